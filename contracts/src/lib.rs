@@ -1,1 +1,4 @@
 //! Event types and their contracts.
+
+#[cfg(feature = "compare")]
+pub mod compare;
