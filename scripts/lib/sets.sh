@@ -1,0 +1,107 @@
+# The sets of servers. Each `create_SET` lays out its nodes in $state and prints its variables.
+
+sets=(main secure cluster bench)
+
+variable() { printf "export %s='%s'\n" "$1" "${2//\'/\'\\\'\'}"; }
+
+secret() { od --address-radix n --read-bytes 12 --format x1 /dev/urandom | tr -d ' \n'; }
+
+# create_pair [POSTGRES SETTING…]
+create_pair() {
+  local database broker controller password
+  read -r database broker controller < <(free_ports 3)
+  password=$(secret)
+  create_postgres "$state/postgres" "$database" "$password" "$@"
+  create_kafka "$state/kafka-1" "$broker" "$controller"
+  variable DATABASE_URL "$(postgres_url "$database" "$password")"
+  variable KAFKA_BROKERS "127.0.0.1:$broker"
+}
+
+create_main() { create_pair; }
+
+# Sized as for real work, with the logical decoding that Debezium needs.
+create_bench() {
+  kafka_java_options=(-Xms1g -Xmx1g)
+  create_pair 'wal_level = logical' 'shared_buffers = 2GB' 'max_wal_size = 16GB' \
+    'checkpoint_timeout = 1h' "shared_preload_libraries = 'pg_stat_statements'"
+}
+
+create_secure() {
+  local database plain tls controller password kafka_password jaas=org.apache.kafka.common.security
+  read -r database plain tls controller < <(free_ports 4)
+  password=$(secret) kafka_password=$(secret)
+  create_certificates
+
+  create_postgres "$state/postgres" "$database" "$password" 'ssl = on'
+  cp "$state/server.key" "$state/server.crt" "$state/postgres/data"
+  echo 'hostssl all all 127.0.0.1/32 scram-sha-256' >"$state/postgres/data/pg_hba.conf"
+  hand_to_postgres "$state/postgres/data"
+
+  cat "$state/server.key" "$state/server.crt" >"$state/server.pem"
+  kafka_format_options=(
+    --add-scram "SCRAM-SHA-256=[name=outbox,password=$kafka_password]"
+    --add-scram "SCRAM-SHA-512=[name=outbox,password=$kafka_password]"
+  )
+  create_kafka "$state/kafka-1" "$plain" "$controller" \
+    "listeners=PLAINTEXT://127.0.0.1:$plain,SASL_SSL://127.0.0.1:$tls,CONTROLLER://127.0.0.1:$controller" \
+    listener.security.protocol.map=PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL,CONTROLLER:PLAINTEXT \
+    auto.create.topics.enable=false \
+    ssl.keystore.type=PEM "ssl.keystore.location=$state/server.pem" \
+    sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256,SCRAM-SHA-512 \
+    "listener.name.sasl_ssl.plain.sasl.jaas.config=$jaas.plain.PlainLoginModule required user_outbox=\"$kafka_password\";" \
+    "listener.name.sasl_ssl.scram-sha-256.sasl.jaas.config=$jaas.scram.ScramLoginModule required;" \
+    "listener.name.sasl_ssl.scram-sha-512.sasl.jaas.config=$jaas.scram.ScramLoginModule required;"
+
+  variable SECURE_DATABASE_URL \
+    "$(postgres_url "$database" "$password")?sslmode=verify-full&sslrootcert=$state/ca.crt"
+  variable SECURE_KAFKA_BROKERS "127.0.0.1:$tls"
+  variable SECURE_KAFKA_PLAINTEXT_BROKERS "127.0.0.1:$plain"
+  variable SECURE_KAFKA_USERNAME outbox
+  variable SECURE_KAFKA_PASSWORD "$kafka_password"
+  variable SECURE_CA_FILE "$state/ca.crt"
+}
+
+# A certificate for loopback, signed by an authority whose key is then thrown away.
+create_certificates() {
+  have openssl || die "openssl is not on PATH; install OpenSSL"
+  local request=(openssl req -x509 -newkey rsa:2048 -nodes -days 365) output
+  output=$(
+    cd "$state" && exec 2>&1 &&
+      "${request[@]}" -subj '/CN=outbox test authority' -keyout ca.key -out ca.crt &&
+      "${request[@]}" -subj /CN=localhost -keyout server.key -out server.crt -CA ca.crt -CAkey ca.key \
+        -addext basicConstraints=CA:FALSE -addext subjectAltName=DNS:localhost,IP:127.0.0.1
+  ) || die "openssl could not make a certificate; it needs version 3 or later, and said: $output"
+  rm "$state/ca.key"
+}
+
+# Three brokers. Each has a second listener, advertised at a port where nothing listens, so that a
+# fault run can put a proxy there and cut its clients' connections.
+create_cluster() {
+  local ports password id voters=() brokers=() detours=() jobs=() job
+  read -ra ports < <(free_ports 13)
+  password=$(secret)
+  for id in 1 2 3; do voters+=("$id@127.0.0.1:${ports[id + 3]}"); done
+  for id in 1 2 3; do
+    local direct=127.0.0.1:${ports[id]} behind=127.0.0.1:${ports[id + 6]} front=127.0.0.1:${ports[id + 9]}
+    brokers+=("$direct") detours+=("$front=$behind")
+    create_kafka "$state/kafka-$id" "${ports[id]}" "${ports[id + 3]}" \
+      "controller.quorum.voters=$(commas "${voters[@]}")" \
+      "listeners=PLAINTEXT://$direct,DETOUR://$behind,CONTROLLER://127.0.0.1:${ports[id + 3]}" \
+      "advertised.listeners=PLAINTEXT://$direct,DETOUR://$front" \
+      listener.security.protocol.map=PLAINTEXT:PLAINTEXT,DETOUR:PLAINTEXT,CONTROLLER:PLAINTEXT \
+      default.replication.factor=3 offsets.topic.replication.factor=3 min.insync.replicas=2 \
+      broker.heartbeat.interval.ms=500 broker.session.timeout.ms=3000 \
+      group.min.session.timeout.ms=2000 &
+    jobs+=($!)
+  done
+  create_postgres "$state/postgres" "${ports[0]}" "$password"
+  for job in "${jobs[@]}"; do wait "$job"; done
+  variable DATABASE_URL "$(postgres_url "${ports[0]}" "$password")"
+  variable KAFKA_BROKERS "$(commas "${brokers[@]}")"
+  variable KAFKA_DETOURS "$(commas "${detours[@]}")"
+}
+
+commas() {
+  local IFS=,
+  echo "$*"
+}
