@@ -1,0 +1,96 @@
+//! What generated code refers to. None of it is stable.
+
+pub use core::option::Option::{self, None, Some};
+pub use core::result::Result;
+pub use core::{panic, primitive::str, primitive::u32};
+pub use std::string::String;
+
+pub use serde_json::Error as JsonError;
+
+pub use crate::__outbox_register as register;
+pub use crate::decode::Decode;
+pub use crate::encode::{Encode, EncodeError, EncodedEvent};
+// The trait without the derive of the same name, for a facade that has its own.
+pub use crate::event::{EventInfo, EventSet, OutboxEvent};
+pub use crate::key::{KeyPart, PartitionKey};
+pub use crate::registry::Registration;
+#[cfg(feature = "export")]
+pub use inventory;
+
+#[must_use]
+pub const fn info(
+    topic: &'static str,
+    event_type: &'static str,
+    aliases: &'static [&'static str],
+    version: u32,
+    aggregate_type: &'static str,
+    sequenced: bool,
+) -> EventInfo {
+    EventInfo {
+        topic: crate::Topic(topic),
+        event_type,
+        aliases,
+        version,
+        aggregate_type,
+        sequenced,
+    }
+}
+
+#[must_use]
+pub fn key(text: String) -> PartitionKey {
+    PartitionKey(text)
+}
+
+#[must_use]
+pub fn join(parts: &[String]) -> String {
+    PartitionKey::joined(parts).0
+}
+
+/// Whether a family's member would decode an envelope that an earlier member decodes.
+#[must_use]
+pub const fn is_shadowed(members: &[EventInfo], index: usize) -> bool {
+    let (mut earlier, [member, ..]) = members.split_at(index) else {
+        return false;
+    };
+    while let [other, rest @ ..] = earlier {
+        // Version 0 marks a type whose derive has failed, and has been reported already.
+        if other.version == member.version && member.version != 0 && shares_a_name(member, other) {
+            return true;
+        }
+        earlier = rest;
+    }
+    false
+}
+
+const fn shares_a_name(one: &EventInfo, other: &EventInfo) -> bool {
+    let (mut name, mut aliases) = (one.event_type, one.aliases);
+    while !answers_to(other, name) {
+        let [next, rest @ ..] = aliases else {
+            return false;
+        };
+        (name, aliases) = (next, rest);
+    }
+    true
+}
+
+const fn answers_to(info: &EventInfo, wanted: &str) -> bool {
+    let (mut name, mut aliases) = (info.event_type, info.aliases);
+    while !same(name.as_bytes(), wanted.as_bytes()) {
+        let [next, rest @ ..] = aliases else {
+            return false;
+        };
+        (name, aliases) = (next, rest);
+    }
+    true
+}
+
+/// Compares from the end, where the names of one family differ.
+const fn same(mut one: &[u8], mut other: &[u8]) -> bool {
+    loop {
+        match (one, other) {
+            ([], []) => return true,
+            ([left @ .., a], [right @ .., b]) if *a == *b => (one, other) = (left, right),
+            _ => return false,
+        }
+    }
+}

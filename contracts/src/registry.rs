@@ -1,0 +1,83 @@
+//! How the export finds events: each derive registers its type when the `export` feature is on.
+
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+
+use crate::{EventInfo, OutboxEvent};
+
+/// Names `Serialize` in an error that says what to do about it.
+#[diagnostic::on_unimplemented(
+    message = "event `{Self}` does not implement `Serialize`; derive it, or mark a copy of someone else's event with `#[outbox(no_contract)]`",
+    label = "needs `#[derive(Serialize)]`"
+)]
+pub trait HasSerialize {}
+
+#[diagnostic::do_not_recommend]
+impl<T: serde::Serialize> HasSerialize for T {}
+
+/// Names `JsonSchema` in an error that says what to do about it.
+#[diagnostic::on_unimplemented(
+    message = "event `{Self}` does not implement `JsonSchema`; derive it, or mark a copy of someone else's event with `#[outbox(no_contract)]`",
+    label = "needs `#[derive(JsonSchema)]`"
+)]
+pub trait HasJsonSchema {
+    const SCHEMA: fn(SchemaGenerator) -> Schema;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: JsonSchema> HasJsonSchema for T {
+    const SCHEMA: fn(SchemaGenerator) -> Schema = SchemaGenerator::into_root_schema_for::<T>;
+}
+
+/// All that the export needs to know of one event type.
+#[cfg_attr(not(feature = "export"), expect(dead_code))]
+pub struct Registration {
+    pub(crate) info: EventInfo,
+    pub(crate) rust_type: &'static str,
+    pub(crate) partition_key: &'static [&'static str],
+    pub(crate) aggregate_id: &'static [&'static str],
+    pub(crate) schema: fn(SchemaGenerator) -> Schema,
+}
+
+impl Registration {
+    /// Its bounds are also what tells a user of a missing derive.
+    #[must_use]
+    pub const fn of<T: OutboxEvent + HasSerialize + HasJsonSchema>(
+        rust_type: &'static str,
+        partition_key: &'static [&'static str],
+        aggregate_id: &'static [&'static str],
+    ) -> Self {
+        Self {
+            info: T::INFO,
+            rust_type,
+            partition_key,
+            aggregate_id,
+            schema: T::SCHEMA,
+        }
+    }
+}
+
+#[cfg(feature = "export")]
+inventory::collect!(Registration);
+
+#[cfg(feature = "export")]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __outbox_register {
+    ($of:expr, $name:literal, $key:expr, $id:expr) => {
+        $crate::__private::inventory::submit! {
+            $of(::core::concat!(::core::module_path!(), "::", $name), $key, $id)
+        }
+    };
+}
+
+/// Without the export only the bounds are checked, and no schema code reaches the binary.
+#[cfg(not(feature = "export"))]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __outbox_register {
+    ($of:expr, $name:literal, $key:expr, $id:expr) => {
+        const _: () = {
+            let _ = $of;
+        };
+    };
+}

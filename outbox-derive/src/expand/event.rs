@@ -1,0 +1,107 @@
+//! The code for one event. It is kept small: encoding and decoding are blanket impls.
+
+use proc_macro2::{Span, TokenStream};
+use quote::{format_ident, quote};
+use syn::spanned::Spanned;
+use syn::{Data, Type};
+
+use super::{implement, located_at, static_type};
+use crate::model::{Model, Role, Shape};
+use crate::{attr, wire_names};
+
+pub fn expand(model: &Model, private: &TokenStream) -> TokenStream {
+    let (topic, event_type) = (model.topic(), model.event_type());
+    let (version, aggregate) = (model.version(), model.aggregate());
+    let aliases = &model.attrs.aliases;
+    let sequenced = model.attrs.unsequenced.is_none();
+    let key = text_of(model, Role::PartitionKey, private);
+    let aggregate_id = text_of(model, Role::AggregateId, private)
+        .map(|id| quote!(fn aggregate_id(&self) -> #private::String { #id }));
+
+    let body = quote! {
+        const INFO: #private::EventInfo =
+            #private::info(#topic, #event_type, &[#(#aliases),*], #version, #aggregate, #sequenced);
+        #[inline]
+        fn partition_key(&self) -> #private::PartitionKey {
+            #private::key(#key)
+        }
+        #aggregate_id
+    };
+    let mut code = implement(model, &quote!(#private::OutboxEvent), &[], &body);
+    code.extend(registration(model, private));
+    code
+}
+
+pub fn placeholder(model: &Model, private: &TokenStream) -> TokenStream {
+    let body = quote! {
+        const INFO: #private::EventInfo = #private::info("", "", &[], 0, "", false);
+        fn partition_key(&self) -> #private::PartitionKey {
+            #private::panic!()
+        }
+    };
+    let mut code = implement(model, &quote!(#private::OutboxEvent), &[], &body);
+    // A missing `Serialize` or `JsonSchema` is reported in the same compile.
+    let generics = &model.input.generics;
+    if generics.lifetimes().count() == generics.params.len()
+        && !matches!(model.input.data, Data::Union(_))
+    {
+        code.extend(registration(model, private));
+    }
+    code
+}
+
+fn registration(model: &Model, private: &TokenStream) -> Option<TokenStream> {
+    if model.attrs.no_contract.is_some() {
+        return None;
+    }
+    let (ty, name) = (static_type(model), model.input.ident.to_string());
+    let [key, id] = wire_names::of_keys(model);
+    Some(quote! {
+        #private::register!(#private::Registration::of::<#ty>, #name, &[#(#key),*], &[#(#id),*]);
+    })
+}
+
+/// An expression for the key or id as a `String`, if the user gave one.
+fn text_of(model: &Model, role: Role, private: &TokenStream) -> Option<TokenStream> {
+    if let Some(function) = attr::value(model.function(role)) {
+        let call = quote!(&#function(self));
+        let call = located_at(&call, function.span());
+        return Some(quote!(#private::KeyPart::to_key(#call)));
+    }
+    if !model.has_field_for(role) {
+        return None;
+    }
+    if let [shape @ Shape { variant: None, .. }] = model.shapes.as_slice() {
+        let parts = shape.marked(role).map(|field| {
+            let member = &field.member;
+            (field.ty, quote!(&self.#member))
+        });
+        return Some(joined(parts, private));
+    }
+    let arms = model.shapes.iter().map(|shape| arm(shape, role, private));
+    Some(quote!(match self { #(#arms)* }))
+}
+
+fn arm(shape: &Shape, role: Role, private: &TokenStream) -> TokenStream {
+    let variant = shape.variant.map(|variant| &variant.ident);
+    let members = shape.marked(role).map(|field| &field.member);
+    let bindings: Vec<_> = (0..shape.marked(role).count())
+        .map(|index| format_ident!("__part{index}", span = Span::mixed_site()))
+        .collect();
+    let parts = (shape.marked(role).zip(&bindings)).map(|(field, name)| (field.ty, quote!(#name)));
+    let text = joined(parts, private);
+    quote!(Self::#variant { #(#members: #bindings,)* .. } => #text,)
+}
+
+fn joined<'a>(
+    parts: impl Iterator<Item = (&'a Type, TokenStream)>,
+    private: &TokenStream,
+) -> TokenStream {
+    let texts: Vec<_> = parts
+        .map(|(ty, value)| quote!(<#ty as #private::KeyPart>::to_key(#value)))
+        .collect();
+    match texts.as_slice() {
+        [only] => only.clone(),
+        _ => quote!(#private::join(&[#(#texts),*])),
+    }
+}

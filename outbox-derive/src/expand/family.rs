@@ -1,0 +1,130 @@
+//! The code for a family, which hands each call on to the member in the variant.
+
+use proc_macro2::{Span, TokenStream};
+use quote::{format_ident, quote};
+
+use super::{implement, located_at, static_type};
+use crate::model::Model;
+
+pub fn expand(model: &Model, private: &TokenStream) -> TokenStream {
+    let (variants, types): (Vec<_>, Vec<_>) = model.members().unzip();
+    let indices = 0..variants.len();
+    let [event, event_type, version, payload] = locals();
+
+    // With `for<'_>` a bound that fails switches the impl off instead of being an error. So a
+    // family can be published without `Deserialize`, and consumed without `Serialize`.
+    let each_member = |needed: TokenStream| -> Vec<_> {
+        (types.iter().map(|ty| quote!(for<'__outbox> #ty: #needed))).collect()
+    };
+    let mut code = implement_all(
+        model,
+        private,
+        &Bodies {
+            members: quote!(#(<#types as #private::OutboxEvent>::INFO),*),
+            info: quote! {
+                &<Self as #private::EventSet>::MEMBERS[match self {
+                    #(Self::#variants(_) => #indices,)*
+                }]
+            },
+            encode_bounds: each_member(quote!(#private::Encode)),
+            encode: quote! {
+                match self {
+                    #(Self::#variants(#event) => <#types as #private::Encode>::encode(#event),)*
+                }
+            },
+            decode_bounds: each_member(quote!(#private::Decode)),
+            decode: quote! {
+                #(if let #private::Some(#event) =
+                    <#types as #private::Decode>::decode(#event_type, #version, #payload)
+                {
+                    return #private::Some(#event.map(Self::#variants));
+                })*
+                #private::None
+            },
+        },
+    );
+    code.extend(distinctness_checks(model, private));
+    code
+}
+
+pub fn placeholder(model: &Model, private: &TokenStream) -> TokenStream {
+    let never = quote!(#private::panic!());
+    let bodies = Bodies {
+        info: never.clone(),
+        encode: never.clone(),
+        decode: never,
+        ..Bodies::default()
+    };
+    implement_all(model, private, &bodies)
+}
+
+#[derive(Default)]
+struct Bodies {
+    members: TokenStream,
+    info: TokenStream,
+    encode_bounds: Vec<TokenStream>,
+    encode: TokenStream,
+    decode_bounds: Vec<TokenStream>,
+    decode: TokenStream,
+}
+
+fn locals() -> [proc_macro2::Ident; 4] {
+    ["event", "event_type", "version", "payload"]
+        .map(|name| format_ident!("__{name}", span = Span::mixed_site()))
+}
+
+fn implement_all(model: &Model, private: &TokenStream, bodies: &Bodies) -> TokenStream {
+    let Bodies {
+        members,
+        info,
+        encode,
+        decode,
+        ..
+    } = bodies;
+    let [_, event_type, version, payload] = locals();
+    let set = quote! {
+        const MEMBERS: &'static [#private::EventInfo] = &[#members];
+        #[inline]
+        fn info(&self) -> &'static #private::EventInfo { #info }
+    };
+    // `#[inline]` puts off code generation until a crate calls the method.
+    let encode = quote! {
+        #[inline]
+        fn encode(&self) -> #private::Result<#private::EncodedEvent, #private::EncodeError> {
+            #encode
+        }
+    };
+    let decode = quote! {
+        #[inline]
+        fn decode(#event_type: &#private::str, #version: #private::u32, #payload: &#private::str)
+            -> #private::Option<#private::Result<Self, #private::JsonError>>
+        {
+            #decode
+        }
+    };
+    [
+        (quote!(#private::EventSet), &[][..], set),
+        (quote!(#private::Encode), &bodies.encode_bounds, encode),
+        (quote!(#private::Decode), &bodies.decode_bounds, decode),
+    ]
+    .iter()
+    .map(|(implemented, bounds, body)| implement(model, implemented, bounds, body))
+    .collect()
+}
+
+/// The members' names are known only to the compiler, so it does the comparing.
+fn distinctness_checks(model: &Model, private: &TokenStream) -> TokenStream {
+    let family = static_type(model);
+    let check = |(index, (variant, _)): (usize, (&proc_macro2::Ident, _))| {
+        let message = format!(
+            "variant `{variant}` has the same event type, or alias, and version as an earlier member of the family; give one of them another `event_type` or `version`"
+        );
+        let refuse = located_at(&quote!(#private::panic!(#message)), variant.span());
+        quote! {
+            const _: () = if #private::is_shadowed(<#family as #private::EventSet>::MEMBERS, #index) {
+                #refuse
+            };
+        }
+    };
+    model.members().enumerate().skip(1).map(check).collect()
+}

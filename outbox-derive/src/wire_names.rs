@@ -1,0 +1,49 @@
+//! Key fields as a contract names them: by their names in JSON, so that renaming a Rust field
+//! behind `#[serde(rename)]` changes nothing.
+
+use std::collections::BTreeSet;
+
+use serde_derive_internals::ast::{Container, Data, Field};
+use serde_derive_internals::{Ctxt, Derive};
+
+use crate::model::{Model, Role, Shape};
+
+/// Stands for a function. Its name is no part of the contract, and its body cannot be compared.
+const COMPUTED: &str = "(computed)";
+
+/// The names of the partition key's fields and of the aggregate id's.
+pub fn of_keys(model: &Model) -> [Vec<String>; 2] {
+    let context = Ctxt::new();
+    let private = quote::format_ident!("__private");
+    let container = Container::from_ast(&context, model.input, Derive::Serialize, &private);
+    // serde's own derive reports mistakes in its attributes.
+    drop(context.check());
+    let serde_shapes: Vec<&[Field]> = match container.as_ref().map(|container| &container.data) {
+        Some(Data::Struct(_, fields)) => vec![fields],
+        Some(Data::Enum(variants)) => variants.iter().map(|v| v.fields.as_slice()).collect(),
+        None => Vec::new(),
+    };
+
+    let names = |role| {
+        if model.function(role).is_some() {
+            return vec![COMPUTED.to_owned()];
+        }
+        let mut lists: BTreeSet<_> = (model.shapes.iter().zip(&serde_shapes))
+            .map(|(shape, fields)| of_shape(shape, fields, role))
+            .collect();
+        if lists.len() > 1 {
+            let alternatives: Vec<_> = lists.iter().map(|list| list.join(":")).collect();
+            return vec![alternatives.join("|")];
+        }
+        lists.pop_first().unwrap_or_default()
+    };
+    let (key, id) = (names(Role::PartitionKey), names(Role::AggregateId));
+    [key.clone(), if id.is_empty() { key } else { id }]
+}
+
+fn of_shape(shape: &Shape, serde_fields: &[Field], role: Role) -> Vec<String> {
+    (shape.fields.iter().zip(serde_fields))
+        .filter(|(field, _)| field.mark(role).is_some())
+        .map(|(_, field)| field.attrs.name().serialize_name().to_string())
+        .collect()
+}
