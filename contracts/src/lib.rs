@@ -28,6 +28,7 @@ pub mod __private;
 pub mod compare;
 mod decode;
 mod encode;
+mod envelope;
 mod event;
 mod key;
 mod registry;
@@ -35,6 +36,7 @@ mod topic;
 
 pub use decode::Decode;
 pub use encode::{Encode, EncodeError, EncodedEvent};
+pub use envelope::Envelope;
 pub use event::{EventInfo, EventSet, OutboxEvent};
 pub use key::{KeyPart, PartitionKey};
 pub use outbox_derive::OutboxEvent;

@@ -1,1 +1,31 @@
-//! The outbox, its relay and the inbox.
+//! A transactional outbox, its relay to Kafka, and an inbox that hands each aggregate's events to
+//! a handler once and in order.
+
+// Without a database there is nothing to call the stores' traits.
+#![cfg_attr(not(any(feature = "postgres", feature = "sqlite")), allow(unused))]
+
+mod error;
+mod kafka;
+mod migrate;
+mod outbox;
+mod store;
+mod tables;
+mod trace;
+mod writer;
+
+#[doc(hidden)]
+pub use outbox_contracts::__private;
+pub use outbox_contracts::__private::OutboxEvent;
+pub use outbox_contracts::{
+    Decode, Encode, EncodeError, EncodedEvent, Envelope, EventInfo, EventSet, KeyPart,
+    PartitionKey, Topic, TopicError,
+};
+pub use outbox_derive::RuntimeOutboxEvent as OutboxEvent;
+pub use sqlx;
+
+pub use crate::error::Error;
+pub use crate::kafka::Kafka;
+pub use crate::migrate::Migration;
+pub use crate::outbox::Outbox;
+pub use crate::store::Database;
+pub use crate::writer::{Draft, Published};

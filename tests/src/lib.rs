@@ -1,1 +1,34 @@
-//! What the tests share.
+//! What the tests share: fresh databases, topics, a proxy that fails on demand, and the binary.
+
+mod binary;
+mod broker;
+mod database;
+mod proxy;
+mod services;
+mod wait;
+
+pub use binary::{Output, outbox, run};
+pub use broker::{Broker, Record, Topics};
+pub use database::{Backend, TestDb};
+pub use proxy::Proxy;
+pub use services::{service_variable, unique};
+pub use wait::{DEADLINE, eventually, within_deadline};
+
+/// Makes each `async fn name<DB: Backend>()` a test on PostgreSQL and a test on SQLite.
+#[macro_export]
+macro_rules! on_each_database {
+    ($($test:ident),+ $(,)?) => {
+        mod postgres {
+            $(#[tokio::test]
+            async fn $test() {
+                super::$test::<sqlx::Postgres>().await
+            })+
+        }
+        mod sqlite {
+            $(#[tokio::test]
+            async fn $test() {
+                super::$test::<sqlx::Sqlite>().await
+            })+
+        }
+    };
+}

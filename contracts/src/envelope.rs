@@ -1,0 +1,282 @@
+//! What surrounds a payload on the wire.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::fmt;
+use std::marker::PhantomData;
+
+use chrono::{DateTime, NaiveDateTime, SecondsFormat, Utc};
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::de::{self, MapAccess, Visitor};
+use serde::ser::SerializeMap;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_json::value::RawValue;
+use serde_json::{Map, Value};
+
+/// An event as it travels: its identity, its place in its aggregate's history, and its payload.
+///
+/// It is written in camelCase. Reading also takes snake_case, `producer` for `source`, and
+/// numbers for ids, and needs only an id, a type and a payload: other producers send less.
+///
+/// ```
+/// use outbox_contracts::Envelope;
+///
+/// let record = r#"{"event_id": "e1", "event_type": "OrderPaid", "tenantId": "t7", "payload": {}}"#;
+/// let envelope: Envelope = serde_json::from_str(record)?;
+/// assert_eq!(envelope.event_type, "OrderPaid");
+/// assert_eq!(envelope.extra["tenantId"], "t7");
+/// # Ok::<(), serde_json::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Envelope<P = Box<RawValue>> {
+    /// Names this event, and is the same on every repeat of it.
+    pub event_id: String,
+    /// The kind of event, such as `OrderPlaced`.
+    pub event_type: String,
+    /// The version of the payload's contract; 1 when the producer sent none.
+    pub event_version: u32,
+    /// When it happened. A time that cannot be read is left in `extra`.
+    pub occurred_at: Option<DateTime<Utc>>,
+    /// The producing service; empty when the producer sent none.
+    pub source: String,
+    /// The kind of aggregate; empty when the producer sent none.
+    pub aggregate_type: String,
+    /// Which aggregate; empty when the producer sent none.
+    pub aggregate_id: String,
+    /// The id of the trace in which the event was published.
+    pub trace_id: Option<String>,
+    /// Who caused the event.
+    pub actor_id: Option<String>,
+    /// The event's number within its aggregate.
+    pub sequence: Option<u64>,
+    /// For each topic, the aggregate's last earlier sequence on it.
+    pub previous: Option<BTreeMap<String, u64>>,
+    /// Every other field, such as `tenantId`.
+    pub extra: Map<String, Value>,
+    /// The event itself.
+    pub payload: P,
+}
+
+impl<P> Envelope<P> {
+    /// An envelope of version 1 with nothing but what every event has.
+    pub fn new(event_id: impl Into<String>, event_type: impl Into<String>, payload: P) -> Self {
+        Self {
+            event_id: event_id.into(),
+            event_type: event_type.into(),
+            event_version: 1,
+            occurred_at: None,
+            source: String::new(),
+            aggregate_type: String::new(),
+            aggregate_id: String::new(),
+            trace_id: None,
+            actor_id: None,
+            sequence: None,
+            previous: None,
+            extra: Map::new(),
+            payload,
+        }
+    }
+
+    /// The same envelope around another payload.
+    pub fn with_payload<Q>(self, payload: Q) -> Envelope<Q> {
+        Envelope {
+            event_id: self.event_id,
+            event_type: self.event_type,
+            event_version: self.event_version,
+            occurred_at: self.occurred_at,
+            source: self.source,
+            aggregate_type: self.aggregate_type,
+            aggregate_id: self.aggregate_id,
+            trace_id: self.trace_id,
+            actor_id: self.actor_id,
+            sequence: self.sequence,
+            previous: self.previous,
+            extra: self.extra,
+            payload,
+        }
+    }
+}
+
+impl<P: Serialize> Serialize for Envelope<P> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut map = serializer.serialize_map(None)?;
+        map.serialize_entry("eventId", &self.event_id)?;
+        map.serialize_entry("eventType", &self.event_type)?;
+        map.serialize_entry("eventVersion", &self.event_version)?;
+        if let Some(time) = self.occurred_at {
+            let time = time.to_rfc3339_opts(SecondsFormat::Millis, true);
+            map.serialize_entry("occurredAt", &time)?;
+        }
+        map.serialize_entry("source", &self.source)?;
+        map.serialize_entry("aggregateType", &self.aggregate_type)?;
+        map.serialize_entry("aggregateId", &self.aggregate_id)?;
+        map.serialize_entry("traceId", &self.trace_id)?;
+        map.serialize_entry("actorId", &self.actor_id)?;
+        map.serialize_entry("sequence", &self.sequence)?;
+        map.serialize_entry("previous", &self.previous)?;
+        for (name, value) in &self.extra {
+            map.serialize_entry(name, value)?;
+        }
+        map.serialize_entry("payload", &self.payload)?;
+        map.end()
+    }
+}
+
+impl<'de, P: Deserialize<'de>> Deserialize<'de> for Envelope<P> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(EnvelopeVisitor(PhantomData))
+    }
+}
+
+// Written out because `#[serde(flatten)]` cannot carry a raw payload.
+struct EnvelopeVisitor<P>(PhantomData<P>);
+
+impl<'de, P: Deserialize<'de>> Visitor<'de> for EnvelopeVisitor<P> {
+    type Value = Envelope<P>;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("an object with eventId, eventType and payload")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
+        let mut fields = Fields(Map::new());
+        let mut payload = None;
+        while let Some(name) = map.next_key::<String>()? {
+            if name == "payload" {
+                payload = Some(map.next_value()?);
+            } else {
+                fields.0.insert(name, map.next_value()?);
+            }
+        }
+        let payload = payload.ok_or_else(|| de::Error::missing_field("payload"))?;
+        fields.into_envelope(payload).map_err(de::Error::custom)
+    }
+}
+
+/// The fields not yet recognised.
+struct Fields(Map<String, Value>);
+
+impl Fields {
+    fn into_envelope<P>(mut self, payload: P) -> Result<Envelope<P>, String> {
+        let required = |name: &str, text: Option<String>| {
+            text.filter(|text| !text.is_empty())
+                .ok_or_else(|| format!("missing field `{name}`"))
+        };
+        let event_id = self.take(&["eventId", "event_id"], "text", text)?;
+        let event_type = self.take(&["eventType", "event_type"], "text", text)?;
+        Ok(Envelope {
+            event_id: required("eventId", event_id)?,
+            event_type: required("eventType", event_type)?,
+            event_version: self
+                .take(&["eventVersion", "event_version"], "a version", version)?
+                .unwrap_or(1),
+            source: self
+                .take(&["source", "producer"], "text", text)?
+                .unwrap_or_default(),
+            aggregate_type: self
+                .take(&["aggregateType", "aggregate_type"], "text", text)?
+                .unwrap_or_default(),
+            aggregate_id: self
+                .take(&["aggregateId", "aggregate_id"], "text", text)?
+                .unwrap_or_default(),
+            sequence: self.take(&["sequence"], "a whole number", whole_number)?,
+            previous: self.take(&["previous"], "a map of topic to sequence", |value| {
+                BTreeMap::deserialize(value).ok()
+            })?,
+            // Order and identity do not rest on these three, so an odd one spoils no event.
+            occurred_at: self
+                .take(&["occurredAt", "occurred_at"], "a time", time)
+                .unwrap_or_default(),
+            trace_id: self
+                .take(&["traceId", "trace_id"], "text", text)
+                .unwrap_or_default(),
+            actor_id: self
+                .take(&["actorId", "actor_id"], "text", text)
+                .unwrap_or_default(),
+            extra: self.0,
+            payload,
+        })
+    }
+
+    /// Reads and removes the first spelling present. One that cannot be read stays.
+    fn take<T>(
+        &mut self,
+        spellings: &[&str],
+        expected: &str,
+        read: impl Fn(&Value) -> Option<T>,
+    ) -> Result<Option<T>, String> {
+        let present = |name: &&str| self.0.get(*name).map(|value| (name.to_string(), value));
+        let Some((name, value)) = spellings.iter().find_map(present) else {
+            return Ok(None);
+        };
+        let value = match value {
+            Value::Null => None,
+            value => Some(read(value).ok_or_else(|| format!("`{name}` is not {expected}"))?),
+        };
+        self.0.remove(&name);
+        Ok(value)
+    }
+}
+
+fn text(value: &Value) -> Option<String> {
+    match value {
+        Value::String(text) => Some(text.clone()),
+        Value::Number(number) => Some(number.to_string()),
+        _ => None,
+    }
+}
+
+fn whole_number(value: &Value) -> Option<u64> {
+    value.as_u64().or_else(|| value.as_str()?.parse().ok())
+}
+
+/// Takes the major part of `2`, `"2"`, `"v2"` and `"2.1"`.
+fn version(value: &Value) -> Option<u32> {
+    let text = text(value)?;
+    let major = text.trim_start_matches(['v', 'V']).split('.').next()?;
+    major.parse().ok()
+}
+
+/// Java's `LocalDateTime` has no zone, and is taken for UTC.
+fn time(value: &Value) -> Option<DateTime<Utc>> {
+    let text = value.as_str()?;
+    let zoned = text.parse::<DateTime<Utc>>().ok();
+    zoned.or_else(|| Some(text.parse::<NaiveDateTime>().ok()?.and_utc()))
+}
+
+/// Describes what the relay writes, whatever the payload.
+impl<P> JsonSchema for Envelope<P> {
+    fn schema_name() -> Cow<'static, str> {
+        "Envelope".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({
+            "description": "The value of every record. Producers may add fields; readers should keep them.",
+            "type": "object",
+            "properties": {
+                "eventId": {"type": "string", "format": "uuid", "description": "Names this event, and is the same on every repeat of it."},
+                "eventType": {"type": "string", "description": "The kind of event. `OutboxDiscarded` stands in for an event that an operator discarded, and has a null payload."},
+                "eventVersion": {"type": "integer", "minimum": 0, "description": "The version of the payload's contract."},
+                "occurredAt": {"type": "string", "format": "date-time", "description": "When it happened, in UTC, to the millisecond."},
+                "source": {"type": "string", "description": "The producing service."},
+                "aggregateType": {"type": "string", "description": "The kind of aggregate."},
+                "aggregateId": {"type": "string", "description": "Which aggregate."},
+                "traceId": {"type": ["string", "null"], "description": "The id of the trace in which the event was published."},
+                "actorId": {"type": ["string", "null"], "description": "Who caused the event."},
+                "sequence": {"type": ["integer", "null"], "minimum": 1, "description": "The event's number within its aggregate, in commit order; null for an unsequenced event."},
+                "previous": {
+                    "type": ["object", "null"],
+                    "additionalProperties": {"type": "integer", "minimum": 1},
+                    "description": "For each topic, the aggregate's last earlier sequence on it; null for an unsequenced event."
+                },
+                "payload": {"description": "The event itself."}
+            },
+            "required": [
+                "eventId", "eventType", "eventVersion", "occurredAt", "source", "aggregateType",
+                "aggregateId", "traceId", "actorId", "sequence", "previous", "payload"
+            ]
+        })
+    }
+}

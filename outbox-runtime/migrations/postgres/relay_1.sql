@@ -1,0 +1,28 @@
+-- One row: the lease of the active relay. `term` is the key so that a takeover, which changes it,
+-- waits for a statement of the old leader that is still running, while a renewal does not.
+CREATE TABLE {table_relay} (
+    term          bigint      PRIMARY KEY,
+    holder        text,
+    expires_at    timestamptz NOT NULL,
+    -- No published row may be deleted.
+    keeps_history boolean     NOT NULL DEFAULT false
+) WITH (fillfactor = 20);
+INSERT INTO {table_relay} (term, expires_at) VALUES (0, 'epoch');
+
+-- Aggregates that wait behind an event that could not be sent.
+CREATE TABLE {table_blocked} (
+    aggregate_type text        NOT NULL,
+    aggregate_id   text        NOT NULL,
+    position       bigint      NOT NULL,
+    event_id       text        NOT NULL,
+    event_type     text        NOT NULL,
+    topic          text,
+    error          text        NOT NULL,
+    -- How often the broker refused this event when it was sent alone.
+    attempts       bigint      NOT NULL,
+    blocked_at     timestamptz NOT NULL,
+    -- NULL while the event is being tried.
+    retry_at       timestamptz,
+    PRIMARY KEY (aggregate_type, aggregate_id)
+);
+CREATE INDEX {name_blocked_due} ON {table_blocked} (retry_at);

@@ -1,0 +1,80 @@
+//! PostgreSQL.
+
+#[path = "../portable/schema.rs"]
+mod schema;
+mod writer;
+
+use chrono::{DateTime, Utc};
+
+use super::{Database, Dialect};
+use crate::tables::Tables;
+
+// What `portable` is written against.
+type Db = sqlx::Postgres;
+type Connection = sqlx::PgConnection;
+type Row = sqlx::postgres::PgRow;
+/// How an event id is bound and read; converts to and from `Uuid`.
+type StoredId = uuid::Uuid;
+
+/// The database's clock, which every process shares.
+async fn now(connection: &mut Connection) -> sqlx::Result<DateTime<Utc>> {
+    sqlx::query_scalar("SELECT clock_timestamp()")
+        .fetch_one(connection)
+        .await
+}
+
+impl Database for Db {}
+
+impl Dialect for Db {
+    const BEGIN: &'static str = "BEGIN ISOLATION LEVEL READ COMMITTED";
+    const HAS_SCHEMAS: bool = true;
+
+    async fn lock_migrations(connection: &mut Connection) -> sqlx::Result<()> {
+        // One key for all our tables, since two services may both find their schema missing.
+        // Notices that a table exists are expected here.
+        sqlx::query(
+            "SELECT pg_advisory_xact_lock(hashtext('outbox'), hashtext('migrations')),
+                    set_config('client_min_messages', 'warning', true)",
+        )
+        .execute(connection)
+        .await?;
+        Ok(())
+    }
+
+    async fn create_schema(connection: &mut Connection, tables: &Tables) -> sqlx::Result<()> {
+        let Some(schema) = tables.schema() else {
+            return Ok(());
+        };
+        // IF NOT EXISTS would ask for the right to create schemas even when there is one.
+        let missing: bool = sqlx::query_scalar("SELECT to_regnamespace($1) IS NULL")
+            .bind(schema.quoted())
+            .fetch_one(&mut *connection)
+            .await?;
+        if missing {
+            let create = tables.sql(&format!("CREATE SCHEMA {}", schema.quoted()));
+            sqlx::query(create).execute(connection).await?;
+        }
+        Ok(())
+    }
+
+    async fn columns(
+        connection: &mut Connection,
+        tables: &Tables,
+        ending: &str,
+    ) -> sqlx::Result<Vec<String>> {
+        // Not to_regclass, whose cache may not yet know of a migration that we waited for.
+        sqlx::query_scalar(
+            "SELECT attname::text FROM pg_attribute
+             WHERE attnum > 0 AND NOT attisdropped AND attrelid = (
+                 SELECT c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+                 WHERE c.relname = $2
+                   AND coalesce(n.nspname = $1, n.nspname = ANY (current_schemas(false)))
+                 ORDER BY array_position(current_schemas(false), n.nspname) LIMIT 1)
+             ORDER BY attnum",
+        )
+        .bind(tables.schema().map(|schema| schema.as_str()))
+        .bind(tables.name(ending))
+        .fetch_all(connection)
+        .await
+    }
+}

@@ -1,0 +1,108 @@
+use sqlx::Transaction;
+
+use super::Db;
+use crate::tables::Tables;
+use crate::writer::{NewRow, Refusal, WriteStore, Written};
+
+impl WriteStore for Db {
+    const OUTBOX_STEPS: &'static [&'static str] =
+        &[include_str!("../../../migrations/postgres/outbox_1.sql")];
+    const RELAY_STEPS: &'static [&'static str] =
+        &[include_str!("../../../migrations/postgres/relay_1.sql")];
+
+    async fn append(
+        tx: &mut Transaction<'_, Db>,
+        tables: &Tables,
+        rows: &[NewRow],
+    ) -> sqlx::Result<Written> {
+        let (outcome, numbers) = match rows {
+            [row] => append_one(tx, tables, row).await?,
+            rows => append_all(tx, tables, rows).await?,
+        };
+        let index = numbers.len().saturating_sub(1);
+        Ok(match outcome.as_str() {
+            "written" => Ok(numbers),
+            "duplicate" => Err((index, Refusal::Duplicate)),
+            _ => {
+                let actual = numbers.last().copied().flatten().unwrap_or(0);
+                Err((index, Refusal::Conflict { actual }))
+            }
+        })
+    }
+}
+
+async fn append_one(
+    tx: &mut Transaction<'_, Db>,
+    tables: &Tables,
+    row: &NewRow,
+) -> sqlx::Result<(String, Vec<Option<i64>>)> {
+    let (outcome, number) = sqlx::query_as(tables.sql(
+        "SELECT * FROM {table_append}($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)",
+    ))
+    .bind(row.id)
+    .bind(row.info.topic().as_str())
+    .bind(row.info.aggregate_type())
+    .bind(&row.aggregate_id)
+    .bind(&row.partition_key)
+    .bind(row.info.event_type())
+    .bind(i64::from(row.info.version()))
+    .bind(&row.payload)
+    .bind(row.occurred_at)
+    .bind(&row.actor_id)
+    .bind(&row.traceparent)
+    .bind(&row.tracestate)
+    .bind(&row.headers)
+    .bind(&row.extra)
+    .bind(row.info.is_sequenced())
+    .bind(row.expected)
+    .fetch_one(&mut **tx)
+    .await?;
+    Ok((outcome, vec![number]))
+}
+
+async fn append_all(
+    tx: &mut Transaction<'_, Db>,
+    tables: &Tables,
+    rows: &[NewRow],
+) -> sqlx::Result<(String, Vec<Option<i64>>)> {
+    fn counter(row: &NewRow) -> Option<(&str, &str)> {
+        let aggregate = (row.info.aggregate_type(), row.aggregate_id.as_str());
+        row.info.is_sequenced().then_some(aggregate)
+    }
+    fn column<'r, T>(rows: &'r [NewRow], cell: impl Fn(&'r NewRow) -> T) -> Vec<T> {
+        rows.iter().map(cell).collect()
+    }
+
+    let mut counters: Vec<_> = rows.iter().filter_map(counter).collect();
+    counters.sort_unstable();
+    counters.dedup();
+    let slots = column(rows, |row| {
+        let index = counters.binary_search(&counter(row)?).ok()?;
+        i32::try_from(index + 1).ok()
+    });
+    let (counter_types, counter_ids): (Vec<_>, Vec<_>) = counters.into_iter().unzip();
+
+    sqlx::query_as(tables.sql(
+        "SELECT * FROM {table_append_all}($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18)",
+    ))
+    .bind(counter_types)
+    .bind(counter_ids)
+    .bind(slots)
+    .bind(column(rows, |row| row.id))
+    .bind(column(rows, |row| row.info.topic().as_str()))
+    .bind(column(rows, |row| row.info.aggregate_type()))
+    .bind(column(rows, |row| row.aggregate_id.as_str()))
+    .bind(column(rows, |row| row.partition_key.as_str()))
+    .bind(column(rows, |row| row.info.event_type()))
+    .bind(column(rows, |row| i64::from(row.info.version())))
+    .bind(column(rows, |row| row.payload.as_str()))
+    .bind(column(rows, |row| row.occurred_at))
+    .bind(column(rows, |row| row.actor_id.as_deref()))
+    .bind(column(rows, |row| row.traceparent.as_deref()))
+    .bind(column(rows, |row| row.tracestate.as_deref()))
+    .bind(column(rows, |row| row.headers.as_deref()))
+    .bind(column(rows, |row| row.extra.as_deref()))
+    .bind(column(rows, |row| row.expected))
+    .fetch_one(&mut **tx)
+    .await
+}

@@ -1,0 +1,235 @@
+//! An event with its options, and the checks that come before any SQL.
+
+use std::collections::BTreeMap;
+
+use chrono::{DateTime, Datelike, Utc};
+use outbox_contracts::{Encode, EncodeError, EncodedEvent};
+use serde_json::{Map, Value};
+use uuid::Uuid;
+
+use super::NewRow;
+use crate::Error;
+
+/// Keys and aggregate ids are indexed, and PostgreSQL refuses index entries over 2,704 bytes.
+const MAX_KEY_BYTES: usize = 1024;
+/// Readers stop at 128 levels, of which the envelope takes one.
+const MAX_FIELD_DEPTH: usize = 100;
+
+const OUR_HEADERS: [&str; 5] = [
+    "eventId",
+    "eventType",
+    "traceparent",
+    "tracestate",
+    "content-type",
+];
+
+#[rustfmt::skip]
+const OUR_FIELDS: [&str; 20] = [
+    "eventId", "event_id", "eventType", "event_type", "eventVersion", "event_version",
+    "occurredAt", "occurred_at", "aggregateType", "aggregate_type", "aggregateId", "aggregate_id",
+    "traceId", "trace_id", "actorId", "actor_id", "source", "sequence", "previous", "payload",
+];
+
+/// An event that is about to be published, with options.
+///
+/// [`Outbox::publish`](crate::Outbox::publish) takes one wherever it takes `&event`, and reports
+/// whatever is wrong with it.
+#[derive(Debug)]
+#[must_use = "a draft does nothing until it is published"]
+pub struct Draft {
+    event: Result<EncodedEvent, EncodeError>,
+    id: Option<Uuid>,
+    occurred_at: Option<DateTime<Utc>>,
+    actor_id: Option<String>,
+    traceparent: Option<String>,
+    tracestate: Option<String>,
+    headers: BTreeMap<String, String>,
+    extra: Map<String, Value>,
+    expected: Option<u64>,
+}
+
+impl<E: Encode> From<&E> for Draft {
+    fn from(event: &E) -> Self {
+        Self::new(event)
+    }
+}
+
+impl Draft {
+    /// Serializes an event, or a member of a family.
+    pub fn new(event: &impl Encode) -> Self {
+        Self {
+            event: event.encode(),
+            id: None,
+            occurred_at: None,
+            actor_id: None,
+            traceparent: None,
+            tracestate: None,
+            headers: BTreeMap::new(),
+            extra: Map::new(),
+            expected: None,
+        }
+    }
+
+    /// The event's id; by default a new UUID of version 7. While an event with this id is in the
+    /// table, publishing gives [`Error::Duplicate`].
+    pub fn id(mut self, id: Uuid) -> Self {
+        self.id = Some(id);
+        self
+    }
+
+    /// When the event happened; by default, when it is written.
+    pub fn occurred_at(mut self, time: impl Into<DateTime<Utc>>) -> Self {
+        self.occurred_at = Some(time.into());
+        self
+    }
+
+    /// Who caused the event: the envelope's `actorId`.
+    pub fn actor(mut self, actor_id: impl Into<String>) -> Self {
+        self.actor_id = Some(actor_id.into());
+        self
+    }
+
+    /// The W3C trace context. With the `opentelemetry` feature it defaults to the current trace.
+    pub fn trace(mut self, traceparent: impl Into<String>, tracestate: Option<&str>) -> Self {
+        self.traceparent = Some(traceparent.into());
+        self.tracestate = tracestate.map(str::to_owned);
+        self
+    }
+
+    /// Sets a header of the Kafka record.
+    pub fn header(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.headers.insert(name.into(), value.into());
+        self
+    }
+
+    /// Sets a field of the envelope, such as `tenantId`.
+    pub fn field(mut self, name: impl Into<String>, value: impl Into<Value>) -> Self {
+        self.extra.insert(name.into(), value.into());
+        self
+    }
+
+    /// Publishes only if the aggregate's last event has this sequence, 0 for a new aggregate, and
+    /// otherwise gives [`Error::Conflict`].
+    pub fn expected_sequence(mut self, sequence: u64) -> Self {
+        self.expected = Some(sequence);
+        self
+    }
+
+    pub(super) fn into_row(self, max_bytes: usize) -> Result<NewRow, Error> {
+        let event = self.event?;
+        let row = NewRow {
+            id: self.id.unwrap_or_else(Uuid::now_v7),
+            info: event.info,
+            aggregate_id: event.aggregate_id,
+            partition_key: event.partition_key.into_string(),
+            payload: event.payload,
+            occurred_at: self.occurred_at,
+            actor_id: self.actor_id,
+            traceparent: self.traceparent,
+            tracestate: self.tracestate,
+            headers: None,
+            extra: None,
+            expected: self.expected.map(|n| i64::try_from(n).unwrap_or(i64::MAX)),
+        };
+        let event_type = row.info.event_type();
+        let checked = || {
+            let row = NewRow {
+                headers: headers_text(self.headers)?,
+                extra: extra_text(self.extra)?,
+                ..row
+            };
+            check_row(&row, max_bytes).map(|()| row)
+        };
+        checked().map_err(|problem| {
+            Error::InvalidEvent(format!("cannot publish {event_type}: {problem}"))
+        })
+    }
+}
+
+fn check_row(row: &NewRow, max_bytes: usize) -> Result<(), String> {
+    check_key("the partition key", &row.partition_key)?;
+    check_key("the aggregate id", &row.aggregate_id)?;
+    let texts = [
+        ("the actor", &row.actor_id),
+        ("the traceparent", &row.traceparent),
+        ("the tracestate", &row.tracestate),
+    ];
+    for (what, text) in texts {
+        check_text(what, text.as_deref().unwrap_or_default())?;
+    }
+    if let Some(time) = row.occurred_at
+        && !(1..=9999).contains(&time.year())
+    {
+        return Err(format!(
+            "{time} is out of range; give a time in the years 1 to 9999"
+        ));
+    }
+    if row.expected.is_some() && !row.info.is_sequenced() {
+        return Err(
+            "it is unsequenced, so no sequence can be expected; drop one of the two".into(),
+        );
+    }
+    let optional = [&row.headers, &row.extra].into_iter();
+    let optional = optional.chain(texts.map(|(_, text)| text)).flatten();
+    let bytes = row.payload.len() + optional.map(String::len).sum::<usize>();
+    if bytes > max_bytes {
+        return Err(format!(
+            "it has {bytes} bytes, over the limit of {max_bytes}; send a reference to the data, or raise `max_event_bytes` and Kafka's limits"
+        ));
+    }
+    Ok(())
+}
+
+fn check_key(what: &str, key: &str) -> Result<(), String> {
+    match key.len() {
+        0 => Err(format!(
+            "{what} is empty; give the id of the thing that changed"
+        )),
+        1..=MAX_KEY_BYTES => check_text(what, key),
+        bytes => Err(format!(
+            "{what} has {bytes} bytes, over the limit of {MAX_KEY_BYTES}; use a shorter id or a hash of it"
+        )),
+    }
+}
+
+/// PostgreSQL would abort the caller's transaction over a NUL.
+fn check_text(what: &str, text: &str) -> Result<(), String> {
+    if text.contains('\0') {
+        return Err(format!("{what} holds a NUL character; remove or escape it"));
+    }
+    Ok(())
+}
+
+fn headers_text(headers: BTreeMap<String, String>) -> Result<Option<String>, String> {
+    for (name, value) in &headers {
+        if name.is_empty() || name.starts_with("ce_") || OUR_HEADERS.contains(&name.as_str()) {
+            return Err(format!("header {name:?} is reserved or unnamed; rename it"));
+        }
+        let what = format!("header {name:?}");
+        check_text(&what, name).and(check_text(&what, value))?;
+    }
+    Ok((!headers.is_empty()).then(|| Value::from_iter(headers).to_string()))
+}
+
+fn extra_text(extra: Map<String, Value>) -> Result<Option<String>, String> {
+    for (name, value) in &extra {
+        if OUR_FIELDS.contains(&name.as_str()) {
+            return Err(format!("field {name:?} belongs to the envelope; rename it"));
+        }
+        if !fits_depth(value, MAX_FIELD_DEPTH) {
+            return Err(format!(
+                "field {name:?} nests more than {MAX_FIELD_DEPTH} levels deep; flatten it"
+            ));
+        }
+    }
+    Ok((!extra.is_empty()).then(|| Value::Object(extra).to_string()))
+}
+
+fn fits_depth(value: &Value, levels: usize) -> bool {
+    let fits = |inner| levels > 0 && fits_depth(inner, levels - 1);
+    match value {
+        Value::Array(items) => items.iter().all(fits),
+        Value::Object(fields) => fields.values().all(fits),
+        _ => true,
+    }
+}

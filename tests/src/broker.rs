@@ -1,0 +1,264 @@
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use outbox_runtime::Kafka;
+use rdkafka::admin::{AdminClient, AdminOptions, AlterConfig, NewTopic};
+use rdkafka::admin::{ResourceSpecifier, TopicReplication};
+use rdkafka::client::DefaultClientContext;
+use rdkafka::consumer::{BaseConsumer, Consumer};
+use rdkafka::error::KafkaError;
+use rdkafka::message::{BorrowedMessage, Header, Headers, OwnedHeaders};
+use rdkafka::producer::{FutureProducer, FutureRecord};
+use rdkafka::{ClientConfig, Message, Offset, TopicPartitionList};
+use tokio::sync::{Mutex as AsyncMutex, OwnedMutexGuard};
+
+use crate::services::how_to_start;
+use crate::{DEADLINE, eventually, service_variable, unique};
+
+const CALL: Duration = Duration::from_secs(30);
+
+/// A real Kafka cluster, seen through clients that share no code with ours.
+#[derive(Clone)]
+pub struct Broker {
+    /// `host:port`.
+    pub address: String,
+    variable: &'static str,
+}
+
+/// A record as it lies in a topic, or as it is to be sent.
+#[derive(Clone, Debug, Default)]
+#[allow(missing_docs)]
+pub struct Record {
+    pub partition: i32,
+    pub timestamp_ms: i64,
+    pub key: Option<Vec<u8>>,
+    pub value: Option<Vec<u8>>,
+    pub headers: BTreeMap<String, String>,
+}
+
+/// Keeps other tests off topics whose names are fixed at compile time.
+#[must_use]
+pub struct Topics(#[allow(dead_code)] Vec<OwnedMutexGuard<()>>);
+
+impl Broker {
+    /// The cluster at `KAFKA_BROKERS`.
+    pub fn main() -> Self {
+        Self::at("KAFKA_BROKERS")
+    }
+
+    /// Always a single broker of our own, with auto-creation off. It can stand behind a proxy.
+    pub fn private() -> Self {
+        Self::at("SECURE_KAFKA_PLAINTEXT_BROKERS")
+    }
+
+    fn at(variable: &'static str) -> Self {
+        let address = service_variable(variable);
+        Self { address, variable }
+    }
+
+    /// For a relay or an inbox.
+    pub fn kafka(&self) -> Kafka {
+        Kafka::new(&self.address)
+    }
+
+    /// For a client of the test's own.
+    pub fn config(&self) -> ClientConfig {
+        let mut config = ClientConfig::new();
+        config.set("bootstrap.servers", &self.address);
+        config
+    }
+
+    fn admin(&self) -> AdminClient<DefaultClientContext> {
+        self.config().create().unwrap()
+    }
+
+    /// Creates a topic with a name of its own.
+    pub async fn topic(&self, partitions: i32, settings: &[(&str, &str)]) -> String {
+        let name = unique("test");
+        self.create(&name, partitions, settings).await;
+        name
+    }
+
+    /// Creates the topics anew, empty, and keeps other tests off them until the result is dropped.
+    pub async fn reserve(&self, names: &[&str], partitions: i32) -> Topics {
+        static LOCKS: Mutex<BTreeMap<String, Arc<AsyncMutex<()>>>> = Mutex::new(BTreeMap::new());
+        let mut names = names.to_vec();
+        names.sort_unstable();
+        let mut guards = Vec::new();
+        for name in names {
+            let lock = LOCKS
+                .lock()
+                .unwrap()
+                .entry(name.into())
+                .or_default()
+                .clone();
+            guards.push(lock.lock_owned().await);
+            self.delete(name).await;
+            self.create(name, partitions, &[]).await;
+        }
+        Topics(guards)
+    }
+
+    /// Creates a topic, and waits until its partitions answer.
+    pub async fn create(&self, name: &str, partitions: i32, settings: &[(&str, &str)]) {
+        let mut topic = NewTopic::new(name, partitions, TopicReplication::Fixed(1));
+        topic.config = settings.to_vec();
+        let created = self.admin().create_topics([&topic], &options()).await;
+        created.unwrap_or_else(|error| self.unreachable(&error))[0]
+            .as_ref()
+            .unwrap();
+        let (this, name) = (self.clone(), name.to_owned());
+        blocking(move || {
+            let (consumer, start) = (this.consumer(), Instant::now());
+            let answers = |partition| consumer.fetch_watermarks(&name, partition, CALL).is_ok();
+            while !(0..partitions).all(answers) {
+                assert!(start.elapsed() < DEADLINE, "{name} has no leader");
+                consumer.poll(Duration::from_millis(20));
+            }
+        })
+        .await;
+    }
+
+    /// Deletes a topic if there is one.
+    pub async fn delete(&self, name: &str) {
+        let deleted = self.admin().delete_topics(&[name], &options()).await;
+        deleted.unwrap_or_else(|error| self.unreachable(&error));
+    }
+
+    /// Replaces a topic's settings.
+    pub async fn configure(&self, name: &str, setting: &str, value: &str) {
+        let change = AlterConfig::new(ResourceSpecifier::Topic(name)).set(setting, value);
+        let changed = self.admin().alter_configs([&change], &options()).await;
+        changed.unwrap()[0].as_ref().unwrap();
+    }
+
+    fn unreachable(&self, error: &KafkaError) -> ! {
+        panic!("{error}; {}", how_to_start(self.variable))
+    }
+
+    /// Sends records in order, each to its key's partition, and waits for the broker.
+    pub async fn send(&self, topic: &str, records: impl IntoIterator<Item = Record>) {
+        let mut config = self.config();
+        config.set("enable.idempotence", "true");
+        config.set("partitioner", "murmur2_random");
+        let producer: FutureProducer = config.create().unwrap();
+        let send = |record: Record| {
+            let mut headers = OwnedHeaders::new();
+            for (key, value) in &record.headers {
+                let value = Some(value);
+                headers = headers.insert(Header { key, value });
+            }
+            let mut message = FutureRecord::<[u8], [u8]>::to(topic).headers(headers);
+            (message.key, message.payload) = (record.key.as_deref(), record.value.as_deref());
+            let queued = producer.send_result(message);
+            queued.map_err(|(error, _)| error).unwrap()
+        };
+        for delivery in records.into_iter().map(send).collect::<Vec<_>>() {
+            delivery.await.unwrap().unwrap();
+        }
+    }
+
+    /// All that the topic holds now, each partition in its order.
+    pub async fn read(&self, topic: &str) -> Vec<Record> {
+        let (this, topic) = (self.clone(), topic.to_owned());
+        blocking(move || this.read_to_end(&topic)).await
+    }
+
+    /// [`read`](Self::read), once the topic holds at least `count` records.
+    pub async fn wait_for(&self, topic: &str, count: usize) -> Vec<Record> {
+        let mut records = Vec::new();
+        eventually(&format!("{count} records in {topic}"), async || {
+            records = self.read(topic).await;
+            records.len() >= count
+        })
+        .await;
+        records
+    }
+
+    fn consumer(&self) -> BaseConsumer {
+        let mut config = self.config();
+        config.set("group.id", unique("reader"));
+        config.set("enable.auto.commit", "false");
+        config.set("enable.partition.eof", "true");
+        config.set("fetch.wait.max.ms", "10");
+        config.create().unwrap()
+    }
+
+    fn read_to_end(&self, topic: &str) -> Vec<Record> {
+        let consumer = self.consumer();
+        let metadata = consumer.fetch_metadata(Some(topic), CALL);
+        let metadata = metadata.unwrap_or_else(|error| self.unreachable(&error));
+        let mut open: Vec<i32> = (0..)
+            .take(metadata.topics()[0].partitions().len())
+            .collect();
+        let mut assignment = TopicPartitionList::new();
+        for partition in &open {
+            let added = assignment.add_partition_offset(topic, *partition, Offset::Beginning);
+            added.unwrap();
+        }
+        consumer.assign(&assignment).unwrap();
+        let (mut records, start) = (Vec::new(), Instant::now());
+        while !open.is_empty() {
+            assert!(start.elapsed() < DEADLINE, "{topic} has no end");
+            match consumer.poll(Duration::from_millis(100)) {
+                Some(Ok(message)) => records.push(Record::of(&message)),
+                Some(Err(KafkaError::PartitionEOF(ended))) => open.retain(|p| *p != ended),
+                Some(Err(_)) | None => {}
+            }
+        }
+        records
+    }
+}
+
+fn options() -> AdminOptions {
+    let options = AdminOptions::new().request_timeout(Some(CALL));
+    options.operation_timeout(Some(CALL))
+}
+
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    let outcome = tokio::task::spawn_blocking(work).await;
+    outcome.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
+}
+
+impl Record {
+    /// A record to send.
+    pub fn new(key: &str, value: impl Into<Vec<u8>>) -> Self {
+        Self {
+            key: Some(key.into()),
+            value: Some(value.into()),
+            ..Self::default()
+        }
+    }
+
+    fn of(message: &BorrowedMessage<'_>) -> Self {
+        let text = |header: Header<'_, &[u8]>| {
+            let value = String::from_utf8_lossy(header.value.unwrap_or_default());
+            (header.key.to_owned(), value.into_owned())
+        };
+        let headers = message.headers().into_iter().flat_map(Headers::iter);
+        Self {
+            partition: message.partition(),
+            timestamp_ms: message.timestamp().to_millis().unwrap_or(0),
+            key: message.key().map(Vec::from),
+            value: message.payload().map(Vec::from),
+            headers: headers.map(text).collect(),
+        }
+    }
+
+    /// The key as text.
+    pub fn key_text(&self) -> &str {
+        std::str::from_utf8(self.key.as_deref().unwrap_or_default()).unwrap()
+    }
+
+    /// The value as text.
+    pub fn text(&self) -> &str {
+        std::str::from_utf8(self.value.as_deref().unwrap_or_default()).unwrap()
+    }
+
+    /// The value as JSON.
+    pub fn json(&self) -> serde_json::Value {
+        let text = self.text();
+        serde_json::from_str(text).expect(text)
+    }
+}
