@@ -24,12 +24,15 @@
 #[doc(hidden)]
 #[path = "private.rs"]
 pub mod __private;
+mod check_contracts;
 #[cfg(feature = "compare")]
 pub mod compare;
 mod decode;
 mod encode;
 mod envelope;
 mod event;
+#[cfg(feature = "export")]
+pub mod export;
 mod key;
 mod registry;
 mod topic;

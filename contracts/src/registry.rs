@@ -56,17 +56,26 @@ impl Registration {
     }
 }
 
+/// Filled in by the linker. Its name is global, hence the prefix.
 #[cfg(feature = "export")]
-inventory::collect!(Registration);
+#[linkme::distributed_slice]
+pub static OUTBOX_EVENTS: [Registration];
 
 #[cfg(feature = "export")]
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __outbox_register {
     ($of:expr, $name:literal, $key:expr, $id:expr) => {
-        $crate::__private::inventory::submit! {
-            $of(::core::concat!(::core::module_path!(), "::", $name), $key, $id)
-        }
+        #[allow(deprecated)]
+        const _: () = {
+            #[$crate::__private::linkme::distributed_slice($crate::__private::OUTBOX_EVENTS)]
+            #[linkme(crate = $crate::__private::linkme)]
+            static __OUTBOX_EVENT: $crate::__private::Registration = $of(
+                ::core::concat!(::core::module_path!(), "::", $name),
+                $key,
+                $id,
+            );
+        };
     };
 }
 
@@ -76,6 +85,7 @@ macro_rules! __outbox_register {
 #[macro_export]
 macro_rules! __outbox_register {
     ($of:expr, $name:literal, $key:expr, $id:expr) => {
+        #[allow(deprecated)]
         const _: () = {
             let _ = $of;
         };

@@ -119,6 +119,19 @@ impl<'a> Model<'a> {
         (self.shapes.iter()).any(|shape| shape.marked(role).next().is_some())
     }
 
+    /// The fields that are part of the partition key or of the aggregate id.
+    pub fn key_fields(&self) -> impl Iterator<Item = &Field<'a>> {
+        let fields = self.shapes.iter().flat_map(|shape| &shape.fields);
+        fields.filter(|field| Role::ALL.iter().any(|role| field.mark(*role).is_some()))
+    }
+
+    /// Whether the type is a struct or an enum that is generic over lifetimes at most.
+    pub fn is_concrete(&self) -> bool {
+        let generics = &self.input.generics;
+        generics.lifetimes().count() == generics.params.len()
+            && !matches!(self.input.data, Data::Union(_))
+    }
+
     /// The variants of a family that are well formed, each with the event that it holds.
     pub fn members(&self) -> impl Iterator<Item = (&'a Ident, &'a Type)> {
         self.shapes.iter().filter_map(Shape::member)

@@ -189,30 +189,28 @@ fn keys_are_complete(model: &Model, errors: &mut Errors) {
     }
 }
 
-/// The `KeyPart` bound refuses these too, under any name; here the reason can be exact.
 fn key_types_are_stable(model: &Model, errors: &mut Errors) {
-    for field in model.shapes.iter().flat_map(|shape| &shape.fields) {
-        if Role::ALL.iter().all(|role| field.mark(*role).is_none()) {
-            continue;
+    for field in model.key_fields() {
+        if let Some(objection) = objection_to_key(field.ty) {
+            errors.at(field.ty, objection);
         }
-        let message = match last_name(field.ty).as_deref() {
-            Some("f32" | "f64") => {
-                "a float cannot be a key, since equal amounts can differ as text (0.0 and -0.0) and would lose their order; use an integer, a string or a UUID"
-            }
-            Some("Option") => {
-                "an `Option` cannot be a key, since an event without a key has no order; make the field required, or compute a key that is always there"
-            }
-            _ => continue,
-        };
-        errors.at(field.ty, message);
     }
 }
 
-fn last_name(ty: &Type) -> Option<String> {
+/// The `KeyPart` bound refuses these too, under any name; here the reason can be exact.
+pub fn objection_to_key(ty: &Type) -> Option<&'static str> {
     match ty {
-        Type::Path(ty) => Some(ty.path.segments.last()?.ident.to_string()),
-        Type::Reference(ty) => last_name(&ty.elem),
-        Type::Group(ty) => last_name(&ty.elem),
+        Type::Reference(ty) => objection_to_key(&ty.elem),
+        Type::Group(ty) => objection_to_key(&ty.elem),
+        Type::Path(ty) => match ty.path.segments.last()?.ident.to_string().as_str() {
+            "f32" | "f64" => Some(
+                "a float cannot be a key, since equal amounts can differ as text (0.0 and -0.0) and would lose their order; use an integer, a string or a UUID",
+            ),
+            "Option" => Some(
+                "an `Option` cannot be a key, since an event without a key has no order; make the field required, or compute a key that is always there",
+            ),
+            _ => None,
+        },
         _ => None,
     }
 }
@@ -222,7 +220,7 @@ fn family_leaves_settings_to_members(model: &Model, errors: &mut Errors) {
     for name in &model.attrs.event_options {
         errors.at(name, format!("`{name}` {advice}"));
     }
-    for field in model.shapes.iter().flat_map(|shape| &shape.fields) {
+    for field in model.key_fields() {
         for role in Role::ALL {
             if let Some(attr) = field.mark(role) {
                 errors.at(attr, format!("#[{}] {advice}", role.name()));

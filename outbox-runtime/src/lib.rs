@@ -16,6 +16,9 @@ mod writer;
 #[doc(hidden)]
 pub use outbox_contracts::__private;
 pub use outbox_contracts::__private::OutboxEvent;
+pub use outbox_contracts::check_contracts;
+#[cfg(feature = "export")]
+pub use outbox_contracts::export;
 pub use outbox_contracts::{
     Decode, Encode, EncodeError, EncodedEvent, Envelope, EventInfo, EventSet, KeyPart,
     PartitionKey, Topic, TopicError,

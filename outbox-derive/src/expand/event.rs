@@ -2,12 +2,12 @@
 
 use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote};
+use syn::Type;
 use syn::spanned::Spanned;
-use syn::{Data, Type};
 
 use super::{implement, located_at, static_type};
 use crate::model::{Model, Role, Shape};
-use crate::{attr, wire_names};
+use crate::{attr, validate, wire_names};
 
 pub fn expand(model: &Model, private: &TokenStream) -> TokenStream {
     let (topic, event_type) = (model.topic(), model.event_type());
@@ -32,19 +32,19 @@ pub fn expand(model: &Model, private: &TokenStream) -> TokenStream {
     code
 }
 
+/// Keeps the bounds on keys and derives, so that their errors come in the same compile.
 pub fn placeholder(model: &Model, private: &TokenStream) -> TokenStream {
+    let key_types = (model.key_fields().map(|field| field.ty))
+        .filter(|ty| model.is_concrete() && validate::objection_to_key(ty).is_none());
     let body = quote! {
         const INFO: #private::EventInfo = #private::info("", "", &[], 0, "", false);
         fn partition_key(&self) -> #private::PartitionKey {
+            #(let _ = <#key_types as #private::KeyPart>::to_key;)*
             #private::panic!()
         }
     };
     let mut code = implement(model, &quote!(#private::OutboxEvent), &[], &body);
-    // A missing `Serialize` or `JsonSchema` is reported in the same compile.
-    let generics = &model.input.generics;
-    if generics.lifetimes().count() == generics.params.len()
-        && !matches!(model.input.data, Data::Union(_))
-    {
+    if model.is_concrete() {
         code.extend(registration(model, private));
     }
     code

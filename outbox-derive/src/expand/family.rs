@@ -20,7 +20,7 @@ pub fn expand(model: &Model, private: &TokenStream) -> TokenStream {
         model,
         private,
         &Bodies {
-            members: quote!(#(<#types as #private::OutboxEvent>::INFO),*),
+            members: member_infos(model, private),
             info: quote! {
                 &<Self as #private::EventSet>::MEMBERS[match self {
                     #(Self::#variants(_) => #indices,)*
@@ -47,15 +47,28 @@ pub fn expand(model: &Model, private: &TokenStream) -> TokenStream {
     code
 }
 
+/// Keeps the checks on the well-formed members, so that their errors come in the same compile.
 pub fn placeholder(model: &Model, private: &TokenStream) -> TokenStream {
     let never = quote!(#private::panic!());
-    let bodies = Bodies {
+    let mut bodies = Bodies {
         info: never.clone(),
         encode: never.clone(),
         decode: never,
         ..Bodies::default()
     };
-    implement_all(model, private, &bodies)
+    let mut code = TokenStream::new();
+    // With a key on a field, this is more likely one event that has lost its topic.
+    if model.is_concrete() && model.key_fields().next().is_none() {
+        bodies.members = member_infos(model, private);
+        code = distinctness_checks(model, private);
+    }
+    code.extend(implement_all(model, private, &bodies));
+    code
+}
+
+fn member_infos(model: &Model, private: &TokenStream) -> TokenStream {
+    let types = model.members().map(|(_, ty)| ty);
+    quote!(#(<#types as #private::OutboxEvent>::INFO),*)
 }
 
 #[derive(Default)]
@@ -121,6 +134,7 @@ fn distinctness_checks(model: &Model, private: &TokenStream) -> TokenStream {
         );
         let refuse = located_at(&quote!(#private::panic!(#message)), variant.span());
         quote! {
+            #[allow(deprecated)]
             const _: () = if #private::is_shadowed(<#family as #private::EventSet>::MEMBERS, #index) {
                 #refuse
             };

@@ -41,6 +41,7 @@ fn implement(
     let own_bounds = clause.iter().flat_map(|clause| &clause.predicates);
     quote! {
         #[automatically_derived]
+        #[allow(deprecated)]
         impl #parameters #implemented for #name #arguments where #(#own_bounds,)* #(#bounds,)* {
             #body
         }

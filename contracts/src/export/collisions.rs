@@ -1,0 +1,62 @@
+//! Finds events that a consumer, a file system or Kafka could not tell apart.
+
+use std::collections::BTreeSet;
+
+use super::contract::Contract;
+use super::error::Problem;
+use crate::EventInfo;
+
+pub(super) fn check(contracts: &[Contract]) -> Result<(), Problem> {
+    let mut found = BTreeSet::new();
+    for (index, one) in contracts.iter().enumerate() {
+        for other in &contracts[index + 1..] {
+            found.extend(of_names(one, other));
+            found.extend(of_aggregates(&one.event.info, &other.event.info));
+            found.extend(of_topics(&one.event.info, &other.event.info));
+        }
+    }
+    if found.is_empty() {
+        Ok(())
+    } else {
+        Err(Problem::Collisions(found.into_iter().collect()))
+    }
+}
+
+/// Two aggregates can each have a `Created`, as long as their topics differ.
+fn of_names(one: &Contract, other: &Contract) -> Option<String> {
+    let (a, b) = (&one.event.info, &other.event.info);
+    let can_meet = a.topic == b.topic || a.aggregate_type == b.aggregate_type;
+    let mut names = a.aliases.iter().chain([&a.event_type]);
+    let clash = if let Some(name) = names.find(|name| can_meet && b.matches(name, a.version)) {
+        format!("are both version {} of {name:?}", a.version)
+    } else if can_meet && one.path.eq_ignore_ascii_case(&other.path) {
+        format!(
+            "would share {:?} on a file system that ignores case",
+            one.path
+        )
+    } else {
+        return None;
+    };
+    Some(format!(
+        "events `{}` and `{}` {clash}; give one another `event_type` or `version`, or mark a copy with #[outbox(no_contract)]",
+        one.event.rust_type, other.event.rust_type
+    ))
+}
+
+fn of_aggregates(a: &EventInfo, b: &EventInfo) -> Option<String> {
+    let (a, b) = (a.aggregate_type, b.aggregate_type);
+    (a != b && a.eq_ignore_ascii_case(b)).then(|| {
+        format!(
+            "aggregates {a:?} and {b:?} differ only in case, so they are numbered apart yet may share a folder; spell them alike"
+        )
+    })
+}
+
+fn of_topics(a: &EventInfo, b: &EventInfo) -> Option<String> {
+    let (a, b) = (a.topic.min(b.topic), a.topic.max(b.topic));
+    (a != b && a.as_str().replace('.', "_") == b.as_str().replace('.', "_")).then(|| {
+        format!(
+            "topics `{a}` and `{b}` differ only in `.` against `_`, and Kafka refuses to have both; rename one"
+        )
+    })
+}

@@ -1,0 +1,93 @@
+//! The AsyncAPI documents, as the specification's own parser reads them.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+use std::{env, fs};
+
+use serde_json::{Value, json};
+
+use crate::support::{folder, json, snapshot};
+
+const VERSION: &str = "3.6.6";
+
+/// Prints the errors and the number of messages for each file.
+const SCRIPT: &str = "
+const { Parser } = require('@asyncapi/parser');
+const parse = async (file) => {
+  const { document, diagnostics } = await new Parser().parse(require('fs').readFileSync(file, 'utf8'));
+  const errors = diagnostics.filter((found) => found.severity === 0);
+  return { errors: errors.map((e) => `${e.path.join('/')}: ${e.message}`), messages: document?.allMessages().length };
+};
+Promise.all(process.argv.slice(1).map(parse)).then((all) => console.log(JSON.stringify(all)));
+";
+
+fn run(command: &mut Command) -> Output {
+    let output = command.output().unwrap_or_else(|error| {
+        let program = command.get_program();
+        panic!("cannot run {program:?}: {error}; install it with `apt-get install nodejs npm`")
+    });
+    assert!(
+        output.status.success(),
+        "{command:?}: {}",
+        String::from_utf8_lossy(&output.stderr)
+    );
+    output
+}
+
+/// The parser's folder, in the cache that the scripts use.
+fn installed_parser() -> PathBuf {
+    let from = |variable, below| env::var_os(variable).map(|root| Path::new(&root).join(below));
+    let cache = from("OUTBOX_CACHE_DIR", "")
+        .or_else(|| from("XDG_CACHE_HOME", "outbox"))
+        .or_else(|| from("HOME", ".cache/outbox"))
+        .expect("no cache folder is known; set OUTBOX_CACHE_DIR");
+    let home = cache.join(format!("asyncapi-parser-{VERSION}"));
+    if !home.exists() {
+        // Installed aside and then moved, so that half an installation is never taken for a whole.
+        fs::create_dir_all(&cache).unwrap();
+        let aside = tempfile::tempdir_in(&cache).unwrap();
+        run(Command::new("npm")
+            .args([
+                "install",
+                "--ignore-scripts",
+                "--no-audit",
+                "--no-fund",
+                "--prefix",
+            ])
+            .arg(aside.path())
+            .arg(format!("@asyncapi/parser@{VERSION}")));
+        let moved = fs::rename(aside.path(), &home);
+        assert!(home.exists(), "cannot create {home:?}: {moved:?}");
+    }
+    home
+}
+
+#[test]
+fn the_parser_accepts_our_documents_and_refuses_a_spoilt_one() {
+    let documents = [snapshot().join("asyncapi.json")];
+
+    let folder = folder();
+    let spoilt = folder.path().join("spoilt.json");
+    let mut document = json(&documents[0]);
+    document["components"]["schemas"]["parcel.Packed.v1"]["type"] = json!("parcel");
+    fs::write(&spoilt, document.to_string()).unwrap();
+
+    let output = run(Command::new("node")
+        .current_dir(installed_parser())
+        .args(["--eval", SCRIPT])
+        .args(&documents)
+        .arg(spoilt));
+    let verdicts: Vec<Value> = serde_json::from_slice(&output.stdout).unwrap();
+    for (path, verdict) in documents.iter().zip(&verdicts) {
+        let messages = json(path)["components"]["messages"]
+            .as_object()
+            .unwrap()
+            .len();
+        assert_eq!(
+            *verdict,
+            json!({"errors": [], "messages": messages}),
+            "{path:?}"
+        );
+    }
+    assert_ne!(verdicts[documents.len()]["errors"], json!([]));
+}

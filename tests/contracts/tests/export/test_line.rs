@@ -1,0 +1,52 @@
+//! The test that `check_contracts!` adds, run as a user runs it: in a process of its own.
+
+use std::env;
+use std::process::Command;
+
+use crate::support::{assert_mentions, contents, folder, snapshot};
+
+outbox_contracts::check_contracts!(
+    env::var("SAMPLE_FOLDER").unwrap_or("snapshot".into()),
+    only = |event| event.topic().as_str().starts_with("sample."),
+);
+
+/// Gives the output when the test fails.
+fn run(folder: &tempfile::TempDir, mode: &str) -> Result<(), String> {
+    let output = Command::new(env::current_exe().unwrap())
+        .args(["--exact", "test_line::outbox_contracts"])
+        .env("SAMPLE_FOLDER", folder.path())
+        .env("OUTBOX_CONTRACTS", mode)
+        .env_remove("RUST_TEST_NOCAPTURE")
+        .output()
+        .unwrap();
+    let text = String::from_utf8(output.stdout).unwrap();
+    assert_mentions(&text, &["running 1 test"]);
+    if output.status.success() {
+        Ok(())
+    } else {
+        Err(text)
+    }
+}
+
+#[test]
+fn a_stale_check_writes_nothing_and_prints_the_command_that_mends_it() {
+    let folder = folder();
+    let command = "OUTBOX_CONTRACTS=write cargo test -p outbox-export-tests outbox_contracts";
+    assert_mentions(
+        run(&folder, "").unwrap_err(),
+        &["stale", "parcel/Packed.v1.json", command],
+    );
+    assert!(contents(&folder).is_empty());
+
+    run(&folder, "write").unwrap();
+    run(&folder, "").unwrap();
+    assert_eq!(contents(&folder), contents(snapshot()));
+}
+
+#[test]
+fn an_unknown_mode_is_refused() {
+    assert_mentions(
+        run(&folder(), "yes").unwrap_err(),
+        &["\"yes\"", "`check`, `write` or `force`"],
+    );
+}
