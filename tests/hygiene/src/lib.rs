@@ -52,14 +52,6 @@ pub mod published {
         pub id: u64,
     }
 
-    /// An old version that is still exported.
-    #[derive(Serialize, JsonSchema, OutboxEvent)]
-    #[serde(crate = "renamed_serde")]
-    #[schemars(crate = "renamed_schemars")]
-    #[topic = "order.order.retired"]
-    #[deprecated]
-    pub struct Retired(#[partition_key] pub u64);
-
     /// A family with deprecated parts.
     #[derive(OutboxEvent)]
     pub enum History {
@@ -68,7 +60,7 @@ pub mod published {
         Renamed(Renamed),
         /// A deprecated member.
         #[allow(deprecated)]
-        Retired(Retired),
+        Retired(crate::shadowed::Retired),
     }
 }
 

@@ -44,6 +44,7 @@ shadow!(panic assert concat format module_path stringify);
 /// Stands in for the derives of serde and schemars, which are not under test here.
 macro_rules! opaque {
     ($name:ident) => {
+        #[allow(deprecated)]
         const _: () = {
             use ::renamed_schemars::{JsonSchema, Schema, SchemaGenerator};
             use ::renamed_serde::{Serialize, Serializer};
@@ -73,6 +74,12 @@ macro_rules! opaque {
 #[outbox(alias = "Boxed", unsequenced)]
 pub struct Packed(#[partition_key] u8, #[aggregate_id] u8);
 opaque!(Packed);
+
+#[derive(::outbox_contracts::OutboxEvent)]
+#[topic = "yard.crate.retired"]
+#[deprecated]
+pub struct Retired(#[partition_key] u8);
+opaque!(Retired);
 
 impl Packed {
     // Inherent items win over a trait's, unless the trait is named.
