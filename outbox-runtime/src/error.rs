@@ -43,6 +43,10 @@ pub enum Error {
         actual: u64,
     },
 
+    /// An operator's request does not fit the state that things are in. Nothing was changed.
+    #[error("{0}")]
+    Refused(String),
+
     /// Our tables are missing, of another version, or someone else's.
     #[error("{0}")]
     Schema(String),
@@ -70,7 +74,7 @@ impl Error {
     }
 }
 
-fn is_passing(code: &str) -> bool {
+pub(crate) fn is_passing(code: &str) -> bool {
     // PostgreSQL's SQLSTATE has five characters; SQLite's result code is a shorter number whose
     // low byte is 5 for busy and 6 for locked.
     if code.len() == 5 {

@@ -5,11 +5,13 @@
 #![cfg_attr(not(any(feature = "postgres", feature = "sqlite")), allow(unused))]
 
 mod error;
+pub mod inbox;
 mod kafka;
 mod migrate;
 mod outbox;
 mod store;
 mod tables;
+pub mod testing;
 mod trace;
 mod writer;
 
@@ -27,6 +29,7 @@ pub use outbox_derive::RuntimeOutboxEvent as OutboxEvent;
 pub use sqlx;
 
 pub use crate::error::Error;
+pub use crate::inbox::{HandlerError, Inbox, Received};
 pub use crate::kafka::Kafka;
 pub use crate::migrate::Migration;
 pub use crate::outbox::Outbox;

@@ -1,5 +1,14 @@
 //! SQLite.
 
+mod inbox;
+#[path = "../portable/inbox_chores.rs"]
+mod inbox_chores;
+#[path = "../portable/inbox_guard.rs"]
+mod inbox_guard;
+#[path = "../portable/inbox_rows.rs"]
+mod inbox_rows;
+#[path = "../portable/inbox_turn.rs"]
+mod inbox_turn;
 #[path = "../portable/schema.rs"]
 mod schema;
 mod writer;

@@ -1,0 +1,193 @@
+//! Keeps the workers busy with what the queue holds.
+
+use super::chores::Alarm;
+use super::order::{Context, State, Time};
+use super::queue::{Job, Queue, Receipt};
+use super::record::Record;
+use super::transaction::{self, Report};
+use super::{Inbox, observe};
+use crate::{Database, Error};
+use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
+use chrono::Utc;
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+use tokio::sync::watch;
+use tokio::task::JoinSet;
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+
+/// For trying a database that is down.
+pub const OUTAGE_BACKOFF: ExponentialBuilder = ExponentialBuilder::new()
+    .with_min_delay(Duration::from_millis(20))
+    .with_max_delay(Duration::from_secs(2))
+    .with_jitter()
+    .without_max_times();
+
+/// What the tasks of a running inbox share.
+pub struct Engine<DB: Database> {
+    pub inbox: Inbox<DB>,
+    pub joined: Option<Time>,
+    pub caught_up: watch::Sender<Option<Time>>,
+    pub stopping: CancellationToken,
+    /// For streams that will need a visit, and for dead letters to send.
+    pub visits: Alarm,
+    pub letters: Alarm,
+}
+
+impl<DB: Database> Engine<DB> {
+    pub fn context(&self) -> Context<'_> {
+        Context {
+            rules: &self.inbox.rules,
+            now: Utc::now(),
+            caught_up: *self.caught_up.borrow(),
+            joined: self.joined,
+            seed: fastrand::u64(..),
+        }
+    }
+
+    /// A query on a connection that has died unnoticed would otherwise wait for hours.
+    pub async fn bounded<T>(
+        &self,
+        query: impl Future<Output = sqlx::Result<T>>,
+    ) -> sqlx::Result<T> {
+        let limit = self.inbox.limits.handler_timeout + Duration::from_secs(30);
+        let timed_out = |_| io::Error::from(io::ErrorKind::TimedOut);
+        tokio::time::timeout(limit, query)
+            .await
+            .map_err(timed_out)?
+    }
+}
+
+/// Dropping it cancels the running transactions.
+pub struct Dispatcher<DB: Database> {
+    pub(super) engine: Arc<Engine<DB>>,
+    pub(super) queue: Queue,
+    workers: JoinSet<(Vec<Job>, Report)>,
+    concurrency: usize,
+    backoff: ExponentialBackoff,
+    /// Set while waiting for the database to come back.
+    resume_at: Option<Instant>,
+}
+
+impl<DB: Database> Dispatcher<DB> {
+    pub(crate) async fn new(inbox: &Inbox<DB>) -> Result<Self, Error> {
+        inbox.check_settings()?;
+        inbox.check_tables().await?;
+        let mut joined = None;
+        if inbox.rules.join_wait.is_some() {
+            joined = Some(
+                DB::joined_at(&mut *inbox.pool.acquire().await?, &inbox.tables, Utc::now()).await?,
+            );
+        }
+        let connections = inbox.pool.options().get_max_connections() as usize;
+        Ok(Self {
+            queue: Queue::new(inbox.limits.batch),
+            workers: JoinSet::new(),
+            concurrency: inbox
+                .limits
+                .concurrency
+                .min(connections)
+                .min(DB::MAX_WRITERS),
+            backoff: OUTAGE_BACKOFF.build(),
+            resume_at: None,
+            engine: Arc::new(Engine {
+                inbox: inbox.clone(),
+                joined,
+                caught_up: watch::Sender::new(None),
+                stopping: CancellationToken::new(),
+                visits: Alarm::default(),
+                letters: Alarm::default(),
+            }),
+        })
+    }
+
+    /// Deals with one record, and with whatever that releases.
+    pub(crate) async fn deliver(&mut self, record: Record) -> Result<(), Error> {
+        let inbox = &self.engine.inbox;
+        if inbox.rules.topics.contains(&record.topic)
+            && let Some((stream, entry)) = inbox.reader.arrive(record, Utc::now())
+        {
+            self.queue.arrive(stream, entry, 0);
+        }
+        self.start_work();
+        while let Some(finished) = self.finish_one().await {
+            finished?;
+            self.start_work();
+        }
+        Ok(())
+    }
+
+    /// Works until a transaction ends. Dropping the future loses nothing.
+    pub(super) async fn work(&mut self) -> Vec<Receipt> {
+        if let Some(time) = self.resume_at {
+            tokio::time::sleep_until(time).await;
+            self.resume_at = None;
+        }
+        self.start_work();
+        let Some(finished) = self.finish_one().await else {
+            return std::future::pending().await;
+        };
+        finished.unwrap_or_else(|error| {
+            let consumer = &self.engine.inbox.name;
+            tracing::warn!(consumer, %error, "the inbox's database failed; trying again");
+            self.resume_at = self.backoff.next().map(|delay| Instant::now() + delay);
+            Vec::new()
+        })
+    }
+
+    fn start_work(&mut self) {
+        while self.workers.len() < self.concurrency {
+            let jobs = self.queue.take(self.concurrency - self.workers.len());
+            if jobs.is_empty() {
+                break;
+            }
+            let engine = self.engine.clone();
+            self.workers.spawn(async move {
+                let report = transaction::run(&engine, &jobs).await;
+                (jobs, report)
+            });
+        }
+    }
+
+    /// Gives `None` if no transaction is running.
+    pub(super) async fn finish_one(&mut self) -> Option<sqlx::Result<Vec<Receipt>>> {
+        let (jobs, report) = match self.workers.join_next().await? {
+            Ok(finished) => finished,
+            // Handlers' panics are caught, so this one is ours, and its streams would hang.
+            Err(error) => std::panic::resume_unwind(error.try_into_panic().ok()?),
+        };
+        Some(match report {
+            Report::Committed {
+                progress,
+                changes,
+                now,
+            } => {
+                observe::committed(&self.engine.inbox.name, &changes);
+                let wakes = changes.cursors.iter().filter_map(|(_, _, wake)| *wake);
+                if let Some(wake) = wakes.filter(|&wake| wake > now).min() {
+                    self.engine.visits.ring_by(wake);
+                }
+                if changes
+                    .held()
+                    .any(|entry| entry.status.state == State::Dead)
+                {
+                    self.engine.letters.ring_by(now);
+                }
+                for stream in changes.woken {
+                    self.queue.visit(stream);
+                }
+                self.backoff = OUTAGE_BACKOFF.build();
+                Ok(self.queue.committed(jobs, &progress))
+            }
+            Report::RolledBack {
+                calls,
+                blame,
+                trouble,
+            } => {
+                self.queue.rolled_back(jobs, &calls, blame);
+                trouble.map_or(Ok(Vec::new()), Err)
+            }
+        })
+    }
+}

@@ -1,0 +1,128 @@
+//! How a handler says that it failed, and what should happen next.
+
+use super::text;
+use std::any::Any;
+use std::error::Error as StdError;
+use std::fmt;
+use std::time::Duration;
+
+pub type BoxError = Box<dyn StdError + Send + Sync>;
+
+/// Why a handler did not apply an event. Everything that it wrote is rolled back.
+///
+/// `?` turns any error into a transient one, which is retried on the inbox's
+/// [`Retry`](super::Retry) schedule.
+#[derive(Debug)]
+pub struct HandlerError {
+    kind: Kind,
+    cause: BoxError,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Transient,
+    Permanent,
+    After(Duration),
+    TooEarly,
+}
+
+impl HandlerError {
+    /// Trying again may help. This is what `?` gives.
+    pub fn transient(cause: impl Into<BoxError>) -> Self {
+        Self::new(Kind::Transient, cause)
+    }
+
+    /// Trying again cannot help, so the event is dead at once.
+    pub fn permanent(cause: impl Into<BoxError>) -> Self {
+        Self::new(Kind::Permanent, cause)
+    }
+
+    /// Try again after `delay` rather than the schedule's. It still uses up an attempt.
+    pub fn retry_after(delay: Duration, cause: impl Into<BoxError>) -> Self {
+        Self::new(Kind::After(delay), cause)
+    }
+
+    /// The event needs another that has not been handled yet.
+    ///
+    /// Later arrivals of its key pass it, and it is tried again after each, as well as on the
+    /// schedule. For an event with a sequence, whose place is known, this is a transient error.
+    pub fn too_early(cause: impl Into<BoxError>) -> Self {
+        Self::new(Kind::TooEarly, cause)
+    }
+
+    fn new(kind: Kind, cause: impl Into<BoxError>) -> Self {
+        Self {
+            kind,
+            cause: cause.into(),
+        }
+    }
+
+    fn causes(&self) -> impl Iterator<Item = &(dyn StdError + 'static)> {
+        let first: &(dyn StdError + 'static) = &*self.cause;
+        std::iter::successors(Some(first), |&cause| cause.source())
+    }
+
+    /// Whether a statement failed for a reason that is no fault of the event.
+    pub(super) fn is_mishap(&self) -> bool {
+        self.causes().any(|cause| match cause.downcast_ref() {
+            Some(crate::Error::Database(error)) => is_mishap(error),
+            _ => cause.downcast_ref().is_some_and(is_mishap),
+        })
+    }
+}
+
+/// A deadlock, a lost connection, a full disk and the like.
+pub fn is_mishap(error: &sqlx::Error) -> bool {
+    let unwritable = ["53100", "58030", "25006", "13"];
+    match error {
+        sqlx::Error::Database(error) => error
+            .code()
+            .is_some_and(|code| crate::error::is_passing(&code) || unwritable.contains(&&*code)),
+        sqlx::Error::Io(_) | sqlx::Error::PoolTimedOut | sqlx::Error::WorkerCrashed => true,
+        _ => false,
+    }
+}
+
+impl<E: Into<BoxError>> From<E> for HandlerError {
+    fn from(cause: E) -> Self {
+        Self::transient(cause)
+    }
+}
+
+/// The error and its sources, on one line.
+impl fmt::Display for HandlerError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut line = String::new();
+        for cause in self.causes().map(ToString::to_string) {
+            // Many errors already quote their source.
+            if !line.contains(&cause) {
+                line += if line.is_empty() { "" } else { ": " };
+                line += &cause;
+            }
+        }
+        f.write_str(&line)
+    }
+}
+
+/// A failure as it is recorded.
+#[derive(Clone, Debug)]
+pub struct Failure {
+    pub kind: Kind,
+    pub message: String,
+}
+
+impl From<HandlerError> for Failure {
+    fn from(error: HandlerError) -> Self {
+        Self {
+            kind: error.kind,
+            message: text::message(&error.to_string()),
+        }
+    }
+}
+
+pub fn panic_message(panic: &(dyn Any + Send)) -> &str {
+    let literal = panic.downcast_ref::<&str>().copied();
+    literal
+        .or_else(|| Some(panic.downcast_ref::<String>()?))
+        .unwrap_or("no message")
+}

@@ -1,0 +1,129 @@
+//! What an operator can do. None of it needs handlers or Kafka: a running instance does the rest.
+
+use super::order::{Changes, Entry, Excuse, Skipped, State, Stream};
+use super::{Filter, Held, Inbox, Skip};
+use crate::{Database, Error};
+use chrono::Utc;
+use sqlx::pool::PoolConnection;
+
+impl<DB: Database> Inbox<DB> {
+    /// How many events are held in each state that has any.
+    pub async fn held_counts(&self) -> Result<Vec<(State, u64)>, Error> {
+        Ok(DB::count_held(&mut *self.connect().await?, &self.tables).await?)
+    }
+
+    /// The events that are parked, stalled, failing, dead or late, with the reason for each.
+    pub async fn held(&self, filter: &Filter) -> Result<Vec<Held>, Error> {
+        Ok(DB::list_held(&mut *self.connect().await?, &self.tables, filter).await?)
+    }
+
+    /// The held event with this [`Held::id`].
+    pub async fn held_by_id(&self, id: i64) -> Result<Held, Error> {
+        let next = self
+            .held(&Filter::default().after(id.saturating_sub(1)).limit(1))
+            .await?;
+        next.into_iter()
+            .find(|held| held.id == id)
+            .ok_or_else(|| not_held(id))
+    }
+
+    /// The latest skips, newest first.
+    pub async fn skips(&self, limit: u32) -> Result<Vec<Skip>, Error> {
+        Ok(DB::list_skips(&mut *self.connect().await?, &self.tables, limit).await?)
+    }
+
+    /// Has a dead, late or failing event tried now, with a fresh set of attempts. One that
+    /// [its aggregate has passed](Held::passed) is applied out of order.
+    pub async fn retry_held(&self, id: i64) -> Result<(), Error> {
+        self.mend(id, |_, entry, _| match entry.status.state {
+            State::Parked | State::Stalled => {
+                Err("waits for an earlier event; mend that one, or skip the gap")
+            }
+            State::Skipped => Err("has been skipped; send it again from its producer"),
+            _ => {
+                entry.revive();
+                Ok(())
+            }
+        })
+        .await
+    }
+
+    /// Gives up an event for good, and records that. Its aggregate goes on without it.
+    pub async fn skip_held(&self, id: i64) -> Result<(), Error> {
+        self.mend(id, |stream, entry, changes| {
+            let Entry {
+                facts,
+                status,
+                record,
+                ..
+            } = entry;
+            if status.state == State::Skipped {
+                return Err("has been skipped already; a running inbox removes it in its turn");
+            }
+            let detail = format!(
+                "partition {} offset {}, {}: {}",
+                record.partition,
+                record.offset,
+                status.state,
+                status.reason.as_deref().unwrap_or("behind another event")
+            );
+            let (stream, facts) = (stream.clone(), facts.clone());
+            changes.skips.push(Skipped {
+                stream,
+                facts,
+                gap: false,
+                by: Excuse::Operator,
+                detail,
+            });
+            status.state = State::Skipped;
+            status.retry_at = None;
+            Ok(())
+        })
+        .await
+    }
+
+    /// Gives up on the missing events before this one, which then goes ahead. The skip is
+    /// recorded when it does. Held events before it still come first.
+    pub async fn skip_gap_before(&self, id: i64) -> Result<(), Error> {
+        self.mend(id, |_, entry, _| {
+            if entry.facts.sequence.is_none() || entry.status.aside {
+                return Err("waits for no missing event; retry or skip the event itself");
+            }
+            entry.status.excuse = Some(Excuse::Operator);
+            Ok(())
+        })
+        .await
+    }
+
+    /// Changes a held event under its stream's lock, and has the stream visited.
+    async fn mend(
+        &self,
+        id: i64,
+        change: impl FnOnce(&Stream, &mut Entry, &mut Changes) -> Result<(), &'static str>,
+    ) -> Result<(), Error> {
+        let stream = Stream::stored(&self.held_by_id(id).await?.stream);
+        let mut tx = self.pool.begin_with(DB::BEGIN).await?;
+        DB::lock_streams(&mut tx, &self.tables, &[&stream]).await?;
+        let mut entry = DB::held_entry(&mut tx, &self.tables, id)
+            .await?
+            .ok_or_else(|| not_held(id))?;
+        let mut changes = Changes::default();
+        change(&stream, &mut entry, &mut changes)
+            .map_err(|problem| Error::Refused(format!("held event {id} {problem}")))?;
+        changes.updated.push(entry);
+        changes.woken.push(stream);
+        DB::write_changes(&mut tx, &self.tables, &changes, Utc::now()).await?;
+        Ok(tx.commit().await?)
+    }
+
+    async fn connect(&self) -> Result<PoolConnection<DB>, Error> {
+        self.check_tables().await?;
+        Ok(self.pool.acquire().await?)
+    }
+}
+
+fn not_held(id: i64) -> Error {
+    Error::Refused(format!(
+        "no event is held under id {id}; it may have been handled since, so list them again"
+    ))
+}

@@ -1,0 +1,226 @@
+//! What a stream has passed, in a size that does not grow with its length.
+
+use super::{Facts, Rules, Time};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+/// Stored as JSON in the stream's row.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Cursor {
+    /// The last event passed on each topic.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    topics: BTreeMap<String, Mark>,
+    /// Numbers that were jumped over. Without these, a late event would look like a repeat.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    missed: Vec<Missed>,
+    /// Ids of events that came with a number already used, after a restore at the producer.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    reused: Vec<String>,
+    /// Without sequences: how many events have arrived, and how many have had their turn.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub arrivals: i64,
+    #[serde(skip_serializing_if = "is_zero")]
+    pub turns: i64,
+}
+
+fn is_zero(count: &i64) -> bool {
+    *count == 0
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+struct Mark {
+    sequence: i64,
+    id: String,
+    /// The newest time on this topic, in milliseconds since 1970.
+    time: Option<i64>,
+}
+
+/// The numbers `first..=last` on one topic, or on any where the producer sends no `previous`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+struct Missed {
+    topic: Option<String>,
+    first: i64,
+    last: i64,
+}
+
+impl Missed {
+    fn holds(&self, topic: &str, sequence: i64) -> bool {
+        (self.first..=self.last).contains(&sequence)
+            && self.topic.as_deref().is_none_or(|own| own == topic)
+    }
+}
+
+/// Where a sequenced event stands against the cursor.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Standing {
+    Repeat,
+    /// Late: its number was passed without it.
+    Missed,
+    /// Late: another event was applied under its number.
+    Reused,
+    Next,
+    Gap,
+}
+
+impl Cursor {
+    /// The highest sequence passed.
+    pub fn sequence(&self) -> Option<i64> {
+        self.topics.values().map(|mark| mark.sequence).max()
+    }
+
+    pub fn standing(&self, facts: &Facts, sequence: i64, rules: &Rules) -> Standing {
+        if Some(sequence) <= self.sequence() {
+            self.standing_behind(facts, sequence)
+        } else if self.awaited(facts, sequence, rules).next().is_some() {
+            Standing::Gap
+        } else {
+            Standing::Next
+        }
+    }
+
+    fn standing_behind(&self, facts: &Facts, sequence: i64) -> Standing {
+        let missed = self
+            .missed
+            .iter()
+            .any(|range| range.holds(&facts.topic, sequence));
+        let mark = self.topics.get(&facts.topic);
+        let Some(mark) = mark.filter(|mark| sequence <= mark.sequence && !missed) else {
+            return Standing::Missed;
+        };
+        let another = if sequence == mark.sequence {
+            mark.id != facts.event_id
+        } else {
+            mark.time.is_some() && facts.occurred_ms > mark.time
+        };
+        if another && !self.reused.contains(&facts.event_id) {
+            Standing::Reused
+        } else {
+            Standing::Repeat
+        }
+    }
+
+    /// The predecessors still to come, each with its topic where that is known.
+    fn awaited<'a>(
+        &self,
+        facts: &'a Facts,
+        sequence: i64,
+        rules: &'a Rules,
+    ) -> impl Iterator<Item = (Option<&'a str>, i64)> {
+        let cursor = self.sequence();
+        let chained = facts.previous.iter().flatten();
+        let chained = chained
+            .filter(|&(topic, &sequence)| sequence > 0 && rules.topics.contains(topic))
+            .map(|(topic, &sequence)| (Some(topic.as_str()), sequence));
+        let counted = facts.previous.is_none() && sequence > rules.first_sequence(&facts.topic);
+        chained
+            .chain(counted.then(|| (None, sequence - 1)))
+            .filter(move |&(_, needed)| Some(needed) > cursor)
+    }
+
+    /// What an event with a gap before it waits for, in words.
+    pub fn describe_gap(&self, facts: &Facts, sequence: i64, rules: &Rules) -> String {
+        let awaited: Vec<String> = self
+            .awaited(facts, sequence, rules)
+            .map(|(topic, sequence)| match topic {
+                Some(topic) => format!("sequence {sequence} on {topic}"),
+                None => format!("sequence {sequence}"),
+            })
+            .collect();
+        match self.sequence() {
+            Some(cursor) => format!("{}, after sequence {cursor}", awaited.join(" and ")),
+            None => format!("{}, with nothing handled yet", awaited.join(" and ")),
+        }
+    }
+
+    /// Whether a gap can lie in history from before the consumer joined. It cannot once an event
+    /// from after that time has been passed, nor on a topic that has already delivered one.
+    pub fn gap_is_history(
+        &self,
+        facts: &Facts,
+        sequence: i64,
+        rules: &Rules,
+        joined: Time,
+    ) -> bool {
+        let old = |mark: &Mark| {
+            mark.time
+                .is_some_and(|time| time < joined.timestamp_millis())
+        };
+        self.topics.values().all(old)
+            && self
+                .awaited(facts, sequence, rules)
+                .all(|(topic, _)| topic.is_none_or(|topic| !self.topics.contains_key(topic)))
+    }
+
+    /// Notes that this event is dealt with, so that any copy of it is a repeat from now on.
+    pub fn pass(&mut self, facts: &Facts, sequence: i64, rules: &Rules) {
+        match self.standing(facts, sequence, rules) {
+            Standing::Repeat => return,
+            // Its time is not noted: the next reused number may carry the very same time.
+            Standing::Reused => return self.reused.push(facts.event_id.clone()),
+            Standing::Missed => self.strike(&facts.topic, sequence),
+            Standing::Gap | Standing::Next => {
+                // From 0, in case the producer counts from there and the user has not said so.
+                let first = self.sequence().map_or(0, |cursor| cursor + 1);
+                if facts.previous.is_none() && first < sequence {
+                    self.missed.push(Missed {
+                        topic: None,
+                        first,
+                        last: sequence - 1,
+                    });
+                }
+            }
+        }
+        self.advance_topic(facts, sequence);
+    }
+
+    fn advance_topic(&mut self, facts: &Facts, sequence: i64) {
+        let mark = self.topics.get_mut(&facts.topic);
+        let time = facts
+            .occurred_ms
+            .max(mark.as_ref().and_then(|mark| mark.time));
+        let passed = match mark {
+            Some(mark) if mark.sequence > sequence => return mark.time = time,
+            Some(mark) => mark.sequence,
+            None => 0,
+        };
+        let before = facts
+            .previous
+            .as_ref()
+            .and_then(|previous| previous.get(&facts.topic));
+        if let Some(&last) = before.filter(|&&last| last > passed) {
+            let topic = Some(facts.topic.clone());
+            self.missed.push(Missed {
+                topic,
+                first: passed + 1,
+                last,
+            });
+        }
+        let id = facts.event_id.clone();
+        self.topics
+            .insert(facts.topic.clone(), Mark { sequence, id, time });
+    }
+
+    /// Takes one number out of the missed ranges.
+    fn strike(&mut self, topic: &str, sequence: i64) {
+        let split: Vec<Missed> = self
+            .missed
+            .extract_if(.., |range| range.holds(topic, sequence))
+            .collect();
+        for range in split {
+            let below = Missed {
+                last: sequence - 1,
+                ..range.clone()
+            };
+            let above = Missed {
+                first: sequence.saturating_add(1),
+                ..range
+            };
+            self.missed.extend(
+                [below, above]
+                    .into_iter()
+                    .filter(|part| part.first <= part.last),
+            );
+        }
+    }
+}

@@ -1,0 +1,241 @@
+//! An event as the decisions see it, and the stream in which it takes its turn.
+
+use super::Time;
+use crate::inbox::record::Record;
+use crate::inbox::text;
+use outbox_contracts::Envelope;
+use serde::Serialize;
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+
+/// Names the events that are handled one at a time, and so the row that is locked for them.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Stream(Arc<str>);
+
+impl Stream {
+    /// The sequenced events of one aggregate: `source/type/id`.
+    pub fn aggregate(source: &str, aggregate_type: &str, id: &str) -> Self {
+        // With these escaped, no two aggregates share a name, and none starts like a key's.
+        let escape = |part: &str| {
+            part.replace('%', "%25")
+                .replace('/', "%2F")
+                .replace(':', "%3A")
+        };
+        Self::new(format!("{}/{}/{id}", escape(source), escape(aggregate_type)).as_bytes())
+    }
+
+    /// The unsequenced events with one key, on all topics.
+    pub fn key(key: &[u8]) -> Self {
+        Self::new(&[b"key:", key].concat())
+    }
+
+    /// An event with neither sequence nor key, which waits for no other.
+    pub fn single(topic: &str, event_id: &str) -> Self {
+        Self::new(format!("event:{topic}/{event_id}").as_bytes())
+    }
+
+    pub fn stored(name: &str) -> Self {
+        Self(name.into())
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    /// Whether order comes from sequences, rather than from arrival.
+    pub fn is_sequenced(&self) -> bool {
+        !self.0.starts_with("key:") && !self.0.starts_with("event:")
+    }
+
+    fn new(name: &[u8]) -> Self {
+        Self(text::identifier(name).into())
+    }
+}
+
+/// What a record says about itself. All text is safe to store and index.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Facts {
+    pub topic: String,
+    pub event_id: String,
+    pub event_type: Option<String>,
+    pub aggregate_id: Option<String>,
+    pub sequence: Option<i64>,
+    pub previous: Option<BTreeMap<String, i64>>,
+    /// In milliseconds since 1970: wire formats differ in precision, and all keep those.
+    pub occurred_ms: Option<i64>,
+}
+
+impl Facts {
+    /// Equal for two copies of one event in a stream.
+    pub fn identity(&self) -> (String, String, Option<i64>) {
+        (self.topic.clone(), self.event_id.clone(), self.sequence)
+    }
+}
+
+/// Why an event is held in the inbox's table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum State {
+    /// It waits for an earlier event.
+    Parked,
+    /// It has waited for an earlier event for longer than the gap window.
+    Stalled,
+    /// Its handler failed, and it will be tried again.
+    Retrying,
+    /// Its handler called it too early. Later arrivals of its key pass it.
+    Early,
+    /// It cannot be read, its handler refused it for good, or its retries ran out.
+    Dead,
+    /// Its turn passed without it.
+    Late,
+    /// An operator skipped it. It leaves the table when its turn comes.
+    Skipped,
+}
+
+impl State {
+    /// Every state.
+    pub const ALL: &[Self] = &[
+        Self::Parked,
+        Self::Stalled,
+        Self::Retrying,
+        Self::Early,
+        Self::Dead,
+        Self::Late,
+        Self::Skipped,
+    ];
+
+    /// The name in the table, in metrics and on the command line.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Parked => "parked",
+            Self::Stalled => "stalled",
+            Self::Retrying => "retrying",
+            Self::Early => "early",
+            Self::Dead => "dead",
+            Self::Late => "late",
+            Self::Skipped => "skipped",
+        }
+    }
+
+    /// The state with this name.
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL
+            .iter()
+            .copied()
+            .find(|state| state.as_str() == name)
+    }
+}
+
+impl fmt::Display for State {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.as_str())
+    }
+}
+
+/// Who allowed an event to go ahead without its predecessor.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Excuse {
+    Window,
+    Join,
+    Operator,
+}
+
+impl Excuse {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Window => "window",
+            Self::Join => "join",
+            Self::Operator => "operator",
+        }
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
+        [Self::Window, Self::Join, Self::Operator]
+            .into_iter()
+            .find(|excuse| excuse.as_str() == name)
+    }
+}
+
+/// The part of an entry that changes while it is held.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Status {
+    /// Its sequence, or else its number in the order of arrival.
+    pub position: i64,
+    pub state: State,
+    /// The stream has gone on without it. Copies that arrive now are repeats: this is the only one.
+    pub aside: bool,
+    /// Failed attempts so far.
+    pub attempts: u32,
+    /// The last error, or what it waits for.
+    pub reason: Option<String>,
+    pub retry_at: Option<Time>,
+    pub failed_at: Option<Time>,
+    /// The cursor's count of turns when the handler last called it too early.
+    pub early_turn: i64,
+    pub excuse: Option<Excuse>,
+    /// Since when it has been next, with no instance that subscribes to its topic taking it.
+    pub unclaimed_at: Option<Time>,
+}
+
+impl Status {
+    /// Only an operator can bring it back, so turns do not load it.
+    pub fn is_dormant(&self) -> bool {
+        self.aside && matches!(self.state, State::Dead | State::Late)
+    }
+}
+
+/// An event that has just arrived, or one from the table.
+#[derive(Clone, Debug)]
+pub struct Entry {
+    /// Its id in the table, if it is there.
+    pub row: Option<i64>,
+    pub facts: Facts,
+    pub status: Status,
+    pub received_at: Time,
+    pub record: Arc<Record>,
+    /// Saves reading a fresh arrival twice.
+    pub envelope: Option<Arc<Envelope>>,
+}
+
+impl Entry {
+    pub fn arrived(facts: Facts, record: Arc<Record>, now: Time) -> Self {
+        let status = Status {
+            position: facts.sequence.unwrap_or(0),
+            state: State::Parked,
+            aside: false,
+            attempts: 0,
+            reason: None,
+            retry_at: None,
+            failed_at: None,
+            early_turn: 0,
+            excuse: None,
+            unclaimed_at: None,
+        };
+        Self {
+            row: None,
+            facts,
+            status,
+            received_at: now,
+            record,
+            envelope: None,
+        }
+    }
+
+    /// Gives it a fresh set of attempts, starting now.
+    pub fn revive(&mut self) {
+        self.status.state = State::Parked;
+        self.status.attempts = 0;
+        self.status.reason = None;
+        self.status.retry_at = None;
+        self.status.unclaimed_at = None;
+    }
+
+    pub fn die(&mut self, reason: String, now: Time) {
+        self.status.state = State::Dead;
+        self.status.reason = Some(reason);
+        self.status.retry_at = None;
+        self.status.failed_at = Some(now);
+    }
+}

@@ -1,0 +1,31 @@
+//! The decisions: apply, park, retry or set aside.
+//!
+//! Everything here is synchronous and is handed the time. It knows neither SQL nor Kafka.
+
+mod changes;
+mod cursor;
+mod entry;
+mod line;
+mod rules;
+mod turn;
+mod wait;
+
+#[cfg(test)]
+mod tests;
+
+pub use changes::{Changes, Skipped};
+pub use cursor::Cursor;
+pub use entry::{Entry, Excuse, Facts, State, Status, Stream};
+pub use rules::{Context, Retry, Rules};
+pub use turn::{Outcome, Step, Turn};
+
+use chrono::{DateTime, TimeDelta, Utc};
+use std::time::Duration;
+
+pub type Time = DateTime<Utc>;
+
+/// Keeps any duration that a user gives, `Duration::MAX` too, within what databases can store.
+pub fn span(duration: Duration) -> TimeDelta {
+    let century = TimeDelta::days(36_500);
+    TimeDelta::from_std(duration).map_or(century, |delta| delta.min(century))
+}

@@ -1,0 +1,153 @@
+//! From a record to an event and the stream that it belongs to.
+
+use super::failure::{BoxError, panic_message};
+use super::order::{Entry, Facts, Stream, Time};
+use super::record::Record;
+use super::text;
+use outbox_contracts::Envelope;
+use std::collections::{BTreeMap, HashMap};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+pub type Decoder = Arc<dyn Fn(&Record) -> Result<Option<Envelope>, BoxError> + Send + Sync>;
+
+#[derive(Clone, Default)]
+pub struct Reader {
+    /// By topic.
+    pub decoders: HashMap<String, Decoder>,
+}
+
+pub struct Event {
+    pub stream: Stream,
+    pub facts: Facts,
+    pub envelope: Arc<Envelope>,
+}
+
+impl Reader {
+    /// Gives `None` for a tombstone that no decoder takes.
+    pub fn read(&self, record: &Record) -> Result<Option<Event>, String> {
+        let envelope = match self.decode(record)? {
+            Some(envelope) => envelope,
+            None if record.is_tombstone() => return Ok(None),
+            None => record.envelope().map_err(|error| {
+                format!("the record is no event: {error}; skip it, or give its topic a decoder")
+            })?,
+        };
+        let facts = facts(record, &envelope)?;
+        let stream = stream(record, &envelope, &facts)?;
+        Ok(Some(Event {
+            stream,
+            facts,
+            envelope: Arc::new(envelope),
+        }))
+    }
+
+    /// What cannot be read arrives dead, in the place of an event of its key.
+    pub fn arrive(&self, record: Record, now: Time) -> Option<(Stream, Entry)> {
+        let record = Arc::new(record);
+        match self.read(&record).transpose()? {
+            Ok(Event {
+                stream,
+                facts,
+                envelope,
+            }) => {
+                let entry = Entry::arrived(facts, record, now);
+                Some((
+                    stream,
+                    Entry {
+                        envelope: Some(envelope),
+                        ..entry
+                    },
+                ))
+            }
+            Err(problem) => {
+                let facts = Facts {
+                    topic: record.topic.clone(),
+                    event_id: format!("partition {} offset {}", record.partition, record.offset),
+                    ..Facts::default()
+                };
+                let stream = by_key(record.key(), &facts);
+                let mut entry = Entry::arrived(facts, record, now);
+                entry.die(text::message(&problem), now);
+                Some((stream, entry))
+            }
+        }
+    }
+
+    fn decode(&self, record: &Record) -> Result<Option<Envelope>, String> {
+        let Some(decoder) = self.decoders.get(&record.topic) else {
+            return Ok(None);
+        };
+        catch_unwind(AssertUnwindSafe(|| decoder(record)))
+            .map_err(|panic| format!("the decoder panicked: {}", panic_message(&*panic)))?
+            .map_err(|error| format!("the decoder failed: {error}"))
+    }
+}
+
+fn facts(record: &Record, envelope: &Envelope) -> Result<Facts, String> {
+    if envelope.event_id.is_empty() {
+        return Err(
+            "the event's id is empty, so repeats cannot be told; have the decoder give one".into(),
+        );
+    }
+    let sequence = envelope.sequence.map(number).transpose()?;
+    let chain = sequence.zip(envelope.previous.as_ref());
+    let stored = |text: &str| (!text.is_empty()).then(|| text::identifier(text.as_bytes()));
+    Ok(Facts {
+        topic: record.topic.clone(),
+        event_id: text::identifier(envelope.event_id.as_bytes()),
+        event_type: stored(&envelope.event_type),
+        aggregate_id: stored(&envelope.aggregate_id),
+        sequence,
+        previous: chain
+            .map(|(sequence, chain)| previous(sequence, chain))
+            .transpose()?,
+        occurred_ms: envelope.occurred_at.map(|time| time.timestamp_millis()),
+    })
+}
+
+fn number(sequence: u64) -> Result<i64, String> {
+    // One short of the greatest, so that there is always a next.
+    let number = i64::try_from(sequence)
+        .ok()
+        .filter(|&number| number < i64::MAX);
+    number.ok_or_else(|| format!("sequence {sequence} is out of range; mend the producer"))
+}
+
+fn previous(sequence: i64, chain: &BTreeMap<String, u64>) -> Result<BTreeMap<String, i64>, String> {
+    if number(chain.values().copied().max().unwrap_or(0))? >= sequence {
+        return Err(format!(
+            "`previous` does not come before sequence {sequence}, or does not count from 1; mend the producer"
+        ));
+    }
+    chain
+        .iter()
+        .map(|(topic, &earlier)| Ok((topic.clone(), number(earlier)?)))
+        .collect()
+}
+
+fn stream(record: &Record, envelope: &Envelope, facts: &Facts) -> Result<Stream, String> {
+    let id = Some(envelope.aggregate_id.as_bytes()).filter(|id| !id.is_empty());
+    if facts.sequence.is_none() {
+        return Ok(by_key(
+            record.key().filter(|key| !key.is_empty()).or(id),
+            facts,
+        ));
+    }
+    let id = id.or(record.key()).ok_or(
+        "the event has a sequence, and neither an aggregate id nor a key; have a decoder give one",
+    )?;
+    Ok(Stream::aggregate(
+        &envelope.source,
+        &envelope.aggregate_type,
+        &text::identifier(id),
+    ))
+}
+
+fn by_key(key: Option<&[u8]>, facts: &Facts) -> Stream {
+    let key = key.filter(|key| !key.is_empty());
+    key.map_or_else(
+        || Stream::single(&facts.topic, &facts.event_id),
+        Stream::key,
+    )
+}

@@ -1,0 +1,267 @@
+//! One transaction: lock some streams, give each its turn, write what was decided, commit.
+//!
+//! There are no savepoints. A failure undoes everything, and is recorded by a later transaction.
+
+mod blame;
+mod call;
+
+use self::blame::Abort;
+use super::dispatch::Engine;
+use super::order::{Changes, Context, Entry, Step, Stream, Time, Turn};
+use super::queue::{Attempt, Blame, Job, Progress};
+use crate::Database;
+use chrono::Utc;
+use sqlx::{AssertSqlSafe, Transaction};
+use std::collections::HashMap;
+use std::time::Duration;
+use tokio::time::Instant;
+
+/// No handler starts in a transaction this old, since other streams and instances wait for it.
+const TIME_SLICE: Duration = Duration::from_millis(200);
+/// Most streams hold nothing or are blocked at their head, so the first page is tiny.
+const FIRST_PAGE: usize = 2;
+const MAX_ROWS_PER_LOAD: usize = 1024;
+
+pub enum Report {
+    Committed {
+        progress: Vec<Progress>,
+        changes: Box<Changes>,
+        now: Time,
+    },
+    RolledBack {
+        calls: Vec<usize>,
+        blame: Blame,
+        trouble: Option<sqlx::Error>,
+    },
+}
+
+/// Dropping the future rolls the transaction back.
+pub async fn run<DB: Database>(engine: &Engine<DB>, jobs: &[Job]) -> Report {
+    let inbox = &engine.inbox;
+    let begin = AssertSqlSafe(DB::begin_inbox(inbox.limits.handler_timeout));
+    let mut batch = Batch::new(engine, jobs);
+    let mut tx = match engine.bounded(inbox.pool.begin_with(begin)).await {
+        Ok(tx) => tx,
+        Err(error) => return batch.blame(Abort::Store(error)),
+    };
+    match batch.fill(&mut tx).await {
+        Ok(()) => match engine.bounded(tx.commit()).await {
+            Ok(()) => {
+                let Batch {
+                    progress, changes, ..
+                } = batch;
+                Report::Committed {
+                    progress,
+                    changes: Box::new(changes),
+                    now: batch.context.now,
+                }
+            }
+            Err(error) => batch.blame(Abort::Commit(error)),
+        },
+        Err(abort) => match engine.bounded(tx.rollback()).await {
+            Ok(()) => batch.blame(abort),
+            Err(error) => batch.blame(Abort::Lost(error)),
+        },
+    }
+}
+
+struct Batch<'a, DB: Database> {
+    engine: &'a Engine<DB>,
+    jobs: &'a [Job],
+    context: Context<'a>,
+    changes: Changes,
+    progress: Vec<Progress>,
+    /// Handlers run, for each job.
+    calls: Vec<usize>,
+    /// The job and event of the last handler run.
+    last_call: Option<(usize, Attempt)>,
+    /// Events settled, and since when.
+    steps: usize,
+    started: Instant,
+}
+
+impl<'a, DB: Database> Batch<'a, DB> {
+    fn new(engine: &'a Engine<DB>, jobs: &'a [Job]) -> Self {
+        Self {
+            engine,
+            jobs,
+            context: engine.context(),
+            changes: Changes::default(),
+            progress: vec![Progress::Untouched; jobs.len()],
+            calls: vec![0; jobs.len()],
+            last_call: None,
+            steps: 0,
+            started: Instant::now(),
+        }
+    }
+
+    async fn fill(&mut self, tx: &mut Transaction<'static, DB>) -> Result<(), Abort> {
+        let (engine, jobs) = (self.engine, self.jobs);
+        let tables = &engine.inbox.tables;
+        let streams: Vec<&Stream> = jobs.iter().map(|job| &job.stream).collect();
+        let mut cursors = engine
+            .bounded(DB::lock_streams(tx, tables, &streams))
+            .await?;
+        self.learn_seen(tx, jobs.iter().flat_map(Job::arrivals).collect())
+            .await?;
+        let starts: Vec<_> = streams
+            .into_iter()
+            .map(|stream| (stream, Turn::START))
+            .collect();
+        let mut pages = self.load(tx, &starts, FIRST_PAGE).await?;
+
+        self.started = Instant::now();
+        self.context.now = Utc::now();
+        let mut unfinished = Vec::new();
+        for (index, job) in jobs.iter().enumerate() {
+            if self.is_full() {
+                break;
+            }
+            let cursor = cursors
+                .remove(&job.stream)
+                .ok_or(sqlx::Error::RowNotFound)?;
+            let arrivals = job.arrivals().cloned().collect();
+            let turn = Turn::new(
+                job.stream.clone(),
+                cursor,
+                arrivals,
+                &self.context,
+                &mut self.changes,
+            );
+            unfinished.extend(
+                self.advance(tx, index, turn, &mut pages, FIRST_PAGE)
+                    .await?,
+            );
+        }
+        let mut size = FIRST_PAGE;
+        while !unfinished.is_empty() && !self.is_full() {
+            size = (size * 8)
+                .min(MAX_ROWS_PER_LOAD / unfinished.len())
+                .clamp(FIRST_PAGE, 256);
+            let starts: Vec<_> = unfinished
+                .iter()
+                .map(|(_, turn)| (turn.stream(), turn.loaded_to()))
+                .collect();
+            let mut pages = self.load(tx, &starts, size).await?;
+            for (index, turn) in std::mem::take(&mut unfinished) {
+                unfinished.extend(self.advance(tx, index, turn, &mut pages, size).await?);
+            }
+        }
+        for (index, turn) in unfinished {
+            self.finish(index, turn, Progress::Partial);
+        }
+        self.write(tx).await
+    }
+
+    /// Gives the turn back if it needs another page.
+    async fn advance(
+        &mut self,
+        tx: &mut Transaction<'static, DB>,
+        index: usize,
+        mut turn: Turn,
+        pages: &mut HashMap<Stream, Vec<Entry>>,
+        page_size: usize,
+    ) -> Result<Option<(usize, Turn)>, Abort> {
+        let page = pages.remove(turn.stream()).unwrap_or_default();
+        let last_page = page.len() < page_size;
+        turn.load(page, last_page, &mut self.changes);
+        let mut if_unfinished = Progress::Partial;
+        loop {
+            match turn.next(&self.context, &mut self.changes) {
+                Step::Load => return Ok(Some((index, turn))),
+                Step::Handle if !self.is_full() => {}
+                Step::Handle | Step::Finished => break,
+            }
+            let Some(entry) = turn.current() else { break };
+            if entry.status.attempts > 0 && (self.jobs.len() > 1 || self.steps > 0) {
+                if_unfinished = Progress::Risky;
+                break;
+            }
+            let outcome = self.handle(tx, index, entry, turn.turns()).await?;
+            self.steps += 1;
+            turn.settle(outcome, &self.context, &mut self.changes);
+        }
+        self.finish(index, turn, if_unfinished);
+        Ok(None)
+    }
+
+    fn finish(&mut self, index: usize, turn: Turn, if_unfinished: Progress) {
+        let again = turn.finish(self.context.now, &mut self.changes);
+        self.progress[index] = if again {
+            if_unfinished
+        } else {
+            Progress::Finished
+        };
+    }
+
+    /// Never before the first event, so that every transaction makes progress.
+    fn is_full(&self) -> bool {
+        // A stream's arrivals are not split, so a batch may run over by one stream's worth.
+        let most = match self.jobs {
+            [job] if job.is_careful() => 1,
+            [_] => self.engine.inbox.limits.batch,
+            _ => self.engine.inbox.limits.batch.saturating_mul(2),
+        };
+        let hurried = self.engine.stopping.is_cancelled() || self.started.elapsed() > TIME_SLICE;
+        self.steps >= most || (self.steps > 0 && hurried)
+    }
+
+    async fn load(
+        &mut self,
+        tx: &mut Transaction<'static, DB>,
+        starts: &[(&Stream, (i64, i64))],
+        size: usize,
+    ) -> sqlx::Result<HashMap<Stream, Vec<Entry>>> {
+        let engine = self.engine;
+        // A statement of its own, after the lock: only then does it see what the last holder parked.
+        let held = engine
+            .bounded(DB::held_after(tx, &engine.inbox.tables, starts, size))
+            .await?;
+        self.learn_seen(tx, held.iter().map(|(_, entry)| entry).collect())
+            .await?;
+        let mut pages: HashMap<Stream, Vec<Entry>> = HashMap::new();
+        for (stream, entry) in held {
+            pages.entry(stream).or_default().push(entry);
+        }
+        for page in pages.values_mut() {
+            page.sort_by_key(|entry| (entry.status.position, entry.row));
+        }
+        Ok(pages)
+    }
+
+    async fn learn_seen(
+        &mut self,
+        tx: &mut Transaction<'static, DB>,
+        mut entries: Vec<&Entry>,
+    ) -> sqlx::Result<()> {
+        let engine = self.engine;
+        entries.retain(|entry| entry.facts.sequence.is_none());
+        let seen = engine
+            .bounded(DB::seen_among(tx, &engine.inbox.tables, &entries))
+            .await?;
+        self.changes.seen.learn(seen);
+        Ok(())
+    }
+
+    async fn write(&mut self, tx: &mut Transaction<'static, DB>) -> Result<(), Abort> {
+        let engine = self.engine;
+        if self.last_call.is_some() && !DB::FAILURE_CAN_END_TRANSACTION {
+            self.check_open(tx).await?;
+        }
+        let write = DB::write_changes(tx, &engine.inbox.tables, &self.changes, self.context.now);
+        let written = engine.bounded(write).await?;
+        if written.seen < self.changes.seen.added.len() {
+            return Err(Abort::Raced);
+        }
+        self.changes.counts.repeats += (self.changes.inserted.len() - written.held) as u64;
+        Ok(())
+    }
+
+    /// PostgreSQL turns the commit of a failed transaction into a rollback, without an error.
+    async fn check_open(&self, tx: &mut Transaction<'static, DB>) -> Result<(), Abort> {
+        self.engine
+            .bounded(DB::check_open(tx))
+            .await
+            .map_err(|_| Abort::Swallowed)
+    }
+}

@@ -1,0 +1,170 @@
+//! The statements of a transaction that handles events, each for all its streams at once.
+
+use super::inbox::{execute, for_each};
+use super::inbox_rows::{self as rows, Given};
+use super::{Connection, Db};
+use crate::inbox::order::{Changes, Cursor, Entry, Stream, Time};
+use crate::inbox::store::{TurnStore, Written};
+use crate::tables::Tables;
+use sqlx::Row as _;
+use std::collections::HashMap;
+
+// `WHERE true` keeps SQLite from reading `ON CONFLICT` as part of a join.
+impl TurnStore for Db {
+    async fn lock_streams(
+        connection: &mut Connection,
+        tables: &Tables,
+        streams: &[&Stream],
+    ) -> sqlx::Result<HashMap<Stream, Cursor>> {
+        // An upsert, since `FOR UPDATE` locks nothing where there is no row yet.
+        let sql =
+            "INSERT INTO {table_cursors} AS own (stream) SELECT stream FROM {given} WHERE true
+                   ON CONFLICT (stream) DO UPDATE SET wake_at = own.wake_at
+                   RETURNING stream, progress";
+        let given = Given::new(streams).text("stream", |stream| stream.as_str());
+        let locked = execute(connection, tables, sql, given).await?;
+        locked
+            .iter()
+            .map(|row| Ok((rows::stream(row)?, rows::json(row, "progress")?)))
+            .collect()
+    }
+
+    async fn held_after(
+        connection: &mut Connection,
+        tables: &Tables,
+        starts: &[(&Stream, (i64, i64))],
+        limit: usize,
+    ) -> sqlx::Result<Vec<(Stream, Entry)>> {
+        let sql = format!(
+            "SELECT * FROM {{table}}
+             WHERE stream = given.stream AND (position, id) > (given.position, given.id)
+               AND NOT (aside AND state IN ('dead', 'late'))
+             ORDER BY position, id LIMIT {limit}"
+        );
+        let given = Given::new(starts)
+            .text("stream", |(stream, _)| stream.as_str())
+            .number("position", |(_, (position, _))| *position)
+            .number("id", |(_, (_, id))| *id);
+        let held = for_each(connection, tables, &sql, given).await?;
+        held.iter()
+            .map(|row| Ok((rows::stream(row)?, rows::entry(row)?)))
+            .collect()
+    }
+
+    async fn seen_among(
+        connection: &mut Connection,
+        tables: &Tables,
+        entries: &[&Entry],
+    ) -> sqlx::Result<Vec<(String, String)>> {
+        // The limit keeps PostgreSQL from turning these look-ups into a scan.
+        let sql = "SELECT topic, event_id FROM {table_seen}
+                   WHERE topic = given.topic AND event_id = given.event_id LIMIT 1";
+        let given = Given::new(entries)
+            .text("topic", |entry| &*entry.facts.topic)
+            .text("event_id", |entry| &*entry.facts.event_id);
+        let seen = for_each(connection, tables, sql, given).await?;
+        seen.iter()
+            .map(|row| Ok((row.try_get(0)?, row.try_get(1)?)))
+            .collect()
+    }
+
+    async fn write_changes(
+        connection: &mut Connection,
+        tables: &Tables,
+        changes: &Changes,
+        now: Time,
+    ) -> sqlx::Result<Written> {
+        write_cursors(connection, tables, changes, now).await?;
+        let held = write_held(connection, tables, changes).await?;
+
+        let sql = "INSERT INTO {table_skips} ({names}) SELECT {names} FROM {given}";
+        let given = Given::new(&changes.skips)
+            .time("skipped_at", |_| now)
+            .flag("gap", |skip| skip.gap)
+            .text("decided_by", |skip| skip.by.as_str())
+            .text("stream", |skip| skip.stream.as_str())
+            .text("topic", |skip| &*skip.facts.topic)
+            .text("event_id", |skip| &*skip.facts.event_id)
+            .number("sequence", |skip| skip.facts.sequence)
+            .text("detail", |skip| &*skip.detail);
+        execute(connection, tables, sql, given).await?;
+
+        let sql = "INSERT INTO {table_seen} ({names}) SELECT {names} FROM {given} WHERE true
+                   ON CONFLICT DO NOTHING RETURNING 1";
+        let given = Given::new(&changes.seen.added)
+            .text("topic", |(topic, _)| &**topic)
+            .text("event_id", |(_, id)| &**id)
+            .time("seen_at", |_| now);
+        let seen = execute(connection, tables, sql, given).await?.len();
+        Ok(Written { held, seen })
+    }
+}
+
+async fn write_cursors(
+    connection: &mut Connection,
+    tables: &Tables,
+    changes: &Changes,
+    now: Time,
+) -> sqlx::Result<()> {
+    // The rows exist. An upsert finds them through the index whatever the statistics say.
+    let sql = "INSERT INTO {table_cursors} ({names}) SELECT {names} FROM {given} WHERE true
+               ON CONFLICT (stream) DO UPDATE SET progress = excluded.progress, wake_at = excluded.wake_at";
+    let given = Given::new(&changes.cursors)
+        .text("stream", |(stream, _, _)| stream.as_str())
+        .json("progress", |(_, cursor, _)| Some(cursor))
+        .time("wake_at", |(_, _, wake)| *wake);
+    execute(connection, tables, sql, given).await?;
+
+    let sql = "DELETE FROM {table_cursors} WHERE stream IN (SELECT stream FROM {given})";
+    let given = Given::new(&changes.spent).text("stream", Stream::as_str);
+    execute(connection, tables, sql, given).await?;
+
+    let sql =
+        "INSERT INTO {table_cursors} ({names}) SELECT DISTINCT {names} FROM {given} WHERE true
+               ON CONFLICT (stream) DO UPDATE SET wake_at = excluded.wake_at";
+    let given = Given::new(&changes.woken)
+        .text("stream", Stream::as_str)
+        .time("wake_at", |_| now);
+    execute(connection, tables, sql, given).await?;
+    Ok(())
+}
+
+/// Returns how many of the events to insert were not held already.
+async fn write_held(
+    connection: &mut Connection,
+    tables: &Tables,
+    changes: &Changes,
+) -> sqlx::Result<usize> {
+    let sql = "DELETE FROM {table} WHERE id IN (SELECT id FROM {given})";
+    execute(
+        connection,
+        tables,
+        sql,
+        Given::new(&changes.deleted).number("id", |id| *id),
+    )
+    .await?;
+
+    // An event's letter falls due when it dies, and is not sent again while it stays dead.
+    let sql = "UPDATE {table} AS own SET
+                   position = given.position, state = given.state, aside = given.aside,
+                   attempts = given.attempts, reason = given.reason, retry_at = given.retry_at,
+                   failed_at = given.failed_at, early_turn = given.early_turn,
+                   excuse = given.excuse, unclaimed_at = given.unclaimed_at,
+                   letter_at = CASE WHEN given.state <> 'dead' THEN NULL
+                                    WHEN own.state = 'dead' THEN own.letter_at
+                                    ELSE given.failed_at END
+               FROM {given} WHERE own.id = given.id";
+    let given = Given::new(&changes.updated)
+        .status(|entry| &entry.status)
+        .number("id", |entry| entry.row);
+    execute(connection, tables, sql, given).await?;
+
+    let sql = "INSERT INTO {table} ({names}, letter_at)
+               SELECT {names}, CASE WHEN state = 'dead' THEN failed_at END FROM {given} WHERE true
+               ON CONFLICT DO NOTHING RETURNING 1";
+    Ok(
+        execute(connection, tables, sql, rows::whole(&changes.inserted))
+            .await?
+            .len(),
+    )
+}

@@ -1,0 +1,5 @@
+//! For your own tests. It needs a database, which may be a SQLite file, and no broker.
+
+mod feed;
+
+pub use feed::Feed;

@@ -1,0 +1,215 @@
+//! Once and in order: the cursor, parking, and late events.
+
+use crate::events::{
+    Order, PAID, PLACED, Paid, Placed, SHIPPED, Shipped, feed, history, order, placed, plain,
+};
+use crate::rig::{Ledger, Rig, record, states};
+use outbox_runtime::Inbox;
+use outbox_runtime::inbox::State;
+use outbox_tests::{Backend, eventually, on_each_database, unique};
+use serde_json::json;
+use std::time::Duration;
+
+on_each_database!(
+    shipped_placed_paid_are_handled_as_placed_paid_shipped,
+    two_consumers_of_one_database_each_handle_all_that_they_subscribe_to,
+    a_type_with_no_handler_and_a_discarded_event_take_their_turns,
+    a_sequenced_event_is_still_a_repeat_after_every_retention_period,
+    events_of_a_topic_added_afterwards_are_late_and_can_be_retried,
+    dropping_a_topic_releases_what_waited_for_it,
+    an_old_instance_leaves_a_new_topics_events_to_a_new_one,
+    numbers_used_again_after_a_restore_are_late,
+    a_long_parked_run_is_released_by_its_first_event,
+    aggregates_differ_by_source_and_type,
+);
+
+async fn shipped_placed_paid_are_handled_as_placed_paid_shipped<DB: Backend>() {
+    let rig = Rig::<DB>::new().await;
+    let [placed, paid, shipped] = order("a");
+    let running = rig.start(rig.inbox());
+    rig.send([&shipped, &shipped]).await;
+    rig.wait_for_offsets(2).await;
+    assert_eq!(states(&rig.held().await), [("a3", State::Parked)]);
+    rig.send([&placed]).await;
+    rig.expect(&["a1"]).await;
+    rig.send([&paid, &placed, &shipped]).await;
+    rig.wait_for_offsets(6).await;
+    running.stop().await;
+    rig.expect(&["a1", "a2", "a3"]).await;
+    assert_eq!(states(&rig.held().await), []);
+}
+
+async fn two_consumers_of_one_database_each_handle_all_that_they_subscribe_to<DB: Backend>() {
+    let rig = Rig::<DB>::new().await;
+    let other = Inbox::new("shipping", rig.db.pool.clone())
+        .unwrap()
+        .group(&unique("group"));
+    let other = other.on(record::<DB, Placed>).on(record::<DB, Shipped>);
+    other.migrate().await.unwrap();
+    rig.send(&order("a")).await;
+    let _other = rig.start(other);
+    rig.expect(&["a1", "a3"]).await;
+    let _billing = rig.start(rig.inbox());
+    rig.expect(&["a1", "a3", "a1", "a2", "a3"]).await;
+}
+
+async fn a_type_with_no_handler_and_a_discarded_event_take_their_turns<DB: Backend>() {
+    let ledger = Ledger::<DB>::new().await;
+    let events = history("a", [PLACED, PAID, PAID, SHIPPED]);
+    let unknown = events[1].clone().with(json!({"eventType": "Refunded"}));
+    let discarded = events[2]
+        .clone()
+        .with(json!({"eventType": "OutboxDiscarded", "payload": null}));
+    let held = feed([&events[3], &discarded, &unknown, &events[0]])
+        .deliver(&ledger.inbox())
+        .await;
+    assert_eq!(states(&held.unwrap()), []);
+    ledger.expect(&["a1", "a4"]).await;
+}
+
+async fn a_sequenced_event_is_still_a_repeat_after_every_retention_period<DB: Backend>() {
+    let rig = Rig::<DB>::new().await;
+    let events = [placed("a"), plain(PLACED, "b", "b1")];
+    feed(events.iter().chain(&events))
+        .deliver(&rig.inbox())
+        .await
+        .unwrap();
+    rig.expect(&["a1", "b1"]).await;
+    let _running = rig.start(rig.inbox().remember_ids(Duration::ZERO));
+    eventually("ids to be forgotten", async || {
+        rig.db.count("billing_inbox_seen").await == 0
+    })
+    .await;
+    rig.send(&events).await;
+    rig.wait_for_offsets(2).await;
+    rig.expect(&["a1", "b1", "b1"]).await;
+    assert_eq!(states(&rig.held().await), []);
+}
+
+async fn events_of_a_topic_added_afterwards_are_late_and_can_be_retried<DB: Backend>() {
+    let rig = Rig::<DB>::new().await;
+    let events = history("a", [PLACED, PAID, SHIPPED, PAID]);
+    rig.send(&events).await;
+    let before = rig.start(
+        rig.bare()
+            .on(record::<DB, Placed>)
+            .on(record::<DB, Shipped>),
+    );
+    rig.expect(&["a1", "a3"]).await;
+    before.stop().await;
+
+    let _after = rig.start(rig.inbox());
+    let late = rig.wait_until("a2", State::Late).await;
+    rig.expect(&["a1", "a3", "a4"]).await;
+    assert!(late.passed);
+    rig.bare().retry_held(late.id).await.unwrap();
+    rig.expect(&["a1", "a3", "a4", "a2"]).await;
+    assert_eq!(
+        states(&feed(&events).deliver(&rig.inbox()).await.unwrap()),
+        []
+    );
+    assert_eq!(rig.effects().await.len(), 4);
+}
+
+async fn dropping_a_topic_releases_what_waited_for_it<DB: Backend>() {
+    let rig = Rig::<DB>::new().await;
+    let [placed, _, shipped] = order("a");
+    let held = feed([&placed, &shipped])
+        .deliver(&rig.inbox())
+        .await
+        .unwrap();
+    assert_eq!(
+        held[0].reason.as_deref(),
+        Some("waits for sequence 2 on inbox.order.paid, after sequence 1")
+    );
+    let _running = rig.start(
+        rig.bare()
+            .on(record::<DB, Placed>)
+            .on(record::<DB, Shipped>),
+    );
+    rig.expect(&["a1", "a3"]).await;
+}
+
+async fn an_old_instance_leaves_a_new_topics_events_to_a_new_one<DB: Backend>() {
+    let rig = Rig::<DB>::new().await;
+    let [placed, paid, shipped] = order("a");
+    let old = rig
+        .bare()
+        .on(record::<DB, Placed>)
+        .on(record::<DB, Shipped>);
+    let _new = rig.start(old.clone().on(record::<DB, Paid>));
+    rig.send([&paid]).await;
+    rig.wait_until("a2", State::Parked).await;
+    feed([&shipped, &placed]).deliver(&old).await.unwrap();
+    rig.expect(&["a1", "a2", "a3"]).await;
+}
+
+async fn numbers_used_again_after_a_restore_are_late<DB: Backend>() {
+    let ledger = Ledger::<DB>::new().await;
+    let events = history("a", [PLACED; 3]);
+    let again = events[1]
+        .clone()
+        .with(json!({"eventId": "again", "occurredAt": "2026-02-01T00:00:00Z"}));
+    let jumped = events[1]
+        .clone()
+        .with(json!({"eventId": "a1000", "sequence": 1000}));
+    let held = feed(events.iter().chain([&again, &jumped]))
+        .deliver(&ledger.inbox())
+        .await
+        .unwrap();
+    assert_eq!(states(&held), [("again", State::Late)]);
+    assert!(held[0].reason.as_ref().unwrap().contains("restored"));
+    ledger.expect(&["a1", "a2", "a3", "a1000"]).await;
+}
+
+async fn a_long_parked_run_is_released_by_its_first_event<DB: Backend>() {
+    let ledger = Ledger::<DB>::new().await;
+    let events = history("a", [PLACED].into_iter().chain([PAID; 90]));
+    let inbox = ledger.inbox().batch(40);
+    assert_eq!(
+        feed(&events[1..])
+            .shuffled(1)
+            .deliver(&inbox)
+            .await
+            .unwrap()
+            .len(),
+        90
+    );
+    assert_eq!(
+        states(&feed(&events[..1]).deliver(&inbox).await.unwrap()),
+        []
+    );
+    let expected: Vec<String> = (1..=91).map(|sequence| format!("a{sequence}")).collect();
+    assert_eq!(ledger.effects().await, expected);
+}
+
+async fn aggregates_differ_by_source_and_type<DB: Backend>() {
+    let ledger = Ledger::<DB>::new().await;
+    let names = [
+        ("s", "t", "u/v"),
+        ("s", "t/u", "v"),
+        ("s/t", "u", "v"),
+        ("key:s", "t", "u/v"),
+    ];
+    let events = names.map(|(source, kind, id)| {
+        placed("a").with(json!({"source": source, "aggregateType": kind, "aggregateId": id}))
+    });
+    feed(&events)
+        .deliver(&ledger.bare().on(record::<DB, Order>))
+        .await
+        .unwrap();
+    ledger.expect(&["a1"; 4]).await;
+}
+
+#[tokio::test]
+async fn two_instances_that_own_different_topics_of_a_new_aggregate_miss_nothing() {
+    let ledger = Ledger::<sqlx::Postgres>::new().await;
+    let orders: Vec<_> = (0..200)
+        .map(|number| order(&format!("{number}-")))
+        .collect();
+    let [placed, paid] = [0, 1].map(|topic| feed(orders.iter().map(|order| &order[topic])));
+    let inbox = ledger.inbox();
+    tokio::try_join!(paid.deliver(&inbox), placed.deliver(&inbox)).unwrap();
+    assert_eq!(states(&ledger.held().await), []);
+    assert_eq!(ledger.effects().await.len(), 400);
+}
