@@ -5,6 +5,7 @@ use std::fmt;
 use serde::Serialize;
 use serde_json::Value;
 
+use super::rule::UNDECIDED;
 use super::text::printable;
 
 /// Who must be able to read whom.
@@ -81,7 +82,7 @@ impl Report {
 
 impl Finding {
     fn verdict(&self) -> Verdict {
-        if self.rule == "undecided" {
+        if self.rule == UNDECIDED {
             Verdict::Undecided
         } else {
             Verdict::Breaking

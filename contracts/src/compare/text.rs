@@ -1,5 +1,10 @@
 //! Puts users' names and values into messages.
 
+use serde_json::Value;
+
+/// The most characters of one name or value that a message shows.
+const LONGEST: usize = 120;
+
 /// Escapes what a terminal would act on instead of showing, in a form that JSON also reads.
 pub(super) fn printable(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
@@ -12,4 +17,21 @@ pub(super) fn printable(text: &str) -> String {
         }
     }
     shown
+}
+
+/// A name in backticks.
+pub(super) fn quoted(name: &str) -> String {
+    format!("`{}`", cut(name))
+}
+
+/// A value as JSON.
+pub(super) fn shortened(value: &Value) -> String {
+    cut(&value.to_string())
+}
+
+fn cut(text: &str) -> String {
+    match text.char_indices().nth(LONGEST) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
+    }
 }

@@ -1,0 +1,107 @@
+//! Turns a file's bytes into JSON, refusing whatever could be read in two ways.
+
+use std::collections::HashSet;
+use std::fmt;
+
+use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
+use serde_json::Value;
+
+use super::limits::{FILE_SIZE, NESTING};
+use super::text::quoted;
+
+pub(super) fn check_size(bytes: u64) -> Result<(), String> {
+    if bytes > FILE_SIZE {
+        return Err(format!(
+            "is larger than {} MiB; split the schema",
+            FILE_SIZE >> 20
+        ));
+    }
+    Ok(())
+}
+
+pub(super) fn parse(bytes: &[u8]) -> Result<Value, String> {
+    check_size(bytes.len() as u64)?;
+    // A byte order mark is dropped, and overrides the encoding.
+    let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
+    if malformed || text.contains('\0') {
+        return Err("is not UTF-8 text; save it as UTF-8".to_owned());
+    } else if text.trim().is_empty() {
+        return Err("is empty; write a JSON Schema in it".to_owned());
+    }
+    let describe = |error: serde_json::Error| match error.to_string() {
+        cause if cause.starts_with("recursion limit") => too_deep(),
+        cause => format!("is not valid JSON: {cause}"),
+    };
+    serde_json::from_str::<DistinctKeys>(&text).map_err(describe)?;
+    serde_json::from_str(&text).map_err(describe)
+}
+
+/// Holds a document that was built in memory to the limit that parsing applies.
+pub(super) fn check_nesting(document: &Value) -> Result<(), String> {
+    let mut stack = vec![(document, 0)];
+    while let Some((value, depth)) = stack.pop() {
+        match value {
+            Value::Array(_) | Value::Object(_) if depth == NESTING => return Err(too_deep()),
+            Value::Array(items) => stack.extend(items.iter().map(|item| (item, depth + 1))),
+            Value::Object(members) => {
+                stack.extend(members.values().map(|member| (member, depth + 1)))
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+fn too_deep() -> String {
+    format!("is nested more than {NESTING} levels deep; move inner schemas to `$defs`")
+}
+
+/// Any JSON in which no object has a key twice. `Value` would keep the last one in silence.
+struct DistinctKeys;
+
+impl<'de> Deserialize<'de> for DistinctKeys {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(Self)
+    }
+}
+
+macro_rules! accept {
+    ($($visit:ident($($scalar:ty)?)),+) => {
+        $(fn $visit<E>(self $(, _: $scalar)?) -> Result<Self, E> {
+            Ok(self)
+        })+
+    };
+}
+
+impl<'de> Visitor<'de> for DistinctKeys {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("JSON")
+    }
+
+    accept!(
+        visit_unit(),
+        visit_bool(bool),
+        visit_i64(i64),
+        visit_u64(u64),
+        visit_f64(f64),
+        visit_str(&str)
+    );
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Self, A::Error> {
+        while items.next_element::<Self>()?.is_some() {}
+        Ok(self)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut members: A) -> Result<Self, A::Error> {
+        let mut seen = HashSet::new();
+        while let Some(key) = members.next_key::<String>()? {
+            if let Some(key) = seen.replace(key) {
+                return Err(de::Error::custom(format!("duplicate key {}", quoted(&key))));
+            }
+            members.next_value::<Self>()?;
+        }
+        Ok(self)
+    }
+}

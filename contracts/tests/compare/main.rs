@@ -1,0 +1,12 @@
+//! Comparison of contracts, through its public API.
+#![cfg(feature = "compare")]
+
+mod apicurio;
+mod check;
+mod events;
+mod generate;
+mod handwritten;
+mod property;
+mod rules;
+mod serde_enums;
+mod serde_structs;
