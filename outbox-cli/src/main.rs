@@ -1,31 +1,116 @@
-//! The `outbox` command.
+//! The `outbox` command. It exits 0 for success, 1 for a finding, and 2 when it could not run.
 
+mod connect;
 mod contracts;
+mod filter;
+mod inspect;
+mod mend;
+mod migrate;
+mod print;
+mod relay;
+mod serve;
+mod target;
 
+use std::io::{ErrorKind, IsTerminal};
 use std::process::ExitCode;
+use std::time::Duration;
 
 use clap::{Parser, Subcommand};
+use tracing_subscriber::EnvFilter;
 
+use crate::connect::Servers;
+
+/// Sends what changed in a database to Kafka, and shows and mends what is stuck.
 #[derive(Parser)]
-#[command(name = "outbox", version, about)]
-struct Arguments {
+#[command(
+    name = "outbox",
+    version,
+    after_help = "Exits 0 for success, 1 for a finding, and 2 when it could not run."
+)]
+struct Cli {
     #[command(subcommand)]
     command: Command,
+    #[command(flatten)]
+    servers: Servers,
 }
 
 #[derive(Subcommand)]
 enum Command {
-    /// Check event contracts
+    /// Creates or upgrades an outbox's tables
+    Migrate(migrate::Args),
+    /// Sends events to Kafka until it is stopped
+    Relay(relay::Args),
+    /// Shows what is pending and blocked; exits 1 when something is blocked
+    Status(inspect::Status),
+    /// Lists events
+    List(inspect::List),
+    /// Shows one event
+    Show(inspect::Show),
+    /// Has the relay try blocked events now
+    Retry(mend::Retry),
+    /// Gives up on an unpublished event, and sends a placeholder in its place
+    Discard(mend::Discard),
+    /// Sends published events again
+    Replay(mend::Replay),
+    /// Deletes old published events
+    Purge(mend::Purge),
+    /// Checks the database and Kafka, and gives the remedy for each problem
+    Doctor(inspect::Doctor),
+    /// Looks in Kafka for each published event; exits 1 when one is missing or out of order
+    Audit(inspect::Audit),
+    /// Compares event contracts
     #[command(subcommand)]
     Contracts(contracts::Command),
 }
 
 fn main() -> ExitCode {
-    let outcome = match Arguments::parse().command {
-        Command::Contracts(command) => contracts::run(command),
-    };
-    outcome.unwrap_or_else(|error| {
-        eprintln!("error: {error:#}");
+    let cli = Cli::parse();
+    start_logging();
+    run(cli).unwrap_or_else(|error| {
+        // As in `outbox list | head`.
+        let kind = error.downcast_ref().map(std::io::Error::kind);
+        if kind != Some(ErrorKind::BrokenPipe) {
+            eprintln!("error: {}", print::explain(&error));
+        }
         ExitCode::from(2)
     })
+}
+
+fn run(Cli { command, servers }: Cli) -> anyhow::Result<ExitCode> {
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?;
+    let outcome = runtime.block_on(async {
+        match command {
+            Command::Migrate(args) => args.run(&servers).await,
+            Command::Relay(args) => args.run(&servers).await,
+            Command::Status(args) => args.run(&servers).await,
+            Command::List(args) => args.run(&servers).await,
+            Command::Show(args) => args.run(&servers).await,
+            Command::Retry(args) => args.run(&servers).await,
+            Command::Discard(args) => args.run(&servers).await,
+            Command::Replay(args) => args.run(&servers).await,
+            Command::Purge(args) => args.run(&servers).await,
+            Command::Doctor(args) => args.run(&servers).await,
+            Command::Audit(args) => args.run(&servers).await,
+            Command::Contracts(command) => contracts::run(command),
+        }
+    });
+    // A call to a broker that is down may still be waiting.
+    runtime.shutdown_timeout(Duration::from_secs(2));
+    outcome
+}
+
+fn start_logging() {
+    let wanted = std::env::var("RUST_LOG");
+    let wanted = wanted
+        .as_deref()
+        .unwrap_or("warn,outbox_runtime=info,sqlx=error");
+    // sqlx would log a URL's unknown parameters, and a line of .pgpass that it cannot read.
+    let filter = EnvFilter::new(format!("{wanted},sqlx_postgres::options=off"));
+    tracing_subscriber::fmt()
+        .with_env_filter(filter)
+        .with_writer(std::io::stderr)
+        .with_ansi(std::io::stderr().is_terminal())
+        .init();
 }

@@ -4,11 +4,16 @@
 // Without a database there is nothing to call the stores' traits.
 #![cfg_attr(not(any(feature = "postgres", feature = "sqlite")), allow(unused))]
 
+pub mod admin;
 mod error;
 pub mod inbox;
+#[cfg(feature = "postgres")]
+pub mod existing;
+pub mod history;
 mod kafka;
 mod migrate;
 mod outbox;
+mod relay;
 mod store;
 mod tables;
 pub mod testing;
@@ -28,10 +33,14 @@ pub use outbox_contracts::{
 pub use outbox_derive::RuntimeOutboxEvent as OutboxEvent;
 pub use sqlx;
 
+use crate::admin::Admin;
 pub use crate::error::Error;
 pub use crate::inbox::{HandlerError, Inbox, Received};
 pub use crate::kafka::Kafka;
 pub use crate::migrate::Migration;
 pub use crate::outbox::Outbox;
+pub use crate::relay::{
+    Relay, RelayHandle, RelayHealth, RelaySummary, Retention, SendFailure, WireFormat,
+};
 pub use crate::store::Database;
 pub use crate::writer::{Draft, Published};

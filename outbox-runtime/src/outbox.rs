@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use sqlx::{Pool, Transaction};
-use tokio::sync::Notify;
 
 use crate::migrate::{self, Component, Migration};
+use crate::relay::Wake;
 use crate::tables::Tables;
-use crate::{Database, Error};
+use crate::{Admin, Database, Error, Kafka, Relay};
 
 /// Leaves room for the key and the envelope within Kafka's default limit of about 1,000,000.
 const DEFAULT_MAX_EVENT_BYTES: usize = 900_000;
@@ -21,7 +21,7 @@ pub struct Outbox<DB: Database> {
     pub(crate) tables: Tables,
     pub(crate) max_event_bytes: usize,
     pub(crate) keeps_history: bool,
-    pub(crate) wake: Arc<Notify>,
+    pub(crate) wake: Arc<Wake>,
 }
 
 impl<DB: Database> Clone for Outbox<DB> {
@@ -99,19 +99,32 @@ impl<DB: Database> Outbox<DB> {
     /// relay to look more often.
     pub async fn commit(&self, tx: Transaction<'_, DB>) -> Result<(), Error> {
         tx.commit().await?;
-        self.wake_relay();
+        self.wake.committed();
         Ok(())
     }
 
-    pub(crate) fn wake_relay(&self) {
-        self.wake.notify_one();
+    /// A relay for this outbox, which `publish` and `commit` wake.
+    pub fn relay(&self, kafka: Kafka) -> Relay {
+        let source = DB::source(self.pool.clone(), self.tables.clone());
+        Relay::new(source, kafka, &self.service, self.wake.clone())
     }
 
-    pub(crate) fn components(&self) -> Vec<Component> {
-        let mut components = vec![outbox_component::<DB>(), relay_component::<DB>()];
+    /// What an operator needs to see and mend this outbox.
+    pub fn admin(&self) -> Admin {
+        let source = DB::source(self.pool.clone(), self.tables.clone());
+        Admin::new(source, Some(self.max_event_bytes))
+    }
+
+    fn components(&self) -> Vec<Component> {
+        let mut components = components::<DB>().to_vec();
         components.extend(self.keeps_history.then_some(HISTORY));
         components
     }
+}
+
+/// What every outbox has.
+pub(crate) fn components<DB: Database>() -> [Component; 2] {
+    [outbox_component::<DB>(), relay_component::<DB>()]
 }
 
 #[rustfmt::skip]
@@ -141,7 +154,7 @@ pub(crate) fn relay_component<DB: Database>() -> Component {
             ("_relay", &["term", "holder", "expires_at", "keeps_history"]),
             ("_blocked", &[
                 "aggregate_type", "aggregate_id", "position", "event_id", "event_type", "topic",
-                "error", "attempts", "blocked_at", "retry_at",
+                "error", "attempts", "blocked_at", "trying", "retry_at",
             ]),
         ],
     }

@@ -19,6 +19,11 @@ impl Identifier {
         Self::within(MAX_IDENTIFIER, what, name)
     }
 
+    #[cfg(feature = "postgres")]
+    pub fn ours(name: &'static str) -> Self {
+        Self(name.to_owned())
+    }
+
     fn within(limit: usize, what: &str, name: &str) -> Result<Self, Error> {
         let plain = |c: char| c.is_ascii_alphanumeric() || c == '_';
         if name.len() > limit

@@ -21,8 +21,9 @@ CREATE TABLE {table_blocked} (
     -- How often the broker refused this event when it was sent alone.
     attempts       bigint      NOT NULL,
     blocked_at     timestamptz NOT NULL,
-    -- NULL while the event is being tried.
-    retry_at       timestamptz,
+    -- The event has been let through for another try.
+    trying         boolean     NOT NULL DEFAULT false,
+    retry_at       timestamptz NOT NULL,
     PRIMARY KEY (aggregate_type, aggregate_id)
 );
 CREATE INDEX {name_blocked_due} ON {table_blocked} (retry_at);

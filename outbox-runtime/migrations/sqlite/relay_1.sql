@@ -20,8 +20,9 @@ CREATE TABLE {table_blocked} (
     -- How often the broker refused this event when it was sent alone.
     attempts       INTEGER NOT NULL,
     blocked_at     TEXT    NOT NULL,
-    -- NULL while the event is being tried.
-    retry_at       TEXT,
+    -- The event has been let through for another try.
+    trying         BOOLEAN NOT NULL DEFAULT false,
+    retry_at       TEXT    NOT NULL,
     PRIMARY KEY (aggregate_type, aggregate_id)
 );
 CREATE INDEX {name_blocked_due} ON {table_blocked} (retry_at);

@@ -36,6 +36,20 @@ impl Diagnostics {
         let mut last = self.last.lock().unwrap_or_else(PoisonError::into_inner);
         last.take()
     }
+
+    /// The cause of a call that got no answer.
+    pub fn explain(&self, error: &KafkaError) -> Trouble {
+        let trouble = self.take_trouble().unwrap_or_else(|| Trouble {
+            message: format!("{error}; check the broker's address and `security.protocol`"),
+            is_denial: false,
+        });
+        let message = format!(
+            "cannot use Kafka at {}: {}",
+            self.kafka.brokers(),
+            trouble.message
+        );
+        Trouble { message, ..trouble }
+    }
 }
 
 impl ClientContext for Diagnostics {

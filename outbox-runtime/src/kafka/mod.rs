@@ -2,6 +2,8 @@
 
 mod context;
 mod file;
+mod inspect;
+mod metadata;
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -10,6 +12,8 @@ use rdkafka::ClientConfig;
 use rdkafka::error::KafkaError;
 
 pub(crate) use self::context::Diagnostics;
+pub(crate) use self::inspect::Inspector;
+pub(crate) use self::metadata::look_up;
 use crate::Error;
 
 const ENV_PREFIX: &str = "OUTBOX_KAFKA_";

@@ -74,7 +74,7 @@ impl<DB: Database> Outbox<DB> {
             .instrument(span.clone())
             .await?
             .map_err(|(index, refusal)| refusal.into_error(&rows[index.min(rows.len() - 1)]))?;
-        self.wake_relay();
+        self.wake.written();
         let published = |(row, number): (&NewRow, Option<i64>)| Published {
             id: row.id,
             sequence: number.map(i64::unsigned_abs),

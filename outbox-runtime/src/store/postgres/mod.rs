@@ -9,8 +9,19 @@ mod inbox_guard;
 mod inbox_rows;
 #[path = "../portable/inbox_turn.rs"]
 mod inbox_turn;
+mod checks;
+#[path = "../portable/control.rs"]
+mod control;
+pub mod existing;
+#[path = "../portable/history.rs"]
+mod history;
+#[path = "../portable/ledger.rs"]
+mod ledger;
+mod reader;
 #[path = "../portable/schema.rs"]
 mod schema;
+#[path = "../portable/source.rs"]
+mod source;
 mod writer;
 
 use chrono::{DateTime, Utc};
@@ -30,6 +41,25 @@ async fn now(connection: &mut Connection) -> sqlx::Result<DateTime<Utc>> {
     sqlx::query_scalar("SELECT clock_timestamp()")
         .fetch_one(connection)
         .await
+}
+
+const NOW: &str = "now()";
+/// The elements of the JSON array in `$2`, each as `value`.
+const EACH_OF_2: &str = "jsonb_array_elements(CAST($2 AS jsonb))";
+const LOCK_TERM: &str = "FOR KEY SHARE";
+/// The statement's own transaction id, and the lowest that is still running.
+const HORIZON: &str =
+    "pg_current_xact_id()::text::bigint, pg_snapshot_xmin(pg_current_snapshot())::text::bigint";
+const PAYLOAD_BYTES: &str = "octet_length(payload)";
+
+/// The time that many seconds from now.
+fn after(seconds: &str) -> String {
+    format!("now() + make_interval(secs => CAST({seconds} AS float8))")
+}
+
+/// Matches the rows that a `FROM …` finds, with no second search for them.
+fn among_rows(from: &str) -> String {
+    format!("ctid = ANY (ARRAY(SELECT ctid {from}))")
 }
 
 impl Database for Db {}

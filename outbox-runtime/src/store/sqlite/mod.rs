@@ -9,8 +9,18 @@ mod inbox_guard;
 mod inbox_rows;
 #[path = "../portable/inbox_turn.rs"]
 mod inbox_turn;
+mod checks;
+#[path = "../portable/control.rs"]
+mod control;
+#[path = "../portable/history.rs"]
+mod history;
+#[path = "../portable/ledger.rs"]
+mod ledger;
+mod reader;
 #[path = "../portable/schema.rs"]
 mod schema;
+#[path = "../portable/source.rs"]
+mod source;
 mod writer;
 
 use chrono::{DateTime, Utc};
@@ -29,6 +39,25 @@ type StoredId = uuid::fmt::Hyphenated;
 /// UTC, which sorts as the times do.
 async fn now(_: &mut Connection) -> sqlx::Result<DateTime<Utc>> {
     Ok(Utc::now())
+}
+
+const NOW: &str = "strftime('%Y-%m-%dT%H:%M:%f+00:00', 'now')";
+/// The elements of the JSON array in `$2`, each as `value`.
+const EACH_OF_2: &str = "json_each($2)";
+/// A statement that writes has the whole file to itself.
+const LOCK_TERM: &str = "";
+/// While we write, no other writer is running.
+const HORIZON: &str = "0, 0";
+const PAYLOAD_BYTES: &str = "length(CAST(payload AS blob))";
+
+/// The time that many seconds from now.
+fn after(seconds: &str) -> String {
+    format!("strftime('%Y-%m-%dT%H:%M:%f+00:00', 'now', ({seconds}) || ' seconds')")
+}
+
+/// Matches the rows that a `FROM …` finds, with no second search for them.
+fn among_rows(from: &str) -> String {
+    format!("rowid IN (SELECT rowid {from})")
 }
 
 impl Database for Db {}

@@ -1,0 +1,263 @@
+//! The commands that only look.
+
+use std::process::ExitCode;
+use std::time::Duration;
+
+use outbox_runtime::admin::{self, EventState, StoredEvent};
+use uuid::Uuid;
+
+use crate::connect::{Servers, unreachable};
+use crate::filter::Picks;
+use crate::print::{self, Format, exit_code, or_dash};
+use crate::target::Target;
+
+#[derive(clap::Args)]
+pub struct Status {
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    #[command(flatten)]
+    target: Target,
+}
+
+impl Status {
+    pub async fn run(self, servers: &Servers) -> anyhow::Result<ExitCode> {
+        let status = self.target.admin(servers).await?.status().await?;
+        self.format.show(&status, || {
+            let rows = [
+                ("pending events", status.pending.to_string()),
+                (
+                    "oldest pending",
+                    or_dash(status.oldest_pending.map(print::duration)),
+                ),
+                ("blocked aggregates", status.blocked_count.to_string()),
+                ("events behind them", status.held.to_string()),
+                ("active relay", or_dash(status.leader.as_ref())),
+            ];
+            print::table(None, rows.map(|(name, value)| [name.to_owned(), value]))?;
+            print_blocked(&status)
+        })?;
+        Ok(exit_code(status.blocked_count > 0))
+    }
+}
+
+pub fn print_blocked(status: &admin::Status) -> anyhow::Result<()> {
+    if status.blocked.is_empty() {
+        return Ok(());
+    }
+    print::line("")?;
+    let header = [
+        "blocked aggregate",
+        "event",
+        "type",
+        "topic",
+        "since",
+        "attempts",
+        "error",
+    ];
+    let rows = status.blocked.iter().map(|blocked| {
+        [
+            format!("{} {}", blocked.aggregate_type, blocked.aggregate_id),
+            blocked.event_id.clone(),
+            blocked.event_type.clone(),
+            or_dash(blocked.topic.as_ref()),
+            print::time(blocked.since),
+            blocked.attempts.to_string(),
+            blocked.error.clone(),
+        ]
+    });
+    print::table(Some(header), rows)?;
+    print_rest(status.blocked.len(), status.blocked_count)
+}
+
+pub fn print_rest(shown: usize, total: u64) -> anyhow::Result<()> {
+    match total.saturating_sub(shown as u64) {
+        0 => Ok(()),
+        rest => print::line(&format!("and {rest} more")),
+    }
+}
+
+#[derive(clap::Args)]
+pub struct List {
+    /// Only the events in this state
+    #[arg(long)]
+    state: Option<State>,
+    /// The most events to list, from the oldest
+    #[arg(long, default_value_t = 50)]
+    limit: u32,
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    #[command(flatten)]
+    picks: Picks,
+    #[command(flatten)]
+    target: Target,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum State {
+    Pending,
+    Blocked,
+    Published,
+    Discarded,
+}
+
+impl List {
+    pub async fn run(self, servers: &Servers) -> anyhow::Result<ExitCode> {
+        let mut filter = self.picks.filter();
+        filter.state = self.state.map(|state| match state {
+            State::Pending => EventState::Pending,
+            State::Blocked => EventState::Blocked,
+            State::Published => EventState::Published,
+            State::Discarded => EventState::Discarded,
+        });
+        let admin = self.target.admin(servers).await?;
+        let mut events = admin.list(&filter, self.limit.saturating_add(1)).await?;
+        let more = events.len() > self.limit as usize;
+        events.truncate(self.limit as usize);
+        self.format.show(&events, || print_events(&events))?;
+        if more {
+            eprintln!("more events match; raise --limit to see them");
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+pub fn print_events(events: &[StoredEvent]) -> anyhow::Result<()> {
+    let header = [
+        "event",
+        "state",
+        "aggregate",
+        "sequence",
+        "type",
+        "topic",
+        "written",
+    ];
+    let rows = events.iter().map(|event| {
+        [
+            event.id.to_string(),
+            print::name(event.state),
+            format!("{} {}", event.aggregate_type, event.aggregate_id),
+            or_dash(event.sequence),
+            event.event_type.clone(),
+            event.topic.clone(),
+            print::time(event.created_at),
+        ]
+    });
+    print::table(Some(header), rows)
+}
+
+#[derive(clap::Args)]
+pub struct Show {
+    /// The event's id
+    id: Uuid,
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    #[command(flatten)]
+    target: Target,
+}
+
+impl Show {
+    pub async fn run(self, servers: &Servers) -> anyhow::Result<ExitCode> {
+        let Some(event) = self.target.admin(servers).await?.find(self.id).await? else {
+            eprintln!("there is no event {}; it may have been purged", self.id);
+            return Ok(exit_code(true));
+        };
+        self.format.show(&event, || {
+            let rows = [
+                ("event", event.id.to_string()),
+                ("state", print::name(event.state)),
+                (
+                    "type",
+                    format!("{} version {}", event.event_type, event.event_version),
+                ),
+                (
+                    "aggregate",
+                    format!("{} {}", event.aggregate_type, event.aggregate_id),
+                ),
+                ("sequence", or_dash(event.sequence)),
+                ("topic", event.topic.clone()),
+                ("key", event.partition_key.clone()),
+                ("written", print::time(event.created_at)),
+                ("published", or_dash(event.published_at.map(print::time))),
+                ("actor", or_dash(event.actor_id.as_ref())),
+                ("traceparent", or_dash(event.traceparent.as_ref())),
+                ("headers", or_dash(event.headers.as_ref())),
+                ("extra fields", or_dash(event.extra.as_ref())),
+            ];
+            print::table(None, rows.map(|(name, value)| [name.to_owned(), value]))?;
+            print::line("")?;
+            print::line(&event.payload)
+        })?;
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Doctor {
+    /// How long a transaction may be open
+    #[arg(long, value_name = "PERIOD", default_value = "5m", value_parser = humantime::parse_duration)]
+    long_transaction: Duration,
+    /// The writer's size limit, if you have set one
+    #[arg(long, value_name = "BYTES", conflicts_with = "layout")]
+    max_event_bytes: Option<usize>,
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    #[command(flatten)]
+    target: Target,
+}
+
+impl Doctor {
+    pub async fn run(self, servers: &Servers) -> anyhow::Result<ExitCode> {
+        let (db, kafka) = (servers.unconnected(false)?, servers.kafka()?);
+        db.ping().await.map_err(unreachable)?;
+        let admin = self.target.admin_on(db, self.max_event_bytes)?;
+        let checks = admin.doctor(&kafka, self.long_transaction).await;
+        self.format.show(&checks, || {
+            let rows = checks.iter().map(|check| match &check.problem {
+                Some(problem) => ["PROBLEM".to_owned(), check.name.clone(), problem.clone()],
+                None => ["ok".to_owned(), check.name.clone(), String::new()],
+            });
+            print::table(None, rows)
+        })?;
+        Ok(exit_code(
+            checks.iter().any(|check| check.problem.is_some()),
+        ))
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Audit {
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    #[command(flatten)]
+    picks: Picks,
+    #[command(flatten)]
+    target: Target,
+}
+
+impl Audit {
+    pub async fn run(self, servers: &Servers) -> anyhow::Result<ExitCode> {
+        let (kafka, admin) = (servers.kafka()?, self.target.admin(servers).await?);
+        let bar = print::progress(None, "records read")?;
+        let progress = move |records| bar.set_position(records);
+        let audit = admin.audit(&kafka, &self.picks.filter(), progress).await?;
+        self.format.show(&audit, || {
+            if !audit.findings.is_empty() {
+                let rows = audit.findings.iter().map(|found| {
+                    let aggregate = format!("{} {}", found.aggregate_type, found.aggregate_id);
+                    [print::name(found.fault), found.event_id.to_string(), aggregate, found.topic.clone()]
+                });
+                print::table(Some(["fault", "event", "aggregate", "topic"]), rows)?;
+            }
+            let count = |fault| audit.findings.iter().filter(|found| found.fault == fault).count();
+            print::line(&format!(
+                "{} events checked: {} missing, {} out of order, {} repeated, {} past Kafka's retention",
+                audit.checked,
+                count(admin::Fault::Missing),
+                count(admin::Fault::OutOfOrder),
+                count(admin::Fault::Repeated),
+                audit.expired
+            ))
+        })?;
+        Ok(exit_code(!audit.is_clean()))
+    }
+}

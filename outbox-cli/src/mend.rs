@@ -1,0 +1,178 @@
+//! The commands that change things. What destroys or resends only shows its plan without `--yes`.
+
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::bail;
+use outbox_runtime::admin::EventState;
+
+use crate::connect::Servers;
+use crate::filter::Picks;
+use crate::inspect::{print_events, print_rest};
+use crate::print::{self, exit_code};
+use crate::target::Target;
+
+const PREVIEW: u32 = 10;
+
+#[derive(clap::Args)]
+pub struct Consent {
+    /// Does it. Without this, only shows what would be done
+    #[arg(long)]
+    yes: bool,
+}
+
+impl Consent {
+    /// Prints the plan, and says whether to carry it out.
+    pub fn to(&self, plan: &str) -> anyhow::Result<bool> {
+        print::line(&match self.yes {
+            true => format!("going to {plan}"),
+            false => format!("would {plan}; add --yes to do it"),
+        })?;
+        Ok(self.yes)
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Retry {
+    /// The blocked event, as `status` shows it; by default, all of them
+    id: Option<String>,
+    #[command(flatten)]
+    target: Target,
+}
+
+impl Retry {
+    pub async fn run(self, servers: &Servers) -> anyhow::Result<ExitCode> {
+        let admin = self.target.admin(servers).await?;
+        let count = admin.retry(self.id.as_deref()).await?;
+        match (count, self.id) {
+            (0, Some(id)) => return not_found(&format!("event {id:?} blocks no aggregate")),
+            (0, None) => print::line("nothing is blocked")?,
+            _ => print::line(&format!("the relay will try {count} blocked events now"))?,
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+fn not_found(what: &str) -> anyhow::Result<ExitCode> {
+    eprintln!("{what}; see `outbox status`");
+    Ok(exit_code(true))
+}
+
+#[derive(clap::Args)]
+pub struct Discard {
+    /// The event, as `status` shows it
+    id: String,
+    /// Sends no placeholder: for a topic that will never exist. Its consumers are left with a gap
+    #[arg(long)]
+    no_placeholder: bool,
+    #[command(flatten)]
+    consent: Consent,
+    #[command(flatten)]
+    target: Target,
+}
+
+impl Discard {
+    pub async fn run(self, servers: &Servers) -> anyhow::Result<ExitCode> {
+        let (admin, id) = (self.target.admin(servers).await?, &self.id);
+        let absent = || not_found(&format!("there is no unpublished event {id:?}"));
+        let instead = if self.target.is_existing() {
+            "mark its row as done"
+        } else {
+            let Ok(id) = id.parse() else {
+                return absent();
+            };
+            match admin.find(id).await? {
+                Some(event) if event.published_at.is_none() => print_events(&[event])?,
+                _ => return absent(),
+            }
+            if self.no_placeholder {
+                "leave a gap"
+            } else {
+                "send a placeholder"
+            }
+        };
+        if self
+            .consent
+            .to(&format!("never send event {id}, and {instead} instead"))?
+        {
+            let found = match self.no_placeholder {
+                true => admin.discard_without_placeholder(id).await?,
+                false => admin.discard(id).await?,
+            };
+            if !found {
+                return absent();
+            }
+            print::line("discarded; its row stays in the table")?;
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Replay {
+    #[command(flatten)]
+    consent: Consent,
+    #[command(flatten)]
+    picks: Picks,
+    #[command(flatten)]
+    target: Target,
+}
+
+impl Replay {
+    pub async fn run(self, servers: &Servers) -> anyhow::Result<ExitCode> {
+        if self.picks.is_empty() {
+            bail!("no events are picked; give --aggregate, --since or --until");
+        }
+        let admin = self.target.admin(servers).await?;
+        let mut filter = self.picks.filter();
+        filter.state = Some(EventState::Published);
+        let replay = admin.replay(&filter).await?;
+        let first = admin.list(&filter, PREVIEW).await?;
+        if !first.is_empty() {
+            print_events(&first)?;
+            print_rest(first.len(), replay.count())?;
+        }
+        if self
+            .consent
+            .to(&format!("send {} events again", replay.count()))?
+        {
+            let bar = print::progress(Some(replay.count()), "events")?;
+            let count = replay.run(move |done| bar.set_position(done)).await?;
+            print::line(&format!(
+                "{count} events are pending again; the relay will send them"
+            ))?;
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Purge {
+    /// Deletes the events that were published longer ago than this, such as 30d
+    #[arg(long, value_name = "PERIOD", value_parser = humantime::parse_duration)]
+    older_than: Duration,
+    #[command(flatten)]
+    consent: Consent,
+    #[command(flatten)]
+    target: Target,
+}
+
+impl Purge {
+    pub async fn run(self, servers: &Servers) -> anyhow::Result<ExitCode> {
+        let purge = self
+            .target
+            .admin(servers)
+            .await?
+            .purge(self.older_than)
+            .await?;
+        let (count, age) = (purge.count(), print::duration(self.older_than));
+        if self.consent.to(&format!(
+            "delete {count} events that were published more than {age} ago"
+        ))? {
+            let bar = print::progress(Some(count), "events")?;
+            let count = purge.run(move |done| bar.set_position(done)).await?;
+            print::line(&format!("deleted {count} events"))?;
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}

@@ -1,0 +1,62 @@
+//! `outbox migrate`.
+
+use std::process::ExitCode;
+
+use anyhow::bail;
+use outbox_runtime::sqlx::{PgPool, Pool, postgres::PgConnectOptions};
+use outbox_runtime::{Database, Migration, Outbox};
+
+use crate::connect::{Db, Servers, unreachable, with_pool};
+use crate::print;
+use crate::target::Target;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Keeps every event for ever, with an index to load aggregates by
+    #[arg(long, conflicts_with = "layout")]
+    keep_history: bool,
+    /// Prints the SQL for your own migration tool, and connects to nothing. It is for PostgreSQL
+    /// unless the URL says sqlite
+    #[arg(long)]
+    print: bool,
+    #[command(flatten)]
+    target: Target,
+}
+
+impl Args {
+    pub async fn run(self, servers: &Servers) -> anyhow::Result<ExitCode> {
+        let db = match self.print && !servers.names_a_database() {
+            true => Db::Postgres(PgPool::connect_lazy_with(PgConnectOptions::new())),
+            false => servers.unconnected(true)?,
+        };
+        if self.print {
+            print_steps(&match self.target.existing(&db)? {
+                Some(table) => table.migrations(),
+                None => with_pool!(db, |pool| self.outbox(pool)?.migrations()),
+            })?;
+        } else if self.target.is_existing() {
+            bail!(
+                "an existing table is never altered, and the relay makes its own beside it; give --print to see them"
+            );
+        } else {
+            db.ping().await.map_err(unreachable)?;
+            with_pool!(db, |pool| self.outbox(pool)?.migrate().await?);
+            print::line("the tables are up to date")?;
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+
+    fn outbox<DB: Database>(&self, pool: Pool<DB>) -> anyhow::Result<Outbox<DB>> {
+        let outbox = self.target.outbox(pool)?;
+        Ok(if self.keep_history {
+            outbox.keep_history()
+        } else {
+            outbox
+        })
+    }
+}
+
+pub fn print_steps(steps: &[Migration]) -> anyhow::Result<()> {
+    let print = |step: &Migration| print::raw(&format!("-- {}\n{}", step.name, step.sql));
+    steps.iter().try_for_each(print)
+}

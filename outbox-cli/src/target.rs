@@ -1,0 +1,118 @@
+//! Which table a command is about.
+
+use anyhow::{Context, bail};
+use outbox_runtime::admin::Admin;
+use outbox_runtime::existing::{Column, ExistingTable, Layout};
+use outbox_runtime::sqlx::Pool;
+use outbox_runtime::{Database, Kafka, Outbox, Relay};
+
+use crate::connect::{Db, Servers, with_pool};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Table")]
+pub struct Target {
+    /// The service whose outbox it is
+    #[arg(long, required_unless_present = "layout", conflicts_with = "layout")]
+    service: Option<String>,
+    /// The table, if it is not <SERVICE>_outbox
+    #[arg(long)]
+    table: Option<String>,
+    /// The table's PostgreSQL schema
+    #[arg(long)]
+    schema: Option<String>,
+    /// The shape of a table that another program writes
+    #[arg(long, requires = "table")]
+    layout: Option<LayoutName>,
+    /// Where such a table's events of one type go
+    #[arg(long, value_name = "TYPE=TOPIC", num_args = 1.., requires = "layout", value_parser = pair)]
+    route: Vec<(String, String)>,
+    /// What a column is called in such a table, as in created_at=occurred_at
+    #[arg(long, value_name = "USUAL=ACTUAL", requires = "layout", value_parser = pair)]
+    column: Vec<(String, String)>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum LayoutName {
+    /// A serial id and a status
+    V1,
+    /// A UUID id and a partition key
+    V2,
+}
+
+fn pair(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text.rsplit_once('=').ok_or("it has no `=`")?;
+    Ok((name.to_owned(), value.to_owned()))
+}
+
+impl Target {
+    pub fn is_existing(&self) -> bool {
+        self.layout.is_some()
+    }
+
+    pub fn has_routes(&self) -> bool {
+        !self.route.is_empty()
+    }
+
+    pub fn outbox<DB: Database>(&self, pool: Pool<DB>) -> anyhow::Result<Outbox<DB>> {
+        let service = self
+            .service
+            .as_deref()
+            .context("no service is named; give --service")?;
+        let mut outbox = Outbox::new(service, pool)?;
+        if let Some(table) = &self.table {
+            outbox = outbox.table(table)?;
+        }
+        if let Some(schema) = &self.schema {
+            outbox = outbox.schema(schema)?;
+        }
+        Ok(outbox)
+    }
+
+    pub fn existing(&self, db: &Db) -> anyhow::Result<Option<ExistingTable>> {
+        let (Some(layout), Some(table)) = (self.layout, &self.table) else {
+            return Ok(None);
+        };
+        let Db::Postgres(pool) = db else {
+            bail!("--layout is for PostgreSQL tables; give a postgres:// URL");
+        };
+        let layout = match layout {
+            LayoutName::V1 => Layout::V1,
+            LayoutName::V2 => Layout::V2,
+        };
+        let mut table = ExistingTable::new(table, layout, pool.clone())?;
+        if let Some(schema) = &self.schema {
+            table = table.schema(schema)?;
+        }
+        for (usual, actual) in &self.column {
+            table = table.column(usual.parse::<Column>()?, actual)?;
+        }
+        for (event_type, topic) in &self.route {
+            table = table.route(event_type, topic)?;
+        }
+        Ok(Some(table))
+    }
+
+    pub async fn admin(&self, servers: &Servers) -> anyhow::Result<Admin> {
+        self.admin_on(servers.database().await?, None)
+    }
+
+    pub fn admin_on(&self, db: Db, max_event_bytes: Option<usize>) -> anyhow::Result<Admin> {
+        if let Some(table) = self.existing(&db)? {
+            return Ok(table.admin());
+        }
+        Ok(with_pool!(
+            db,
+            |pool| match (self.outbox(pool)?, max_event_bytes) {
+                (outbox, Some(bytes)) => outbox.max_event_bytes(bytes).admin(),
+                (outbox, None) => outbox.admin(),
+            }
+        ))
+    }
+
+    pub fn relay(&self, db: &Db, kafka: Kafka) -> anyhow::Result<Relay> {
+        Ok(match self.existing(db)? {
+            Some(table) => table.relay(kafka),
+            None => with_pool!(db, |pool| self.outbox(pool.clone())?.relay(kafka)),
+        })
+    }
+}

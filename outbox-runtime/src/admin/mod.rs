@@ -1,0 +1,186 @@
+//! Sees and mends an outbox: what the `outbox` command does, for a program.
+
+mod audit;
+mod doctor;
+mod ledger;
+mod views;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use uuid::Uuid;
+
+pub use self::audit::{Audit, AuditFinding, Fault};
+pub(crate) use self::ledger::{Ledger, PURGE_BATCH, Sent};
+pub use self::views::{Blocked, Check, EventState, Filter, Status, StoredEvent};
+use crate::Error;
+use crate::relay::source::Source;
+
+const BLOCKED_SHOWN: u32 = 100;
+const REPLAY_BATCH: usize = 1000;
+
+/// An operator's handle on one table, from [`Outbox::admin`](crate::Outbox::admin).
+///
+/// Every call is safe beside a running relay. A table that is not ours has only
+/// [`status`](Self::status), [`retry`](Self::retry), [`discard`](Self::discard) and
+/// [`doctor`](Self::doctor).
+#[derive(Clone)]
+pub struct Admin {
+    source: Arc<dyn Source>,
+    max_event_bytes: Option<usize>,
+}
+
+impl Admin {
+    pub(crate) fn new(source: Arc<dyn Source>, max_event_bytes: Option<usize>) -> Self {
+        Self {
+            source,
+            max_event_bytes,
+        }
+    }
+
+    /// What is pending, who leads, and what is blocked.
+    pub async fn status(&self) -> Result<Status, Error> {
+        self.source.check().await?;
+        let (backlog, control) = (self.source.backlog().await?, self.source.control());
+        let (blocked_count, blocked) = control.blocked(BLOCKED_SHOWN).await?;
+        Ok(Status {
+            pending: backlog.pending,
+            held: backlog.held,
+            oldest_pending: backlog.oldest,
+            leader: control.leader().await?,
+            blocked_count,
+            blocked,
+        })
+    }
+
+    /// The first `limit` events that match, in the order of sending.
+    pub async fn list(&self, filter: &Filter, limit: u32) -> Result<Vec<StoredEvent>, Error> {
+        Ok(self.ledger().await?.list(filter, limit).await?)
+    }
+
+    /// The event with this id.
+    pub async fn find(&self, id: Uuid) -> Result<Option<StoredEvent>, Error> {
+        Ok(self.ledger().await?.find(id).await?)
+    }
+
+    /// Has the relay try this blocked event now, or every one. Returns how many there were.
+    pub async fn retry(&self, event_id: Option<&str>) -> Result<u64, Error> {
+        self.source.check().await?;
+        let event_id = event_id.map(str::to_lowercase);
+        Ok(self.source.control().retry(event_id.as_deref()).await?)
+    }
+
+    /// Gives up on an unpublished event, and says whether there was one. Its row stays.
+    ///
+    /// From our own table a placeholder of type `OutboxDiscarded` goes in its place, so that
+    /// consumers do not wait for its number. An event that the relay has already read may still go.
+    pub async fn discard(&self, event_id: &str) -> Result<bool, Error> {
+        self.give_up(event_id, true).await
+    }
+
+    /// As [`discard`](Self::discard), but sends nothing: for an event whose topic will never
+    /// exist, or takes no record at all. A consumer of that topic is left with a gap.
+    pub async fn discard_without_placeholder(&self, event_id: &str) -> Result<bool, Error> {
+        self.give_up(event_id, false).await
+    }
+
+    async fn give_up(&self, event_id: &str, placeholder: bool) -> Result<bool, Error> {
+        self.source.check().await?;
+        let found = self.source.discard(event_id, placeholder).await?;
+        self.retry(Some(event_id)).await?;
+        Ok(found)
+    }
+
+    /// Finds the published events that match. Nothing changes until [`Replay::run`].
+    pub async fn replay(&self, filter: &Filter) -> Result<Replay, Error> {
+        let mut ids = Vec::new();
+        let mut keep = |sent: Sent| ids.push(sent.id);
+        self.ledger().await?.published(filter, &mut keep).await?;
+        Ok(Replay {
+            admin: self.clone(),
+            ids,
+        })
+    }
+
+    /// Counts the events that were published longer ago than `older_than`. Nothing changes until
+    /// [`Purge::run`]. An outbox that keeps its history is refused.
+    pub async fn purge(&self, older_than: Duration) -> Result<Purge, Error> {
+        let ledger = self.ledger().await?;
+        if self.source.control().keeps_history().await? {
+            let table = self.source.tables();
+            return Err(Error::Config(format!(
+                "`{table}` keeps its history, from which aggregates are loaded; leave it unpurged"
+            )));
+        }
+        let count = ledger.count_expired(older_than).await?;
+        Ok(Purge {
+            admin: self.clone(),
+            older_than,
+            count,
+        })
+    }
+
+    async fn ledger(&self) -> Result<&dyn Ledger, Error> {
+        let ledger = self.source.ledger().ok_or_else(|| {
+            let table = self.source.tables();
+            Error::Config(format!(
+                "`{table}` is not our table; use SQL on it for this"
+            ))
+        })?;
+        self.source.check().await?;
+        Ok(ledger)
+    }
+}
+
+/// Published events that are about to be sent again.
+#[must_use = "nothing is replayed until this is run"]
+pub struct Replay {
+    admin: Admin,
+    ids: Vec<Uuid>,
+}
+
+impl Replay {
+    /// How many there are.
+    pub fn count(&self) -> u64 {
+        self.ids.len() as u64
+    }
+
+    /// Makes them pending again, in order, and tells `progress` the total so far after each batch.
+    /// A running relay finds them within a few seconds, and an inbox takes them for repeats.
+    pub async fn run(self, mut progress: impl FnMut(u64)) -> Result<u64, Error> {
+        let (ledger, mut total) = (self.admin.ledger().await?, 0);
+        for ids in self.ids.chunks(REPLAY_BATCH) {
+            total += ledger.unpublish(ids).await?;
+            progress(total);
+        }
+        Ok(total)
+    }
+}
+
+/// Published events that are about to be deleted.
+#[must_use = "nothing is deleted until this is run"]
+pub struct Purge {
+    admin: Admin,
+    older_than: Duration,
+    count: u64,
+}
+
+impl Purge {
+    /// How many there were when they were counted.
+    pub fn count(&self) -> u64 {
+        self.count
+    }
+
+    /// Deletes them, and tells `progress` the total so far after each batch.
+    pub async fn run(self, mut progress: impl FnMut(u64)) -> Result<u64, Error> {
+        let (ledger, mut total) = (self.admin.ledger().await?, 0);
+        while total < self.count {
+            match ledger.purge_some(self.older_than).await? {
+                0 => break,
+                deleted => total += deleted,
+            }
+            progress(total);
+        }
+        Ok(total)
+    }
+}

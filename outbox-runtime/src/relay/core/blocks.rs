@@ -1,0 +1,201 @@
+//! Aggregates that wait behind an event that could not be sent.
+//!
+//! A block is waiting, until the table says that it is due. Then its event alone is let through.
+//! If that is acknowledged the block is leaving, until the table has let go of the rows behind it.
+
+use std::collections::{HashMap, HashSet};
+use std::time::Duration;
+
+use super::pace::backoff;
+use super::scan::Scan;
+use crate::relay::record::{Aggregate, Position, Record};
+
+const FIRST_RETRY: Duration = Duration::from_secs(1);
+const SLOWEST_RETRY: Duration = Duration::from_secs(30);
+
+#[derive(Clone, Copy, PartialEq)]
+enum State {
+    Waiting,
+    Trying,
+    Leaving,
+}
+
+struct Block {
+    position: Position,
+    attempts: i64,
+    tries: usize,
+    state: State,
+}
+
+/// A block that an earlier leader left.
+pub struct StoredBlock {
+    pub aggregate: Aggregate,
+    pub position: Position,
+    pub attempts: i64,
+}
+
+/// A block whose time has come.
+pub struct Due {
+    pub block: StoredBlock,
+    /// False once its event is published or gone.
+    pub pending: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct NewBlock {
+    pub position: Position,
+    pub event_id: String,
+    pub event_type: String,
+    pub topic: String,
+    pub error: String,
+    pub attempts: i64,
+    pub retry_in: Duration,
+}
+
+/// What the table is yet to be told, in this order.
+#[derive(Default)]
+pub struct Changes {
+    pub blocked: HashMap<Aggregate, NewBlock>,
+    pub held: Vec<Position>,
+    pub released: HashSet<Aggregate>,
+}
+
+#[derive(Default)]
+pub struct Blocks {
+    blocks: HashMap<Aggregate, Block>,
+    changes: Changes,
+}
+
+impl Blocks {
+    pub fn new(stored: Vec<StoredBlock>) -> Self {
+        let waiting = |stored: StoredBlock| {
+            let block = Block {
+                position: stored.position,
+                attempts: stored.attempts,
+                tries: 0,
+                state: State::Waiting,
+            };
+            (stored.aggregate, block)
+        };
+        Self {
+            blocks: stored.into_iter().map(waiting).collect(),
+            changes: Changes::default(),
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.blocks.len()
+    }
+
+    /// Whether the record may go on. If not, it is noted to be held.
+    pub fn admit(&mut self, record: &mut Record) -> bool {
+        match self.blocks.get(&record.aggregate) {
+            None => true,
+            Some(block) if record.position < block.position => true,
+            Some(block) if record.position == block.position && block.state == State::Trying => {
+                record.suspect |= block.attempts > 0;
+                true
+            }
+            Some(_) => {
+                self.changes.held.push(record.position);
+                false
+            }
+        }
+    }
+
+    /// Blocks the record's aggregate from this record on. `refused` counts an attempt.
+    pub fn block(&mut self, record: Record, error: String, refused: bool) {
+        self.changes.held.push(record.position);
+        let (attempts, tries) = match self.blocks.get(&record.aggregate) {
+            Some(block) if block.position < record.position => return,
+            Some(block) if block.position == record.position => (block.attempts, block.tries + 1),
+            _ => (0, 0),
+        };
+        let attempts = attempts + i64::from(refused);
+        let block = Block {
+            position: record.position,
+            attempts,
+            tries,
+            state: State::Waiting,
+        };
+        let new = NewBlock {
+            position: record.position,
+            event_id: record.id,
+            event_type: record.event_type,
+            topic: record.topic,
+            error,
+            attempts,
+            retry_in: backoff(FIRST_RETRY, SLOWEST_RETRY, tries),
+        };
+        self.changes.released.remove(&record.aggregate);
+        self.changes.blocked.insert(record.aggregate.clone(), new);
+        self.blocks.insert(record.aggregate, block);
+    }
+
+    pub fn acknowledged(&mut self, record: Record) {
+        if let Some(block) = self.blocks.get_mut(&record.aggregate)
+            && block.position == record.position
+        {
+            block.state = State::Leaving;
+            self.changes.released.insert(record.aggregate);
+        }
+    }
+
+    pub fn has_changes(&self) -> bool {
+        // A new block always comes with a row to hold, but that may have been given back.
+        let changes = &self.changes;
+        !(changes.blocked.is_empty() && changes.held.is_empty() && changes.released.is_empty())
+    }
+
+    pub fn take_changes(&mut self) -> Changes {
+        std::mem::take(&mut self.changes)
+    }
+
+    /// The table has taken the changes.
+    pub fn stored(&mut self, changes: Changes, scan: &mut Scan) {
+        changes.held.into_iter().for_each(|held| scan.finish(held));
+        for aggregate in &changes.released {
+            if let Some(block) = self.blocks.get(aggregate)
+                && block.state == State::Leaving
+            {
+                scan.reopen((block.position.number, i64::MAX));
+                self.blocks.remove(aggregate);
+            }
+        }
+        if !changes.released.is_empty() {
+            self.reconsider_holds(scan);
+        }
+    }
+
+    /// The table has let the events of these blocks through.
+    pub fn due(&mut self, due: Vec<Due>, scan: &mut Scan) {
+        for Due {
+            block: due,
+            pending,
+        } in due
+        {
+            let Some(block) = self.blocks.get_mut(&due.aggregate) else {
+                continue;
+            };
+            let outdated = self.changes.blocked.contains_key(&due.aggregate);
+            if outdated || block.state == State::Leaving {
+                continue;
+            }
+            if pending {
+                block.state = State::Trying;
+                scan.reopen((block.position.number, block.position.number));
+            } else {
+                block.state = State::Leaving;
+                self.changes.released.insert(due.aggregate);
+            }
+        }
+        self.reconsider_holds(scan);
+    }
+
+    /// A hold that was decided before a block gave way would bury its row for good.
+    fn reconsider_holds(&mut self, scan: &mut Scan) {
+        for position in self.changes.held.drain(..) {
+            scan.give_back(position);
+        }
+    }
+}

@@ -1,0 +1,391 @@
+//! Hands records to the producer so that, whatever fails, none overtakes an earlier one of its
+//! aggregate under the same topic and key.
+
+use std::collections::{HashMap, HashSet};
+use std::time::Instant;
+
+use slab::Slab;
+
+use super::blocks::{Blocks, Changes, Due, StoredBlock};
+use super::lane::Mode;
+use super::scan::{Scan, Wanted};
+use super::topic::{Lookup, Route, Topic};
+use crate::relay::record::{Aggregate, Position, Record};
+
+/// How many batches may be read and not yet marked. After a crash they are sent again.
+const WINDOW_BATCHES: usize = 4;
+const WINDOW_BYTES: usize = 16 << 20;
+
+pub struct Outgoing<'a> {
+    pub record: &'a Record,
+    pub partition: usize,
+    pub mode: Mode,
+    /// Comes back with the broker's answer.
+    pub ticket: usize,
+}
+
+#[derive(Clone, Debug)]
+pub enum Failure {
+    /// The producer has no room just now.
+    QueueFull,
+    /// The producer is of no more use, through no fault of this record.
+    Interrupted(String),
+    /// This record, or the batch that it was in.
+    Refused { error: String, too_large: bool },
+}
+
+struct Flight {
+    topic: usize,
+    partition: usize,
+    mode: Mode,
+    record: Record,
+}
+
+pub struct Dispatcher {
+    batch: usize,
+    scan: Scan,
+    blocks: Blocks,
+    topics: Vec<Topic>,
+    topic_numbers: HashMap<String, usize>,
+    /// Waiting for an answer about their topic, or behind a record of their aggregate that is.
+    unrouted: Vec<Record>,
+    unrouted_aggregates: HashSet<Aggregate>,
+    flights: Slab<Flight>,
+    /// Failed with the producer, and to be sent again by the next.
+    failed: Vec<Record>,
+    /// The size of each batch that was too large, by topic and partition.
+    oversized: HashMap<(usize, usize), usize>,
+    /// Why the producer must be replaced.
+    broken: Option<String>,
+    acknowledged: Vec<Position>,
+    /// Of the records that are here, sent or not.
+    bytes: usize,
+    needs_sweep: bool,
+}
+
+impl Dispatcher {
+    pub fn new(batch: usize, blocks: Vec<StoredBlock>) -> Self {
+        Self {
+            batch,
+            scan: Scan::new(),
+            blocks: Blocks::new(blocks),
+            topics: Vec::new(),
+            topic_numbers: HashMap::new(),
+            unrouted: Vec::new(),
+            unrouted_aggregates: HashSet::new(),
+            flights: Slab::new(),
+            failed: Vec::new(),
+            oversized: HashMap::new(),
+            broken: None,
+            acknowledged: Vec::new(),
+            bytes: 0,
+            needs_sweep: false,
+        }
+    }
+
+    /// Whether another read fits the window. What is in flight to a stuck partition does not count.
+    pub fn has_room(&self) -> bool {
+        let lanes = self.topics.iter().flat_map(|topic| &topic.lanes);
+        let (mut rows, mut bytes) = (self.scan.taken(), self.bytes);
+        for lane in lanes.filter(|lane| lane.is_stuck()) {
+            rows -= lane.in_flight;
+            bytes -= lane.bytes_in_flight;
+        }
+        rows <= self.batch * (WINDOW_BATCHES - 1) && bytes < WINDOW_BYTES
+    }
+
+    /// At most one read, one storing of changes or one search for due blocks may run at a time.
+    pub fn begin_read(&mut self, limit: usize, from_head: bool) -> Wanted {
+        if from_head {
+            self.scan.reopen((i64::MIN, i64::MAX));
+        }
+        self.scan.begin_read(limit)
+    }
+
+    pub fn end_read(&mut self, records: Vec<Record>, complete: bool, floor: i64, now: Instant) {
+        let found: Vec<Position> = records.iter().map(|record| record.position).collect();
+        self.scan.end_read(&found, complete, floor);
+        self.bytes += records.iter().map(Record::size).sum::<usize>();
+        self.route_all(records, now);
+    }
+
+    fn route_all(&mut self, records: Vec<Record>, now: Instant) {
+        for record in records {
+            self.route(record, now);
+        }
+        self.sweep();
+    }
+
+    fn route(&mut self, mut record: Record, now: Instant) {
+        if !self.blocks.admit(&mut record) {
+            self.bytes -= record.size();
+            return;
+        }
+        if self.unrouted_aggregates.contains(&record.aggregate) {
+            // Its topic is asked about now, and not only when its turn has come.
+            if record.flaw.is_none() {
+                let topic = self.topic_number(&record.topic);
+                self.topics[topic].route(now);
+            }
+            return self.unrouted.push(record);
+        }
+        if let Some(flaw) = record.flaw.take() {
+            return self.block(record, flaw, false);
+        }
+        let topic = self.topic_number(&record.topic);
+        match self.topics[topic].route(now) {
+            Route::Lanes(lanes) => lanes[record.partition(lanes.len())]
+                .waiting
+                .push_back(record),
+            Route::Unusable(why) => {
+                let why = why.to_owned();
+                self.block(record, why, false);
+            }
+            Route::Wait => {
+                self.unrouted_aggregates.insert(record.aggregate.clone());
+                self.unrouted.push(record);
+            }
+        }
+    }
+
+    fn topic_number(&mut self, name: &str) -> usize {
+        if let Some(number) = self.topic_numbers.get(name) {
+            return *number;
+        }
+        self.topic_numbers
+            .insert(name.to_owned(), self.topics.len());
+        self.topics.push(Topic::new(name.to_owned()));
+        self.topics.len() - 1
+    }
+
+    fn block(&mut self, record: Record, error: String, refused: bool) {
+        self.bytes -= record.size();
+        self.blocks.block(record, error, refused);
+        self.needs_sweep = true;
+    }
+
+    /// Takes out of every queue what is behind a new block.
+    fn sweep(&mut self) {
+        if !std::mem::take(&mut self.needs_sweep) {
+            return;
+        }
+        let mut keep = |record: &mut Record| {
+            let admitted = self.blocks.admit(record);
+            self.bytes -= if admitted { 0 } else { record.size() };
+            admitted
+        };
+        self.unrouted.retain_mut(&mut keep);
+        self.failed.retain_mut(&mut keep);
+        for lane in self.topics.iter_mut().flat_map(|topic| &mut topic.lanes) {
+            lane.waiting.retain_mut(&mut keep);
+        }
+    }
+
+    /// The topics to ask the cluster about now.
+    pub fn begin_lookups(&mut self, now: Instant) -> Vec<String> {
+        let due = |topic: &mut Topic| topic.begin_lookup(now).then(|| topic.name.clone());
+        self.topics.iter_mut().filter_map(due).collect()
+    }
+
+    pub fn end_lookup(&mut self, name: &str, lookup: Lookup, now: Instant) {
+        let topic = self.topic_number(name);
+        if self.topics[topic].learn(lookup, now) {
+            self.broken = Some(format!("topic `{name}` has changed"));
+        }
+        if !self.has_room() {
+            self.evict_from_stuck_lanes(topic);
+        }
+        self.reroute(Vec::new(), now);
+    }
+
+    fn reroute(&mut self, mut records: Vec<Record>, now: Instant) {
+        records.append(&mut self.unrouted);
+        records.sort_unstable_by_key(|record| record.position);
+        self.unrouted_aggregates.clear();
+        self.route_all(records, now);
+    }
+
+    /// Rows that wait for a stuck partition have filled the window: they wait in the table instead.
+    fn evict_from_stuck_lanes(&mut self, topic: usize) {
+        for partition in 0..self.topics[topic].lanes.len() {
+            let Topic { name, lanes, .. } = &mut self.topics[topic];
+            if lanes[partition].is_stuck() {
+                let error = format!(
+                    "partition {partition} of topic `{name}` acknowledges nothing; check its leader and its in-sync replicas"
+                );
+                for record in std::mem::take(&mut lanes[partition].waiting) {
+                    self.block(record, error.clone(), false);
+                }
+            }
+        }
+    }
+
+    /// Offers `send` every record that may go now.
+    pub fn dispatch(
+        &mut self,
+        now: Instant,
+        mut send: impl FnMut(Outgoing<'_>) -> Result<(), Failure>,
+    ) {
+        for topic in 0..self.topics.len() {
+            for partition in 0..self.topics[topic].lanes.len() {
+                while self.broken.is_none() && self.send_next(topic, partition, now, &mut send) {}
+            }
+        }
+    }
+
+    /// Says whether the lane may have more to send.
+    fn send_next(
+        &mut self,
+        topic: usize,
+        partition: usize,
+        now: Instant,
+        send: &mut impl FnMut(Outgoing<'_>) -> Result<(), Failure>,
+    ) -> bool {
+        let max_bytes = self.topics[topic].max_bytes;
+        let lane = &mut self.topics[topic].lanes[partition];
+        let Some(mode) = lane.next_mode(max_bytes, now) else {
+            return false;
+        };
+        let Some(mut record) = lane.waiting.pop_front() else {
+            return false;
+        };
+        let ticket = self.flights.vacant_key();
+        match send(Outgoing {
+            record: &record,
+            partition,
+            mode,
+            ticket,
+        }) {
+            Ok(()) => {
+                lane.sent(record.size(), mode, now);
+                self.flights.insert(Flight {
+                    topic,
+                    partition,
+                    mode,
+                    record,
+                });
+            }
+            Err(Failure::Refused { error, .. }) if mode == Mode::Alone => {
+                self.block(record, error, true);
+                self.sweep();
+            }
+            Err(failure) => {
+                record.suspect |= matches!(failure, Failure::Refused { .. });
+                let suspect = record.suspect && mode == Mode::Pipelined;
+                lane.waiting.push_front(record);
+                if let Failure::Interrupted(why) = failure {
+                    self.broken = Some(why);
+                }
+                return suspect;
+            }
+        }
+        true
+    }
+
+    /// Takes the broker's answer.
+    pub fn delivered(&mut self, ticket: usize, outcome: Result<(), Failure>, now: Instant) {
+        let Some(Flight {
+            topic,
+            partition,
+            mode,
+            mut record,
+        }) = self.flights.try_remove(ticket)
+        else {
+            return;
+        };
+        let size = record.size();
+        self.topics[topic].lanes[partition].answered(size, mode, outcome.is_ok(), now);
+        let why = match outcome {
+            Ok(()) => {
+                self.bytes -= size;
+                self.acknowledged.push(record.position);
+                return self.blocks.acknowledged(record);
+            }
+            Err(Failure::Refused { error, .. }) if mode == Mode::Alone => {
+                self.block(record, error, true);
+                return self.sweep();
+            }
+            Err(Failure::Refused { error, too_large }) => {
+                record.suspect = true;
+                if too_large {
+                    *self.oversized.entry((topic, partition)).or_default() += size;
+                }
+                error
+            }
+            Err(Failure::Interrupted(why)) => why,
+            Err(Failure::QueueFull) => "the producer's queue is full".to_owned(),
+        };
+        self.failed.push(record);
+        self.broken.get_or_insert(why);
+    }
+
+    /// Why the producer must be replaced. Nothing is sent until it has been.
+    pub fn broken(&self) -> Option<&str> {
+        self.broken.as_deref()
+    }
+
+    /// Starts over with a new producer. No answer to the old one may be given after this.
+    pub fn restart(&mut self, now: Instant) {
+        for ((topic, _), bytes) in self.oversized.drain() {
+            let max_bytes = &mut self.topics[topic].max_bytes;
+            *max_bytes = (*max_bytes).min(bytes / 2);
+        }
+        let mut records = std::mem::take(&mut self.failed);
+        records.extend(self.flights.drain().map(|flight| flight.record));
+        let lanes = self.topics.iter_mut().flat_map(Topic::take_lanes);
+        records.extend(lanes.flat_map(|lane| lane.waiting));
+        self.broken = None;
+        self.reroute(records, now);
+    }
+
+    pub fn in_flight(&self) -> usize {
+        self.flights.len()
+    }
+
+    /// The first record that is kept waiting by an outage of this topic.
+    pub fn first_unsent(&self, topic: &str) -> Option<&Record> {
+        let flying = self.flights.iter().map(|(_, flight)| &flight.record);
+        let unsent = flying
+            .chain(&self.unrouted)
+            .filter(|record| record.topic == topic);
+        unsent.min_by_key(|record| record.position)
+    }
+
+    /// Nothing that was read is left to send, to mark or to hold.
+    pub fn is_idle(&self) -> bool {
+        self.scan.taken() == 0 && !self.blocks.has_changes()
+    }
+
+    pub fn unmarked(&self) -> usize {
+        self.acknowledged.len()
+    }
+
+    pub fn begin_mark(&mut self) -> Vec<Position> {
+        self.acknowledged.sort_unstable();
+        std::mem::take(&mut self.acknowledged)
+    }
+
+    pub fn end_mark(&mut self, marked: Vec<Position>) {
+        marked
+            .into_iter()
+            .for_each(|position| self.scan.finish(position));
+    }
+
+    pub fn blocked(&self) -> usize {
+        self.blocks.len()
+    }
+
+    pub fn begin_changes(&mut self) -> Option<Changes> {
+        self.blocks
+            .has_changes()
+            .then(|| self.blocks.take_changes())
+    }
+
+    pub fn end_changes(&mut self, changes: Changes) {
+        self.blocks.stored(changes, &mut self.scan);
+    }
+
+    pub fn end_due(&mut self, due: Vec<Due>) {
+        self.blocks.due(due, &mut self.scan);
+    }
+}

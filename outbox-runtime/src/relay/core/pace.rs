@@ -1,0 +1,84 @@
+//! When to look at the table again, and how much to ask for.
+
+use std::time::{Duration, Instant};
+
+use backon::{BackoffBuilder, ExponentialBuilder};
+
+const QUICKEST: Duration = Duration::from_millis(1);
+/// The least time between two reads from the head.
+const SWEEP: Duration = Duration::from_secs(5);
+/// What one read aims to fetch at most.
+const READ_BYTES: usize = 4 << 20;
+
+/// The wait after `failures` earlier failures: it doubles from `first` to `cap`, plus jitter.
+pub fn backoff(first: Duration, cap: Duration, failures: usize) -> Duration {
+    let builder = ExponentialBuilder::new().with_jitter().without_max_times();
+    let mut delays = builder.with_min_delay(first).with_max_delay(cap).build();
+    delays.nth(failures.min(32)).unwrap_or(cap).min(cap)
+}
+
+pub struct Pace {
+    slowest: Duration,
+    batch: usize,
+    delay: Duration,
+    pub limit: usize,
+    /// `None` while a read runs and nothing has asked for another.
+    pub read_at: Option<Instant>,
+    sweep_at: Instant,
+    sweep_began: Option<Instant>,
+}
+
+impl Pace {
+    pub fn new(slowest: Duration, batch: usize, now: Instant) -> Self {
+        Self {
+            slowest,
+            batch,
+            delay: QUICKEST,
+            // Nothing is known of the rows' size yet.
+            limit: batch.min(16),
+            read_at: Some(now),
+            sweep_at: now + SWEEP,
+            sweep_began: None,
+        }
+    }
+
+    /// Rows are there now.
+    pub fn hurry(&mut self, now: Instant) {
+        self.delay = QUICKEST;
+        self.read_by(now);
+    }
+
+    /// Rows will be there when their transaction commits.
+    pub fn expect(&mut self, now: Instant) {
+        self.delay = QUICKEST;
+        self.read_by(now + QUICKEST);
+    }
+
+    fn read_by(&mut self, time: Instant) {
+        self.read_at = Some(self.read_at.map_or(time, |planned| planned.min(time)));
+    }
+
+    /// Says whether this read is to start from the head, where it finds rows that an operator has
+    /// made pending again.
+    pub fn begin_read(&mut self, now: Instant) -> bool {
+        self.read_at = None;
+        self.sweep_began = (self.sweep_at <= now).then_some(now);
+        self.sweep_began.is_some()
+    }
+
+    pub fn end_read(&mut self, rows: usize, bytes: usize, complete: bool, now: Instant) {
+        if let Some(began) = self.sweep_began.take() {
+            // Behind an old snapshot the head is slow; give it a hundredth of the time.
+            self.sweep_at = now + SWEEP.max((now - began) * 100);
+        }
+        match bytes.checked_div(rows) {
+            Some(size) => {
+                self.limit = (READ_BYTES / size.max(1)).clamp(1, self.batch);
+                self.delay = QUICKEST;
+            }
+            // Growing by a half keeps the wait below a half of the quiet so far.
+            None => self.delay = self.delay.mul_f32(1.5).min(self.slowest),
+        }
+        self.read_by(if complete { now + self.delay } else { now });
+    }
+}

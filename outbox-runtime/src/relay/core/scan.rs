@@ -1,0 +1,149 @@
+//! Which positions may still hold a row to send.
+//!
+//! A position can become visible after a higher one, so "above the last one seen" loses events.
+//! Reading from the head is right, but slow behind an old snapshot. So each read asks, in one
+//! snapshot, for every position that has not been seen and may yet appear. That gives what the
+//! head would, without walking past what is in flight or done.
+
+use std::collections::{BTreeSet, VecDeque};
+
+use crate::relay::record::Position;
+
+/// Beyond this, the oldest ranges are read as one.
+const MAX_RANGES: usize = 128;
+
+/// First and last position, both included.
+pub type Range = (i64, i64);
+
+/// What one read asks for.
+#[derive(Debug)]
+pub struct Wanted {
+    /// Sorted, and apart from each other and from `taken`.
+    pub ranges: Vec<Range>,
+    /// For a table whose order is not one of positions.
+    pub taken: Vec<Position>,
+    pub limit: usize,
+}
+
+pub struct Scan {
+    /// Read, and neither marked nor held yet.
+    taken: BTreeSet<Position>,
+    open: Vec<Range>,
+}
+
+impl Scan {
+    pub fn new() -> Self {
+        Self {
+            taken: BTreeSet::new(),
+            open: vec![(i64::MIN, i64::MAX)],
+        }
+    }
+
+    pub fn taken(&self) -> usize {
+        self.taken.len()
+    }
+
+    /// Rows in the range may have become pending again. Never call this while a read is running.
+    pub fn reopen(&mut self, range: Range) {
+        self.open.push(range);
+    }
+
+    /// The row is no longer pending in the table.
+    pub fn finish(&mut self, position: Position) {
+        self.taken.remove(&position);
+    }
+
+    /// The row is still pending, and is to be read again.
+    pub fn give_back(&mut self, position: Position) {
+        self.finish(position);
+        self.reopen((position.number, position.number));
+    }
+
+    pub fn begin_read(&mut self, limit: usize) -> Wanted {
+        self.open.sort_unstable();
+        self.open.dedup_by(|next, kept| {
+            let touches = next.0 <= kept.1.saturating_add(1);
+            if touches {
+                kept.1 = kept.1.max(next.1);
+            }
+            touches
+        });
+        if let Some(excess) = self.open.len().checked_sub(MAX_RANGES) {
+            self.open[excess].0 = self.open[0].0;
+            self.open.drain(..excess);
+        }
+        self.open = without(&self.open, self.taken.iter());
+        Wanted {
+            ranges: self.open.clone(),
+            taken: self.taken.iter().copied().collect(),
+            limit,
+        }
+    }
+
+    /// `found` is sorted, and `complete` says that nothing more was there. No position up to
+    /// `floor` could still appear when the read began.
+    pub fn end_read(&mut self, found: &[Position], complete: bool, floor: i64) {
+        self.taken.extend(found);
+        self.open = without(&self.open, found.iter());
+        let looked_at = match found.last() {
+            _ if complete => i64::MAX,
+            Some(last) => last.number,
+            None => return,
+        };
+        let closed = floor.min(looked_at);
+        self.open.retain_mut(|range| {
+            range.0 = range.0.max(closed.saturating_add(1));
+            range.1 > closed
+        });
+    }
+}
+
+fn without<'a>(ranges: &[Range], sorted: impl Iterator<Item = &'a Position>) -> Vec<Range> {
+    let mut numbers = sorted.map(|position| position.number).peekable();
+    let mut rest = Vec::new();
+    for &(first, last) in ranges {
+        let mut next = Some(first);
+        while let Some(number) = numbers.next_if(|number| *number <= last) {
+            if let Some(first) = next.filter(|first| *first <= number) {
+                rest.extend((first < number).then(|| (first, number - 1)));
+                next = number.checked_add(1);
+            }
+        }
+        rest.extend(
+            next.filter(|first| *first <= last)
+                .map(|first| (first, last)),
+        );
+    }
+    rest
+}
+
+/// Three readings, taken in this order.
+#[derive(Clone, Copy, Debug)]
+pub struct Horizon {
+    /// The last position drawn.
+    pub drawn: i64,
+    /// A fresh transaction id, above that of every writer of those positions.
+    pub fresh: i64,
+    /// Every transaction id below this has ended.
+    pub oldest_running: i64,
+}
+
+/// The position up to which no writer is still at work.
+#[derive(Default)]
+pub struct Floor {
+    value: i64,
+    waiting: VecDeque<Horizon>,
+}
+
+impl Floor {
+    pub fn observe(&mut self, horizon: Horizon) -> i64 {
+        // Behind a transaction that stays open for days, the first few and the latest will do.
+        self.waiting.truncate(15);
+        self.waiting.push_back(horizon);
+        let ended = |earlier: &mut Horizon| earlier.fresh <= horizon.oldest_running;
+        while let Some(earlier) = self.waiting.pop_front_if(ended) {
+            self.value = earlier.drawn;
+        }
+        self.value
+    }
+}

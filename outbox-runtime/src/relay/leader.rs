@@ -1,0 +1,216 @@
+//! Stands by, takes the lease, keeps it, and starts over after any failure.
+
+use std::convert::Infallible;
+use std::sync::atomic::{AtomicI64, Ordering};
+use std::time::{Duration, Instant};
+
+use tokio::time::{sleep, timeout};
+use tokio_util::sync::CancellationToken;
+use uuid::Uuid;
+
+use super::core::{Floor, backoff};
+use super::observer::Observer;
+use super::term::Term;
+use super::{Relay, Retention};
+use crate::Error;
+use crate::admin::PURGE_BATCH;
+
+const FIRST_BACKOFF: Duration = Duration::from_millis(100);
+const MEASURE_EVERY: Duration = Duration::from_secs(2);
+const PURGE_EVERY: Duration = Duration::from_secs(10);
+const DEFAULT_RETENTION: Duration = Duration::from_secs(7 * 24 * 3600);
+
+pub struct Leader<'a> {
+    relay: &'a Relay,
+    observer: &'a Observer,
+    holder: String,
+}
+
+impl<'a> Leader<'a> {
+    pub fn new(relay: &'a Relay, observer: &'a Observer) -> Self {
+        let holder = format!("pid {} {}", std::process::id(), Uuid::new_v4());
+        Self {
+            relay,
+            observer,
+            holder,
+        }
+    }
+
+    /// Fails only on what no retry can mend: a bad setting, or the wrong tables.
+    pub async fn run(&self, stop: &CancellationToken) -> Result<(), Error> {
+        let mut failures = 0;
+        loop {
+            let began = Instant::now();
+            let outcome = self.stand_by_and_lead(stop).await;
+            self.observer.leading(false);
+            match outcome {
+                Err(Error::Database(sqlx::Error::PoolClosed)) => {
+                    return Err(sqlx::Error::PoolClosed.into());
+                }
+                Err(error @ (Error::Database(_) | Error::Kafka(_))) => {
+                    self.observer.database_failed(&error);
+                }
+                Ok(Ended::Deposed) => tracing::warn!("another relay has taken the lease"),
+                Ok(Ended::Done) => return Ok(()),
+                Err(error) => return Err(error),
+            }
+            failures = if began.elapsed() > self.relay.lease {
+                0
+            } else {
+                failures + 1
+            };
+            let pause = sleep(backoff(FIRST_BACKOFF, self.relay.max_backoff(), failures));
+            if stop.run_until_cancelled(pause).await.is_none() {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Lets a standby take over at once, and not when the lease runs out.
+    pub async fn resign(&self) {
+        let resign = self.relay.source.control().resign(&self.holder);
+        if !matches!(timeout(Duration::from_secs(1), resign).await, Ok(Ok(()))) {
+            tracing::debug!("the lease was left to run out");
+        }
+    }
+
+    async fn stand_by_and_lead(&self, stop: &CancellationToken) -> Result<Ended, Error> {
+        let Some(acquired) = stop.run_until_cancelled(self.stand_by()).await else {
+            return Ok(Ended::Done);
+        };
+        let Some((term, keep_for)) = acquired? else {
+            return Ok(Ended::Done);
+        };
+        self.observer.leading(true);
+        let floor = AtomicI64::new(0);
+        let send = async {
+            let term = Term::begin(self.relay, self.observer, term, &floor).await?;
+            term.run(stop).await?;
+            Ok::<_, Error>(())
+        };
+        tokio::select! {
+            sent = send => {
+                sent?;
+                // A leader that has been deposed reads nothing, which does not mean empty.
+                let deposed = !stop.is_cancelled() && self.renew(term, &mut Floor::default()).await?.is_none();
+                Ok(if deposed { Ended::Deposed } else { Ended::Done })
+            }
+            kept = self.keep_lease(term, &floor) => kept.map(|()| Ended::Deposed),
+            never = self.measure() => match never {},
+            never = self.purge(keep_for) => match never {},
+        }
+    }
+
+    /// The term, and how long to keep published rows; `None` if another relay emptied the table.
+    async fn stand_by(&self) -> Result<Option<(i64, Option<Duration>)>, Error> {
+        let (source, lease) = (&self.relay.source, self.relay.lease);
+        source.check().await?;
+        let keep_for = self.keep_for().await?;
+        loop {
+            let term = self
+                .in_time(source.control().acquire(&self.holder, lease))
+                .await?;
+            self.observer.database_answered();
+            if let Some(term) = term {
+                return Ok(Some((term, keep_for)));
+            }
+            if self.relay.until_empty {
+                let backlog = source.backlog().await?;
+                if backlog.pending == backlog.held {
+                    return Ok(None);
+                }
+            }
+            sleep(lease / 10).await;
+        }
+    }
+
+    async fn keep_for(&self) -> Result<Option<Duration>, Error> {
+        let source = &self.relay.source;
+        let keeps_all = match source.ledger() {
+            None => Some("is not ours to clean up"),
+            Some(_) => source
+                .control()
+                .keeps_history()
+                .await?
+                .then_some("keeps its history"),
+        };
+        match (self.relay.retention, keeps_all) {
+            (Some(Retention::For(_) | Retention::DeleteOnAck), Some(why)) => Err(Error::Config(
+                format!("`{}` {why}; leave out the retention", source.tables()),
+            )),
+            (Some(Retention::For(period)), None) => Ok(Some(period)),
+            (None, None) => Ok(Some(DEFAULT_RETENTION)),
+            _ => Ok(None),
+        }
+    }
+
+    /// Ends when another relay has the lease.
+    async fn keep_lease(&self, term: i64, shared: &AtomicI64) -> Result<(), Error> {
+        let mut floor = Floor::default();
+        while let Some(position) = self.renew(term, &mut floor).await? {
+            shared.store(position, Ordering::Relaxed);
+            sleep(self.relay.lease / 4).await;
+        }
+        Ok(())
+    }
+
+    /// Renewing takes a transaction id, so it also tells how far the floor may rise.
+    async fn renew(&self, term: i64, floor: &mut Floor) -> Result<Option<i64>, Error> {
+        let source = &self.relay.source;
+        let renew = async {
+            let drawn = source.drawn().await?;
+            source.control().renew(term, self.relay.lease, drawn).await
+        };
+        Ok(self
+            .in_time(renew)
+            .await?
+            .map(|horizon| floor.observe(horizon)))
+    }
+
+    /// A connection that has gone silent never fails by itself.
+    async fn in_time<T>(&self, query: impl Future<Output = sqlx::Result<T>>) -> sqlx::Result<T> {
+        let answer = timeout(self.relay.lease, query).await;
+        answer.unwrap_or_else(|_| Err(std::io::Error::other("no answer within the lease").into()))
+    }
+
+    async fn measure(&self) -> Infallible {
+        let mut took = Duration::ZERO;
+        // Nobody scrapes a relay that is about to end.
+        if self.relay.until_empty {
+            return std::future::pending().await;
+        }
+        loop {
+            let began = Instant::now();
+            match self.relay.source.backlog().await {
+                Ok(backlog) => self.observer.backlog(&backlog),
+                Err(error) => tracing::warn!("cannot count the pending events: {error}"),
+            }
+            // Counting a large backlog must not slow its draining.
+            took = began.elapsed().max(took / 2);
+            sleep(MEASURE_EVERY.max(took * 50).min(Duration::from_secs(60))).await;
+        }
+    }
+
+    async fn purge(&self, keep_for: Option<Duration>) -> Infallible {
+        let (Some(ledger), Some(period)) = (self.relay.source.ledger(), keep_for) else {
+            return std::future::pending().await;
+        };
+        loop {
+            let began = Instant::now();
+            let pause = match ledger.purge_some(period).await {
+                Ok(deleted) if deleted == u64::from(PURGE_BATCH) => began.elapsed(),
+                Ok(_) => PURGE_EVERY.min(period.max(FIRST_BACKOFF)),
+                Err(error) => {
+                    tracing::warn!("cannot delete old events: {error}");
+                    PURGE_EVERY
+                }
+            };
+            sleep(pause).await;
+        }
+    }
+}
+
+enum Ended {
+    Done,
+    Deposed,
+}

@@ -1,0 +1,253 @@
+//! What the relay tells the world: metrics, logs, spans, health and the user's hook.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use metrics::{Counter, Gauge, counter, describe_counter, describe_gauge, gauge};
+use tracing::Span;
+
+use super::core::{Changes, Outgoing};
+use super::record::Record;
+use super::source::Backlog;
+use crate::{Error, trace};
+
+/// An event that could not be sent. It stays in the table and is tried again.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct SendFailure<'a> {
+    /// The event's id.
+    pub event_id: &'a str,
+    /// The kind of event.
+    pub event_type: &'a str,
+    /// The kind of aggregate.
+    pub aggregate_type: &'a str,
+    /// Which aggregate.
+    pub aggregate_id: &'a str,
+    /// The cause and the remedy.
+    pub error: &'a str,
+    /// Whether its aggregate is now blocked. If not, Kafka is out of reach, and this is the first
+    /// of the events that wait for it.
+    pub blocked: bool,
+}
+
+pub type Hook = Arc<dyn Fn(&SendFailure<'_>) + Send + Sync>;
+
+/// A live view of a relay, for a health check.
+#[derive(Clone, Debug, Default)]
+pub struct RelayHealth(Arc<Mutex<State>>);
+
+#[derive(Debug, Default)]
+struct State {
+    running: bool,
+    leading: bool,
+    database: Option<String>,
+    kafka: Option<String>,
+}
+
+impl RelayHealth {
+    /// Whether this relay holds the lease. One that stands by is healthy too.
+    pub fn is_leader(&self) -> bool {
+        self.state().leading
+    }
+
+    /// Why the relay cannot work just now. A blocked aggregate is no such problem.
+    pub fn problem(&self) -> Option<String> {
+        let state = self.state();
+        let stopped = || (!state.running).then(|| "the relay is not running".to_owned());
+        state
+            .database
+            .clone()
+            .or_else(|| state.kafka.clone())
+            .or_else(stopped)
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+pub struct Observer {
+    health: RelayHealth,
+    hook: Option<Hook>,
+    total: AtomicU64,
+    published: Counter,
+    failures: Counter,
+    pending: Gauge,
+    oldest: Gauge,
+    blocked: Gauge,
+    leader: Gauge,
+}
+
+impl Observer {
+    pub fn new(table: String, health: RelayHealth, hook: Option<Hook>) -> Self {
+        let labels = [("table", table)];
+        let counter = |name: &'static str, help: &'static str| {
+            describe_counter!(name, help);
+            counter!(name, &labels)
+        };
+        let gauge = |name: &'static str, help: &'static str| {
+            describe_gauge!(name, help);
+            gauge!(name, &labels)
+        };
+        Self {
+            health,
+            hook,
+            total: AtomicU64::new(0),
+            published: counter("outbox_published_total", "Events that Kafka acknowledged."),
+            failures: counter(
+                "outbox_failures_total",
+                "Failures to send, or to reach Kafka or the database.",
+            ),
+            pending: gauge("outbox_pending", "Events that are not published yet."),
+            oldest: gauge(
+                "outbox_oldest_pending_seconds",
+                "Age of the oldest such event.",
+            ),
+            blocked: gauge(
+                "outbox_blocked",
+                "Aggregates behind an event that cannot be sent.",
+            ),
+            leader: gauge("outbox_leader", "1 while this relay holds the lease."),
+        }
+    }
+
+    pub fn total(&self) -> u64 {
+        self.total.load(Ordering::Relaxed)
+    }
+
+    pub fn leading(&self, leading: bool) {
+        let mut state = self.health.state();
+        if leading != state.leading {
+            tracing::info!(leading, "the relay's role has changed");
+        }
+        (state.leading, state.kafka) = (leading, None);
+        self.leader.set(u8::from(leading));
+        if !leading {
+            // The leader speaks for the table.
+            for gauge in [&self.pending, &self.oldest, &self.blocked] {
+                gauge.set(0);
+            }
+        }
+    }
+
+    pub fn published(&self, count: usize) {
+        self.total.fetch_add(count as u64, Ordering::Relaxed);
+        self.published.increment(count as u64);
+    }
+
+    pub fn backlog(&self, backlog: &Backlog) {
+        self.pending.set(backlog.pending as f64);
+        self.oldest.set(backlog.oldest.unwrap_or_default());
+    }
+
+    pub fn blocked(&self, count: usize) {
+        self.blocked.set(count as f64);
+    }
+
+    pub fn database_answered(&self) {
+        let mut state = self.health.state();
+        (state.running, state.database) = (true, None);
+    }
+
+    pub fn database_failed(&self, error: &Error) {
+        tracing::warn!("the relay failed and will start over: {error}");
+        self.failures.increment(1);
+        self.health.state().database = Some(error.to_string());
+    }
+
+    pub fn kafka_answered(&self) {
+        self.health.state().kafka = None;
+    }
+
+    pub fn producer_failed(&self, why: String) {
+        tracing::warn!("the producer failed and is being replaced: {why}");
+        self.failures.increment(1);
+        self.health.state().kafka = Some(why);
+    }
+
+    pub fn kafka_unreachable(&self, why: &str, first_unsent: Option<&Record>) {
+        let earlier = self.health.state().kafka.replace(why.to_owned());
+        if earlier.is_none() {
+            tracing::warn!("events wait for Kafka: {why}");
+        }
+        if let Some(record) = first_unsent {
+            self.failed(&SendFailure {
+                event_id: &record.id,
+                event_type: &record.event_type,
+                aggregate_type: &record.aggregate.kind,
+                aggregate_id: &record.aggregate.id,
+                error: why,
+                blocked: false,
+            });
+        }
+    }
+
+    pub fn stored(&self, changes: &Changes) {
+        // One line, since a missing topic blocks aggregates by the thousand.
+        if let Some((aggregate, block)) = changes.blocked.iter().next() {
+            tracing::warn!(
+                aggregate_type = aggregate.kind,
+                aggregate_id = aggregate.id,
+                messaging.message.id = block.event_id,
+                others = changes.blocked.len() - 1,
+                "an aggregate is blocked: {}",
+                block.error
+            );
+        }
+        for (aggregate, block) in &changes.blocked {
+            self.failed(&SendFailure {
+                event_id: &block.event_id,
+                event_type: &block.event_type,
+                aggregate_type: &aggregate.kind,
+                aggregate_id: &aggregate.id,
+                error: &block.error,
+                blocked: true,
+            });
+        }
+        if !changes.released.is_empty() {
+            tracing::info!(
+                count = changes.released.len(),
+                "blocked aggregates flow again"
+            );
+        }
+    }
+
+    fn failed(&self, failure: &SendFailure<'_>) {
+        self.failures.increment(1);
+        if let Some(hook) = &self.hook
+            && catch_unwind(AssertUnwindSafe(|| hook(failure))).is_err()
+        {
+            tracing::error!("the relay's failure hook panicked");
+        }
+    }
+
+    /// At debug level, since a span for each record would cost more than sending it.
+    pub fn sending(&self, outgoing: &Outgoing<'_>) -> Span {
+        let record = outgoing.record;
+        let span = tracing::debug_span!(
+            "send",
+            otel.name = %format_args!("send {}", record.topic),
+            otel.kind = "client",
+            messaging.system = "kafka",
+            messaging.operation.name = "send",
+            "messaging.operation.type" = "send",
+            messaging.destination.name = record.topic,
+            messaging.destination.partition.id = %outgoing.partition,
+            messaging.message.id = record.id,
+        );
+        if !span.is_disabled()
+            && let Some(traceparent) = record.header("traceparent")
+        {
+            trace::join(&span, traceparent, record.header("tracestate"));
+        }
+        span
+    }
+}
+
+impl Drop for Observer {
+    fn drop(&mut self) {
+        self.leading(false);
+        self.health.state().running = false;
+    }
+}

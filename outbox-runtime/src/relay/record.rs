@@ -1,0 +1,74 @@
+//! A row on its way to Kafka.
+
+use std::borrow::Cow;
+
+use uuid::Uuid;
+
+/// A row's place in the order of sending. `tie` is nil except in a table ordered by time.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Position {
+    pub number: i64,
+    pub tie: Uuid,
+}
+
+impl From<i64> for Position {
+    fn from(number: i64) -> Self {
+        let tie = Uuid::nil();
+        Self { number, tie }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Aggregate {
+    pub kind: String,
+    pub id: String,
+}
+
+pub type Headers = Vec<(Cow<'static, str>, String)>;
+
+#[derive(Debug, Default)]
+pub struct Record {
+    pub position: Position,
+    /// The row's id, by which an operator names it.
+    pub id: String,
+    /// The `eventId` header, where it is not the row's id.
+    pub event_id: Option<String>,
+    pub aggregate: Aggregate,
+    pub event_type: String,
+    /// Empty when there is no route.
+    pub topic: String,
+    pub key: Option<String>,
+    pub value: Option<Vec<u8>>,
+    /// All but `eventId` and `eventType`.
+    pub headers: Headers,
+    /// Why the row cannot be sent as it stands.
+    pub flaw: Option<String>,
+    /// It may be what the broker refused, so it is sent alone.
+    pub suspect: bool,
+}
+
+impl Record {
+    /// About what it takes in a batch, before compression.
+    pub fn size(&self) -> usize {
+        let headers = self
+            .headers
+            .iter()
+            .map(|(name, value)| name.len() + value.len());
+        self.value.as_ref().map_or(0, Vec::len)
+            + self.key.as_ref().map_or(0, String::len)
+            + self.event_type.len()
+            + headers.sum::<usize>()
+            + 100
+    }
+
+    pub fn header(&self, name: &str) -> Option<&str> {
+        let header = self.headers.iter().find(|header| header.0 == name);
+        header.map(|(_, value)| value.as_str())
+    }
+
+    /// The partition that Java's client picks for the key.
+    pub fn partition(&self, partitions: usize) -> usize {
+        let key = self.key.as_deref().unwrap_or_default().as_bytes();
+        (murmur2::murmur2(key, murmur2::KAFKA_SEED) & 0x7fff_ffff) as usize % partitions
+    }
+}

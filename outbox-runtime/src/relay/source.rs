@@ -1,0 +1,114 @@
+//! What the relay asks of a database.
+//!
+//! A `term` is one spell of leadership. Whatever takes one does nothing once another has begun, so
+//! a leader that was frozen can neither read past a block nor bury a row.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use sqlx::Pool;
+
+use super::core::{Changes, Due, Horizon, StoredBlock, Wanted};
+use super::record::{Position, Record};
+use super::wire::Wire;
+use crate::Error;
+use crate::admin::{Blocked, Check, Ledger};
+use crate::tables::Tables;
+
+/// A read stops here, whatever its limit, in case the rows have suddenly grown.
+const MAX_READ_BYTES: usize = 16 << 20;
+
+/// The rows of one read, in order.
+#[derive(Default)]
+pub struct Batch {
+    pub records: Vec<Record>,
+    pub bytes: usize,
+    /// The read stopped at a limit, and not at the end of what was there.
+    pub cut: bool,
+}
+
+impl Batch {
+    /// Says whether there is room for another.
+    pub fn push(&mut self, record: Record, limit: usize) -> bool {
+        self.bytes += record.size();
+        self.records.push(record);
+        self.cut = self.records.len() >= limit || self.bytes >= MAX_READ_BYTES;
+        !self.cut
+    }
+}
+
+/// The unpublished rows.
+pub struct Backlog {
+    pub pending: u64,
+    /// Those behind a blocked aggregate, which `pending` includes.
+    pub held: u64,
+    pub oldest: Option<Duration>,
+}
+
+/// A table of events: ours, or one that was there before.
+#[async_trait]
+pub trait Source: Send + Sync {
+    fn tables(&self) -> &Tables;
+
+    fn control(&self) -> &dyn Control;
+
+    /// What only our own table can do.
+    fn ledger(&self) -> Option<&dyn Ledger>;
+
+    /// Fails unless the tables are as the relay needs them.
+    async fn check(&self) -> Result<(), Error>;
+
+    /// The last position that any writer has drawn.
+    async fn drawn(&self) -> sqlx::Result<i64>;
+
+    /// The blocks of earlier terms, each made due at once: the new relay may be set up better.
+    async fn adopt_blocks(&self, term: i64) -> sqlx::Result<Vec<StoredBlock>>;
+
+    async fn read(&self, term: i64, wanted: Wanted, wire: &Wire) -> sqlx::Result<Batch>;
+
+    /// Records that the broker has the rows, which are sorted.
+    async fn mark(&self, positions: &[Position], delete: bool) -> sqlx::Result<()>;
+
+    async fn store(&self, term: i64, changes: &Changes) -> sqlx::Result<()>;
+
+    /// Lets the events of some due blocks through; with `adopted_only`, of those not tried yet.
+    async fn due(&self, term: i64, adopted_only: bool) -> sqlx::Result<Vec<Due>>;
+
+    async fn backlog(&self) -> sqlx::Result<Backlog>;
+
+    /// Gives up on an unpublished event, and says whether there was one.
+    async fn discard(&self, id: &str, placeholder: bool) -> Result<bool, Error>;
+
+    /// The topics in use, each with the size of its largest unpublished payload.
+    async fn topics(&self) -> sqlx::Result<Vec<(String, u64)>>;
+
+    /// What `doctor` finds in the database.
+    async fn checks(&self, long_transaction: Duration) -> sqlx::Result<Vec<Check>>;
+}
+
+/// The lease and the list of blocks, which are ours beside either kind of table.
+#[async_trait]
+pub trait Control: Send + Sync {
+    /// Begins a term, unless another holder's lease is running.
+    async fn acquire(&self, holder: &str, lease: Duration) -> sqlx::Result<Option<i64>>;
+
+    /// `None` when another term has begun.
+    async fn renew(&self, term: i64, lease: Duration, drawn: i64) -> sqlx::Result<Option<Horizon>>;
+
+    async fn resign(&self, holder: &str) -> sqlx::Result<()>;
+
+    async fn leader(&self) -> sqlx::Result<Option<String>>;
+
+    async fn keeps_history(&self) -> sqlx::Result<bool>;
+
+    /// How many aggregates are blocked, and those that have been for longest.
+    async fn blocked(&self, limit: u32) -> sqlx::Result<(u64, Vec<Blocked>)>;
+
+    /// Makes the block behind this event due, or every block. Says how many there were.
+    async fn retry(&self, event_id: Option<&str>) -> sqlx::Result<u64>;
+}
+
+pub trait RelayStore: sqlx::Database {
+    fn source(pool: Pool<Self>, tables: Tables) -> Arc<dyn Source>;
+}

@@ -1,0 +1,304 @@
+//! One spell of leadership: reads, sends and marks, all at once, as the dispatcher decides.
+
+use std::sync::atomic::{AtomicI64, Ordering};
+use std::time::{Duration, Instant};
+
+use futures_util::future::{Fuse, FusedFuture};
+use futures_util::stream::FuturesUnordered;
+use futures_util::{FutureExt, StreamExt, future::BoxFuture};
+use tokio_util::sync::CancellationToken;
+
+use super::core::{Changes, Dispatcher, Due, Lookup, Pace, backoff};
+use super::observer::Observer;
+use super::producer::{Producers, Report};
+use super::record::Position;
+use super::source::Batch;
+use super::{Relay, Retention};
+use crate::Error;
+
+/// Marking in bulk is far cheaper, and a mark that is lost costs only a repeat.
+const MARK_WITHIN: Duration = Duration::from_millis(50);
+const LOOK_FOR_DUE: Duration = Duration::from_millis(500);
+/// How long a broken producer may take to answer for what it has sent.
+const LAST_ANSWERS: Duration = Duration::from_secs(1);
+/// While records wait, the clock alone may make a topic worth asking about.
+const TICK: Duration = Duration::from_millis(100);
+
+type Running<'a, T> = Fuse<BoxFuture<'a, sqlx::Result<T>>>;
+
+/// These three never overlap, so that no read sees half of a change to the blocks.
+enum TableWork {
+    Read { batch: Batch, floor: i64 },
+    Stored(Changes),
+    Due(Vec<Due>),
+}
+
+pub struct Term<'a> {
+    relay: &'a Relay,
+    observer: &'a Observer,
+    number: i64,
+    floor: &'a AtomicI64,
+    dispatcher: Dispatcher,
+    pace: Pace,
+    producers: Producers,
+    table_work: Running<'a, TableWork>,
+    marking: Running<'a, Vec<Position>>,
+    lookups: FuturesUnordered<BoxFuture<'static, (String, Lookup)>>,
+    mark_at: Option<Instant>,
+    /// `None` once no block will be tried again.
+    due_at: Option<Instant>,
+    /// The earliest and the latest time to replace a broken producer.
+    restart: Option<(Instant, Instant)>,
+    restarts_in_a_row: usize,
+    /// The last read found nothing, and nothing has been let through since.
+    drained: bool,
+    stopping: bool,
+}
+
+impl<'a> Term<'a> {
+    pub async fn begin(
+        relay: &'a Relay,
+        observer: &'a Observer,
+        number: i64,
+        floor: &'a AtomicI64,
+    ) -> Result<Self, Error> {
+        let blocks = relay.source.adopt_blocks(number).await?;
+        let now = Instant::now();
+        Ok(Self {
+            relay,
+            observer,
+            number,
+            floor,
+            dispatcher: Dispatcher::new(relay.batch_size, blocks),
+            pace: Pace::new(relay.poll_interval, relay.batch_size, now),
+            producers: Producers::new(&relay.kafka)?,
+            table_work: Fuse::terminated(),
+            marking: Fuse::terminated(),
+            lookups: FuturesUnordered::new(),
+            mark_at: None,
+            due_at: Some(now),
+            restart: None,
+            restarts_in_a_row: 0,
+            drained: false,
+            stopping: false,
+        })
+    }
+
+    /// Once `stop` is cancelled it sends no more, and ends when what was sent has been marked.
+    /// It may be dropped at any time: the rows that are not marked are sent again.
+    pub async fn run(mut self, stop: &CancellationToken) -> Result<(), Error> {
+        let mut reports = Vec::new();
+        loop {
+            let now = Instant::now();
+            self.send(now)?;
+            self.start_table_work(now);
+            self.start_marking(now);
+            if self.is_done() {
+                self.producers.close().await;
+                return Ok(());
+            }
+            let alarm = tokio::time::sleep_until(self.next_alarm(now).into());
+            tokio::select! {
+                work = &mut self.table_work => self.finish_table_work(work?),
+                marked = &mut self.marking => self.finish_marking(marked?),
+                1.. = self.producers.reports.recv_many(&mut reports, 4096) => self.take_reports(&mut reports),
+                Some((topic, lookup)) = self.lookups.next() => self.finish_lookup(&topic, lookup),
+                committed = self.relay.wake.wait() => match committed {
+                    true => self.pace.hurry(Instant::now()),
+                    false => self.pace.expect(Instant::now()),
+                },
+                () = stop.cancelled(), if !self.stopping => self.stopping = true,
+                () = alarm => {}
+            }
+        }
+    }
+
+    fn is_done(&self) -> bool {
+        let tried_all = self.due_at.is_none() || self.dispatcher.blocked() == 0;
+        if self.stopping {
+            self.dispatcher.in_flight() == 0
+                && self.marking.is_terminated()
+                && self.table_work.is_terminated()
+        } else {
+            self.relay.until_empty && self.drained && tried_all && self.dispatcher.is_idle()
+        }
+    }
+
+    fn next_alarm(&self, now: Instant) -> Instant {
+        let free = self.table_work.is_terminated() && !self.stopping;
+        let alarms = [
+            self.pace
+                .read_at
+                .filter(|_| free && self.dispatcher.has_room()),
+            self.due_at
+                .filter(|_| free && self.dispatcher.blocked() > 0 && self.dispatcher.has_room()),
+            self.mark_at.filter(|_| self.marking.is_terminated()),
+        ];
+        let tick = now
+            + if self.dispatcher.is_idle() {
+                TICK * 10
+            } else {
+                TICK
+            };
+        alarms.into_iter().flatten().fold(tick, Instant::min)
+    }
+
+    fn send(&mut self, now: Instant) -> Result<(), Error> {
+        if self.stopping {
+            return Ok(());
+        }
+        self.replace_broken_producers(now)?;
+        self.dispatcher.dispatch(now, |outgoing| {
+            let _span = self.observer.sending(&outgoing).entered();
+            self.producers.send(&outgoing)
+        });
+        for topic in self.dispatcher.begin_lookups(now) {
+            self.lookups.push(self.producers.look_up(topic).boxed());
+        }
+        Ok(())
+    }
+
+    fn replace_broken_producers(&mut self, now: Instant) -> Result<(), Error> {
+        let Some(why) = self.dispatcher.broken() else {
+            return Ok(());
+        };
+        let (earliest, latest) = *self.restart.get_or_insert_with(|| {
+            let why = self
+                .producers
+                .fatal_error()
+                .unwrap_or_else(|| why.to_owned());
+            self.observer.producer_failed(why);
+            self.producers.purge();
+            let pause = match self.restarts_in_a_row {
+                0 => Duration::ZERO,
+                restarts => backoff(TICK, self.relay.max_backoff(), restarts),
+            };
+            (now + pause, now + pause.max(LAST_ANSWERS))
+        });
+        if latest <= now || earliest <= now && self.dispatcher.in_flight() == 0 {
+            self.producers = Producers::new(&self.relay.kafka)?;
+            self.lookups.clear();
+            self.dispatcher.restart(now);
+            self.restart = None;
+            self.restarts_in_a_row += 1;
+        }
+        Ok(())
+    }
+
+    fn take_reports(&mut self, reports: &mut Vec<Report>) {
+        let now = Instant::now();
+        if reports.iter().any(|(_, outcome)| outcome.is_ok()) {
+            self.restarts_in_a_row = 0;
+            self.observer.kafka_answered();
+        }
+        for (ticket, outcome) in reports.drain(..) {
+            self.dispatcher.delivered(ticket, outcome, now);
+        }
+    }
+
+    fn finish_lookup(&mut self, topic: &str, lookup: Lookup) {
+        match &lookup {
+            Lookup::Unreachable(why) => self
+                .observer
+                .kafka_unreachable(why, self.dispatcher.first_unsent(topic)),
+            _ => self.observer.kafka_answered(),
+        }
+        self.dispatcher.end_lookup(topic, lookup, Instant::now());
+    }
+
+    fn start_table_work(&mut self, now: Instant) {
+        if !self.table_work.is_terminated() {
+            return;
+        }
+        let (relay, term) = (self.relay, self.number);
+        let is_due = |time: Option<Instant>| time.is_some_and(|time| time <= now);
+        let work = if let Some(changes) = self.dispatcher.begin_changes() {
+            async move {
+                relay.source.store(term, &changes).await?;
+                Ok(TableWork::Stored(changes))
+            }
+            .boxed()
+        } else if self.stopping || !self.dispatcher.has_room() {
+            return;
+        } else if self.dispatcher.blocked() > 0 && is_due(self.due_at) {
+            let due = relay.source.due(term, relay.until_empty);
+            due.map(|due| due.map(TableWork::Due)).boxed()
+        } else if is_due(self.pace.read_at) {
+            let from_head = self.pace.begin_read(now);
+            let wanted = self.dispatcher.begin_read(self.pace.limit, from_head);
+            let floor = self.floor.load(Ordering::Relaxed);
+            let read = relay.source.read(term, wanted, &relay.wire);
+            read.map(move |batch| {
+                Ok(TableWork::Read {
+                    batch: batch?,
+                    floor,
+                })
+            })
+            .boxed()
+        } else {
+            return;
+        };
+        self.table_work = work.fuse();
+    }
+
+    fn finish_table_work(&mut self, work: TableWork) {
+        let now = Instant::now();
+        match work {
+            TableWork::Read { batch, floor } => {
+                self.drained = batch.records.is_empty();
+                self.pace
+                    .end_read(batch.records.len(), batch.bytes, !batch.cut, now);
+                self.dispatcher
+                    .end_read(batch.records, !batch.cut, floor, now);
+            }
+            TableWork::Stored(changes) => {
+                if !changes.released.is_empty() {
+                    self.let_through(now);
+                    // What mended these has probably mended others.
+                    self.due_at = self.due_at.map(|_| now);
+                }
+                self.observer.stored(&changes);
+                self.dispatcher.end_changes(changes);
+            }
+            TableWork::Due(due) if due.is_empty() => {
+                self.due_at = (!self.relay.until_empty).then(|| now + LOOK_FOR_DUE);
+            }
+            TableWork::Due(due) => {
+                self.due_at = Some(now + LOOK_FOR_DUE);
+                self.let_through(now);
+                self.dispatcher.end_due(due);
+            }
+        }
+        self.observer.blocked(self.dispatcher.blocked());
+    }
+
+    fn let_through(&mut self, now: Instant) {
+        self.drained = false;
+        self.pace.hurry(now);
+    }
+
+    fn start_marking(&mut self, now: Instant) {
+        let unmarked = self.dispatcher.unmarked();
+        if unmarked == 0 || !self.marking.is_terminated() {
+            return;
+        }
+        let waited = *self.mark_at.get_or_insert(now + MARK_WITHIN) <= now;
+        if waited || self.stopping || unmarked >= self.relay.batch_size.div_ceil(2) {
+            let (relay, positions) = (self.relay, self.dispatcher.begin_mark());
+            let delete = relay.retention == Some(Retention::DeleteOnAck);
+            let mark = async move {
+                relay
+                    .source
+                    .mark(&positions, delete)
+                    .await
+                    .map(|()| positions)
+            };
+            (self.marking, self.mark_at) = (mark.boxed().fuse(), None);
+        }
+    }
+
+    fn finish_marking(&mut self, marked: Vec<Position>) {
+        self.observer.published(marked.len());
+        self.dispatcher.end_mark(marked);
+    }
+}

@@ -1,0 +1,53 @@
+//! Reads pending rows for the relay.
+
+use chrono::{DateTime, Utc};
+use futures_util::TryStreamExt;
+
+use super::control::Store;
+use super::source::{COLUMNS, PENDING, record};
+use crate::relay::core::Wanted;
+use crate::relay::record::Position;
+use crate::relay::source::Batch;
+use crate::relay::wire::Wire;
+
+/// A rollback takes its positions back, and no reader sees them.
+pub const DRAWN: &str = "SELECT coalesce(max(position), 0) FROM {table}";
+
+pub fn position_among(positions: &[Position]) -> String {
+    let numbers: Vec<_> = positions
+        .iter()
+        .map(|each| each.number.to_string())
+        .collect();
+    format!("position IN ({})", numbers.join(","))
+}
+
+pub fn time(text: &str) -> Option<DateTime<Utc>> {
+    text.parse().ok()
+}
+
+/// Writers take turns, so no position appears below one that has been seen, and the ranges need no
+/// common snapshot.
+pub async fn read(store: &Store, term: i64, wanted: &Wanted, wire: &Wire) -> sqlx::Result<Batch> {
+    let sql = store.tables.sql(&format!(
+        "SELECT {COLUMNS} FROM {{table}} INDEXED BY {{name_pending}}
+         WHERE {PENDING} AND position BETWEEN $1 AND $2 AND (SELECT term FROM {{table_relay}}) = $3
+         ORDER BY position LIMIT $4"
+    ));
+    let mut connection = store.pool.acquire().await?;
+    let mut batch = Batch::default();
+    for (first, last) in &wanted.ranges {
+        let room = i64::try_from(wanted.limit - batch.records.len()).unwrap_or(i64::MAX);
+        let query = sqlx::query(sql.clone())
+            .bind(first)
+            .bind(last)
+            .bind(term)
+            .bind(room);
+        let mut rows = query.fetch(&mut *connection);
+        while let Some(row) = rows.try_next().await? {
+            if !batch.push(record(&row, wire)?, wanted.limit) {
+                return Ok(batch);
+            }
+        }
+    }
+    Ok(batch)
+}
