@@ -6,10 +6,10 @@
 
 pub mod admin;
 mod error;
-pub mod inbox;
 #[cfg(feature = "postgres")]
 pub mod existing;
 pub mod history;
+pub mod inbox;
 mod kafka;
 mod migrate;
 mod outbox;

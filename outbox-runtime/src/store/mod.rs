@@ -13,15 +13,18 @@ mod sqlite;
 
 use sqlx::SqlStr;
 
-use crate::inbox::store::InboxStore;
 use crate::history::HistoryStore;
+use crate::inbox::store::InboxStore;
 use crate::relay::source::RelayStore;
 use crate::tables::Tables;
 use crate::writer::WriteStore;
 
 /// A database that can hold an outbox or an inbox: `sqlx::Postgres` or `sqlx::Sqlite`, each
 /// behind the feature of its name. It cannot be implemented elsewhere.
-pub trait Database: Dialect + InboxStore + SchemaStore + WriteStore + RelayStore + HistoryStore {}
+pub trait Database:
+    Dialect + InboxStore + SchemaStore + WriteStore + RelayStore + HistoryStore
+{
+}
 
 /// The outcome of a query, to be awaited on any thread.
 pub trait Query<T>: Future<Output = sqlx::Result<T>> + Send {}

@@ -1,5 +1,11 @@
 //! PostgreSQL.
 
+mod checks;
+#[path = "../portable/control.rs"]
+mod control;
+pub mod existing;
+#[path = "../portable/history.rs"]
+mod history;
 mod inbox;
 #[path = "../portable/inbox_chores.rs"]
 mod inbox_chores;
@@ -9,12 +15,6 @@ mod inbox_guard;
 mod inbox_rows;
 #[path = "../portable/inbox_turn.rs"]
 mod inbox_turn;
-mod checks;
-#[path = "../portable/control.rs"]
-mod control;
-pub mod existing;
-#[path = "../portable/history.rs"]
-mod history;
 #[path = "../portable/ledger.rs"]
 mod ledger;
 mod reader;
@@ -23,8 +23,6 @@ mod schema;
 #[path = "../portable/source.rs"]
 mod source;
 mod writer;
-
-use chrono::{DateTime, Utc};
 
 use super::{Database, Dialect};
 use crate::tables::Tables;
@@ -35,13 +33,6 @@ type Connection = sqlx::PgConnection;
 type Row = sqlx::postgres::PgRow;
 /// How an event id is bound and read; converts to and from `Uuid`.
 type StoredId = uuid::Uuid;
-
-/// The database's clock, which every process shares.
-async fn now(connection: &mut Connection) -> sqlx::Result<DateTime<Utc>> {
-    sqlx::query_scalar("SELECT clock_timestamp()")
-        .fetch_one(connection)
-        .await
-}
 
 const NOW: &str = "now()";
 /// The elements of the JSON array in `$2`, each as `value`.

@@ -1,5 +1,10 @@
 //! SQLite.
 
+mod checks;
+#[path = "../portable/control.rs"]
+mod control;
+#[path = "../portable/history.rs"]
+mod history;
 mod inbox;
 #[path = "../portable/inbox_chores.rs"]
 mod inbox_chores;
@@ -9,11 +14,6 @@ mod inbox_guard;
 mod inbox_rows;
 #[path = "../portable/inbox_turn.rs"]
 mod inbox_turn;
-mod checks;
-#[path = "../portable/control.rs"]
-mod control;
-#[path = "../portable/history.rs"]
-mod history;
 #[path = "../portable/ledger.rs"]
 mod ledger;
 mod reader;
@@ -22,8 +22,6 @@ mod schema;
 #[path = "../portable/source.rs"]
 mod source;
 mod writer;
-
-use chrono::{DateTime, Utc};
 
 use super::{Database, Dialect};
 use crate::tables::Tables;
@@ -35,12 +33,7 @@ type Row = sqlx::sqlite::SqliteRow;
 /// Text, since sqlx would store a `Uuid` as a blob that nobody can read.
 type StoredId = uuid::fmt::Hyphenated;
 
-/// Every process that shares the file shares this clock. sqlx stores times as RFC 3339 text in
-/// UTC, which sorts as the times do.
-async fn now(_: &mut Connection) -> sqlx::Result<DateTime<Utc>> {
-    Ok(Utc::now())
-}
-
+/// sqlx stores times as RFC 3339 text in UTC, which sorts as the times do.
 const NOW: &str = "strftime('%Y-%m-%dT%H:%M:%f+00:00', 'now')";
 /// The elements of the JSON array in `$2`, each as `value`.
 const EACH_OF_2: &str = "json_each($2)";

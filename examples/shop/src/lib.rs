@@ -1,0 +1,3 @@
+//! The shop's events: what its order service tells everyone else.
+
+pub mod events;
