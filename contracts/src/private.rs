@@ -1,6 +1,6 @@
 //! What generated code refers to. None of it is stable.
 
-pub use core::option::Option::{self, None, Some};
+pub use core::option::Option::{self, None};
 pub use core::result::Result;
 pub use core::{panic, primitive::str, primitive::u32};
 pub use std::string::String;
@@ -46,6 +46,24 @@ pub fn key(text: String) -> PartitionKey {
 #[must_use]
 pub fn join(parts: &[String]) -> String {
     PartitionKey::joined(parts).0
+}
+
+/// The index of the member that reads such an envelope, or one past the last.
+#[must_use]
+pub fn find(members: &[EventInfo], event_type: &str, version: u32) -> usize {
+    (members.iter())
+        .position(|member| member.matches(event_type, version))
+        .unwrap_or(members.len())
+}
+
+/// One call for each variant compiles much faster than the same steps written out in the family.
+pub fn decode_member<Member: Decode, Family>(
+    event_type: &str,
+    version: u32,
+    payload: &str,
+    variant: fn(Member) -> Family,
+) -> Option<Result<Family, JsonError>> {
+    Some(Member::decode(event_type, version, payload)?.map(variant))
 }
 
 /// Whether a family's member would decode an envelope that an earlier member decodes.

@@ -8,7 +8,7 @@ use crate::model::Model;
 
 pub fn expand(model: &Model, private: &TokenStream) -> TokenStream {
     let (variants, types): (Vec<_>, Vec<_>) = model.members().unzip();
-    let indices = 0..variants.len();
+    let indices: Vec<_> = (0..variants.len()).collect();
     let [event, event_type, version, payload] = locals();
 
     // With `for<'_>` a bound that fails switches the impl off instead of being an error. So a
@@ -34,12 +34,12 @@ pub fn expand(model: &Model, private: &TokenStream) -> TokenStream {
             },
             decode_bounds: each_member(quote!(#private::Decode)),
             decode: quote! {
-                #(if let #private::Some(#event) =
-                    <#types as #private::Decode>::decode(#event_type, #version, #payload)
-                {
-                    return #private::Some(#event.map(Self::#variants));
-                })*
-                #private::None
+                match #private::find(<Self as #private::EventSet>::MEMBERS, #event_type, #version) {
+                    #(#indices => #private::decode_member::<#types, Self>(
+                        #event_type, #version, #payload, Self::#variants
+                    ),)*
+                    _ => #private::None,
+                }
             },
         },
     );
