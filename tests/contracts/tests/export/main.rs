@@ -2,6 +2,7 @@
 //! each test picks its own by the start of the topic.
 
 mod asyncapi;
+mod breaking;
 mod catalog;
 mod collisions;
 mod files;

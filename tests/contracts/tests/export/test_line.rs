@@ -1,7 +1,7 @@
 //! The test that `check_contracts!` adds, run as a user runs it: in a process of its own.
 
-use std::env;
 use std::process::Command;
+use std::{env, fs};
 
 use crate::support::{assert_mentions, contents, folder, snapshot};
 
@@ -40,6 +40,29 @@ fn a_stale_check_writes_nothing_and_prints_the_command_that_mends_it() {
 
     run(&folder, "write").unwrap();
     run(&folder, "").unwrap();
+    assert_eq!(contents(&folder), contents(snapshot()));
+}
+
+#[test]
+fn a_breaking_change_is_written_only_by_force() {
+    let folder = folder();
+    run(&folder, "write").unwrap();
+    let path = folder.path().join("parcel/Packed.v1.json");
+    let earlier = fs::read_to_string(&path)
+        .unwrap()
+        .replace("weightGrams", "weight");
+    fs::write(&path, &earlier).unwrap();
+
+    for mode in ["check", "write"] {
+        let expected = [
+            "add a version",
+            "weightGrams",
+            "OUTBOX_CONTRACTS=force cargo test",
+        ];
+        assert_mentions(run(&folder, mode).unwrap_err(), &expected);
+        assert_eq!(fs::read_to_string(&path).unwrap(), earlier);
+    }
+    run(&folder, "force").unwrap();
     assert_eq!(contents(&folder), contents(snapshot()));
 }
 
