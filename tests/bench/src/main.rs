@@ -1,0 +1,119 @@
+//! Measures the outbox beside its peers. `scripts/bench` builds it and gives it servers.
+
+mod backlog;
+mod chart;
+mod check;
+mod compile;
+mod drain;
+mod event;
+mod figures;
+mod idle;
+mod inbox;
+mod lab;
+mod latency;
+mod peers;
+mod report;
+mod size;
+mod targets;
+mod trial;
+mod writing;
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Instant;
+
+use anyhow::Result;
+use clap::Parser;
+
+use crate::figures::Results;
+use crate::lab::Lab;
+use crate::size::Size;
+use crate::targets::{Row, TARGETS, Target};
+use crate::trial::Trial;
+
+/// Measures the outbox beside its peers, prints one table, and exits 1 when a target is missed.
+#[derive(Parser)]
+#[command(name = "scripts/bench", bin_name = "scripts/bench")]
+struct Arguments {
+    /// The rows to measure; by default, all
+    rows: Vec<Row>,
+    /// Smaller backlogs and shorter runs, for rough figures
+    #[arg(long)]
+    quick: bool,
+    /// Tiny sizes in a debug build: tries the harness, and its figures mean nothing
+    #[arg(long, conflicts_with = "quick")]
+    smoke: bool,
+    /// Runs of each contender
+    #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u8).range(3..))]
+    runs: u8,
+    /// Draws the drain rates into this SVG file
+    #[arg(long, value_name = "FILE")]
+    chart: Option<PathBuf>,
+    /// The harness runs itself with this, to have an inbox in a process of its own.
+    #[arg(long, hide = true)]
+    be_inbox: Option<String>,
+}
+
+#[tokio::main]
+async fn main() -> ExitCode {
+    match run(Arguments::parse()).await {
+        Ok(true) => ExitCode::SUCCESS,
+        Ok(false) => ExitCode::from(1),
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::from(2)
+        }
+    }
+}
+
+async fn run(arguments: Arguments) -> Result<bool> {
+    if let Some(consumer) = &arguments.be_inbox {
+        return inbox::serve(consumer).await.map(|()| true);
+    }
+    let size = match (arguments.smoke, arguments.quick) {
+        (true, _) => Size::SMOKE,
+        (_, true) => Size::QUICK,
+        _ => Size::FULL,
+    };
+    let is_wanted =
+        |target: &&Target| arguments.rows.is_empty() || arguments.rows.contains(&target.row);
+    let targets: Vec<&Target> = TARGETS.iter().filter(is_wanted).collect();
+    let trials = targets.iter().flat_map(|target| target.trials()).collect();
+
+    let mut lab = Lab::open(size).await?;
+    let results = measure(&mut lab, trials, arguments.runs).await?;
+
+    println!("{}", report::conditions(&lab, arguments.runs).await?);
+    println!("{}", report::table(&targets, &results));
+    if let Some(path) = &arguments.chart {
+        chart::draw(path, &results)?;
+    }
+    Ok(targets.iter().all(|target| target.is_met(&results)))
+}
+
+async fn measure(lab: &mut Lab, trials: BTreeSet<Trial>, runs: u8) -> Result<Results> {
+    // The broker is a JVM too, and whoever came first would find it cold.
+    peers::limit::drain(lab).await?;
+
+    let mut trials = Vec::from_iter(trials);
+    let mut results = Results::default();
+    for run in 1..=runs {
+        for &trial in &trials {
+            let start = Instant::now();
+            let outcome = trial.run(lab).await;
+            let progress = report::progress(&outcome);
+            eprintln!(
+                "run {run} of {runs}, {}: {progress} ({:.0?})",
+                trial.name(),
+                start.elapsed()
+            );
+            results.record(trial, outcome);
+        }
+        // A trial with a failed run has no figure, whatever its other runs give.
+        trials.retain(|trial| !results.has_failed(*trial));
+        // So that no contender always follows the same other one.
+        trials.reverse();
+    }
+    Ok(results)
+}

@@ -1,0 +1,106 @@
+//! One contender doing one job.
+
+use anyhow::Result;
+
+use crate::backlog::Backlog;
+use crate::figures::Figures;
+use crate::lab::Lab;
+use crate::peers::{debezium, hand_written, limit};
+use crate::{compile, drain, idle, inbox, latency, writing};
+
+/// In the order of running, which puts contenders close to those they are compared with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Trial {
+    HandWritten,
+    Limit,
+    Delete,
+    Debezium,
+    Keep,
+    Hot,
+    Snapshot,
+    Blocked,
+    Large,
+    LatencyApart,
+    LatencyDebezium,
+    LatencyInProcess,
+    LatencyDirect,
+    Publish,
+    PlainInsert,
+    Inbox,
+    InboxLoop,
+    Idle,
+    BuildDerive,
+    BuildPlain,
+}
+
+impl Trial {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::HandWritten => "hand-written relay",
+            Self::Limit => "rdkafka alone",
+            Self::Delete => "drain, deleting rows",
+            Self::Debezium => "Debezium",
+            Self::Keep => "drain, keeping rows",
+            Self::Hot => "drain, one hot aggregate",
+            Self::Snapshot => "drain, old snapshot open",
+            Self::Blocked => "drain, rows blocked",
+            Self::Large => "drain, tenfold backlog",
+            Self::LatencyApart => "latency, relay apart",
+            Self::LatencyDebezium => "latency, Debezium",
+            Self::LatencyInProcess => "latency, relay in process",
+            Self::LatencyDirect => "latency, direct send",
+            Self::Publish => "transactions with publish",
+            Self::PlainInsert => "plain outbox insert",
+            Self::Inbox => "inbox",
+            Self::InboxLoop => "dedupe loop",
+            Self::Idle => "idle relay and inbox",
+            Self::BuildDerive => "build with the derive",
+            Self::BuildPlain => "serde and schemars alone",
+        }
+    }
+
+    pub async fn run(self, lab: &mut Lab) -> Result<Figures> {
+        let size = lab.size;
+        let plain = Backlog::of(size.events);
+        match self {
+            Self::HandWritten => hand_written::drain(lab).await,
+            Self::Limit => limit::drain(lab).await,
+            Self::Delete => drain::deleting(lab, plain).await,
+            Self::Debezium => debezium::drain(lab).await,
+            Self::Keep => drain::keeping(lab, plain).await,
+            Self::Hot => {
+                drain::keeping(
+                    lab,
+                    Backlog {
+                        aggregates: 1,
+                        ..plain
+                    },
+                )
+                .await
+            }
+            Self::Snapshot => drain::under_old_snapshot(lab, plain).await,
+            Self::Blocked => {
+                drain::keeping(
+                    lab,
+                    Backlog {
+                        blocked: size.blocked(),
+                        ..plain
+                    },
+                )
+                .await
+            }
+            Self::Large => drain::keeping(lab, Backlog::of(size.large())).await,
+            Self::LatencyApart => latency::relay_apart(lab).await,
+            Self::LatencyDebezium => latency::debezium(lab).await,
+            Self::LatencyInProcess => latency::relay_in_process(lab).await,
+            Self::LatencyDirect => latency::direct(lab).await,
+            Self::Publish => writing::with_publish(lab).await,
+            Self::PlainInsert => writing::with_plain_insert(lab).await,
+            Self::Inbox => inbox::ours(lab).await,
+            Self::InboxLoop => inbox::dedupe_loop(lab).await,
+            Self::Idle => idle::watch(lab).await,
+            Self::BuildDerive => compile::events(size.event_types, true).await,
+            Self::BuildPlain => compile::events(size.event_types, false).await,
+        }
+    }
+}

@@ -1,0 +1,73 @@
+//! A process under test, which can be killed and frozen.
+
+use std::fs::File;
+use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
+use std::process::Stdio;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use rustix::process::{Pid, Signal, kill_process};
+use tokio::process::{Child, Command};
+
+pub struct Actor {
+    name: String,
+    command: Command,
+    child: Child,
+    /// Each time that it ended without being killed, which no fault should make it do.
+    pub collapses: Vec<String>,
+}
+
+impl Actor {
+    /// Starts the command, with its output in a file under `logs`.
+    pub fn start(name: String, mut command: Command, logs: &Path) -> Result<Self> {
+        let log = File::create(logs.join(format!("{name}.log")))?;
+        // It exits when its standard input closes, so it cannot outlive the harness.
+        command
+            .stdin(Stdio::piped())
+            .stdout(log.try_clone()?)
+            .stderr(log)
+            .kill_on_drop(true);
+        Ok(Self {
+            name,
+            child: command.spawn()?,
+            command,
+            collapses: Vec::new(),
+        })
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub fn pid(&self) -> Option<i32> {
+        self.child.id().map(u32::cast_signed)
+    }
+
+    pub async fn kill(&mut self) -> Result<()> {
+        // `wait` closes standard input, on which the process might exit before the signal lands.
+        let _input = self.child.stdin.take();
+        self.child.start_kill()?;
+        let status = self.child.wait().await?;
+        if status.signal() != Some(Signal::KILL.as_raw()) {
+            self.collapses
+                .push(format!("{} ended by itself, with {status}", self.name));
+        }
+        Ok(())
+    }
+
+    pub async fn kill_for(&mut self, time: Duration) -> Result<()> {
+        self.kill().await?;
+        tokio::time::sleep(time).await;
+        self.child = self.command.spawn()?;
+        Ok(())
+    }
+
+    pub async fn freeze_for(&mut self, time: Duration) -> Result<()> {
+        let pid = self.pid().and_then(Pid::from_raw);
+        let pid = pid.with_context(|| format!("{} is not running", self.name))?;
+        kill_process(pid, Signal::STOP)?;
+        tokio::time::sleep(time).await;
+        Ok(kill_process(pid, Signal::CONT)?)
+    }
+}
