@@ -18,7 +18,7 @@ pub(super) const STEPS: usize = 40_000_000;
 /// Choices and values that the search may be inside of at once.
 pub(super) const SEARCH_DEPTH: usize = 10_000;
 
-/// Values in an example, where sixteen bytes of text count as one.
+/// Values in an example, where sixteen bytes of text count as one and an object as sixteen.
 pub(super) const EXAMPLE_SIZE: usize = 100_000;
 
 /// Leaves room for the report around an example within [`NESTING`].

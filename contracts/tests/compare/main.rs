@@ -8,5 +8,6 @@ mod generate;
 mod handwritten;
 mod property;
 mod rules;
+mod scale;
 mod serde_enums;
 mod serde_structs;

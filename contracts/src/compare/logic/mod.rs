@@ -168,6 +168,14 @@ impl Formulas {
         }
     }
 
+    /// What a link stands for, so that a recursive type is one formula wherever it is met.
+    pub fn follow(&self, formula: Formula) -> Formula {
+        match *self.terms[formula.index()] {
+            Term::Link(slot) => self.follow(formula.signed(self.links[slot])),
+            _ => formula,
+        }
+    }
+
     /// Notes that a formula stands for a named type, which is one cause however often it is used.
     pub fn mark_definition(&mut self, formula: Formula) {
         self.definitions.insert(formula);

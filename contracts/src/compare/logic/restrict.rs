@@ -19,7 +19,10 @@ impl Formulas {
         let result = match &*self.term(positive) {
             Term::All(parts) => {
                 let parts = self.restrict_each(parts, kind);
-                self.all_merging_constants(parts)
+                match self.factor_out_unions(&parts) {
+                    Some(factored) => factored,
+                    None => self.all_merging_constants(parts),
+                }
             }
             Term::Several(parts) => {
                 let parts = self.restrict_each(parts, kind);
@@ -58,6 +61,36 @@ impl Formulas {
             .iter()
             .map(|&part| self.restrict(part, kind))
             .collect()
+    }
+
+    /// Moves a union that all branches of another contain out of them, so that the search opens it
+    /// once. `denials` are the outer union's branches, negated, and so is the result.
+    fn factor_out_unions(&mut self, denials: &[Formula]) -> Option<Formula> {
+        let mut branches = denials
+            .iter()
+            .filter(|&&denial| denial != Formula::TRUE)
+            .map(|&denial| !denial);
+        let first = branches.next().filter(|first| first.is_positive())?;
+        let mut shared = self.conjuncts(first);
+        shared.retain(|&part| self.disjuncts(part).is_some());
+        let mut parts = vec![self.conjuncts(first)];
+        for branch in branches {
+            if shared.is_empty() {
+                return None;
+            }
+            let own = self.conjuncts(branch);
+            shared.retain(|part| own.contains(part));
+            parts.push(own);
+        }
+        if shared.is_empty() || parts.len() < 2 {
+            return None;
+        }
+        let rests = parts
+            .into_iter()
+            .map(|own| self.all(own.into_iter().filter(|part| !shared.contains(part))));
+        let rests: Vec<_> = rests.collect();
+        shared.push(self.any(rests));
+        Some(!self.all(shared))
     }
 
     /// schemars gives each documented variant a branch of its own; this makes them one list again.

@@ -28,6 +28,21 @@ impl Lowering<'_> {
         kinds.is_some_and(|kinds| !kinds.contains(Kind::Object) && !kinds.contains(Kind::Array))
     }
 
+    /// Looks through a `$ref` or an `Option`, so that a type is closed once and not at each use.
+    pub fn unwrapped(&self, id: NodeId) -> NodeId {
+        let node = &self.nodes[id];
+        let branches = node
+            .any_of
+            .iter()
+            .chain(&node.one_of)
+            .filter(|&&branch| !self.is_scalar(branch));
+        let inner: Vec<_> = node.all_of.iter().chain(branches).collect();
+        match inner[..] {
+            [&inner] if node.is_wrapper => self.unwrapped(inner),
+            _ => id,
+        }
+    }
+
     pub fn declared(&mut self, nodes: &[NodeId]) -> Formula {
         if !self.formulas.spend(1) {
             return Formula::TRUE;
@@ -257,7 +272,10 @@ impl Lowering<'_> {
                 let beside = sources
                     .iter()
                     .filter(|other| !other.part.is_alternative_to(source.part));
-                let mut nodes: Vec<_> = beside.filter_map(|other| other.value).collect();
+                let mut nodes: Vec<_> = beside
+                    .filter_map(|other| other.value)
+                    .map(|id| self.unwrapped(id))
+                    .collect();
                 nodes.sort_unstable();
                 nodes.dedup();
                 let inner = self.formula(Job::Declared(nodes));

@@ -12,6 +12,21 @@ use crate::compare::logic::{Formula, Formulas, Name, Term};
 
 pub(super) type NodeId = usize;
 
+const WRAPPERS: [&str; 4] = ["$ref", "allOf", "anyOf", "oneOf"];
+const ANNOTATIONS: [&str; 11] = [
+    "$comment",
+    "$defs",
+    "$schema",
+    "default",
+    "definitions",
+    "deprecated",
+    "description",
+    "examples",
+    "readOnly",
+    "title",
+    "writeOnly",
+];
+
 #[derive(Default)]
 pub(super) struct Node {
     /// The keywords that hold no subschema.
@@ -19,6 +34,8 @@ pub(super) struct Node {
     pub summary: keywords::Summary,
     /// Whether it is a `$ref`, or the target of one.
     pub is_definition: bool,
+    /// Whether its one keyword of consequence is `$ref`, `allOf`, `anyOf` or `oneOf`.
+    pub is_wrapper: bool,
     /// Includes the target of `$ref`.
     pub all_of: Vec<NodeId>,
     pub any_of: Vec<NodeId>,
@@ -222,6 +239,7 @@ impl<'r> Reader<'_, 'r> {
             node.is_definition = true;
             if place.draft <= Draft::Draft7 {
                 // These drafts ignore whatever stands beside a `$ref`.
+                node.is_wrapper = true;
                 return Ok(node);
             }
         }
@@ -237,6 +255,14 @@ impl<'r> Reader<'_, 'r> {
         }
         self.object(place, &mut node)?;
         self.array(place, &mut node)?;
+        let keywords = place.schema.as_object().into_iter().flat_map(Map::keys);
+        let mut keywords = keywords.filter(|keyword| {
+            !ANNOTATIONS.contains(&keyword.as_str()) && !keyword.starts_with("x-")
+        });
+        node.is_wrapper = keywords
+            .next()
+            .is_some_and(|only| WRAPPERS.contains(&only.as_str()))
+            && keywords.next().is_none();
         Ok(node)
     }
 

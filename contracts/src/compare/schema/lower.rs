@@ -44,7 +44,10 @@ impl<'a> Lowering<'a> {
 
     /// What the whole schema accepts, and what it declares.
     pub fn root(&mut self) -> (Formula, Formula) {
-        let root = (self.accepted(0), self.formula(Job::Declared(vec![0])));
+        let root = (
+            self.accepted(0),
+            self.formula(Job::Declared(vec![self.unwrapped(0)])),
+        );
         while let Some(job) = self.put_off.pop() {
             self.build(job);
         }

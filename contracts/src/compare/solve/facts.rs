@@ -92,6 +92,10 @@ impl Facts {
             .iter()
             .filter(|(keys, _)| formulas.selects(*keys, name));
         parts.extend(selected.map(|(_, value)| value));
+        let parts: Vec<_> = parts
+            .into_iter()
+            .map(|part| formulas.follow(part))
+            .collect();
         formulas.all(parts)
     }
 
@@ -123,6 +127,14 @@ impl<'a> Sieve<'a> {
             facts,
             known: HashMap::new(),
         }
+    }
+
+    /// Whether the facts already meet a choice, by making one of its options certain.
+    pub fn settles(&mut self, solver: &mut Solver, choice: Formula) -> bool {
+        let options = solver.formulas.disjuncts(choice).unwrap_or_default();
+        options
+            .into_iter()
+            .any(|option| self.excludes(solver, !option))
     }
 
     /// `true` is a proof that the formula contradicts the facts; `false` says nothing.

@@ -105,7 +105,15 @@ impl Solver {
     /// A goal met again inside itself is taken to be empty. That is right because the solver calls
     /// itself only for the insides of a value, and the smallest solution contains no other.
     pub fn solve(&mut self, parts: impl IntoIterator<Item = Formula>) -> Outcome {
+        let parts: Vec<_> = parts
+            .into_iter()
+            .map(|part| self.formulas.follow(part))
+            .collect();
         let goal = self.formulas.all(parts);
+        // The formulas may have been left unfinished for want of steps, so nothing is proven now.
+        if !self.formulas.spend(1) {
+            return Outcome::out_of_steps();
+        }
         match self.goals.get_mut(&goal) {
             Some(Goal::Settled(outcome)) => return outcome.clone(),
             Some(Goal::Open { assumed }) => {
@@ -178,8 +186,14 @@ impl Solver {
     fn nest(&self, value: &Value, size: &mut usize) -> Result<Value, Outcome> {
         let mut stack = vec![(value, 2)];
         while let Some((next, depth)) = stack.pop() {
-            *size += 1 + next.as_str().map_or(0, |text| text.len() / 16);
-            if !self.formulas.spend(1) {
+            // Roughly the memory that it takes, in units of one scalar.
+            let weight = if next.is_object() {
+                16
+            } else {
+                1 + next.as_str().map_or(0, |text| text.len() / 16)
+            };
+            *size += weight;
+            if !self.formulas.spend(2 * weight) {
                 return Err(Outcome::out_of_steps());
             } else if *size > EXAMPLE_SIZE || depth > EXAMPLE_NESTING {
                 return Err(Outcome::too_large());

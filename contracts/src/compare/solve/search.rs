@@ -79,7 +79,7 @@ impl Solver {
             let mut evaluation = Evaluation::new(&self.formulas);
             unmet.retain(|&choice| evaluation.holds(choice, draft) != Truth::Yes);
         } else {
-            unmet.retain(|&choice| !sieve.excludes(self, !choice));
+            unmet.retain(|&choice| !sieve.settles(self, choice));
         }
         if let Some(hub) = self.hub(&mut sieve, &unmet) {
             return Some((hub, self.options(&mut sieve, hub, draft)?));
@@ -116,10 +116,20 @@ impl Solver {
         let second = rest.find(|names| names.is_disjoint(&first))?;
         sieve.facts.choices.iter().copied().find(|&choice| {
             let names = self.formulas.mentions(choice);
-            self.formulas.disjuncts(choice).is_some()
+            // A choice that an absent property meets is left until that property turns up.
+            let is_absence = |option: &Formula| {
+                option.is_positive()
+                    && matches!(
+                        *self.formulas.term(*option),
+                        Term::Property(_, Formula::FALSE)
+                    )
+            };
+            self.formulas
+                .disjuncts(choice)
+                .is_some_and(|options| !options.iter().any(is_absence))
                 && !names.is_disjoint(&first)
                 && !names.is_disjoint(&second)
-                && !sieve.excludes(self, !choice)
+                && !sieve.settles(self, choice)
         })
     }
 
