@@ -28,9 +28,16 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Value, String> {
     } else if text.trim().is_empty() {
         return Err("is empty; write a JSON Schema in it".to_owned());
     }
-    let describe = |error: serde_json::Error| match error.to_string() {
-        cause if cause.starts_with("recursion limit") => too_deep(),
-        cause => format!("is not valid JSON: {cause}"),
+    let describe = |error: serde_json::Error| {
+        if error.to_string().starts_with("recursion limit") {
+            return too_deep();
+        }
+        // The line itself shows a comment or a `NaN` for what it is.
+        let line = text
+            .lines()
+            .nth(error.line().saturating_sub(1))
+            .unwrap_or_default();
+        format!("is not valid JSON: {error}, in {}", quoted(line.trim()))
     };
     serde_json::from_str::<DistinctKeys>(&text).map_err(describe)?;
     serde_json::from_str(&text).map_err(describe)

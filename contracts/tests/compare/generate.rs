@@ -175,23 +175,23 @@ impl Generator {
     ///
     /// The schema depends on `self` alone and the value on `values` too, so that the same seed
     /// gives one schema and many values.
-    pub fn typed(&mut self, depth: usize, free: bool, values: &mut Self) -> (Value, Value) {
+    pub fn typed(&mut self, depth: usize, values: &mut Self) -> (Value, Value) {
         match self.0.u8(..if depth == 0 { 3 } else { 11 }) {
             0 => (
                 json!({"type": "integer", "maximum": 3}),
                 values.0.i8(-1..=3).into(),
             ),
-            2 if free => (true.into(), values.value(2)),
-            1 | 2 => (json!({"type": "string"}), values.pick(&TEXTS).into()),
+            2 => (true.into(), values.value(2)),
+            1 => (json!({"type": "string"}), values.pick(&TEXTS).into()),
             3 => {
-                let (schema, value) = self.typed(depth - 1, free, values);
+                let (schema, value) = self.typed(depth - 1, values);
                 (
                     json!({"type": "array", "items": schema}),
                     vec![value; values.0.usize(..2)].into(),
                 )
             }
             4 => {
-                let (schema, value) = self.typed(depth - 1, free, values);
+                let (schema, value) = self.typed(depth - 1, values);
                 (
                     json!({"type": "object", "additionalProperties": schema}),
                     json!({values.pick(&NAMES): value}),
@@ -199,7 +199,7 @@ impl Generator {
             }
             5 | 6 => {
                 let (schemas, mut samples): (Vec<_>, Vec<_>) = self
-                    .some(3, |this| this.typed(depth - 1, free, values))
+                    .some(3, |this| this.typed(depth - 1, values))
                     .into_iter()
                     .unzip();
                 (
@@ -208,25 +208,36 @@ impl Generator {
                 )
             }
             7 => {
-                // Beside a schema that describes a value, `true` adds nothing to what is declared.
-                let (first, second) = (
-                    self.typed(depth - 1, false, values),
-                    self.record(depth, false, values),
-                );
-                (
-                    json!({"allOf": [first.0, second.0]}),
-                    merge(first.1, second.1),
-                )
+                let (halves, value) = self.halves(depth, values);
+                (json!({"allOf": halves}), value)
             }
-            _ => self.record(depth, free, values),
+            _ => self.record(depth, values),
         }
     }
 
-    fn record(&mut self, depth: usize, free: bool, values: &mut Self) -> (Value, Value) {
+    /// Two schemas that each declare half of an object, and half of an object inside it.
+    fn halves(&mut self, depth: usize, values: &mut Self) -> ([Value; 2], Value) {
+        let ((a, first), (b, second)) =
+            (self.typed(depth - 1, values), self.typed(depth - 1, values));
+        let mut halves = [
+            json!({"properties": {"a": a}}),
+            json!({"type": "object", "properties": {"b": b}}),
+        ];
+        let mut value = json!({"a": first, "b": second});
+        if depth > 1 {
+            (
+                [halves[0]["properties"]["ab"], halves[1]["properties"]["ab"]],
+                value["ab"],
+            ) = self.halves(depth - 1, values);
+        }
+        (halves, value)
+    }
+
+    fn record(&mut self, depth: usize, values: &mut Self) -> (Value, Value) {
         let (mut properties, mut required, mut value) = (Map::new(), Vec::new(), Map::new());
         for name in NAMES {
             if self.0.bool() {
-                let (schema, sample) = self.typed(depth - 1, free, values);
+                let (schema, sample) = self.typed(depth - 1, values);
                 properties.insert(name.to_owned(), schema);
                 required.extend(self.0.bool().then_some(name));
                 if required.contains(&name) || values.0.bool() {
@@ -238,18 +249,5 @@ impl Generator {
             json!({"type": "object", "properties": properties, "required": required}),
             value.into(),
         )
-    }
-}
-
-fn merge(first: Value, second: Value) -> Value {
-    match (first, second) {
-        (Value::Object(mut merged), Value::Object(second)) => {
-            for (name, value) in second {
-                let earlier = merged.remove(&name).unwrap_or_default();
-                merged.insert(name, merge(earlier, value));
-            }
-            merged.into()
-        }
-        (_, second) => second,
     }
 }

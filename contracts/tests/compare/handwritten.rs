@@ -37,6 +37,16 @@ fn anchors_and_embedded_ids_are_followed() {
 }
 
 #[test]
+fn an_id_may_be_relative() {
+    let old = json!({"$id": "events/a.json", "items": {"$ref": "#/$defs/n"}, "$defs": {"n": {"type": "number"}}});
+    check(
+        &old,
+        &json!({"items": {"type": "integer"}}),
+        &["backward type_changed /0"],
+    );
+}
+
+#[test]
 fn properties_spread_over_all_of_are_declared_together() {
     let part = |name: &str, kind: &str| json!({"properties": {"data": {"properties": {name: {"type": kind}}}}});
     let whole = |kind| json!({"type": "object", "allOf": [{"properties": {"data": true}}, part("x", "string"), part("y", kind)]});
@@ -118,7 +128,7 @@ fn a_schema_that_cannot_be_compared_is_an_error_that_names_the_cause() {
     for (schema, cause) in [
         (
             json!({"type": "strng"}),
-            "not a valid JSON Schema at `#/type`",
+            "at `#/type`: \"strng\" is not a type",
         ),
         (json!([1]), "not a valid JSON Schema at `#`"),
         (json!({"pattern": "("}), "("),

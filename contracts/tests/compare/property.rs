@@ -109,7 +109,7 @@ fn no_value_of_declared_properties_contradicts_a_default_verdict() {
     let mut tally = Tally::default();
     for seed in seeds() {
         let mut values = Generator(Rng::with_seed(!seed));
-        let mut typed = || Generator(Rng::with_seed(seed)).typed(3, true, &mut values);
+        let mut typed = || Generator(Rng::with_seed(seed)).typed(3, &mut values);
         let (old, _) = typed();
         let mut new = old.clone();
         Generator(Rng::with_seed(seed ^ 1)).mutate(&mut new);

@@ -91,9 +91,7 @@ impl Graph {
             targets: vec![0],
         };
         let (schema, resolver, _) = root.lookup("#").map_err(describe)?.into_inner();
-        let resolver = resolver
-            .in_subresource(draft.create_resource_ref(schema))
-            .map_err(describe)?;
+
         reader.id(Place {
             schema,
             resolver,

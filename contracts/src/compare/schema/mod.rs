@@ -9,6 +9,7 @@ mod scope;
 
 use std::sync::Arc;
 
+use jsonschema::error::ValidationErrorKind;
 use jsonschema::{Draft, Registry, Validator};
 use serde_json::Value;
 
@@ -103,7 +104,16 @@ fn draft_of(document: &Value) -> Result<Draft, String> {
 }
 
 fn invalid(error: &jsonschema::ValidationError<'_>) -> String {
-    let cause = error.masked_with(shortened(error.instance()));
+    let value = shortened(error.instance());
+    let cause = match error.kind() {
+        // The validator's own wording speaks of the metaschema's branches.
+        ValidationErrorKind::AnyOf { .. } if error.instance_path().as_str().ends_with("/type") => {
+            format!(
+                "{value} is not a type; use object, array, string, number, integer, boolean or null"
+            )
+        }
+        _ => error.masked_with(value).to_string(),
+    };
     format!(
         "not a valid JSON Schema at `#{}`: {cause}",
         error.instance_path()

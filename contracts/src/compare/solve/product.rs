@@ -12,7 +12,7 @@ use regex_automata::util::start;
 use super::Outcome;
 use crate::compare::logic::{Formulas, pattern};
 
-const MOST_STATES: usize = 50_000;
+const MOST_STATES: usize = 20_000;
 
 /// The automata read bytes; this one keeps them to valid UTF-8.
 static ANY_TEXT: LazyLock<Option<DFA>> = LazyLock::new(|| pattern::automaton("(?s:.)*"));
@@ -71,7 +71,7 @@ fn explore(
         if !seen.insert((prefix.states.clone(), prefix.chars.min(*lengths.start()))) {
             continue;
         }
-        if visited.len() == MOST_STATES || !formulas.spend(alphabet.len() * runners.len()) {
+        if visited.len() == MOST_STATES || !formulas.spend(10 * alphabet.len() * runners.len()) {
             return None;
         }
         visited.push(prefix.last);
