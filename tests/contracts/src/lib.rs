@@ -7,3 +7,7 @@ struct Attributes;
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/contracts.md")]
 struct Contracts;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/evolving.md")]
+struct Evolving;
