@@ -32,7 +32,7 @@ pub async fn watch(lab: &mut Lab) -> Result<Figures> {
     tokio::time::sleep(lab.size.warm_up()).await;
     let (start, cpu_before, queries_before) =
         (Instant::now(), cpu(&processes)?, queries(&lab.admin).await?);
-    tokio::time::sleep(lab.size.window).await;
+    tokio::time::sleep(lab.size.idle_window()).await;
     let cpu = cpu(&processes)? - cpu_before;
     let queries = queries(&lab.admin).await? - queries_before;
     let time = start.elapsed();

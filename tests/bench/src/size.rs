@@ -4,11 +4,12 @@ use std::time::Duration;
 
 #[derive(Clone, Copy)]
 pub struct Size {
-    /// The backlog of a drain. The others are in proportion.
+    /// The backlog of a drain.
     pub events: u64,
+    pub large: u64,
     /// The events a second of a latency run.
     pub pace: u32,
-    /// For how long latency, writing and idling are watched, after their warm-up.
+    /// For how long latency and writing are watched, after their warm-up.
     pub window: Duration,
     pub event_types: usize,
 }
@@ -16,25 +17,25 @@ pub struct Size {
 impl Size {
     pub const FULL: Self = Self {
         events: 500_000,
+        large: 5_000_000,
         pace: 1_000,
         window: Duration::from_secs(6),
         event_types: 200,
     };
     pub const QUICK: Self = Self {
         events: 100_000,
-        window: Duration::from_secs(2),
-        ..Self::FULL
+        large: 300_000,
+        pace: 1_000,
+        window: Duration::from_millis(1_500),
+        event_types: 40,
     };
     pub const SMOKE: Self = Self {
         events: 2_000,
+        large: 6_000,
         pace: 80,
         window: Duration::from_secs(1),
         event_types: 5,
     };
-
-    pub fn large(self) -> u64 {
-        self.events * 10
-    }
 
     pub fn blocked(self) -> u64 {
         self.events / 5
@@ -51,5 +52,10 @@ impl Size {
 
     pub fn warm_up(self) -> Duration {
         self.window / 3
+    }
+
+    /// Longer than the others, since the kernel counts processor time in hundredths of a second.
+    pub fn idle_window(self) -> Duration {
+        self.window * 2
     }
 }

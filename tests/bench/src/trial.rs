@@ -44,7 +44,7 @@ impl Trial {
             Self::Hot => "drain, one hot aggregate",
             Self::Snapshot => "drain, old snapshot open",
             Self::Blocked => "drain, rows blocked",
-            Self::Large => "drain, tenfold backlog",
+            Self::Large => "drain, large backlog",
             Self::LatencyApart => "latency, relay apart",
             Self::LatencyDebezium => "latency, Debezium",
             Self::LatencyInProcess => "latency, relay in process",
@@ -89,7 +89,7 @@ impl Trial {
                 )
                 .await
             }
-            Self::Large => drain::keeping(lab, Backlog::of(size.large())).await,
+            Self::Large => drain::keeping(lab, Backlog::of(size.large)).await,
             Self::LatencyApart => latency::relay_apart(lab).await,
             Self::LatencyDebezium => latency::debezium(lab).await,
             Self::LatencyInProcess => latency::relay_in_process(lab).await,
