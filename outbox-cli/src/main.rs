@@ -3,6 +3,7 @@
 mod connect;
 mod contracts;
 mod filter;
+mod inbox;
 mod inspect;
 mod mend;
 mod migrate;
@@ -58,6 +59,8 @@ enum Command {
     Doctor(inspect::Doctor),
     /// Looks in Kafka for each published event; exits 1 when one is missing or out of order
     Audit(inspect::Audit),
+    /// Shows and mends what a consumer holds
+    Inbox(inbox::Args),
     /// Compares event contracts
     #[command(subcommand)]
     Contracts(contracts::Command),
@@ -93,6 +96,7 @@ fn run(Cli { command, servers }: Cli) -> anyhow::Result<ExitCode> {
             Command::Purge(args) => args.run(&servers).await,
             Command::Doctor(args) => args.run(&servers).await,
             Command::Audit(args) => args.run(&servers).await,
+            Command::Inbox(args) => args.run(&servers).await,
             Command::Contracts(command) => contracts::run(command),
         }
     });

@@ -32,3 +32,9 @@ macro_rules! on_each_database {
         }
     };
 }
+
+/// Compiles the Rust in the manual's pages on consuming.
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/inbox.md")]
+#[doc = include_str!("../../docs/ordering.md")]
+mod inbox_docs {}

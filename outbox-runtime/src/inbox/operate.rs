@@ -83,11 +83,13 @@ impl<DB: Database> Inbox<DB> {
     }
 
     /// Gives up on the missing events before this one, which then goes ahead. The skip is
-    /// recorded when it does. Held events before it still come first.
+    /// recorded when it does.
     pub async fn skip_gap_before(&self, id: i64) -> Result<(), Error> {
         self.mend(id, |_, entry, _| {
-            if entry.facts.sequence.is_none() || entry.status.aside {
-                return Err("waits for no missing event; retry or skip the event itself");
+            // Only the first of a stream's parked events has a reason: what it waits for.
+            let waits = matches!(entry.status.state, State::Parked | State::Stalled);
+            if !waits || entry.status.reason.is_none() || entry.facts.sequence.is_none() {
+                return Err("waits for no missing event; mend the first held event of its stream");
             }
             entry.status.excuse = Some(Excuse::Operator);
             Ok(())

@@ -17,12 +17,13 @@ use crate::history::HistoryStore;
 use crate::inbox::store::InboxStore;
 use crate::relay::source::RelayStore;
 use crate::tables::Tables;
+use crate::testing::published::KitStore;
 use crate::writer::WriteStore;
 
 /// A database that can hold an outbox or an inbox: `sqlx::Postgres` or `sqlx::Sqlite`, each
 /// behind the feature of its name. It cannot be implemented elsewhere.
 pub trait Database:
-    Dialect + InboxStore + SchemaStore + WriteStore + RelayStore + HistoryStore
+    Dialect + InboxStore + KitStore + SchemaStore + WriteStore + RelayStore + HistoryStore
 {
 }
 

@@ -31,8 +31,8 @@ pub struct Turn {
     stream: Stream,
     cursor: Cursor,
     line: Line,
-    /// The first event passed as too early, to which the turn returns after each one applied.
-    first_early: Option<usize>,
+    /// The first event stepped over that deserves another look after each one applied.
+    first_passed: Option<usize>,
     end: Option<End>,
 }
 
@@ -60,7 +60,7 @@ impl Turn {
             stream,
             cursor,
             line: Line::default(),
-            first_early: None,
+            first_passed: None,
             end: None,
         };
         let arrived = arrivals.len();
@@ -119,8 +119,8 @@ impl Turn {
                     self.end = Some(End::Wait(until));
                 }
                 Verdict::StepOver => {
-                    if entry.status.state == State::Early {
-                        self.first_early.get_or_insert(self.line.index());
+                    if matches!(entry.status.state, State::Early | State::Skipped) {
+                        self.first_passed.get_or_insert(self.line.index());
                     }
                     self.line.put_back(entry);
                     self.line.step_over();
@@ -160,7 +160,11 @@ impl Turn {
             }
             Standing::Gap => {
                 if let Some(until) = wait::for_gap(entry, &self.cursor, context) {
-                    return Verdict::Block(Some(until));
+                    // A skipped event leaves it to the next to be reported as stalled.
+                    return match entry.status.state {
+                        State::Skipped => Verdict::StepOver,
+                        _ => Verdict::Block(Some(until)),
+                    };
                 }
             }
             _ => {}
@@ -228,7 +232,7 @@ impl Turn {
         changes.deleted.extend(entry.row);
         self.pass(&entry, context, changes);
         self.cursor.turns += i64::from(entry.facts.sequence.is_none());
-        if let Some(index) = self.first_early.take() {
+        if let Some(index) = self.first_passed.take() {
             self.line.return_to(index);
         }
     }

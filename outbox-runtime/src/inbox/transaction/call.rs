@@ -90,7 +90,8 @@ impl<DB: Database> Batch<'_, DB> {
                 ),
             };
         observe::fail_span(&span, &error);
-        let unprovoked = returned && self.check_open(tx).await.is_ok();
+        // This also collects the error of a query left running, which would fail the rollback.
+        let unprovoked = self.check_open(tx).await.is_ok() && returned;
         Err(Abort::Handler { error, unprovoked })
     }
 }

@@ -15,6 +15,8 @@ mod inbox_guard;
 mod inbox_rows;
 #[path = "../portable/inbox_turn.rs"]
 mod inbox_turn;
+#[path = "../portable/kit.rs"]
+mod kit;
 #[path = "../portable/ledger.rs"]
 mod ledger;
 mod reader;

@@ -3,7 +3,7 @@
 use super::world::{World, history};
 use crate::inbox::Retry;
 use crate::inbox::failure::Kind;
-use crate::inbox::order::State::{Dead, Early, Late, Parked, Retrying, Stalled};
+use crate::inbox::order::State::{Dead, Early, Late, Parked, Retrying, Skipped, Stalled};
 use crate::inbox::order::{Excuse, Facts, Time};
 use chrono::TimeDelta;
 use std::time::Duration;
@@ -59,6 +59,18 @@ fn a_gap_is_skipped_only_once_the_group_has_caught_up_and_its_event_is_then_late
     world.visit();
     world.arrive(&events);
     assert_eq!(world.applied, ["a1", "a3", "a2"]);
+    assert_eq!(world.states(), []);
+}
+
+#[test]
+fn skipping_a_stalled_event_neither_skips_its_gap_nor_hides_the_stall() {
+    let (mut world, events) = (World::new("a", true), history("aaa"));
+    world.arrive(&events[1..]);
+    world.entry("a2").status.state = Skipped;
+    world.wait(300);
+    assert_eq!(world.states(), [("a2", Skipped), ("a3", Stalled)]);
+    world.arrive(&events);
+    assert_eq!(world.applied, ["a1", "a3"]);
     assert_eq!(world.states(), []);
 }
 

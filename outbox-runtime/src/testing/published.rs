@@ -1,0 +1,63 @@
+//! What a transaction has published.
+
+use crate::store::Query;
+use crate::tables::Tables;
+use crate::{Database, Error, Outbox};
+use outbox_contracts::{Decode, Envelope};
+use sqlx::Transaction;
+use std::collections::HashSet;
+
+/// The events that this open transaction has published, in order, read back as `T`: one event
+/// type or a family. An event of any other type is an error.
+///
+/// It takes a second connection from the outbox's pool, to see what was there without them.
+///
+/// ```no_run
+/// # use outbox_runtime::{Error, Outbox, OutboxEvent, sqlx, testing};
+/// # #[derive(serde::Deserialize, OutboxEvent)]
+/// # #[topic = "order.order.placed"]
+/// # #[outbox(no_contract)]
+/// # struct OrderPlaced { #[partition_key] order_id: u64 }
+/// # async fn test(outbox: Outbox<sqlx::Postgres>, mut tx: sqlx::PgTransaction<'_>) -> Result<(), Error> {
+/// let events = testing::published::<OrderPlaced, _>(&outbox, &mut tx).await?;
+/// assert_eq!((events[0].payload.order_id, events[0].sequence), (7, Some(1)));
+/// # Ok(())
+/// # }
+/// ```
+pub async fn published<T: Decode, DB: Database>(
+    outbox: &Outbox<DB>,
+    tx: &mut Transaction<'_, DB>,
+) -> Result<Vec<Envelope<T>>, Error> {
+    let within = DB::all_events(tx, &outbox.tables).await?;
+    let without = DB::all_events(&mut *outbox.pool.acquire().await?, &outbox.tables).await?;
+    let others: HashSet<String> = without.into_iter().map(|event| event.event_id).collect();
+    let own = within
+        .into_iter()
+        .filter(|event| !others.contains(&event.event_id));
+    own.map(|event| decode(event, &outbox.service)).collect()
+}
+
+fn decode<T: Decode>(mut event: Envelope<String>, source: &str) -> Result<Envelope<T>, Error> {
+    event.source = source.to_owned();
+    let problem = match T::decode(&event.event_type, event.event_version, &event.payload) {
+        Some(Ok(payload)) => return Ok(event.with_payload(payload)),
+        Some(Err(error)) => format!("which cannot be read back: {error}; mend its `Deserialize`"),
+        None => format!(
+            "which is no {}; ask for a family that has it",
+            std::any::type_name::<T>()
+        ),
+    };
+    Err(Error::InvalidEvent(format!(
+        "the transaction published {}, {problem}",
+        event.event_type
+    )))
+}
+
+/// What the test kit asks of a database.
+pub trait KitStore: sqlx::Database {
+    /// The outbox's events in order, each without its source.
+    fn all_events(
+        connection: &mut Self::Connection,
+        tables: &Tables,
+    ) -> impl Query<Vec<Envelope<String>>>;
+}

@@ -1,0 +1,176 @@
+//! Concurrency, shared transactions, back-pressure, and a database that fails.
+
+use crate::events::{Order, PLACED, Placed, placed};
+use crate::rig::{Gate, Rig, id, record, states};
+use outbox_runtime::inbox::{Retry, State};
+use outbox_runtime::{HandlerError, Received};
+use outbox_tests::{Backend, Proxy, eventually, on_each_database};
+use sqlx::{PgPool, Postgres};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+on_each_database!(a_failure_in_a_shared_transaction_costs_the_others_no_attempt);
+
+fn many(count: usize) -> Vec<crate::events::Event> {
+    (0..count)
+        .map(|number| placed(&format!("{number}-")))
+        .collect()
+}
+
+async fn a_failure_in_a_shared_transaction_costs_the_others_no_attempt<DB: Backend>() {
+    let rig = Rig::<DB>::new().await;
+    let inbox = rig.bare().concurrency(2).retry(Retry::default().times(0));
+    let inbox = inbox.on(async |tx, event: Received<Placed>| {
+        let number: usize = event.order.trim_end_matches('-').parse()?;
+        record(tx, event).await?;
+        match number % 50 {
+            10 => Err(HandlerError::transient("refused")),
+            20 => Ok(DB::run(tx, "SELECT * FROM no_such_table").await?),
+            _ => Ok(()),
+        }
+    });
+    rig.send(&many(200)).await;
+    let _running = rig.start(inbox);
+    rig.wait_for_offsets(200).await;
+    let mut effects = rig.effects().await;
+    effects.extend(rig.held().await.into_iter().map(|held| {
+        assert_eq!((held.state, held.attempts), (State::Dead, 1));
+        assert!(
+            ["10-1", "20-1", "60-1", "70-1"]
+                .iter()
+                .any(|end| held.event_id.ends_with(end))
+        );
+        held.event_id
+    }));
+    assert_eq!((effects.len(), rig.held().await.len()), (200, 8));
+    assert_eq!(
+        effects
+            .iter()
+            .collect::<std::collections::HashSet<_>>()
+            .len(),
+        200
+    );
+}
+
+#[tokio::test]
+async fn a_backlog_shares_transactions_unless_told_not_to() {
+    let rig = Rig::<Postgres>::new().await;
+    let transactions = "(SELECT DISTINCT xmin::text FROM effects) AS each";
+    rig.send(&many(1000)).await;
+    let running = rig.start(rig.inbox().concurrency(2));
+    rig.wait_for_effects(1000).await;
+    running.stop().await;
+    assert!(rig.db.count(transactions).await < 200);
+
+    rig.db
+        .execute("TRUNCATE effects, billing_inbox_cursors")
+        .await;
+    rig.send(&many(50)).await;
+    let _running = rig.start(rig.inbox().batch(1));
+    rig.wait_for_effects(50).await;
+    assert_eq!(rig.db.count(transactions).await, 50);
+}
+
+#[tokio::test]
+async fn aggregates_of_one_partition_run_in_parallel_up_to_the_limit_and_reading_waits_for_them() {
+    let rig = Rig::<Postgres>::new().await;
+    let (gate, read) = (Gate::default(), Arc::new(AtomicUsize::new(0)));
+    let counter = read.clone();
+    let inbox = gate
+        .before_commit(rig.bare(), |_| true)
+        .concurrency(3)
+        .buffer(20, usize::MAX);
+    let inbox = inbox.decoder(PLACED, move |_| {
+        counter.fetch_add(1, Ordering::SeqCst);
+        Ok(None)
+    });
+    rig.send(&many(300)).await;
+    // The group expels a member that stops polling for this long.
+    let kafka = rig
+        .broker
+        .kafka()
+        .set("max.poll.interval.ms", "6000")
+        .unwrap();
+    let _running =
+        crate::rig::Running::start(inbox, kafka.set("session.timeout.ms", "6000").unwrap());
+    gate.wait_for(3).await;
+    let long_wait = "pg_stat_activity WHERE datname = current_database() AND xact_start < now() - interval '1 s'";
+    eventually("the handlers to have waited", async || {
+        rig.db.count(long_wait).await == 3
+    })
+    .await;
+    assert_eq!((gate.arrived(), read.load(Ordering::SeqCst)), (3, 20));
+    gate.open();
+    assert_eq!(rig.wait_for_effects(300).await.len(), 300);
+}
+
+#[tokio::test]
+async fn handlers_that_deadlock_use_up_no_attempt() {
+    let rig = Rig::<Postgres>::new().await;
+    let gate = Gate::default();
+    let shared = gate.clone();
+    let inbox =
+        rig.bare()
+            .retry(Retry::default().times(0))
+            .on(async move |tx, event: Received<Placed>| {
+                let [first, second] = if event.order == "a" { [1, 2] } else { [2, 1] };
+                Postgres::run(tx, &format!("SELECT pg_advisory_xact_lock({first})")).await?;
+                shared.pass().await;
+                Postgres::run(tx, &format!("SELECT pg_advisory_xact_lock({second})")).await?;
+                record(tx, event).await
+            });
+    rig.send(&[placed("a"), placed("b")]).await;
+    let _running = rig.start(inbox);
+    gate.wait_for(2).await;
+    gate.open();
+    rig.wait_for_offsets(2).await;
+    assert_eq!((states(&rig.held().await), gate.arrived()), (vec![], 3));
+    rig.expect(&["a1", "b1"]).await;
+}
+
+#[tokio::test]
+async fn an_outage_of_the_database_uses_up_no_attempt() {
+    let rig = Rig::<Postgres>::new().await;
+    let proxy = Proxy::postgres(&rig.db.url).await;
+    let gate = Gate::default();
+    let shared = gate.clone();
+    let inbox = rig.bare_on(PgPool::connect(&proxy.address).await.unwrap());
+    let inbox =
+        inbox
+            .retry(Retry::default().times(0))
+            .on(async move |tx, event: Received<Order>| {
+                shared.pass().await;
+                record(tx, event).await
+            });
+    rig.send(&[placed("a")]).await;
+    let _running = rig.start(inbox);
+    gate.wait_for(1).await;
+    proxy.cut();
+    gate.open();
+    rig.send(&[placed("b")]).await;
+    eventually("many tries to connect", async || proxy.refused() > 15).await;
+    assert_eq!(rig.committed().await, 0);
+    proxy.mend();
+    rig.wait_for_offsets(2).await;
+    assert_eq!(states(&rig.held().await), []);
+    rig.expect(&["a1", "b1"]).await;
+}
+
+#[tokio::test]
+async fn a_handler_that_always_ends_its_own_connection_is_no_outage() {
+    let rig = Rig::<Postgres>::new().await;
+    let inbox =
+        rig.bare()
+            .retry(Retry::default().times(0))
+            .on(async |tx, event: Received<Order>| {
+                if id(&event) == "a1" {
+                    Postgres::run(tx, "SELECT pg_terminate_backend(pg_backend_pid())").await?;
+                }
+                record(tx, event).await
+            });
+    rig.send(&[placed("a"), placed("b")]).await;
+    let _running = rig.start(inbox);
+    let dead = rig.wait_until("a1", State::Dead).await;
+    assert!(dead.reason.unwrap().contains("keeps losing its connection"));
+    rig.expect(&["b1"]).await;
+}

@@ -1,0 +1,153 @@
+//! Metrics and spans.
+
+use crate::events::{Order, PAID, PLACED, feed, order, placed};
+use crate::rig::{Gate, Ledger, Rig, Running, id};
+use metrics_exporter_prometheus::PrometheusBuilder;
+use opentelemetry::trace::{SpanKind, Status, TracerProvider};
+use opentelemetry_sdk::error::OTelSdkResult;
+use opentelemetry_sdk::trace::{SdkTracerProvider, SpanData, SpanExporter};
+use outbox_runtime::{HandlerError, Inbox, Received};
+use outbox_tests::eventually;
+use serde_json::json;
+use sqlx::{Postgres, Sqlite};
+use std::sync::{Arc, Mutex};
+use tracing_subscriber::layer::{Layer, SubscriberExt};
+
+#[tokio::test]
+async fn metrics_count_what_was_applied_repeated_parked_dead_and_unread() {
+    let recorder = PrometheusBuilder::new().install_recorder().unwrap();
+    let rig = Rig::<Postgres>::new().await;
+    // A name of its own, since the recorder hears every test.
+    let inbox = Inbox::new("metered", rig.db.pool.clone())
+        .unwrap()
+        .group(&rig.group);
+    let gate = Gate::default();
+    let shared = gate.clone();
+    let inbox = inbox.on(async move |_, event: Received<Order>| {
+        match &*id(&event) {
+            "dead1" => return Err(HandlerError::permanent("refused")),
+            "slow1" => shared.pass().await,
+            _ => {}
+        }
+        Ok(())
+    });
+    inbox.migrate().await.unwrap();
+    let unknown = placed("u").with(json!({"eventType": "Unknown"}));
+    let events = [
+        placed("a"),
+        placed("a"),
+        placed("dead"),
+        order("b")[1].clone(),
+        unknown,
+    ];
+    feed(&events).deliver(&inbox).await.unwrap();
+    rig.send([&placed("slow"), &placed("a"), &order("b")[1]])
+        .await;
+    let kafka = rig
+        .broker
+        .kafka()
+        .set("statistics.interval.ms", "100")
+        .unwrap();
+    let _running = Running::start(inbox, kafka);
+
+    let shows = async |name: &str, topic: Option<&str>, value: u64| {
+        let topic = topic
+            .map(|topic| format!(",topic=\"{topic}\""))
+            .unwrap_or_default();
+        let line = format!("outbox_inbox_{name}{{consumer=\"metered\"{topic}}} {value}\n");
+        eventually(&line, async || recorder.render().contains(&line)).await;
+    };
+    gate.wait_for(1).await;
+    shows("lag", Some(PLACED), 2).await;
+    gate.open();
+    shows("lag", Some(PLACED), 0).await;
+    shows("lag", Some(PAID), 0).await;
+    for (name, value) in [
+        ("applied_total", 2),
+        ("repeats_total", 3),
+        ("unhandled_total", 1),
+        ("failures_total", 1),
+        ("dead_letters_total", 1),
+        ("parked", 1),
+        ("dead", 1),
+        ("late", 0),
+    ] {
+        shows(name, None, value).await;
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+struct Spans(Arc<Mutex<Vec<SpanData>>>);
+
+impl SpanExporter for Spans {
+    async fn export(&self, batch: Vec<SpanData>) -> OTelSdkResult {
+        self.0.lock().unwrap().extend(batch);
+        Ok(())
+    }
+}
+
+#[tokio::test]
+async fn a_handlers_span_is_a_child_of_the_publishers_also_after_parking() {
+    let ledger = Ledger::<Sqlite>::new().await;
+    let spans = Spans::default();
+    let provider = SdkTracerProvider::builder()
+        .with_simple_exporter(spans.clone())
+        .build();
+    let layer = tracing_opentelemetry::layer().with_tracer(provider.tracer("test"));
+    // Global, since `tracing` may cache that no thread of the other tests listens.
+    tracing::subscriber::set_global_default(
+        tracing_subscriber::registry().with(layer.with_filter(only_traced())),
+    )
+    .unwrap();
+
+    let (trace, parent) = ("4bf92f3577b34da6a3ce929d0e0e4736", "00f067aa0ba902b7");
+    let [placed, paid, _] = order("traced");
+    let paid = paid.header("traceparent", &format!("00-{trace}-{parent}-01"));
+    let inbox = ledger.failing(|id, _| {
+        if id == "traced2" {
+            Err("refused".into())
+        } else {
+            Ok(())
+        }
+    });
+    TRACED.set(true);
+    feed([&paid, &placed.header("traceparent", "rubbish")])
+        .deliver(&inbox)
+        .await
+        .unwrap();
+
+    let spans = spans.0.lock().unwrap();
+    let span = spans
+        .iter()
+        .find(|span| span.span_context.trace_id().to_string() == trace)
+        .unwrap();
+    assert_eq!(
+        (&*span.name, span.parent_span_id.to_string()),
+        ("process inbox.order.paid", parent.to_owned())
+    );
+    assert_eq!(
+        (&span.span_kind, &span.status),
+        (&SpanKind::Consumer, &Status::error("refused"))
+    );
+    for (name, value) in [
+        ("messaging.system", "kafka"),
+        ("messaging.operation.type", "process"),
+        ("messaging.destination.name", PAID),
+        ("messaging.consumer.group.name", &ledger.group),
+        ("messaging.message.id", "traced2"),
+    ] {
+        let found = span
+            .attributes
+            .iter()
+            .find(|attribute| attribute.key.as_str() == name);
+        assert_eq!(found.expect(name).value.as_str(), value);
+    }
+}
+
+thread_local! {
+    static TRACED: std::cell::Cell<bool> = const { std::cell::Cell::new(false) };
+}
+
+fn only_traced<S>() -> impl tracing_subscriber::layer::Filter<S> {
+    tracing_subscriber::filter::dynamic_filter_fn(|_, _| TRACED.get())
+}
