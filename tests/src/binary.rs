@@ -41,6 +41,8 @@ pub fn outbox(database_url: &str) -> Command {
     command
         .env("DATABASE_URL", database_url)
         .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
         .kill_on_drop(true);
     command
 }

@@ -159,6 +159,10 @@ impl Kafka {
     /// Why a client could not be made, without any secret: rdkafka's own message has the value.
     pub(crate) fn config_error(&self, error: &KafkaError) -> Error {
         let problem = match error {
+            // librdkafka may speak of an alias, or of no property at all.
+            KafkaError::ClientConfig(_, problem, name, _) if !problem.contains(name) => {
+                format!("{name}: {}", self.redact(problem.trim_end()))
+            }
             KafkaError::ClientConfig(_, problem, _, _) | KafkaError::ClientCreation(problem) => {
                 self.redact(problem.trim_end())
             }

@@ -16,6 +16,9 @@ use crate::Error;
 use crate::admin::PURGE_BATCH;
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(100);
+/// However long the lease, a leader that resigns is replaced soon and the floor keeps rising.
+const SLOWEST_STANDBY: Duration = Duration::from_secs(1);
+const SLOWEST_RENEWAL: Duration = Duration::from_millis(2500);
 const MEASURE_EVERY: Duration = Duration::from_secs(2);
 const PURGE_EVERY: Duration = Duration::from_secs(10);
 const DEFAULT_RETENTION: Duration = Duration::from_secs(7 * 24 * 3600);
@@ -120,7 +123,7 @@ impl<'a> Leader<'a> {
                     return Ok(None);
                 }
             }
-            sleep(lease / 10).await;
+            sleep((lease / 10).min(SLOWEST_STANDBY)).await;
         }
     }
 
@@ -149,7 +152,7 @@ impl<'a> Leader<'a> {
         let mut floor = Floor::default();
         while let Some(position) = self.renew(term, &mut floor).await? {
             shared.store(position, Ordering::Relaxed);
-            sleep(self.relay.lease / 4).await;
+            sleep((self.relay.lease / 4).min(SLOWEST_RENEWAL)).await;
         }
         Ok(())
     }

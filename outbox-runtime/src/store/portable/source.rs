@@ -122,12 +122,19 @@ impl Source for Store {
 
     async fn mark(&self, positions: &[Position], delete: bool) -> sqlx::Result<()> {
         let among = position_among(positions);
-        let sql = match delete {
-            true => format!("DELETE FROM {{table}} WHERE {PENDING} AND {among}"),
-            false => {
-                format!("UPDATE {{table}} SET published_at = {NOW} WHERE {PENDING} AND {among}")
+        if delete {
+            // History may have been turned on since this relay started.
+            let sql = format!(
+                "DELETE FROM {{table}} WHERE {PENDING} AND {among} AND NOT (SELECT keeps_history FROM {{table_relay}})"
+            );
+            let deleted = sqlx::raw_sql(self.tables.sql(&sql))
+                .execute(&self.pool)
+                .await?;
+            if deleted.rows_affected() > 0 {
+                return Ok(());
             }
-        };
+        }
+        let sql = format!("UPDATE {{table}} SET published_at = {NOW} WHERE {PENDING} AND {among}");
         self.run_planned(&sql).await.map(drop)
     }
 

@@ -1,0 +1,226 @@
+use std::time::Duration;
+
+use chrono::{TimeDelta, Utc};
+use outbox_runtime::{Error, Outbox};
+use outbox_tests::{Backend, Broker, TestDb, eventually, on_each_database, unique};
+use sqlx::Postgres;
+
+use crate::rig::{Rig, drain, noise, noted};
+
+on_each_database!(
+    a_backlog_is_sent_once_in_order_and_marked,
+    a_commit_wakes_a_relay_that_would_not_poll_for_a_day,
+    a_graceful_shutdown_mid_backlog_leaves_no_repeats,
+    a_producer_queue_of_two_keeps_order_and_uses_no_attempt,
+    a_relay_without_its_tables_says_to_migrate,
+    a_row_made_pending_by_hand_is_sent_again,
+);
+
+async fn a_backlog_is_sent_once_in_order_and_marked<DB: Backend>() {
+    let rig = Rig::<DB>::new().await;
+    rig.write_many(5000, 7).await;
+    assert_eq!(drain(rig.relay().batch_size(300)).await, 5000);
+    assert_eq!(rig.assert_in_order(5000).await, 0);
+    assert_eq!(
+        rig.db
+            .count("order_outbox WHERE published_at IS NOT NULL")
+            .await,
+        5000
+    );
+}
+
+async fn a_commit_wakes_a_relay_that_would_not_poll_for_a_day<DB: Backend>() {
+    let rig = Rig::<DB>::new().await;
+    let relay = rig
+        .relay()
+        .poll_interval(Duration::from_secs(24 * 3600))
+        .spawn();
+    for round in 1..=3 {
+        rig.write("a").await;
+        rig.broker.wait_for(&rig.topic, round).await;
+    }
+    assert_eq!(relay.shutdown().await.unwrap().published, 3);
+}
+
+async fn a_graceful_shutdown_mid_backlog_leaves_no_repeats<DB: Backend>() {
+    let rig = Rig::<DB>::new().await;
+    rig.write_many(6000, 5).await;
+    let some_sent = eventually("a mark", async || rig.status().await.pending < 6000);
+    let first = rig
+        .relay()
+        .batch_size(10)
+        .run(some_sent)
+        .await
+        .unwrap()
+        .published;
+    assert!(first < 6000, "it was not stopped midway");
+    assert_eq!(rig.status().await.leader, None, "the lease is handed over");
+    assert_eq!(first + drain(rig.relay()).await, 6000);
+    assert_eq!(rig.assert_in_order(6000).await, 0);
+}
+
+async fn a_producer_queue_of_two_keeps_order_and_uses_no_attempt<DB: Backend>() {
+    let rig = Rig::<DB>::new().await;
+    rig.write_many(500, 4).await;
+    let kafka = rig
+        .broker
+        .kafka()
+        .set("queue.buffering.max.messages", "2")
+        .unwrap();
+    let (failed, failures) = std::sync::mpsc::channel();
+    drain(
+        rig.outbox
+            .relay(kafka)
+            .on_failure(move |failure| drop(failed.send(failure.error.to_owned()))),
+    )
+    .await;
+    assert_eq!(rig.assert_in_order(500).await, 0);
+    assert_eq!(failures.try_recv().ok(), None);
+}
+
+async fn a_relay_without_its_tables_says_to_migrate<DB: Backend>() {
+    let db = TestDb::<DB>::new().await;
+    let relay = Outbox::new("order", db.pool.clone())
+        .unwrap()
+        .relay(Broker::main().kafka());
+    let error = relay.run(std::future::pending()).await.unwrap_err();
+    assert!(
+        matches!(&error, Error::Schema(text) if text.contains("outbox migrate")),
+        "{error}"
+    );
+}
+
+async fn a_row_made_pending_by_hand_is_sent_again<DB: Backend>() {
+    let rig = Rig::<DB>::new().await;
+    let _relay = rig.relay().spawn();
+    rig.write("a a").await;
+    rig.all_published().await;
+    rig.db
+        .execute("UPDATE order_outbox SET published_at = NULL WHERE sequence = 1")
+        .await;
+    rig.all_published().await;
+    assert_eq!(rig.sent().await, "a1 a2 a1");
+}
+
+/// The lease's renewals are what raise the floor, and a short lease makes many of them.
+#[tokio::test]
+async fn a_position_that_appears_late_is_sent_in_order_and_its_hole_stalls_nothing() {
+    let rig = Rig::<Postgres>::on(Broker::main(), 1, &[]).await;
+    let _relay = rig.relay().lease(Duration::from_secs(2)).spawn();
+    let (mut commits, mut rolls_back) = (rig.db.begin().await, rig.db.begin().await);
+    rig.stage(&mut commits, &rig.topic, vec![noted("a", "")])
+        .await;
+    rig.stage(&mut rolls_back, &rig.topic, vec![noted("x", "")])
+        .await;
+    rig.write("b").await;
+    rig.broker.wait_for(&rig.topic, 1).await;
+    for _ in 0..3 {
+        let lease = async || {
+            rig.db
+                .texts("SELECT expires_at::text FROM order_outbox_relay")
+                .await
+        };
+        let before = lease().await;
+        eventually("a renewal", async || lease().await != before).await;
+    }
+    rolls_back.rollback().await.unwrap();
+    commits.commit().await.unwrap();
+    rig.write("a b").await;
+    rig.all_published().await;
+    assert_eq!(rig.sent().await, "b1 a1 a2 b2");
+}
+
+/// Counts index entries, which a clock would only hint at.
+#[tokio::test]
+async fn behind_an_old_snapshot_polls_do_not_walk_past_what_was_sent() {
+    let rig = Rig::<Postgres>::new().await;
+    let mut old = rig
+        .db
+        .pool
+        .begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ")
+        .await
+        .unwrap();
+    Postgres::run(&mut old, "SELECT count(*) FROM order_outbox")
+        .await
+        .unwrap();
+    let write = "SELECT count(order_outbox_publish('$', 'order', n::text, 'T', '1')) FROM generate_series(1, 20000) n";
+    rig.db.execute(&write.replace('$', &rig.topic)).await;
+    let relay = sqlx::PgPool::connect(&rig.db.url).await.unwrap();
+    let outbox = Outbox::new("order", relay.clone()).unwrap();
+    assert_eq!(
+        drain(outbox.relay(rig.broker.kafka()).batch_size(100)).await,
+        20_000
+    );
+    relay.close().await;
+
+    let index = "pg_stat_user_indexes WHERE indexrelname = 'order_outbox_pending'";
+    let counted = format!("{index} AND idx_tup_read >= 20000");
+    eventually("the statistics", async || rig.db.count(&counted).await == 1).await;
+    let read: u64 = rig
+        .db
+        .texts(&format!("SELECT idx_tup_read::text FROM {index}"))
+        .await[0]
+        .parse()
+        .unwrap();
+    // From the head, 200 reads would pass 2,000,000 entries.
+    assert!(read < 300_000, "{read} entries were read");
+}
+
+#[tokio::test]
+async fn keys_go_to_the_partitions_that_java_picks() {
+    let rig = Rig::<Postgres>::on(Broker::main(), 12, &[]).await;
+    rig.write("order-1 order-2 order-3").await;
+    drain(rig.relay()).await;
+    let mut records = rig.broker.read(&rig.topic).await;
+    records.sort_by(|one, other| one.key.cmp(&other.key));
+    assert_eq!(
+        records
+            .iter()
+            .map(|record| record.partition)
+            .collect::<Vec<_>>(),
+        [10, 3, 3]
+    );
+}
+
+/// Kafka expires a record by its timestamp.
+#[tokio::test]
+async fn a_week_old_backlog_does_not_expire_on_arrival() {
+    let rig = Rig::<Postgres>::on(Broker::main(), 1, &[("retention.ms", "86400000")]).await;
+    let week_ago = Utc::now() - TimeDelta::days(7);
+    rig.write_to(&rig.topic, vec![noted("a", "").occurred_at(week_ago)])
+        .await;
+    rig.db
+        .execute("UPDATE order_outbox SET created_at = occurred_at")
+        .await;
+    drain(rig.relay()).await;
+    let records = rig.broker.read(&rig.topic).await;
+    assert!(Utc::now().timestamp_millis() - records[0].timestamp_ms < 600_000);
+    assert_eq!(
+        records[0].json()["occurredAt"].as_str().unwrap()[..10],
+        week_ago.date_naive().to_string()
+    );
+}
+
+#[tokio::test]
+async fn the_largest_events_that_the_writer_admits_fit_kafkas_defaults() {
+    let rig = Rig::<Postgres>::new().await;
+    let key = "k".repeat(1024);
+    rig.write_to(
+        &rig.topic,
+        (0..25).map(|_| noted(&key, &noise(898_900))).collect(),
+    )
+    .await;
+    assert_eq!(drain(rig.relay()).await, 25);
+    rig.assert_in_order(25).await;
+}
+
+#[tokio::test]
+async fn a_topic_that_the_broker_creates_on_demand_blocks_nothing() {
+    let mut rig = Rig::<Postgres>::new().await;
+    rig.topic = unique("on_demand");
+    let relay = rig.relay().spawn();
+    rig.write("a a").await;
+    rig.all_published().await;
+    relay.shutdown().await.unwrap();
+    assert_eq!(rig.sent().await, "a1 a2");
+}

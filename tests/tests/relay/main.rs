@@ -1,0 +1,15 @@
+//! The relay and its operator's commands, on real PostgreSQL, SQLite and Apache Kafka.
+
+mod audit;
+mod commands;
+mod doctor;
+mod existing;
+mod flow;
+mod formats;
+mod leadership;
+mod observing;
+mod outages;
+mod refusals;
+mod retention;
+mod rig;
+mod security;

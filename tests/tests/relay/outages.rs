@@ -1,0 +1,138 @@
+use std::sync::mpsc;
+use std::time::Duration;
+
+use outbox_runtime::{Kafka, Outbox};
+use outbox_tests::{Backend, Broker, Proxy, eventually, on_each_database, within_deadline};
+use sqlx::Postgres;
+use sqlx::postgres::PgPoolOptions;
+
+use crate::rig::{Rig, drain, noted};
+
+on_each_database!(a_broker_outage_past_every_timeout_fails_no_event);
+
+async fn a_broker_outage_past_every_timeout_fails_no_event<DB: Backend>() {
+    let rig = Rig::<DB>::on(Broker::private(), 3, &[]).await;
+    let proxy = Proxy::kafka(&rig.broker).await;
+    let mut kafka = Kafka::new(&proxy.address);
+    for timeout in [
+        "request.timeout.ms",
+        "socket.timeout.ms",
+        "socket.connection.setup.timeout.ms",
+    ] {
+        kafka = kafka.set(timeout, "1000").unwrap();
+    }
+    let (failed, failures) = mpsc::channel();
+    let relay = rig
+        .outbox
+        .relay(kafka)
+        .batch_size(20)
+        .on_failure(move |failure| {
+            let _ = failed.send((failure.event_type.to_owned(), failure.blocked));
+        });
+    let relay = relay.spawn();
+    rig.write_many(10, 5).await;
+    rig.all_published().await;
+
+    // Event 1 of the outage is being retried when the later ones are written.
+    proxy.cut();
+    rig.write("k0").await;
+    for _ in 0..3 {
+        let mut failure = None;
+        eventually("a failure", async || {
+            failure = failures.try_recv().ok();
+            failure.is_some()
+        })
+        .await;
+        assert_eq!(failure, Some(("Noted".to_owned(), false)));
+        rig.write_many(100, 5).await;
+    }
+    let status = rig.status().await;
+    assert_eq!(
+        (status.pending, status.held, status.blocked_count),
+        (301, 0, 0)
+    );
+    assert!(relay.health().problem().unwrap().contains(&proxy.address));
+
+    proxy.mend();
+    rig.all_published().await;
+    rig.assert_in_order(311).await;
+    assert_eq!(relay.health().problem(), None);
+}
+
+#[tokio::test]
+async fn nothing_is_marked_and_no_transaction_is_open_while_kafka_is_awaited() {
+    let rig = Rig::<Postgres>::on(Broker::private(), 1, &[]).await;
+    let proxy = Proxy::kafka(&rig.broker).await;
+    let relay = rig.relay_through(&proxy.address).spawn();
+    rig.write("a").await;
+    rig.all_published().await;
+    proxy.mute();
+    rig.write("a a").await;
+    eventually("the relay to notice", async || {
+        relay.health().problem().is_some()
+    })
+    .await;
+    assert_eq!(rig.status().await.pending, 2);
+    let open = "pg_stat_activity WHERE datname = current_database() AND state LIKE 'idle in%'";
+    assert_eq!(rig.db.count(open).await, 0);
+
+    within_deadline("a shutdown without Kafka", relay.shutdown())
+        .await
+        .unwrap();
+    assert_eq!(drain(rig.relay()).await, 2);
+    rig.assert_in_order(3).await;
+}
+
+#[tokio::test]
+async fn a_database_outage_is_waited_out_at_the_start_and_midway() {
+    let rig = Rig::<Postgres>::new().await;
+    let proxy = Proxy::postgres(&rig.db.url).await;
+    let pool = PgPoolOptions::new().acquire_timeout(Duration::from_secs(2));
+    let outbox = Outbox::new("order", pool.connect_lazy(&proxy.address).unwrap()).unwrap();
+    rig.write_many(5000, 5).await;
+    proxy.cut();
+    let relay = outbox
+        .relay(rig.broker.kafka())
+        .batch_size(10)
+        .lease(Duration::from_secs(4))
+        .spawn();
+    for _ in 0..2 {
+        let (before, pending) = (proxy.refused(), rig.status().await.pending);
+        eventually("retries", async || proxy.refused() > before + 2).await;
+        assert!(relay.health().problem().is_some());
+        proxy.mend();
+        eventually("progress", async || {
+            rig.status().await.pending < pending.max(1)
+        })
+        .await;
+        proxy.cut();
+    }
+    proxy.mend();
+    rig.all_published().await;
+    rig.assert_in_order(5000).await;
+}
+
+#[tokio::test]
+async fn a_partition_without_a_leader_cannot_fill_the_window() {
+    let rig = Rig::<Postgres>::on(Broker::private(), 1, &[]).await;
+    let (proxy, healthy) = (
+        Proxy::kafka(&rig.broker).await,
+        rig.broker.topic(1, &[]).await,
+    );
+    proxy.hide_leader(&rig.topic);
+    rig.write_many(500, 2).await;
+    rig.write_to(&healthy, vec![noted("other", "")]).await;
+    let _relay = rig.relay_through(&proxy.address).batch_size(10).spawn();
+
+    rig.broker.wait_for(&healthy, 1).await;
+    let blocked = rig.status().await.blocked.remove(0);
+    assert!(
+        blocked.error.starts_with("partition 0 of topic"),
+        "{}",
+        blocked.error
+    );
+    assert_eq!(blocked.attempts, 0);
+    proxy.mend();
+    rig.all_published().await;
+    rig.assert_in_order(500).await;
+}

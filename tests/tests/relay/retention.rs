@@ -1,0 +1,115 @@
+use std::time::Duration;
+
+use outbox_runtime::Retention;
+use outbox_tests::{Backend, eventually, on_each_database};
+
+use crate::rig::{Rig, drain, noted};
+
+on_each_database!(
+    rows_past_seven_days_go_and_pending_rows_and_counters_stay,
+    a_period_can_be_set_or_rows_kept_for_ever,
+    rows_can_be_deleted_on_acknowledgement,
+    nothing_deletes_from_an_outbox_that_keeps_its_history,
+);
+
+async fn age<DB: Backend>(rig: &Rig<DB>, days: i64, rows: &str) {
+    let then = (chrono::Utc::now() - chrono::TimeDelta::days(days)).to_rfc3339();
+    let published = format!("CASE WHEN published_at IS NULL THEN published_at ELSE '{then}' END");
+    let sql = format!(
+        "UPDATE order_outbox SET created_at = '{then}', published_at = {published} WHERE {rows}"
+    );
+    rig.db.execute(&sql).await;
+}
+
+async fn rows_past_seven_days_go_and_pending_rows_and_counters_stay<DB: Backend>() {
+    let rig = Rig::<DB>::new().await;
+    rig.write_many(2500, 2).await;
+    rig.write("recent").await;
+    drain(rig.relay()).await;
+    rig.write_to("not a topic", vec![noted("stuck", "")]).await;
+    age(&rig, 8, "true").await;
+    age(&rig, 6, "aggregate_id = 'recent'").await;
+
+    let _relay = rig.relay().spawn();
+    eventually("the clean-up", async || {
+        rig.db.count("order_outbox").await <= 2
+    })
+    .await;
+    let left = rig
+        .db
+        .texts("SELECT aggregate_id FROM order_outbox ORDER BY position")
+        .await;
+    assert_eq!(left, ["recent", "stuck"]);
+    rig.write("k0").await;
+    assert_eq!(rig.db.count("order_outbox WHERE sequence = 1251").await, 1);
+}
+
+async fn a_period_can_be_set_or_rows_kept_for_ever<DB: Backend>() {
+    let rig = Rig::<DB>::new().await;
+    rig.write("a").await;
+    drain(rig.relay()).await;
+    age(&rig, 400, "true").await;
+    rig.write("a").await;
+    rig.run("relay --until-empty --retention forever")
+        .await
+        .exits(0);
+    drain(rig.relay().retention(Retention::For(Duration::MAX))).await;
+    assert_eq!(rig.db.count("order_outbox").await, 2);
+    let _relay = rig.command("relay --retention 100ms").spawn().unwrap();
+    eventually("the clean-up", async || {
+        rig.db.count("order_outbox").await == 0
+    })
+    .await;
+}
+
+async fn rows_can_be_deleted_on_acknowledgement<DB: Backend>() {
+    let rig = Rig::<DB>::new().await;
+    for _ in 0..2 {
+        rig.write_many(300, 3).await;
+        rig.run("relay --until-empty --retention none")
+            .await
+            .exits(0);
+        assert_eq!(rig.db.count("order_outbox").await, 0);
+    }
+    assert_eq!(rig.assert_in_order(600).await, 0);
+}
+
+async fn nothing_deletes_from_an_outbox_that_keeps_its_history<DB: Backend>() {
+    let rig = Rig::<DB>::new().await;
+    let earlier = rig.relay().retention(Retention::DeleteOnAck).spawn();
+    eventually("a leader", async || earlier.health().is_leader()).await;
+    rig.run("migrate --keep-history").await.exits(0);
+    rig.write("a").await;
+    eventually("the event", async || rig.status().await.pending == 0).await;
+    earlier.shutdown().await.unwrap();
+
+    age(&rig, 400, "true").await;
+    rig.write("a").await;
+    for command in [
+        "relay --until-empty --retention none",
+        "purge --older-than 1s --yes",
+    ] {
+        assert!(
+            rig.run(command)
+                .await
+                .exits(2)
+                .stderr
+                .contains("keeps its history")
+        );
+    }
+    rig.run("relay --until-empty").await.exits(0);
+    assert_eq!(
+        rig.db
+            .count("order_outbox WHERE published_at IS NOT NULL")
+            .await,
+        2
+    );
+}
+
+#[tokio::test]
+async fn autovacuum_is_set_to_keep_up() {
+    let rig = Rig::<sqlx::Postgres>::new().await;
+    let tuned = "pg_class WHERE relname IN ('order_outbox', 'order_outbox_counters')
+        AND reloptions::text LIKE '%autovacuum_vacuum_scale_factor=0.0%'";
+    assert_eq!(rig.db.count(tuned).await, 2);
+}

@@ -1,0 +1,56 @@
+use outbox_runtime::OutboxEvent;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+macro_rules! order_events {
+    ($($name:ident $topic:literal),+) => {$(
+        #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema, OutboxEvent)]
+        #[topic = $topic]
+        pub struct $name {
+            #[partition_key]
+            pub order: u32,
+        }
+    )+};
+}
+order_events!(Placed "writer.order.placed", Paid "writer.order.paid", Shipped "writer.order.shipped");
+
+#[derive(Clone, Debug, OutboxEvent)]
+pub enum Order {
+    Placed(Placed),
+    Paid(Paid),
+    Shipped(Shipped),
+}
+
+#[derive(Default, Serialize, JsonSchema, OutboxEvent)]
+#[topic = "writer.note.written"]
+pub struct Note {
+    #[partition_key]
+    pub key: String,
+    pub text: String,
+    pub weight: f64,
+    pub limit: Option<f64>,
+    /// serde_json takes no such keys.
+    pub pairs: std::collections::BTreeMap<(u8, u8), u8>,
+}
+
+pub fn note(key: &str) -> Note {
+    let key = key.to_owned();
+    Note {
+        key,
+        ..Note::default()
+    }
+}
+
+#[derive(Serialize, JsonSchema, OutboxEvent)]
+#[topic = "writer.order.viewed"]
+#[outbox(unsequenced)]
+pub struct Viewed {
+    #[partition_key]
+    pub order: u32,
+}
+
+/// Each row as `aggregate_id:sequence event_type previous`, in the order of sending.
+pub const ROWS: &str = "
+    SELECT aggregate_id || ':' || coalesce(CAST(sequence AS text), '-') || ' ' || event_type || ' '
+        || coalesce(replace(replace(replace(previous, ' ', ''), '\"', ''), 'writer.order.', ''), '-')
+    FROM order_outbox ORDER BY position";

@@ -1,0 +1,9 @@
+//! The writer, its migrations and its SQL function, and the whole path from there to a handler.
+
+mod concurrency;
+mod end_to_end;
+mod events;
+mod history;
+mod migrations;
+mod publish;
+mod sql_function;

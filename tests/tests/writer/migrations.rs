@@ -1,0 +1,169 @@
+use futures_util::future::join_all;
+use outbox_runtime::{Error, Outbox};
+use outbox_tests::{Backend, TestDb, on_each_database, outbox, run};
+use sqlx::Postgres;
+use sqlx::migrate::{Migrate, Migrator};
+
+use crate::events::Placed;
+
+on_each_database!(
+    migrating_several_times_at_once_succeeds,
+    the_applications_sqlx_migrations_and_ours_run_in_either_order,
+    a_table_of_another_shape_is_refused_untouched,
+    a_changed_or_newer_schema_is_refused,
+    the_command_migrates_and_its_printed_sql_does_the_same,
+);
+
+async fn can_publish<DB: Backend>(db: &TestDb<DB>, outbox: &Outbox<DB>) {
+    let mut tx = db.begin().await;
+    outbox.publish(&mut tx, &Placed { order: 1 }).await.unwrap();
+    tx.commit().await.unwrap();
+}
+
+async fn migrating_several_times_at_once_succeeds<DB: Backend>() {
+    let db = TestDb::<DB>::new().await;
+    let outbox = Outbox::new("order", db.pool.clone()).unwrap();
+    for outcome in join_all((0..6).map(|_| outbox.migrate())).await {
+        outcome.unwrap();
+    }
+    can_publish(&db, &outbox).await;
+    assert_eq!(db.count("order_outbox_relay").await, 1);
+}
+
+async fn the_applications_sqlx_migrations_and_ours_run_in_either_order<
+    DB: Backend<Connection: Migrate>,
+>() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(
+        folder.path().join("1_orders.sql"),
+        "CREATE TABLE orders (id bigint)",
+    )
+    .unwrap();
+    let theirs = Migrator::new(folder.path()).await.unwrap();
+    for ours_first in [true, false] {
+        let db = TestDb::<DB>::new().await;
+        if ours_first {
+            db.outbox("order").await;
+        }
+        theirs.run(&db.pool).await.unwrap();
+        can_publish(&db, &db.outbox("order").await).await;
+        theirs.run(&db.pool).await.unwrap();
+        assert_eq!(
+            db.texts("SELECT description FROM _sqlx_migrations").await,
+            ["orders"]
+        );
+    }
+}
+
+async fn a_table_of_another_shape_is_refused_untouched<DB: Backend>() {
+    let db = TestDb::<DB>::new().await;
+    db.execute(
+        "CREATE TABLE order_outbox (payload text); INSERT INTO order_outbox VALUES ('theirs')",
+    )
+    .await;
+    let ours = Outbox::new("order", db.pool.clone()).unwrap();
+    let error = ours.migrate().await.unwrap_err();
+    assert!(
+        matches!(&error, Error::Schema(text) if text.contains("`order_outbox` exists")),
+        "{error}"
+    );
+    let output = run(outbox(&db.url).args(["migrate", "--service", "order"]))
+        .await
+        .exits(2);
+    assert!(output.stderr.contains("set another table name"));
+    assert_eq!(db.texts("SELECT * FROM order_outbox").await, ["theirs"]);
+    // Fails if anything of ours was left behind.
+    db.execute(
+        "CREATE TABLE order_outbox_migrations (x text); CREATE TABLE order_outbox_relay (x text)",
+    )
+    .await;
+
+    let beside = ours.table("order_events").unwrap();
+    beside.migrate().await.unwrap();
+    can_publish(&db, &beside).await;
+    assert_eq!(db.count("order_events").await, 1);
+}
+
+async fn a_changed_or_newer_schema_is_refused<DB: Backend>() {
+    let db = TestDb::<DB>::new().await;
+    let outbox = db.outbox("order").await;
+    db.execute("ALTER TABLE order_outbox DROP COLUMN actor_id")
+        .await;
+    assert!(
+        outbox
+            .migrate()
+            .await
+            .unwrap_err()
+            .to_string()
+            .contains("has no column `actor_id`")
+    );
+    db.execute("INSERT INTO order_outbox_migrations VALUES ('outbox', 99)")
+        .await;
+    assert!(
+        outbox
+            .migrate()
+            .await
+            .unwrap_err()
+            .to_string()
+            .contains("at version 99")
+    );
+}
+
+async fn the_command_migrates_and_its_printed_sql_does_the_same<DB: Backend>() {
+    for by_hand in [false, true] {
+        let db = TestDb::<DB>::new().await;
+        let migrate = ["migrate", "--service", "order-desk"];
+        if by_hand {
+            let printed = run(outbox(&db.url).args(migrate).arg("--print"))
+                .await
+                .exits(0);
+            db.execute(&printed.stdout).await;
+        }
+        run(outbox(&db.url).args(migrate)).await.exits(0);
+        can_publish(&db, &Outbox::new("order-desk", db.pool.clone()).unwrap()).await;
+        assert_eq!(db.count("order_desk_outbox").await, 1);
+        assert_eq!(db.count("order_desk_outbox_migrations").await, 2);
+    }
+}
+
+#[tokio::test]
+async fn schema_and_table_can_be_set_and_are_quoted() {
+    let db = TestDb::<Postgres>::new().await;
+    let in_schema = |service| {
+        Outbox::new(service, db.pool.clone())
+            .unwrap()
+            .schema("Select")
+            .unwrap()
+    };
+    let (ours, other) = (
+        in_schema("order").table("user").unwrap(),
+        in_schema("other"),
+    );
+    tokio::try_join!(ours.migrate(), other.migrate()).unwrap();
+    can_publish(&db, &ours).await;
+    db.execute(r#"SELECT "Select".user_publish('a.b.c', 'order', '1', 'T', '{}')"#)
+        .await;
+    assert_eq!(db.count(r#""Select"."user""#).await, 2);
+}
+
+#[tokio::test]
+async fn names_that_are_not_plain_are_refused() {
+    let db = TestDb::<sqlx::Sqlite>::new().await;
+    let named = |service: &str| Outbox::new(service, db.pool.clone());
+    for bad in [
+        "",
+        "1st",
+        "a b",
+        "a\"; DROP TABLE t; --",
+        "é",
+        &"x".repeat(60),
+    ] {
+        assert!(matches!(named(bad), Err(Error::Config(_))), "{bad}");
+        assert!(
+            matches!(named("order").unwrap().table(bad), Err(Error::Config(_))),
+            "{bad}"
+        );
+    }
+    let error = named("order").unwrap().schema("shop").unwrap_err();
+    assert!(error.to_string().starts_with("SQLite has no schemas"));
+}
