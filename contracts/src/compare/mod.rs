@@ -45,6 +45,8 @@ pub use error::Error;
 use git::Snapshot;
 use pair::Document;
 pub use report::{Direction, Finding, Report, Verdict};
+#[cfg(feature = "export")]
+pub(crate) use rule::UNREADABLE_OUTPUT;
 use set::Set;
 
 /// How two versions are compared. The default is both directions, not strict.

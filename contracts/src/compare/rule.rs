@@ -23,7 +23,7 @@ pub(super) enum Rule {
 }
 
 pub(super) const UNDECIDED: &str = "undecided";
-pub(super) const UNREADABLE_OUTPUT: &str = "unreadable_output";
+pub(crate) const UNREADABLE_OUTPUT: &str = "unreadable_output";
 
 impl Rule {
     /// An id names the change, so one refusal has two: by new readers, and by old ones.

@@ -1,10 +1,10 @@
 //! Why an export or a check failed.
 
-use std::fmt::{self, Write};
+use std::fmt;
 use std::io;
 use std::path::PathBuf;
 
-use crate::compare::{self, Report, Verdict};
+use crate::compare::{self, Report, UNREADABLE_OUTPUT, Verdict};
 
 /// The contracts are stale, or were refused, or their folder could not be used.
 #[derive(thiserror::Error)]
@@ -34,14 +34,8 @@ pub(super) enum Problem {
     NoEvents,
     #[error("{}", .0.join("\n"))]
     Collisions(Vec<String>),
-    #[error("{}", unreadable_output(.0))]
-    UnreadableOutput(Vec<(&'static str, Report)>),
-    #[error(
-        "a published contract {}; keep its type as it was, and add a version: a new type with the same `event_type` and the next `version`\n\n{}",
-        if .0.verdict() == Verdict::Breaking { "would break" } else { "may break" },
-        .0
-    )]
-    Breaking(Report),
+    #[error("{}\n\n{}", advice(.0), .0)]
+    Refused(Report),
     #[error(
         "contract {0:?} is not JSON, so a breaking change would go unseen: {1}; restore the file"
     )]
@@ -54,23 +48,16 @@ pub(super) enum Problem {
     Comparison(#[from] compare::Error),
 }
 
-fn unreadable_output(types: &[(&str, Report)]) -> String {
-    let mut text = String::new();
-    for (name, report) in types {
-        let _ = writeln!(
-            text,
-            "`{name}` cannot read its own output; give a field that may be skipped a #[serde(default)], and read each field under the name that it is written with"
-        );
-        for finding in report.findings() {
-            if let Some(example) = &finding.example {
-                let (path, example) = (&finding.path, example.to_string());
-                let example = example.replace(char::is_control, "\u{fffd}");
-                let _ = writeln!(
-                    text,
-                    "  at {path:?}: it may write, and would refuse, {example}"
-                );
-            }
-        }
+fn advice(report: &Report) -> String {
+    let add_a_version = "keep the old type as it was, and add a version: a new type with the same `event_type` and the next `version`";
+    let mut rules = report.findings().iter().map(|finding| finding.rule);
+    if rules.any(|rule| rule == UNREADABLE_OUTPUT) {
+        "a type cannot read its own output; give a field that may be skipped a #[serde(default)], and read each field under the name that it is written with".to_owned()
+    } else if report.verdict() == Verdict::Breaking {
+        format!("a contract would break; {add_a_version}")
+    } else {
+        format!(
+            "a contract may break, as it cannot be proven safe; if it is published, {add_a_version}"
+        )
     }
-    text.trim_end().to_owned()
 }

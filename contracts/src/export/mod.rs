@@ -20,7 +20,7 @@ use std::path::PathBuf;
 use serde_json::Value;
 
 use crate::EventInfo;
-use crate::compare::{Comparison, Direction, Verdict};
+use crate::compare::{Comparison, Verdict};
 use crate::registry::OUTBOX_EVENTS;
 use contract::Contract;
 pub use error::Error;
@@ -120,7 +120,6 @@ impl Export {
             let changed: Vec<_> = (contracts.iter())
                 .filter(|contract| changes.contains_key(&contract.path))
                 .collect();
-            refuse_unreadable_output(&changed)?;
             let old = existing
                 .iter()
                 .filter(|(name, _)| changes.contains_key(*name));
@@ -172,22 +171,7 @@ impl Export {
     }
 }
 
-fn refuse_unreadable_output(contracts: &[&Contract]) -> Result<(), Problem> {
-    let own_reader = Comparison::new().direction(Direction::Backward);
-    let mut types = Vec::new();
-    for contract in contracts.iter().filter(|c| c.writes != c.reads) {
-        let report = own_reader.schemas(&contract.writes, &contract.reads)?;
-        if report.verdict() == Verdict::Breaking {
-            types.push((contract.event.rust_type, report));
-        }
-    }
-    if types.is_empty() {
-        Ok(())
-    } else {
-        Err(Problem::UnreadableOutput(types))
-    }
-}
-
+/// The comparison also reports a type that cannot read its own output.
 fn refuse_breaks<'a>(
     old_files: impl Iterator<Item = (&'a String, &'a String)>,
     contracts: &[&Contract],
@@ -205,6 +189,6 @@ fn refuse_breaks<'a>(
     let report = Comparison::new().sets(&old, &new)?;
     match report.verdict() {
         Verdict::Compatible => Ok(()),
-        Verdict::Undecided | Verdict::Breaking => Err(Problem::Breaking(report)),
+        Verdict::Undecided | Verdict::Breaking => Err(Problem::Refused(report)),
     }
 }

@@ -27,10 +27,9 @@ pub fn run_contracts_test(export: Export, package: &str) -> Result<(), String> {
     outcome.map_err(|error| {
         let (purpose, mode) = match *error.0 {
             Problem::Stale { .. } => ("to write them", "write"),
-            Problem::Breaking(_)
-            | Problem::UnreadableOutput(_)
-            | Problem::Damaged(..)
-            | Problem::Comparison(_) => ("to write the contracts all the same", "force"),
+            Problem::Refused(_) | Problem::Damaged(..) | Problem::Comparison(_) => {
+                ("to write the contracts all the same", "force")
+            }
             _ => return error.to_string(),
         };
         let command = format!("{VARIABLE}={mode} cargo test -p {package} outbox_contracts");

@@ -133,7 +133,7 @@ fn a_type_that_cannot_read_its_own_output_is_reported() {
     assert_mentions(
         error,
         &[
-            "Tagged` cannot read its own output",
+            "order/Tagged.v1.json: the type cannot read its own output",
             "/tags",
             "#[serde(default)]",
         ],
