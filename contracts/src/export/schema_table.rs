@@ -22,6 +22,7 @@ pub(super) fn render(schema: &Value, root: &str) -> String {
     let mut table_of = Table {
         root,
         rows: Vec::new(),
+        choices: 0,
     };
     table_of.add_fields(schema, "");
     if table_of.rows.is_empty() {
@@ -36,6 +37,7 @@ pub(super) fn render(schema: &Value, root: &str) -> String {
 struct Table<'a> {
     root: &'a str,
     rows: Vec<[String; 4]>,
+    choices: usize,
 }
 
 impl Table<'_> {
@@ -69,9 +71,20 @@ impl Table<'_> {
         for part in list(&schema["allOf"]) {
             self.add_fields(part, prefix);
         }
-        for (index, form) in forms(schema).enumerate() {
-            let word = if index == 0 { "*either*" } else { "*or*" };
-            self.add_row(word.to_owned(), form, "");
+        self.add_choice(list(&schema["oneOf"]), prefix);
+        self.add_choice(list(&schema["anyOf"]), prefix);
+    }
+
+    /// Flattened enums put several choices in one table, so those after the first are numbered.
+    fn add_choice(&mut self, forms: &[Value], prefix: &str) {
+        self.choices += usize::from(!forms.is_empty());
+        let number = match self.choices {
+            0 | 1 => String::new(),
+            number => format!(" ({number})"),
+        };
+        for (index, form) in forms.iter().enumerate() {
+            let word = if index == 0 { "either" } else { "or" };
+            self.add_row(format!("*{word}{number}*"), form, "");
             self.add_fields(form, prefix);
         }
     }
@@ -99,7 +112,7 @@ impl Table<'_> {
 
     fn type_of(&self, schema: &Value) -> String {
         let literal = |value: &Value| code(&value.to_string());
-        let choices: Vec<_> = if *schema == false {
+        let mut choices: Vec<_> = if *schema == false {
             vec!["nothing".to_owned()]
         } else if schema.get("properties").is_some() {
             self.declared_types(schema)
@@ -114,6 +127,7 @@ impl Table<'_> {
         } else {
             self.declared_types(schema)
         };
+        choices.dedup();
         if choices.is_empty() {
             "any JSON".to_owned()
         } else if choices.iter().any(|choice| choice.contains(" of ")) {

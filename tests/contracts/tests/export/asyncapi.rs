@@ -64,7 +64,8 @@ fn installed_parser() -> PathBuf {
 
 #[test]
 fn the_parser_accepts_our_documents_and_refuses_a_spoilt_one() {
-    let documents = [snapshot().join("asyncapi.json")];
+    let shop = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../specs/contracts/events");
+    let documents = [snapshot(), shop].map(|folder| folder.join("asyncapi.json"));
 
     let folder = folder();
     let spoilt = folder.path().join("spoilt.json");
