@@ -38,3 +38,11 @@ macro_rules! on_each_database {
 #[doc = include_str!("../../docs/inbox.md")]
 #[doc = include_str!("../../docs/ordering.md")]
 mod inbox_docs {}
+
+/// Compiles the Rust in the README, and in the manual's pages on producing.
+#[cfg(doctest)]
+#[doc = include_str!("../../README.md")]
+#[doc = include_str!("../../docs/writing.md")]
+#[doc = include_str!("../../docs/relay.md")]
+#[doc = include_str!("../../docs/security.md")]
+mod outbox_docs {}
