@@ -9,6 +9,9 @@ pub(super) const NESTING: usize = 127;
 /// Subschemas that one schema uses.
 pub(super) const SUBSCHEMAS: usize = 50_000;
 
+/// Subschemas that are the target of a `$ref`. The validator's build time can grow with the square.
+pub(super) const DEFINITIONS: usize = 5000;
+
 /// Subschemas that apply to one value through each other: `$ref` to `allOf` to `$ref`, and so on.
 pub(super) const IN_PLACE_DEPTH: usize = 256;
 

@@ -213,3 +213,16 @@ fn too_many_subschemas_are_an_error() {
         "the old schema: has more than 50000 subschemas; split it"
     );
 }
+
+#[test]
+fn too_many_definitions_are_an_error() {
+    let chain = definitions(
+        5001,
+        |index| json!({"items": reference((index + 1) % 5001)}),
+    );
+    let error = Comparison::new().schemas(&chain, &chain).unwrap_err();
+    assert!(
+        error.to_string().contains("more than 5000 definitions"),
+        "{error}"
+    );
+}

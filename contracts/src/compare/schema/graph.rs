@@ -1,13 +1,13 @@
 //! A schema as a graph of subschemas, with references followed and the drafts' spellings unified.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use jsonschema::Draft;
 use referencing::Resolver;
 use serde_json::{Map, Value};
 
 use super::{keywords, references};
-use crate::compare::limits::{IN_PLACE_DEPTH, SUBSCHEMAS};
+use crate::compare::limits::{DEFINITIONS, IN_PLACE_DEPTH, SUBSCHEMAS};
 use crate::compare::logic::{Formula, Formulas, Name, Term};
 
 pub(super) type NodeId = usize;
@@ -88,7 +88,7 @@ impl Graph {
             formulas,
             ids: HashMap::new(),
             places: Vec::new(),
-            targets: vec![0],
+            targets: HashSet::from([0]),
         };
         let (schema, resolver, _) = root.lookup("#").map_err(describe)?.into_inner();
 
@@ -103,6 +103,12 @@ impl Graph {
                 return Err(format!("has more than {SUBSCHEMAS} subschemas; split it"));
             }
             nodes.push(reader.node(&place)?);
+        }
+        // The root is among the targets from the start.
+        if reader.targets.len() > DEFINITIONS + 1 {
+            return Err(format!(
+                "refers to more than {DEFINITIONS} definitions; split it"
+            ));
         }
         for target in reader.targets {
             nodes[target].is_definition = true;
@@ -177,7 +183,7 @@ struct Reader<'a, 'r> {
     formulas: &'a mut Formulas,
     ids: HashMap<*const Value, NodeId>,
     places: Vec<Place<'r>>,
-    targets: Vec<NodeId>,
+    targets: HashSet<NodeId>,
 }
 
 impl<'r> Reader<'_, 'r> {
@@ -232,7 +238,7 @@ impl<'r> Reader<'_, 'r> {
                 resolver,
                 draft: draft.detect(schema),
             });
-            self.targets.push(target);
+            self.targets.insert(target);
             node.all_of.push(target);
             node.is_definition = true;
             if place.draft <= Draft::Draft7 {
