@@ -73,7 +73,10 @@ impl Job {
 /// How far a committed transaction got with a job.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Progress {
+    /// The transaction was full before its turn.
     Untouched,
+    /// Another transaction had its stream locked.
+    Busy,
     /// Its arrivals are stored, and some events are ready.
     Partial,
     /// Likewise, and the next has failed before, so it should not put others at risk.
@@ -103,7 +106,7 @@ pub struct Queue {
     ready: VecDeque<Stream>,
     running: HashSet<Stream>,
     max_batch: usize,
-    /// Shrinks while handlers fail, since each failure undoes a whole batch.
+    /// Shrinks while handlers fail, which undoes a whole batch, or are too slow to get through one.
     batch: usize,
 }
 
@@ -176,7 +179,9 @@ impl Queue {
 
     /// Returns the receipts of the records that are now applied or stored.
     pub fn committed(&mut self, jobs: Vec<Job>, progress: &[Progress]) -> Vec<Receipt> {
-        if !jobs.iter().any(Job::is_careful) {
+        if progress.contains(&Progress::Untouched) {
+            self.shrink();
+        } else if !jobs.iter().any(Job::is_careful) {
             self.batch = self
                 .batch
                 .saturating_add(self.batch / 4 + 1)
@@ -184,7 +189,7 @@ impl Queue {
         }
         let mut receipts = Vec::new();
         for (mut job, &progress) in jobs.into_iter().zip(progress) {
-            if progress != Progress::Untouched {
+            if !matches!(progress, Progress::Untouched | Progress::Busy) {
                 receipts.extend(job.arrivals.drain(..job.share).map(|(_, receipt)| receipt));
                 job.behind = progress != Progress::Finished;
                 job.careful = job
@@ -218,7 +223,7 @@ impl Queue {
             }
         }
         if jobs.len() > 1 && !matches!(blame, Blame::Outage) {
-            self.batch = (self.batch / 2).max(1);
+            self.shrink();
         }
         match blame {
             Blame::Outage | Blame::Unknown => {}
@@ -233,6 +238,10 @@ impl Queue {
             }
         }
         jobs.into_iter().for_each(|job| self.give_back(job, false));
+    }
+
+    fn shrink(&mut self) {
+        self.batch = (self.batch / 2).max(1);
     }
 
     fn give_back(&mut self, mut job: Job, done: bool) {

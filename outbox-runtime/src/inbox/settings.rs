@@ -168,7 +168,7 @@ impl<DB: Database> Inbox<DB> {
         self
     }
 
-    /// The most events that share a transaction when there is a backlog; 256 by default.
+    /// About how many events share a transaction when there is a backlog; 256 by default.
     ///
     /// Set it to 1 if handlers call other systems: then no event runs again, or waits, because
     /// of another in its transaction.

@@ -60,6 +60,13 @@ pub trait TurnStore: sqlx::Database {
         streams: &[&Stream],
     ) -> impl Query<HashMap<Stream, Cursor>>;
 
+    /// Like [`Self::lock_streams`], but leaves out the streams whose rows others have locked.
+    fn lock_free_streams(
+        connection: &mut Self::Connection,
+        tables: &Tables,
+        streams: &[&Stream],
+    ) -> impl Query<HashMap<Stream, Cursor>>;
+
     /// Up to `limit` events of each stream after a position and row, leaving out dormant ones.
     fn held_after(
         connection: &mut Self::Connection,

@@ -1,6 +1,6 @@
 //! Concurrency, shared transactions, back-pressure, and a database that fails.
 
-use crate::events::{Order, PLACED, Placed, placed};
+use crate::events::{Order, PLACED, Placed, feed, history, placed};
 use crate::rig::{Gate, Rig, id, record, states};
 use outbox_runtime::inbox::{Retry, State};
 use outbox_runtime::{HandlerError, Received};
@@ -8,6 +8,7 @@ use outbox_tests::{Backend, Proxy, eventually, on_each_database};
 use sqlx::{PgPool, Postgres};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
 
 on_each_database!(a_failure_in_a_shared_transaction_costs_the_others_no_attempt);
 
@@ -102,6 +103,25 @@ async fn aggregates_of_one_partition_run_in_parallel_up_to_the_limit_and_reading
     assert_eq!((gate.arrived(), read.load(Ordering::SeqCst)), (3, 20));
     gate.open();
     assert_eq!(rig.wait_for_effects(300).await.len(), 300);
+}
+
+#[tokio::test]
+async fn an_aggregate_that_is_locked_elsewhere_holds_up_no_other_of_its_batch() {
+    let rig = Rig::<Postgres>::new().await;
+    feed([&placed("a")]).deliver(&rig.inbox()).await.unwrap();
+    let mut elsewhere = rig.db.begin().await;
+    Postgres::run(
+        &mut elsewhere,
+        "SELECT FROM billing_inbox_cursors FOR UPDATE",
+    )
+    .await
+    .unwrap();
+    let second = history("a", [PLACED; 2]).remove(1);
+    rig.send(&[placed("b"), second, placed("c")]).await;
+    let _running = rig.start(rig.inbox().concurrency(1).handler_timeout(Duration::MAX));
+    rig.expect(&["a1", "b1", "c1"]).await;
+    elsewhere.rollback().await.unwrap();
+    rig.expect(&["a1", "a2", "b1", "c1"]).await;
 }
 
 #[tokio::test]

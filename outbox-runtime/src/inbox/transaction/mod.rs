@@ -7,7 +7,7 @@ mod call;
 
 use self::blame::Abort;
 use super::dispatch::Engine;
-use super::order::{Changes, Context, Entry, Step, Stream, Time, Turn};
+use super::order::{Changes, Context, Cursor, Entry, Step, Stream, Time, Turn};
 use super::queue::{Attempt, Blame, Job, Progress};
 use crate::Database;
 use chrono::Utc;
@@ -96,18 +96,12 @@ impl<'a, DB: Database> Batch<'a, DB> {
     }
 
     async fn fill(&mut self, tx: &mut Transaction<'static, DB>) -> Result<(), Abort> {
-        let (engine, jobs) = (self.engine, self.jobs);
-        let tables = &engine.inbox.tables;
-        let streams: Vec<&Stream> = jobs.iter().map(|job| &job.stream).collect();
-        let mut cursors = engine
-            .bounded(DB::lock_streams(tx, tables, &streams))
+        let jobs = self.jobs;
+        let mut cursors = self.lock(tx).await?;
+        let locked = || jobs.iter().filter(|job| cursors.contains_key(&job.stream));
+        self.learn_seen(tx, locked().flat_map(Job::arrivals).collect())
             .await?;
-        self.learn_seen(tx, jobs.iter().flat_map(Job::arrivals).collect())
-            .await?;
-        let starts: Vec<_> = streams
-            .into_iter()
-            .map(|stream| (stream, Turn::START))
-            .collect();
+        let starts: Vec<_> = locked().map(|job| (&job.stream, Turn::START)).collect();
         let mut pages = self.load(tx, &starts, FIRST_PAGE).await?;
 
         self.started = Instant::now();
@@ -117,9 +111,10 @@ impl<'a, DB: Database> Batch<'a, DB> {
             if self.is_full() {
                 break;
             }
-            let cursor = cursors
-                .remove(&job.stream)
-                .ok_or(sqlx::Error::RowNotFound)?;
+            let Some(cursor) = cursors.remove(&job.stream) else {
+                self.progress[index] = Progress::Busy;
+                continue;
+            };
             let arrivals = job.arrivals().cloned().collect();
             let turn = Turn::new(
                 job.stream.clone(),
@@ -151,6 +146,27 @@ impl<'a, DB: Database> Batch<'a, DB> {
             self.finish(index, turn, Progress::Partial);
         }
         self.write(tx).await
+    }
+
+    /// Waiting for streams that another instance is handling would have the instances take turns,
+    /// so it takes the free ones. With none free it waits for the first, rather than spin.
+    async fn lock(
+        &self,
+        tx: &mut Transaction<'static, DB>,
+    ) -> sqlx::Result<HashMap<Stream, Cursor>> {
+        let (engine, tables) = (self.engine, &self.engine.inbox.tables);
+        let streams: Vec<&Stream> = self.jobs.iter().map(|job| &job.stream).collect();
+        if streams.len() > 1 {
+            let free = engine
+                .bounded(DB::lock_free_streams(tx, tables, &streams))
+                .await?;
+            if !free.is_empty() {
+                return Ok(free);
+            }
+        }
+        engine
+            .bounded(DB::lock_streams(tx, tables, &streams[..1]))
+            .await
     }
 
     /// Gives the turn back if it needs another page.

@@ -1,8 +1,8 @@
 //! The statements of a transaction that handles events, each for all its streams at once.
 
-use super::inbox::{execute, for_each};
+use super::inbox::{FOR_UPDATE, SKIP_LOCKED, execute, for_each};
 use super::inbox_rows::{self as rows, Given};
-use super::{Connection, Db};
+use super::{Connection, Db, Row};
 use crate::inbox::order::{Changes, Cursor, Entry, Stream, Time};
 use crate::inbox::store::{TurnStore, Written};
 use crate::tables::Tables;
@@ -21,12 +21,27 @@ impl TurnStore for Db {
             "INSERT INTO {table_cursors} AS own (stream) SELECT stream FROM {given} WHERE true
                    ON CONFLICT (stream) DO UPDATE SET wake_at = own.wake_at
                    RETURNING stream, progress";
-        let given = Given::new(streams).text("stream", |stream| stream.as_str());
-        let locked = execute(connection, tables, sql, given).await?;
-        locked
-            .iter()
-            .map(|row| Ok((rows::stream(row)?, rows::json(row, "progress")?)))
-            .collect()
+        cursors(&execute(connection, tables, sql, names(streams)).await?)
+    }
+
+    async fn lock_free_streams(
+        connection: &mut Connection,
+        tables: &Tables,
+        streams: &[&Stream],
+    ) -> sqlx::Result<HashMap<Stream, Cursor>> {
+        let sql = format!(
+            "SELECT stream, progress FROM {{table_cursors}} WHERE stream = given.stream {FOR_UPDATE} {SKIP_LOCKED}"
+        );
+        let mut locked = cursors(&for_each(connection, tables, &sql, names(streams)).await?)?;
+        // Inserting a row locks it. This waits only for another inserter, and all go in one order.
+        let sql = "INSERT INTO {table_cursors} (stream) SELECT stream FROM {given} WHERE true
+                   ON CONFLICT DO NOTHING RETURNING stream, progress";
+        let mut rest = streams.to_vec();
+        rest.retain(|stream| !locked.contains_key(stream));
+        locked.extend(cursors(
+            &execute(connection, tables, sql, names(&rest)).await?,
+        )?);
+        Ok(locked)
     }
 
     async fn held_after(
@@ -98,6 +113,17 @@ impl TurnStore for Db {
         let seen = execute(connection, tables, sql, given).await?.len();
         Ok(Written { held, seen })
     }
+}
+
+fn names<'a>(streams: &'a [&'a Stream]) -> Given<'a, &'a Stream> {
+    Given::new(streams).text("stream", |stream| stream.as_str())
+}
+
+fn cursors(locked: &[Row]) -> sqlx::Result<HashMap<Stream, Cursor>> {
+    locked
+        .iter()
+        .map(|row| Ok((rows::stream(row)?, rows::json(row, "progress")?)))
+        .collect()
 }
 
 async fn write_cursors(

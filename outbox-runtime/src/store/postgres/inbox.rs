@@ -8,6 +8,7 @@ use crate::tables::Tables;
 use std::time::Duration;
 
 pub const FOR_UPDATE: &str = "FOR NO KEY UPDATE";
+pub const SKIP_LOCKED: &str = "SKIP LOCKED";
 
 impl InboxStore for Db {
     const INBOX_STEPS: &'static [&'static str] =

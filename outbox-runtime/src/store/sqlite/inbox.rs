@@ -9,6 +9,7 @@ use std::time::Duration;
 
 /// The transaction has locked the whole file.
 pub const FOR_UPDATE: &str = "";
+pub const SKIP_LOCKED: &str = "";
 
 impl InboxStore for Db {
     const INBOX_STEPS: &'static [&'static str] =
