@@ -22,7 +22,7 @@ pub struct Args {
     /// The PostgreSQL schema of its tables
     #[arg(long, global = true)]
     schema: Option<String>,
-    /// Its table, if that is not <consumer>_inbox
+    /// Its table, if that is not named after the consumer
     #[arg(long, global = true)]
     table: Option<String>,
 }
