@@ -2,7 +2,6 @@
 
 use std::process::ExitCode;
 
-use anyhow::bail;
 use outbox_runtime::sqlx::{PgPool, Pool, postgres::PgConnectOptions};
 use outbox_runtime::{Database, Migration, Outbox};
 
@@ -34,13 +33,12 @@ impl Args {
                 Some(table) => table.migrations(),
                 None => with_pool!(db, |pool| self.outbox(pool)?.migrations()),
             })?;
-        } else if self.target.is_existing() {
-            bail!(
-                "an existing table is never altered, and the relay makes its own beside it; give --print to see them"
-            );
         } else {
             db.ping().await.map_err(unreachable)?;
-            with_pool!(db, |pool| self.outbox(pool)?.migrate().await?);
+            match self.target.existing(&db)? {
+                Some(table) => table.migrate().await?,
+                None => with_pool!(db, |pool| self.outbox(pool)?.migrate().await?),
+            }
             print::line("the tables are up to date")?;
         }
         Ok(ExitCode::SUCCESS)

@@ -73,10 +73,10 @@ impl Args {
             Err(Error::Database(error)) => return Err(unreachable(error)),
             _ => {}
         }
-        let mut denial = None;
+        let (mut denial, mut interrupted) = (None, false);
         let stop = async {
             tokio::select! {
-                () = stop => {}
+                () = stop => interrupted = true,
                 Err(error) = kafka.check_credentials() => denial = Some(error),
             }
         };
@@ -89,6 +89,12 @@ impl Args {
             return Ok(ExitCode::SUCCESS);
         }
         let status = self.target.admin_on(db, None)?.status().await?;
+        if interrupted && status.pending > status.held {
+            bail!(
+                "stopped with {} events still to send; run it again",
+                status.pending - status.held
+            );
+        }
         crate::inspect::print_blocked(&status)?;
         Ok(print::exit_code(status.blocked_count > 0))
     }

@@ -10,6 +10,7 @@ use sqlx::{PgPool, Postgres};
 
 use crate::admin::Admin;
 use crate::migrate::{self, Migration};
+use crate::relay::source::Source;
 use crate::store::postgres::existing::Existing;
 use crate::tables::{Identifier, Tables};
 use crate::{Error, Kafka, Relay, outbox};
@@ -125,7 +126,7 @@ impl FromStr for Column {
 /// A PostgreSQL outbox table that is not ours.
 ///
 /// It is never altered, and nothing is written to it but the marks of published rows. The relay's
-/// lease and blocks go into tables beside it, which are made on first use.
+/// lease and blocks go into tables beside it, which the relay makes.
 ///
 /// ```no_run
 /// # use outbox_runtime::Kafka;
@@ -200,7 +201,12 @@ impl ExistingTable {
         Ok(self)
     }
 
-    /// The SQL for the tables beside it, if the relay's role may not create them.
+    /// Creates or upgrades the tables beside it, as a relay does when it starts.
+    pub async fn migrate(&self) -> Result<(), Error> {
+        Existing::new(self.clone()).prepare().await
+    }
+
+    /// The SQL for those tables, for your own migration tool.
     pub fn migrations(&self) -> Vec<Migration> {
         migrate::steps(&self.tables, &[outbox::relay_component::<Postgres>()])
     }

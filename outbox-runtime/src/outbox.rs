@@ -151,7 +151,7 @@ pub(crate) fn relay_component<DB: Database>() -> Component {
         name: "relay",
         steps: DB::RELAY_STEPS,
         tables: &[
-            ("_relay", &["term", "holder", "expires_at", "keeps_history"]),
+            ("_relay", &["term", "holder", "expires_at", "server", "keep_seconds", "keeps_history"]),
             ("_blocked", &[
                 "aggregate_type", "aggregate_id", "position", "event_id", "event_type", "topic",
                 "error", "attempts", "blocked_at", "trying", "retry_at",

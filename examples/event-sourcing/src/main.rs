@@ -11,7 +11,12 @@ use outbox_runtime::{Draft, Outbox};
 use crate::order::{Order, OrderEvent, OrderPaid, OrderPlaced, OrderShipped};
 
 /// Loads the order, lets it judge the event, and appends that unless another writer came first.
-async fn record(outbox: &Outbox<Sqlite>, pool: &SqlitePool, order_id: u64, event: OrderEvent) -> Result<Order> {
+async fn record(
+    outbox: &Outbox<Sqlite>,
+    pool: &SqlitePool,
+    order_id: u64,
+    event: OrderEvent,
+) -> Result<Order> {
     let mut tx = pool.begin_with("BEGIN IMMEDIATE").await?;
     let loaded = outbox.load::<Order>(&mut tx, order_id).await?;
     let draft = Draft::new(&event).expected_sequence(loaded.sequence);
@@ -25,14 +30,22 @@ async fn record(outbox: &Outbox<Sqlite>, pool: &SqlitePool, order_id: u64, event
 async fn main() -> Result<()> {
     let folder = tempfile::tempdir()?;
     let file = SqliteConnectOptions::new().filename(folder.path().join("orders.db"));
-    let file = file.create_if_missing(true).journal_mode(SqliteJournalMode::Wal);
+    let file = file
+        .create_if_missing(true)
+        .journal_mode(SqliteJournalMode::Wal);
     let pool = SqlitePool::connect_with(file).await?;
     let outbox = Outbox::new("order", pool.clone())?.keep_history();
     outbox.migrate().await?;
 
     let (order_id, total_cents) = (7, 1999);
     for (command, event) in [
-        ("place", OrderEvent::Placed(OrderPlaced { order_id, total_cents })),
+        (
+            "place",
+            OrderEvent::Placed(OrderPlaced {
+                order_id,
+                total_cents,
+            }),
+        ),
         ("ship", OrderEvent::Shipped(OrderShipped { order_id })),
         ("pay", OrderEvent::Paid(OrderPaid { order_id })),
         ("ship", OrderEvent::Shipped(OrderShipped { order_id })),
@@ -43,8 +56,13 @@ async fn main() -> Result<()> {
         }
     }
 
-    let loaded = outbox.load::<Order>(&mut *pool.acquire().await?, order_id).await?;
-    ensure!(loaded.state == Some(Order::Shipped), "the order should be shipped");
+    let loaded = outbox
+        .load::<Order>(&mut *pool.acquire().await?, order_id)
+        .await?;
+    ensure!(
+        loaded.state == Some(Order::Shipped),
+        "the order should be shipped"
+    );
     println!("{} events make it shipped", loaded.sequence);
     Ok(())
 }

@@ -57,7 +57,9 @@ impl Aggregate for Order {
 
     fn apply(state: Option<Self>, event: OrderEvent) -> Result<Self, Rejection> {
         match (state, event) {
-            (None, OrderEvent::Placed(placed)) => Ok(Self::Placed { due_cents: placed.total_cents }),
+            (None, OrderEvent::Placed(placed)) => Ok(Self::Placed {
+                due_cents: placed.total_cents,
+            }),
             (None, _) => Err(Rejection::NotPlaced),
             (Some(Self::Placed { .. }), OrderEvent::Paid(_)) => Ok(Self::Paid),
             (Some(Self::Placed { .. }), OrderEvent::Shipped(_)) => Err(Rejection::NotPaid),

@@ -4,6 +4,10 @@ CREATE TABLE {table_relay} (
     term          bigint      PRIMARY KEY,
     holder        text,
     expires_at    timestamptz NOT NULL,
+    -- The server on which the term began. After a failover, positions may be drawn again.
+    server        timestamptz,
+    -- The last retention that a relay was given, so that one with none deletes no sooner.
+    keep_seconds  bigint,
     -- No published row may be deleted.
     keeps_history boolean     NOT NULL DEFAULT false
 ) WITH (fillfactor = 20);

@@ -3,6 +3,10 @@ CREATE TABLE {table_relay} (
     term          INTEGER NOT NULL,
     holder        TEXT,
     expires_at    TEXT    NOT NULL,
+    -- Of use only where there is a server that can fail over.
+    server        TEXT,
+    -- The last retention that a relay was given, so that one with none deletes no sooner.
+    keep_seconds  INTEGER,
     -- No published row may be deleted.
     keeps_history BOOLEAN NOT NULL DEFAULT false
 );

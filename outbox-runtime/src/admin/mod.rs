@@ -8,13 +8,14 @@ mod views;
 use std::sync::Arc;
 use std::time::Duration;
 
+use backon::{ConstantBuilder, Retryable};
 use uuid::Uuid;
 
 pub use self::audit::{Audit, AuditFinding, Fault};
 pub(crate) use self::ledger::{Ledger, PURGE_BATCH, Sent};
 pub use self::views::{Blocked, Check, EventState, Filter, Status, StoredEvent};
 use crate::Error;
-use crate::relay::source::Source;
+use crate::relay::source::{Discard, Source};
 
 const BLOCKED_SHOWN: u32 = 100;
 const REPLAY_BATCH: usize = 1000;
@@ -73,7 +74,9 @@ impl Admin {
     /// Gives up on an unpublished event, and says whether there was one. Its row stays.
     ///
     /// From our own table a placeholder of type `OutboxDiscarded` goes in its place, so that
-    /// consumers do not wait for its number. An event that the relay has already read may still go.
+    /// consumers do not wait for its number.
+    ///
+    /// While a relay runs, only a blocked event can be discarded: it may be sending any other.
     pub async fn discard(&self, event_id: &str) -> Result<bool, Error> {
         self.give_up(event_id, true).await
     }
@@ -86,7 +89,20 @@ impl Admin {
 
     async fn give_up(&self, event_id: &str, placeholder: bool) -> Result<bool, Error> {
         self.source.check().await?;
-        let found = self.source.discard(event_id, placeholder).await?;
+        let attempt = || async {
+            match self.source.discard(event_id, placeholder).await? {
+                Discard::InFlight => Err(Error::Refused(format!(
+                    "event {event_id} is not blocked, so the relay may be sending it; stop the relay first"
+                ))),
+                outcome => Ok(outcome == Discard::Done),
+            }
+        };
+        // A blocked event is in flight for a moment at each retry.
+        let patience = ConstantBuilder::new()
+            .with_delay(Duration::from_millis(250))
+            .with_max_times(20);
+        let in_flight = |error: &Error| matches!(error, Error::Refused(_));
+        let found = attempt.retry(patience).when(in_flight).await?;
         self.retry(Some(event_id)).await?;
         Ok(found)
     }

@@ -82,7 +82,8 @@ impl Kafka {
             )));
         }
         let checked = ClientConfig::new().set(name, &value).create_native_config();
-        self.properties.insert(name.to_owned(), value);
+        self.properties
+            .insert(preferred_name(name).to_owned(), value);
         match checked {
             Ok(_) => Ok(self),
             Err(error) => Err(self.config_error(&error)),
@@ -151,7 +152,7 @@ impl Kafka {
             config.set(*name, *value);
         }
         for (name, value) in &self.properties {
-            config.set(preferred_name(name), value);
+            config.set(name, value);
         }
         config
     }
@@ -186,11 +187,12 @@ impl Kafka {
     }
 }
 
-/// Properties reach librdkafka in no order, so an alias would override ours only by chance.
+/// Properties reach librdkafka in no order, so each is kept under one name, and the last set wins.
 fn preferred_name(name: &str) -> &str {
     match name {
         "queue.buffering.max.ms" => "linger.ms",
         "compression.codec" => "compression.type",
+        "sasl.mechanisms" => "sasl.mechanism",
         "metadata.broker.list" => "bootstrap.servers",
         name => name,
     }

@@ -10,6 +10,8 @@ use uuid::Uuid;
 
 use super::core::{Floor, backoff};
 use super::observer::Observer;
+use super::producer::check_settings;
+use super::source::within;
 use super::term::Term;
 use super::{Relay, Retention};
 use crate::Error;
@@ -41,6 +43,7 @@ impl<'a> Leader<'a> {
 
     /// Fails only on what no retry can mend: a bad setting, or the wrong tables.
     pub async fn run(&self, stop: &CancellationToken) -> Result<(), Error> {
+        check_settings(&self.relay.kafka).await?;
         let mut failures = 0;
         loop {
             let began = Instant::now();
@@ -107,15 +110,13 @@ impl<'a> Leader<'a> {
     /// The term, and how long to keep published rows; `None` if another relay emptied the table.
     async fn stand_by(&self) -> Result<Option<(i64, Option<Duration>)>, Error> {
         let (source, lease) = (&self.relay.source, self.relay.lease);
-        source.check().await?;
-        let keep_for = self.keep_for().await?;
+        source.prepare().await?;
+        self.check_retention().await?;
         loop {
-            let term = self
-                .in_time(source.control().acquire(&self.holder, lease))
-                .await?;
+            let term = within(lease, source.control().acquire(&self.holder, lease)).await?;
             self.observer.database_answered();
             if let Some(term) = term {
-                return Ok(Some((term, keep_for)));
+                return Ok(Some((term, self.keep_for().await?)));
             }
             if self.relay.until_empty {
                 let backlog = source.backlog().await?;
@@ -127,7 +128,7 @@ impl<'a> Leader<'a> {
         }
     }
 
-    async fn keep_for(&self) -> Result<Option<Duration>, Error> {
+    async fn check_retention(&self) -> Result<(), Error> {
         let source = &self.relay.source;
         let keeps_all = match source.ledger() {
             None => Some("is not ours to clean up"),
@@ -141,10 +142,31 @@ impl<'a> Leader<'a> {
             (Some(Retention::For(_) | Retention::DeleteOnAck), Some(why)) => Err(Error::Config(
                 format!("`{}` {why}; leave out the retention", source.tables()),
             )),
-            (Some(Retention::For(period)), None) => Ok(Some(period)),
-            (None, None) => Ok(Some(DEFAULT_RETENTION)),
-            _ => Ok(None),
+            _ => Ok(()),
         }
+    }
+
+    /// A relay that was given no retention, such as one run by hand, deletes no sooner than the
+    /// last that was given one.
+    async fn keep_for(&self) -> sqlx::Result<Option<Duration>> {
+        let given = self.relay.retention.map(|retention| match retention {
+            Retention::For(period) => period,
+            Retention::Forever => Duration::MAX,
+            Retention::DeleteOnAck => Duration::ZERO,
+        });
+        let seconds = given.map(|period| i64::try_from(period.as_secs()).unwrap_or(i64::MAX));
+        let stored = self
+            .relay
+            .source
+            .control()
+            .remember_retention(seconds)
+            .await?;
+        let stored = Duration::from_secs(stored.unwrap_or(0).unsigned_abs());
+        Ok(match self.relay.retention {
+            Some(Retention::For(period)) => Some(period),
+            Some(_) => None,
+            None => Some(stored.max(DEFAULT_RETENTION)),
+        })
     }
 
     /// Ends when another relay has the lease.
@@ -164,16 +186,9 @@ impl<'a> Leader<'a> {
             let drawn = source.drawn().await?;
             source.control().renew(term, self.relay.lease, drawn).await
         };
-        Ok(self
-            .in_time(renew)
+        Ok(within(self.relay.lease, renew)
             .await?
             .map(|horizon| floor.observe(horizon)))
-    }
-
-    /// A connection that has gone silent never fails by itself.
-    async fn in_time<T>(&self, query: impl Future<Output = sqlx::Result<T>>) -> sqlx::Result<T> {
-        let answer = timeout(self.relay.lease, query).await;
-        answer.unwrap_or_else(|_| Err(std::io::Error::other("no answer within the lease").into()))
     }
 
     async fn measure(&self) -> Infallible {

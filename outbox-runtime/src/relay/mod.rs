@@ -123,7 +123,8 @@ impl Relay {
         self
     }
 
-    /// What becomes of published rows. By default they are kept for 7 days; in an outbox that
+    /// What becomes of published rows. By default they are kept for 7 days, or for as long as the
+    /// last relay that had this setting kept them, if that is longer; in an outbox that
     /// keeps its history, and in an existing table, for ever.
     pub fn retention(mut self, retention: Retention) -> Self {
         self.retention = Some(retention);

@@ -26,7 +26,7 @@ pub struct SendFailure<'a> {
     pub aggregate_id: &'a str,
     /// The cause and the remedy.
     pub error: &'a str,
-    /// Whether its aggregate is now blocked. If not, Kafka is out of reach, and this is the first
+    /// Whether its aggregate is now blocked. If not, Kafka or a partition is out of reach, and this is the first
     /// of the events that wait for it.
     pub blocked: bool,
 }
@@ -151,7 +151,7 @@ impl Observer {
     }
 
     pub fn database_failed(&self, error: &Error) {
-        tracing::warn!("the relay failed and will start over: {error}");
+        tracing::warn!("the relay failed and will try again: {error}");
         self.failures.increment(1);
         self.health.state().database = Some(error.to_string());
     }
@@ -172,15 +172,25 @@ impl Observer {
             tracing::warn!("events wait for Kafka: {why}");
         }
         if let Some(record) = first_unsent {
-            self.failed(&SendFailure {
-                event_id: &record.id,
-                event_type: &record.event_type,
-                aggregate_type: &record.aggregate.kind,
-                aggregate_id: &record.aggregate.id,
-                error: why,
-                blocked: false,
-            });
+            self.kept_waiting(record, why);
         }
+    }
+
+    /// Health is left alone: the other partitions flow, and a restart would mend nothing.
+    pub fn partition_stuck(&self, first: &Record, why: &str) {
+        tracing::warn!("events wait for Kafka: {why}");
+        self.kept_waiting(first, why);
+    }
+
+    fn kept_waiting(&self, record: &Record, why: &str) {
+        self.failed(&SendFailure {
+            event_id: &record.id,
+            event_type: &record.event_type,
+            aggregate_type: &record.aggregate.kind,
+            aggregate_id: &record.aggregate.id,
+            error: why,
+            blocked: false,
+        });
     }
 
     pub fn stored(&self, changes: &Changes) {

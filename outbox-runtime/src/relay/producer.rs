@@ -22,6 +22,26 @@ const LOOKUP_TIMEOUT: Duration = Duration::from_secs(2);
 /// A ticket, and what became of its record.
 pub type Report = (usize, Result<(), Failure>);
 
+/// Fails on settings from which no producer can be made. After this, such a failure is taken to
+/// pass, as when a certificate is being replaced.
+pub async fn check_settings(kafka: &Kafka) -> Result<(), Error> {
+    let kafka = kafka.clone();
+    let check = tokio::task::spawn_blocking(move || {
+        let mut config = kafka.producer_config();
+        config.remove("bootstrap.servers");
+        let made = config.create_with_context::<_, BaseProducer<Reporter>>(Reporter {
+            sender: unbounded_channel().0,
+            diagnostics: Diagnostics::new(&kafka),
+        });
+        made.map_err(|error| kafka.config_error(&error))
+    });
+    let producer = check
+        .await
+        .map_err(|error| Error::Kafka(error.to_string()))??;
+    tokio::task::spawn_blocking(move || drop(producer));
+    Ok(())
+}
+
 pub struct Producers {
     kafka: Kafka,
     pipelined: Producer,
@@ -126,7 +146,8 @@ impl Drop for Poller {
 impl Producer {
     fn new(kafka: &Kafka, config: &ClientConfig, reporter: Reporter) -> Result<Self, Error> {
         let made = config.create_with_context(reporter);
-        let client = Arc::new(made.map_err(|error| kafka.config_error(&error))?);
+        let client =
+            Arc::new(made.map_err(|error| Error::Kafka(kafka.config_error(&error).to_string()))?);
         let polled = Arc::clone(&client);
         let thread = thread::Builder::new()
             .name("outbox-reports".to_owned())

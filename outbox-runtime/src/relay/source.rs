@@ -46,6 +46,15 @@ pub struct Backlog {
     pub oldest: Option<Duration>,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Discard {
+    Done,
+    /// There is no such unpublished event.
+    Absent,
+    /// It is not held, and a relay is running.
+    InFlight,
+}
+
 /// A table of events: ours, or one that was there before.
 #[async_trait]
 pub trait Source: Send + Sync {
@@ -59,6 +68,11 @@ pub trait Source: Send + Sync {
     /// Fails unless the tables are as the relay needs them.
     async fn check(&self) -> Result<(), Error>;
 
+    /// As `check`, but first makes what a relay may make for itself.
+    async fn prepare(&self) -> Result<(), Error> {
+        self.check().await
+    }
+
     /// The last position that any writer has drawn.
     async fn drawn(&self) -> sqlx::Result<i64>;
 
@@ -68,17 +82,17 @@ pub trait Source: Send + Sync {
     async fn read(&self, term: i64, wanted: Wanted, wire: &Wire) -> sqlx::Result<Batch>;
 
     /// Records that the broker has the rows, which are sorted.
-    async fn mark(&self, positions: &[Position], delete: bool) -> sqlx::Result<()>;
+    async fn mark(&self, term: i64, positions: &[Position], delete: bool) -> sqlx::Result<()>;
 
     async fn store(&self, term: i64, changes: &Changes) -> sqlx::Result<()>;
 
-    /// Lets the events of some due blocks through; with `adopted_only`, of those not tried yet.
-    async fn due(&self, term: i64, adopted_only: bool) -> sqlx::Result<Vec<Due>>;
+    /// Lets the events of up to `limit` due blocks through; with `adopted_only`, of those not tried yet.
+    async fn due(&self, term: i64, adopted_only: bool, limit: usize) -> sqlx::Result<Vec<Due>>;
 
     async fn backlog(&self) -> sqlx::Result<Backlog>;
 
-    /// Gives up on an unpublished event, and says whether there was one.
-    async fn discard(&self, id: &str, placeholder: bool) -> Result<bool, Error>;
+    /// Gives up on an unpublished event, unless a relay may be sending it.
+    async fn discard(&self, id: &str, placeholder: bool) -> sqlx::Result<Discard>;
 
     /// The topics in use, each with the size of its largest unpublished payload.
     async fn topics(&self) -> sqlx::Result<Vec<(String, u64)>>;
@@ -102,6 +116,9 @@ pub trait Control: Send + Sync {
 
     async fn keeps_history(&self) -> sqlx::Result<bool>;
 
+    /// Stores for how many seconds this relay keeps rows, if it was told. Gives what is stored.
+    async fn remember_retention(&self, seconds: Option<i64>) -> sqlx::Result<Option<i64>>;
+
     /// How many aggregates are blocked, and those that have been for longest.
     async fn blocked(&self, limit: u32) -> sqlx::Result<(u64, Vec<Blocked>)>;
 
@@ -111,4 +128,15 @@ pub trait Control: Send + Sync {
 
 pub trait RelayStore: sqlx::Database {
     fn source(pool: Pool<Self>, tables: Tables) -> Arc<dyn Source>;
+}
+
+/// A connection that has gone silent never fails by itself.
+pub async fn within<T>(
+    limit: Duration,
+    query: impl Future<Output = sqlx::Result<T>>,
+) -> sqlx::Result<T> {
+    let answer = tokio::time::timeout(limit, query).await;
+    answer.unwrap_or_else(|_| {
+        Err(std::io::Error::other(format!("no answer within {limit:?}")).into())
+    })
 }

@@ -12,10 +12,12 @@ use super::core::{Changes, Dispatcher, Due, Lookup, Pace, backoff};
 use super::observer::Observer;
 use super::producer::{Producers, Report};
 use super::record::Position;
-use super::source::Batch;
+use super::source::{Batch, within};
 use super::{Relay, Retention};
 use crate::Error;
 
+/// How many leases a statement may take. Releasing millions of held rows is slow.
+const SLOW_LEASES: u32 = 6;
 /// Marking in bulk is far cheaper, and a mark that is lost costs only a repeat.
 const MARK_WITHIN: Duration = Duration::from_millis(50);
 const LOOK_FOR_DUE: Duration = Duration::from_millis(500);
@@ -24,7 +26,7 @@ const LAST_ANSWERS: Duration = Duration::from_secs(1);
 /// While records wait, the clock alone may make a topic worth asking about.
 const TICK: Duration = Duration::from_millis(100);
 
-type Running<'a, T> = Fuse<BoxFuture<'a, sqlx::Result<T>>>;
+type Running<'a, T> = Fuse<BoxFuture<'a, T>>;
 
 /// These three never overlap, so that no read sees half of a change to the blocks.
 enum TableWork {
@@ -41,7 +43,7 @@ pub struct Term<'a> {
     dispatcher: Dispatcher,
     pace: Pace,
     producers: Producers,
-    table_work: Running<'a, TableWork>,
+    table_work: Running<'a, sqlx::Result<TableWork>>,
     marking: Running<'a, Vec<Position>>,
     lookups: FuturesUnordered<BoxFuture<'static, (String, Lookup)>>,
     mark_at: Option<Instant>,
@@ -100,7 +102,7 @@ impl<'a> Term<'a> {
             let alarm = tokio::time::sleep_until(self.next_alarm(now).into());
             tokio::select! {
                 work = &mut self.table_work => self.finish_table_work(work?),
-                marked = &mut self.marking => self.finish_marking(marked?),
+                marked = &mut self.marking => self.finish_marking(marked),
                 1.. = self.producers.reports.recv_many(&mut reports, 4096) => self.take_reports(&mut reports),
                 Some((topic, lookup)) = self.lookups.next() => self.finish_lookup(&topic, lookup),
                 committed = self.relay.wake.wait() => match committed {
@@ -204,6 +206,9 @@ impl<'a> Term<'a> {
             _ => self.observer.kafka_answered(),
         }
         self.dispatcher.end_lookup(topic, lookup, Instant::now());
+        if let Some((first, why)) = self.dispatcher.first_stuck(topic) {
+            self.observer.partition_stuck(first, &why);
+        }
     }
 
     fn start_table_work(&mut self, now: Instant) {
@@ -221,7 +226,8 @@ impl<'a> Term<'a> {
         } else if self.stopping || !self.dispatcher.has_room() {
             return;
         } else if self.dispatcher.blocked() > 0 && is_due(self.due_at) {
-            let due = relay.source.due(term, relay.until_empty);
+            let limit = self.dispatcher.room_for_due(self.pace.limit);
+            let due = relay.source.due(term, relay.until_empty, limit);
             due.map(|due| due.map(TableWork::Due)).boxed()
         } else if is_due(self.pace.read_at) {
             let from_head = self.pace.begin_read(now);
@@ -238,7 +244,7 @@ impl<'a> Term<'a> {
         } else {
             return;
         };
-        self.table_work = work.fuse();
+        self.table_work = within(relay.lease * SLOW_LEASES, work).boxed().fuse();
     }
 
     fn finish_table_work(&mut self, work: TableWork) {
@@ -284,15 +290,12 @@ impl<'a> Term<'a> {
         }
         let waited = *self.mark_at.get_or_insert(now + MARK_WITHIN) <= now;
         if waited || self.stopping || unmarked >= self.relay.batch_size.div_ceil(2) {
-            let (relay, positions) = (self.relay, self.dispatcher.begin_mark());
-            let delete = relay.retention == Some(Retention::DeleteOnAck);
-            let mark = async move {
-                relay
-                    .source
-                    .mark(&positions, delete)
-                    .await
-                    .map(|()| positions)
-            };
+            let mark = mark(
+                self.relay,
+                self.observer,
+                self.number,
+                self.dispatcher.begin_mark(),
+            );
             (self.marking, self.mark_at) = (mark.boxed().fuse(), None);
         }
     }
@@ -301,4 +304,30 @@ impl<'a> Term<'a> {
         self.observer.published(marked.len());
         self.dispatcher.end_mark(marked);
     }
+}
+
+/// Tries for as long as the term lasts. Starting over would send the same events again, without
+/// end if the table refuses every mark.
+async fn mark(
+    relay: &Relay,
+    observer: &Observer,
+    term: i64,
+    positions: Vec<Position>,
+) -> Vec<Position> {
+    let delete = relay.retention == Some(Retention::DeleteOnAck);
+    let mut failures = 0;
+    while let Err(error) = within(
+        relay.lease * SLOW_LEASES,
+        relay.source.mark(term, &positions, delete),
+    )
+    .await
+    {
+        observer.database_failed(&error.into());
+        tokio::time::sleep(backoff(TICK, relay.max_backoff(), failures)).await;
+        failures += 1;
+    }
+    if failures > 0 {
+        observer.database_answered();
+    }
+    positions
 }

@@ -203,6 +203,17 @@ async fn v2_goes_by_time_then_id_with_mapped_columns_and_a_familys_routes() {
         unmapped.contains("has no column `id`") && unmapped.contains("event_id"),
         "{unmapped}"
     );
+    let mapped = "--schema java --column id=event_id --column created_at=occurredAt";
+    let early = theirs
+        .run(&format!("status {mapped}"))
+        .await
+        .exits(2)
+        .stderr;
+    assert!(
+        early.contains("run `outbox migrate`"),
+        "looking creates nothing: {early}"
+    );
+    theirs.run(&format!("migrate {mapped}")).await.exits(0);
     let status =
         "status --format json --schema java --column id=event_id --column created_at=occurredAt";
     assert_eq!(theirs.run(status).await.exits(0).json()["pending"], 4);
@@ -356,4 +367,38 @@ async fn a_service_cuts_over_from_its_poller_and_back() {
         theirs.sent().await,
         ["1", "2", "3", "4", "5", "6", "7", "8"]
     );
+}
+
+#[tokio::test]
+async fn rows_that_cannot_be_marked_are_not_sent_again_and_again() {
+    let theirs = Theirs::new(Layout::V1, &[]).await;
+    theirs.insert("1, 3", "1", "Placed").await;
+    let ignore = "CREATE SEQUENCE tries; CREATE FUNCTION ignore() RETURNS trigger LANGUAGE plpgsql
+            AS $$ BEGIN PERFORM nextval('tries'); RETURN NULL; END $$;
+        CREATE TRIGGER ignore BEFORE UPDATE ON order_outbox FOR EACH ROW EXECUTE FUNCTION ignore()";
+    theirs.db.execute(ignore).await;
+    let table = ExistingTable::new("order_outbox", Layout::V1, theirs.db.pool.clone()).unwrap();
+    let relay = table
+        .route("Placed", &theirs.topic)
+        .unwrap()
+        .relay(theirs.broker.kafka())
+        .spawn();
+    eventually("several tries", async || {
+        theirs.db.count("tries WHERE last_value > 3").await > 0
+    })
+    .await;
+    assert!(relay.health().problem().unwrap().contains("stay pending"));
+    theirs
+        .db
+        .execute("DROP TRIGGER ignore ON order_outbox")
+        .await;
+    eventually("the marks", async || {
+        theirs
+            .db
+            .count("order_outbox WHERE status = 'PENDING'")
+            .await
+            == 0
+    })
+    .await;
+    assert_eq!(theirs.sent().await, ["1", "2", "3"]);
 }

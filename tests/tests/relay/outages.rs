@@ -6,7 +6,7 @@ use outbox_tests::{Backend, Broker, Proxy, eventually, on_each_database, within_
 use sqlx::Postgres;
 use sqlx::postgres::PgPoolOptions;
 
-use crate::rig::{Rig, drain, noted};
+use crate::rig::{Rig, drain, noted, signal};
 
 on_each_database!(a_broker_outage_past_every_timeout_fails_no_event);
 
@@ -135,4 +135,86 @@ async fn a_partition_without_a_leader_cannot_fill_the_window() {
     proxy.mend();
     rig.all_published().await;
     rig.assert_in_order(500).await;
+}
+
+#[tokio::test]
+async fn a_stuck_partition_is_reported_long_before_it_fills_the_window() {
+    let rig = Rig::<Postgres>::on(Broker::private(), 1, &[]).await;
+    let proxy = Proxy::kafka(&rig.broker).await;
+    proxy.hide_leader(&rig.topic);
+    let id = rig.write("a").await[0];
+    let (failed, mut failures) = tokio::sync::watch::channel(String::new());
+    let relay = rig
+        .relay_through(&proxy.address)
+        .on_failure(move |failure| {
+            failed.send_replace(format!("{} {}", failure.event_id, failure.error));
+        });
+    let _relay = relay.spawn();
+    let stuck = failures.wait_for(|failure| failure.starts_with(&format!("{id} partition 0")));
+    within_deadline("the report", stuck).await.unwrap();
+}
+
+#[tokio::test]
+async fn an_event_that_the_relay_holds_through_an_outage_cannot_be_discarded() {
+    let rig = Rig::<Postgres>::on(Broker::private(), 1, &[]).await;
+    let proxy = Proxy::kafka(&rig.broker).await;
+    proxy.cut();
+    let discard = format!("discard {} --yes", rig.write("a").await[0]);
+    let mut command = rig.command("relay --until-empty");
+    let mut relay = command
+        .env("KAFKA_BROKERS", &proxy.address)
+        .spawn()
+        .unwrap();
+    eventually("a leader", async || rig.status().await.leader.is_some()).await;
+    assert!(
+        rig.run(&discard)
+            .await
+            .exits(2)
+            .stderr
+            .contains("stop the relay first")
+    );
+
+    signal(&relay, "TERM").await;
+    let ended = within_deadline("its end", relay.wait()).await.unwrap();
+    assert_eq!(ended.code(), Some(2), "the table was not drained");
+    rig.run(&discard).await.exits(0);
+}
+
+#[tokio::test]
+async fn a_statement_that_never_returns_does_not_stop_the_relay() {
+    let rig = Rig::<Postgres>::new().await;
+    rig.write("a").await;
+    let mut lock = rig.db.begin().await;
+    Postgres::run(&mut lock, "SELECT FROM order_outbox FOR UPDATE")
+        .await
+        .unwrap();
+    let relay = rig.relay().lease(Duration::from_secs(1)).spawn();
+    let gave_up = async || {
+        relay
+            .health()
+            .problem()
+            .is_some_and(|problem| problem.contains("no answer within"))
+    };
+    eventually("the deadline", gave_up).await;
+    lock.rollback().await.unwrap();
+    rig.all_published().await;
+}
+
+/// A promoted replica may draw a position again that the relay has sent under.
+#[tokio::test]
+async fn an_acknowledgement_from_before_a_failover_marks_no_row_after_it() {
+    let rig = Rig::<Postgres>::on(Broker::private(), 1, &[]).await;
+    let proxy = Proxy::kafka(&rig.broker).await;
+    let _relay = rig.relay_through(&proxy.address).spawn();
+    rig.write("a").await;
+    rig.all_published().await;
+    proxy.mute();
+    rig.write("lost").await;
+    rig.broker.wait_for(&rig.topic, 2).await;
+    let failover = "UPDATE order_outbox_relay SET server = 'epoch';
+        UPDATE order_outbox SET id = gen_random_uuid(), partition_key = 'new' WHERE position = 2";
+    rig.db.execute(failover).await;
+    proxy.mend();
+    rig.all_published().await;
+    assert_eq!(rig.sent().await, "a1 lost1 new1");
 }

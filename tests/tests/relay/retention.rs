@@ -54,7 +54,10 @@ async fn a_period_can_be_set_or_rows_kept_for_ever<DB: Backend>() {
         .await
         .exits(0);
     drain(rig.relay().retention(Retention::For(Duration::MAX))).await;
-    assert_eq!(rig.db.count("order_outbox").await, 2);
+    // One that is told nothing keeps to what the last was told.
+    rig.write("a").await;
+    drain(rig.relay()).await;
+    assert_eq!(rig.db.count("order_outbox").await, 3);
     let _relay = rig.command("relay --retention 100ms").spawn().unwrap();
     eventually("the clean-up", async || {
         rig.db.count("order_outbox").await == 0

@@ -176,6 +176,8 @@ fn properties_that_would_break_a_promise_are_refused_and_secrets_stay_hidden() {
         .set("acks", "all")
         .unwrap();
     assert!(!format!("{kafka:?}").contains(WRONG));
+    let renamed = kafka.clone().set("metadata.broker.list", "file").unwrap();
+    assert!(!format!("{:?}", renamed.set("bootstrap.servers", "flag").unwrap()).contains("file"));
     for (name, value, cause) in [
         ("acks", "1", "could be lost"),
         ("topic.request.required.acks", "0", "could be lost"),

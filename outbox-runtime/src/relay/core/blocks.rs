@@ -87,6 +87,11 @@ impl Blocks {
         self.blocks.len()
     }
 
+    pub fn refused_and_trying(&self) -> usize {
+        let counts = |block: &&Block| block.state == State::Trying && block.attempts > 0;
+        self.blocks.values().filter(counts).count()
+    }
+
     /// Whether the record may go on. If not, it is noted to be held.
     pub fn admit(&mut self, record: &mut Record) -> bool {
         match self.blocks.get(&record.aggregate) {

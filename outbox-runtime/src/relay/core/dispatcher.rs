@@ -207,17 +207,23 @@ impl Dispatcher {
 
     /// Rows that wait for a stuck partition have filled the window: they wait in the table instead.
     fn evict_from_stuck_lanes(&mut self, topic: usize) {
-        for partition in 0..self.topics[topic].lanes.len() {
-            let Topic { name, lanes, .. } = &mut self.topics[topic];
-            if lanes[partition].is_stuck() {
-                let error = format!(
-                    "partition {partition} of topic `{name}` acknowledges nothing; check its leader and its in-sync replicas"
-                );
-                for record in std::mem::take(&mut lanes[partition].waiting) {
-                    self.block(record, error.clone(), false);
-                }
+        for (partition, error) in self.topics[topic].stuck() {
+            for record in std::mem::take(&mut self.topics[topic].lanes[partition].waiting) {
+                self.block(record, error.clone(), false);
             }
         }
+    }
+
+    /// The first record in flight to a stuck partition of the topic, and what to say of it.
+    pub fn first_stuck(&self, name: &str) -> Option<(&Record, String)> {
+        let topic = *self.topic_numbers.get(name)?;
+        let (partition, why) = self.topics[topic].stuck().into_iter().next()?;
+        let flights = self.flights.iter().map(|(_, flight)| flight);
+        let there = flights.filter(|flight| (flight.topic, flight.partition) == (topic, partition));
+        Some((
+            &there.min_by_key(|flight| flight.record.position)?.record,
+            why,
+        ))
     }
 
     /// Offers `send` every record that may go now.
@@ -383,6 +389,14 @@ impl Dispatcher {
 
     pub fn end_changes(&mut self, changes: Changes) {
         self.blocks.stored(changes, &mut self.scan);
+    }
+
+    /// How many blocks to try at once. Refused events go one by one and are first in line, so too
+    /// many of them would starve the rest.
+    pub fn room_for_due(&self, read_limit: usize) -> usize {
+        (read_limit / 4)
+            .saturating_sub(self.blocks.refused_and_trying())
+            .max(1)
     }
 
     pub fn end_due(&mut self, due: Vec<Due>) {

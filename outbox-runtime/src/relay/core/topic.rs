@@ -33,6 +33,8 @@ pub struct Topic {
     /// Per partition. librdkafka does not split a batch that the topic finds too large, and no
     /// batch is larger than what is in flight.
     pub max_bytes: usize,
+    /// The partitions that were refusing records when the last producer ended.
+    wary: Vec<bool>,
     unusable: Option<String>,
     first_denied_at: Option<Instant>,
     answered_at: Option<Instant>,
@@ -46,6 +48,7 @@ impl Topic {
             name,
             lanes: Vec::new(),
             max_bytes: MAX_BYTES_IN_FLIGHT,
+            wary: Vec::new(),
             unusable: None,
             first_denied_at: None,
             answered_at: None,
@@ -95,6 +98,9 @@ impl Topic {
                 self.first_denied_at = None;
                 if self.lanes.is_empty() {
                     self.lanes.resize_with(count, Lane::default);
+                    for (lane, wary) in self.lanes.iter_mut().zip(&self.wary) {
+                        lane.wary = *wary;
+                    }
                 }
                 self.lanes.len() != count
             }
@@ -107,11 +113,30 @@ impl Topic {
         }
     }
 
+    /// Each partition that is stalled while the cluster is well, and what to say of it.
+    pub fn stuck(&self) -> Vec<(usize, String)> {
+        let stuck = self
+            .lanes
+            .iter()
+            .enumerate()
+            .filter(|(_, lane)| lane.is_stuck());
+        let why = |partition| {
+            let name = &self.name;
+            format!(
+                "partition {partition} of topic `{name}` acknowledges nothing; check its leader and its in-sync replicas"
+            )
+        };
+        stuck
+            .map(|(partition, _)| (partition, why(partition)))
+            .collect()
+    }
+
     /// For a new producer, of which no partition knows.
     pub fn take_lanes(&mut self) -> Vec<Lane> {
         self.asking = false;
         if !self.lanes.is_empty() {
             self.answered_at = None;
+            self.wary = self.lanes.iter().map(|lane| lane.wary).collect();
         }
         std::mem::take(&mut self.lanes)
     }

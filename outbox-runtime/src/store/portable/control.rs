@@ -1,5 +1,6 @@
 //! The lease and the list of blocked aggregates.
 
+use std::fmt::Display;
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -7,14 +8,13 @@ use chrono::{DateTime, Utc};
 use serde_json::json;
 use sqlx::{Pool, Row as _};
 
-use super::{Db, EACH_OF_2, HORIZON, LOCK_TERM, NOW, Row, after};
+use super::{Db, EACH_OF_2, HORIZON, LOCK_TERM, NOW, Row, SERVER, after};
 use crate::admin::Blocked;
 use crate::relay::core::{Changes, Horizon, StoredBlock};
 use crate::relay::record::{Aggregate, Position};
 use crate::relay::source::Control;
 use crate::tables::Tables;
 
-const DUE_BATCH: u32 = 1000;
 /// Before any real time, which tells the blocks of earlier terms from those of this one.
 const ADOPTED: &str = "'1970-01-01T00:00:00+00:00'";
 
@@ -27,10 +27,24 @@ pub struct Store {
 /// A block as stored, with the id of its event.
 pub type BlockRow = (StoredBlock, String);
 
-/// Holds while term `$1` lasts, and keeps the next from beginning until the statement ends. Each
-/// statement stands alone, so a relay that freezes holds no lock.
-pub fn fence() -> String {
-    format!("EXISTS (SELECT 1 FROM {{table_relay}} WHERE term = $1 {LOCK_TERM})")
+/// Holds while the term, a number or a placeholder, lasts.
+pub fn in_term(term: impl Display) -> String {
+    format!("EXISTS (SELECT 1 FROM {{table_relay}} WHERE term = {term} AND server = {SERVER})")
+}
+
+/// As [`in_term`], and keeps the next term from beginning until the statement ends. Each statement
+/// stands alone, so a relay that freezes holds no lock.
+pub fn fence(term: impl Display) -> String {
+    format!(
+        "EXISTS (SELECT 1 FROM {{table_relay}} WHERE term = {term} AND server = {SERVER} {LOCK_TERM})"
+    )
+}
+
+/// Holds when no relay can have an event in memory.
+pub fn no_leader() -> String {
+    format!(
+        "NOT EXISTS (SELECT 1 FROM {{table_relay}} WHERE holder IS NOT NULL AND expires_at >= {NOW})"
+    )
 }
 
 /// Matches the rows of the released aggregates, which are bound as `$2`.
@@ -49,18 +63,23 @@ pub fn among_released(changes: &Changes) -> (String, String) {
 
 impl Store {
     pub async fn adopt_blocks(&self, term: i64) -> sqlx::Result<Vec<BlockRow>> {
-        let change = format!("trying = false, retry_at = {ADOPTED} WHERE {}", fence());
+        let change = format!("trying = false, retry_at = {ADOPTED} WHERE {}", fence("$1"));
         self.update_blocks(term, &change).await
     }
 
     /// A block stays due for its next minute, in case its event is deleted while it is tried.
-    pub async fn take_due(&self, term: i64, adopted_only: bool) -> sqlx::Result<Vec<BlockRow>> {
+    pub async fn take_due(
+        &self,
+        term: i64,
+        adopted_only: bool,
+        limit: usize,
+    ) -> sqlx::Result<Vec<BlockRow>> {
         let (again, by) = (after("60"), if adopted_only { ADOPTED } else { NOW });
         let change = format!(
             "trying = true, retry_at = {again} WHERE {} AND (aggregate_type, aggregate_id) IN (
                  SELECT aggregate_type, aggregate_id FROM {{table_blocked}}
-                 WHERE retry_at <= {by} ORDER BY retry_at LIMIT {DUE_BATCH})",
-            fence()
+                 WHERE retry_at <= {by} ORDER BY retry_at LIMIT {limit})",
+            fence("$1")
         );
         self.update_blocks(term, &change).await
     }
@@ -119,7 +138,7 @@ impl Store {
                  event_type = excluded.event_type, topic = excluded.topic, error = excluded.error,
                  attempts = excluded.attempts, trying = false, retry_at = excluded.retry_at",
             after("value ->> 8"),
-            fence()
+            fence("$1")
         );
         let blocks = blocks.collect::<serde_json::Value>().to_string();
         let query = sqlx::query(self.tables.sql(&sql)).bind(term).bind(blocks);
@@ -133,7 +152,7 @@ impl Store {
         let (released, pairs) = among_released(changes);
         let sql = format!(
             "DELETE FROM {{table_blocked}} WHERE {} AND {released}",
-            fence()
+            fence("$1")
         );
         let query = sqlx::query(self.tables.sql(&sql)).bind(term).bind(pairs);
         query.execute(&self.pool).await.map(drop)
@@ -144,7 +163,7 @@ impl Store {
 impl Control for Store {
     async fn acquire(&self, holder: &str, lease: Duration) -> sqlx::Result<Option<i64>> {
         let sql = format!(
-            "UPDATE {{table_relay}} SET term = term + 1, holder = $1, expires_at = {}
+            "UPDATE {{table_relay}} SET term = term + 1, holder = $1, server = {SERVER}, expires_at = {}
              WHERE holder IS NULL OR holder = $1 OR expires_at < {NOW} RETURNING term",
             after("$2")
         );
@@ -156,7 +175,7 @@ impl Control for Store {
 
     async fn renew(&self, term: i64, lease: Duration, drawn: i64) -> sqlx::Result<Option<Horizon>> {
         let sql = format!(
-            "UPDATE {{table_relay}} SET expires_at = {} WHERE term = $1 RETURNING {HORIZON}",
+            "UPDATE {{table_relay}} SET expires_at = {} WHERE term = $1 AND server = {SERVER} RETURNING {HORIZON}",
             after("$2")
         );
         let query = sqlx::query_as(self.tables.sql(&sql))
@@ -186,6 +205,12 @@ impl Control for Store {
     async fn keeps_history(&self) -> sqlx::Result<bool> {
         let sql = self.tables.sql("SELECT keeps_history FROM {table_relay}");
         sqlx::query_scalar(sql).fetch_one(&self.pool).await
+    }
+
+    async fn remember_retention(&self, seconds: Option<i64>) -> sqlx::Result<Option<i64>> {
+        let sql = "UPDATE {table_relay} SET keep_seconds = coalesce($1, keep_seconds) RETURNING keep_seconds";
+        let query = sqlx::query_scalar(self.tables.sql(sql)).bind(seconds);
+        Ok(query.fetch_all(&self.pool).await?.pop().flatten())
     }
 
     async fn blocked(&self, limit: u32) -> sqlx::Result<(u64, Vec<Blocked>)> {

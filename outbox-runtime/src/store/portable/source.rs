@@ -9,13 +9,13 @@ use chrono::{DateTime, Utc};
 use sqlx::{Pool, Row as _};
 use uuid::Uuid;
 
-use super::control::{Store, among_released, fence};
+use super::control::{Store, among_released, fence, in_term, no_leader};
 use super::reader::{self, position_among};
 use super::{Db, NOW, PAYLOAD_BYTES, Row, StoredId, checks};
 use crate::admin::{Check, Ledger};
 use crate::relay::core::{Changes, Due, StoredBlock, Wanted};
 use crate::relay::record::{Position, Record};
-use crate::relay::source::{Backlog, Batch, Control, RelayStore, Source};
+use crate::relay::source::{Backlog, Batch, Control, Discard, RelayStore, Source};
 use crate::relay::wire::{Stored, Wire};
 use crate::tables::Tables;
 use crate::{Error, migrate, outbox};
@@ -69,10 +69,6 @@ impl Store {
     }
 }
 
-fn fence_of(term: i64) -> String {
-    fence().replace("$1", &term.to_string())
-}
-
 #[async_trait]
 impl Source for Store {
     fn tables(&self) -> &Tables {
@@ -109,7 +105,7 @@ impl Source for Store {
             "UPDATE {{table}} AS e SET held = false WHERE held AND {} AND NOT EXISTS (
                  SELECT 1 FROM {{table_blocked}} b
                  WHERE b.aggregate_type = e.aggregate_type AND b.aggregate_id = e.aggregate_id)",
-            fence_of(term)
+            fence(term)
         );
         self.run_planned(&orphans).await?;
         let rows = Store::adopt_blocks(self, term).await?;
@@ -120,8 +116,9 @@ impl Source for Store {
         reader::read(self, term, &wanted, wire).await
     }
 
-    async fn mark(&self, positions: &[Position], delete: bool) -> sqlx::Result<()> {
-        let among = position_among(positions);
+    async fn mark(&self, term: i64, positions: &[Position], delete: bool) -> sqlx::Result<()> {
+        // After a failover, these positions may belong to other rows.
+        let among = format!("{} AND {}", position_among(positions), in_term(term));
         if delete {
             // History may have been turned on since this relay started.
             let sql = format!(
@@ -142,7 +139,7 @@ impl Source for Store {
     async fn store(&self, term: i64, changes: &Changes) -> sqlx::Result<()> {
         self.add_blocks(term, changes).await?;
         if !changes.held.is_empty() {
-            let (among, fence) = (position_among(&changes.held), fence_of(term));
+            let (among, fence) = (position_among(&changes.held), fence(term));
             let hold =
                 format!("UPDATE {{table}} SET held = true WHERE {PENDING} AND {among} AND {fence}");
             self.run_planned(&hold).await?;
@@ -151,7 +148,7 @@ impl Source for Store {
             let (released, pairs) = among_released(changes);
             let sql = format!(
                 "UPDATE {{table}} SET held = false WHERE held AND {} AND {released}",
-                fence()
+                fence("$1")
             );
             let query = sqlx::query(self.tables.sql(&sql)).bind(term).bind(pairs);
             query.execute(&self.pool).await?;
@@ -159,8 +156,8 @@ impl Source for Store {
         self.remove_blocks(term, changes).await
     }
 
-    async fn due(&self, term: i64, adopted_only: bool) -> sqlx::Result<Vec<Due>> {
-        let blocks = self.take_due(term, adopted_only).await?;
+    async fn due(&self, term: i64, adopted_only: bool, limit: usize) -> sqlx::Result<Vec<Due>> {
+        let blocks = self.take_due(term, adopted_only, limit).await?;
         if blocks.is_empty() {
             return Ok(Vec::new());
         }
@@ -169,7 +166,7 @@ impl Source for Store {
         let let_through = format!(
             "UPDATE {{table}} SET held = false
              WHERE id IN ({ids} NULL) AND published_at IS NULL AND {} RETURNING position",
-            fence_of(term)
+            fence(term)
         );
         let rows = self.run_planned(&let_through).await?;
         let pending: sqlx::Result<HashSet<i64>> = rows.iter().map(|row| row.try_get(0)).collect();
@@ -205,17 +202,28 @@ impl Source for Store {
         })
     }
 
-    async fn discard(&self, id: &str, placeholder: bool) -> Result<bool, Error> {
+    async fn discard(&self, id: &str, placeholder: bool) -> sqlx::Result<Discard> {
         let Ok(id) = Uuid::parse_str(id) else {
-            return Ok(false);
+            return Ok(Discard::Absent);
         };
+        let row = format!("id = '{id}' AND published_at IS NULL");
         let unsent = format!(", held = false, published_at = {NOW}");
-        let sql = format!(
-            "UPDATE {{table}} SET discarded = true {} WHERE id = $1 AND published_at IS NULL",
-            if placeholder { "" } else { &unsent }
+        let discard = format!(
+            "UPDATE {{table}} SET discarded = true {} WHERE {row} AND (held OR {}) RETURNING 1",
+            if placeholder { "" } else { &unsent },
+            no_leader()
         );
-        let query = sqlx::query(self.tables.sql(&sql)).bind(StoredId::from(id));
-        Ok(query.execute(&self.pool).await?.rows_affected() > 0)
+        if !self.run_planned(&discard).await?.is_empty() {
+            return Ok(Discard::Done);
+        }
+        let found = self
+            .run_planned(&format!("SELECT 1 FROM {{table}} WHERE {row}"))
+            .await?;
+        Ok(if found.is_empty() {
+            Discard::Absent
+        } else {
+            Discard::InFlight
+        })
     }
 
     async fn topics(&self) -> sqlx::Result<Vec<(String, u64)>> {

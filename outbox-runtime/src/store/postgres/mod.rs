@@ -39,6 +39,8 @@ type StoredId = uuid::Uuid;
 const NOW: &str = "now()";
 /// The elements of the JSON array in `$2`, each as `value`.
 const EACH_OF_2: &str = "jsonb_array_elements(CAST($2 AS jsonb))";
+/// Tells this server from the one that it has replaced.
+const SERVER: &str = "pg_postmaster_start_time()";
 const LOCK_TERM: &str = "FOR KEY SHARE";
 /// The statement's own transaction id, and the lowest that is still running.
 const HORIZON: &str =

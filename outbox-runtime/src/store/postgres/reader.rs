@@ -5,7 +5,7 @@ use std::fmt::Write;
 use chrono::{DateTime, Utc};
 use futures_util::TryStreamExt;
 
-use super::control::Store;
+use super::control::{Store, in_term};
 use super::source::{COLUMNS, PENDING, record};
 use crate::relay::core::Wanted;
 use crate::relay::record::Position;
@@ -44,13 +44,13 @@ pub fn time(text: &str) -> Option<DateTime<Utc>> {
 pub async fn read(store: &Store, term: i64, wanted: &Wanted, wire: &Wire) -> sqlx::Result<Batch> {
     let firsts = array(wanted.ranges.iter().map(|range| range.0));
     let lasts = array(wanted.ranges.iter().map(|range| range.1));
-    let limit = wanted.limit;
+    let (limit, in_term) = (wanted.limit, in_term(term));
     // A lateral subquery with a limit can only run once per range, in the ranges' order.
     let sql = format!(
         "SELECT e.* FROM unnest({firsts}, {lasts}) AS r (first, last), LATERAL (
              SELECT {COLUMNS} FROM {{table}} WHERE {PENDING} AND position BETWEEN r.first AND r.last
              ORDER BY position LIMIT {limit}) e
-         WHERE (SELECT term FROM {{table_relay}}) = {term} LIMIT {limit}"
+         WHERE {in_term} LIMIT {limit}"
     );
     let mut rows = sqlx::raw_sql(store.tables.sql(&sql)).fetch(&store.pool);
     let mut batch = Batch::default();

@@ -39,6 +39,7 @@ type StoredId = uuid::fmt::Hyphenated;
 const NOW: &str = "strftime('%Y-%m-%dT%H:%M:%f+00:00', 'now')";
 /// The elements of the JSON array in `$2`, each as `value`.
 const EACH_OF_2: &str = "json_each($2)";
+const SERVER: &str = "''";
 /// A statement that writes has the whole file to itself.
 const LOCK_TERM: &str = "";
 /// While we write, no other writer is running.

@@ -3,7 +3,7 @@
 use chrono::{DateTime, Utc};
 use futures_util::TryStreamExt;
 
-use super::control::Store;
+use super::control::{Store, in_term};
 use super::source::{COLUMNS, PENDING, record};
 use crate::relay::core::Wanted;
 use crate::relay::record::Position;
@@ -28,9 +28,10 @@ pub fn time(text: &str) -> Option<DateTime<Utc>> {
 /// Writers take turns, so no position appears below one that has been seen, and the ranges need no
 /// common snapshot.
 pub async fn read(store: &Store, term: i64, wanted: &Wanted, wire: &Wire) -> sqlx::Result<Batch> {
+    let in_term = in_term("$3");
     let sql = store.tables.sql(&format!(
         "SELECT {COLUMNS} FROM {{table}} INDEXED BY {{name_pending}}
-         WHERE {PENDING} AND position BETWEEN $1 AND $2 AND (SELECT term FROM {{table_relay}}) = $3
+         WHERE {PENDING} AND position BETWEEN $1 AND $2 AND {in_term}
          ORDER BY position LIMIT $4"
     ));
     let mut connection = store.pool.acquire().await?;

@@ -1,22 +1,27 @@
 //! A table that was there before us, as the relay sees it. Only its rows' marks are written.
 
+mod fragments;
+mod read;
+mod shape;
+
 use std::collections::HashSet;
+use std::sync::Mutex;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use futures_util::TryStreamExt;
 use sqlx::Row as _;
 use uuid::Uuid;
 
-use super::control::{BlockRow, Store};
+use self::fragments::Fragments;
+use self::read::Span;
+use super::control::{BlockRow, Store, no_leader};
 use super::{Db, Row, checks};
 use crate::admin::{Check, Ledger};
 use crate::existing::{Column, ExistingTable, Layout};
 use crate::relay::core::{Changes, Due, StoredBlock, Wanted};
 use crate::relay::record::{Aggregate, Position, Record};
-use crate::relay::source::{Backlog, Batch, Control, Source};
+use crate::relay::source::{Backlog, Batch, Control, Discard, Source};
 use crate::relay::wire::Wire;
-use crate::store::Dialect;
 use crate::tables::Tables;
 use crate::{Error, migrate, outbox};
 
@@ -24,70 +29,7 @@ pub struct Existing {
     store: Store,
     table: ExistingTable,
     sql: Fragments,
-}
-
-/// Expressions over the table as `e`, and over its blocks as `b`.
-struct Fragments {
-    id: String,
-    id_type: &'static str,
-    pending: String,
-    order: String,
-    /// The number of a row's [`Position`].
-    number: String,
-    /// The row's aggregate is that of the block.
-    same_aggregate: String,
-    /// The row comes after the block's event.
-    after_block: String,
-    columns: String,
-}
-
-impl Fragments {
-    fn new(table: &ExistingTable) -> Self {
-        let column = |column| format!("e.{}", table.column_name(column).quoted());
-        let text = |which| format!("coalesce({}::text, '')", column(which));
-        let (id, created_at) = (column(Column::Id), column(Column::CreatedAt));
-        let (kind, aggregate) = (text(Column::AggregateType), text(Column::AggregateId));
-        let by_aggregate = format!("{}::text", column(Column::AggregateId));
-        let (id_type, pending, order, number, after_block, key);
-        match table.layout {
-            Layout::V1 => {
-                (id_type, order, number, key) =
-                    ("bigint", id.clone(), format!("{id}::bigint"), by_aggregate);
-                pending = format!("{} = 'PENDING'", column(Column::Status));
-                after_block = format!("{id} > b.position");
-            }
-            Layout::V2 => {
-                (id_type, order) = ("uuid", format!("{created_at}, {id}"));
-                pending = format!("{} IS NULL", column(Column::PublishedAt));
-                // Microseconds, with no time at all sorting last as it does in `order`.
-                number = format!(
-                    "CASE WHEN {created_at} = '-infinity' THEN -9e18::bigint
-                          WHEN isfinite({created_at}) THEN (extract(epoch FROM {created_at}) * 1000000)::bigint
-                          WHEN {created_at} IS NULL THEN 9.1e18::bigint ELSE 9e18::bigint END"
-                );
-                after_block = format!("({number}, {id}) > (b.position, b.event_id::uuid)");
-                key = format!(
-                    "coalesce({}::text, {by_aggregate})",
-                    column(Column::PartitionKey)
-                );
-            }
-        }
-        Self {
-            columns: format!(
-                "{number}, {id}::text, {}::text, {kind}, {aggregate}, {}, {key}, {}::text",
-                column(Column::EventId),
-                text(Column::EventType),
-                column(Column::Payload),
-            ),
-            same_aggregate: format!("b.aggregate_type = {kind} AND b.aggregate_id = {aggregate}"),
-            id,
-            id_type,
-            pending,
-            order,
-            number,
-            after_block,
-        }
-    }
+    span: Mutex<Option<Span>>,
 }
 
 impl Existing {
@@ -96,6 +38,7 @@ impl Existing {
         Self {
             store: Store { pool, tables },
             sql: Fragments::new(&table),
+            span: Mutex::default(),
             table,
         }
     }
@@ -142,7 +85,21 @@ impl Existing {
         })
     }
 
-    async fn set_published(&self, positions: &[Position], status: &str) -> sqlx::Result<u64> {
+    async fn any_pending(&self, positions: &[Position]) -> sqlx::Result<bool> {
+        let (Fragments { id, pending, .. }, ids) = (&self.sql, self.ids(positions));
+        let sql = format!("SELECT FROM {{table}} e WHERE {id} = ANY ({ids}) AND {pending} LIMIT 1");
+        let rows = sqlx::raw_sql(self.tables().sql(&sql))
+            .fetch_all(&self.store.pool)
+            .await?;
+        Ok(!rows.is_empty())
+    }
+
+    async fn set_published(
+        &self,
+        positions: &[Position],
+        status: &str,
+        condition: &str,
+    ) -> sqlx::Result<u64> {
         let name = |column| self.table.column_name(column).quoted();
         let status = match self.table.layout {
             Layout::V1 => format!(", {} = '{status}'", name(Column::Status)),
@@ -150,7 +107,7 @@ impl Existing {
         };
         let Fragments { id, pending, .. } = &self.sql;
         let sql = format!(
-            "UPDATE {{table}} e SET {} = now() {status} WHERE {id} = ANY ({}) AND {pending}",
+            "UPDATE {{table}} e SET {} = now() {status} WHERE {id} = ANY ({}) AND {pending} AND ({condition})",
             name(Column::PublishedAt),
             self.ids(positions)
         );
@@ -158,54 +115,6 @@ impl Existing {
             .execute(&self.store.pool)
             .await?;
         Ok(done.rows_affected())
-    }
-
-    async fn check_shape(&self) -> Result<(), Error> {
-        let (tables, layout) = (self.tables(), self.table.layout);
-        let mut connection = self.store.pool.acquire().await?;
-        let found = Db::columns(&mut connection, tables, "").await?;
-        let has = |name: &str| found.iter().any(|column| column == name);
-        let refuse = |problem: String| Err(Error::Schema(format!("table `{tables}` {problem}")));
-        if found.is_empty() {
-            return refuse("does not exist; check its name and schema".to_owned());
-        }
-        if has("position") && has("held") && has("previous") {
-            return refuse("is one of ours; relay it by its service's name".to_owned());
-        }
-        for column in layout.columns() {
-            let name = self.table.column_name(*column);
-            if !has(name.as_str()) {
-                return refuse(format!(
-                    "has no column `{}`; check the layout, or map `{column}` to one of: {}",
-                    name.as_str(),
-                    found.join(", ")
-                ));
-            }
-        }
-        // Only the database can say whether the columns' types will do.
-        let Fragments {
-            id,
-            pending,
-            columns,
-            ..
-        } = &self.sql;
-        let trial = format!(
-            "SELECT {columns} FROM {{table}} e WHERE {pending} AND {id} = ANY ({}) LIMIT 0",
-            self.ids([])
-        );
-        match sqlx::Executor::execute(&mut *connection, sqlx::raw_sql(tables.sql(&trial))).await {
-            Err(sqlx::Error::Database(error))
-                if error
-                    .code()
-                    .is_some_and(|code| code.starts_with("428") || code.starts_with("22")) =>
-            {
-                refuse(format!(
-                    "does not have the types of layout {layout}: {}; check the layout",
-                    error.message()
-                ))
-            }
-            outcome => Ok(outcome.map(drop)?),
-        }
     }
 }
 
@@ -226,6 +135,13 @@ impl Source for Existing {
     async fn check(&self) -> Result<(), Error> {
         self.check_shape().await?;
         let components = [outbox::relay_component::<Db>()];
+        let remedy = "run `outbox migrate` with the same table and layout, or start the relay";
+        migrate::check(&self.store.pool, self.tables(), &components, remedy).await
+    }
+
+    async fn prepare(&self) -> Result<(), Error> {
+        self.check_shape().await?;
+        let components = [outbox::relay_component::<Db>()];
         migrate::migrate(&self.store.pool, self.tables(), &components).await
     }
 
@@ -235,55 +151,42 @@ impl Source for Existing {
     }
 
     async fn adopt_blocks(&self, term: i64) -> sqlx::Result<Vec<StoredBlock>> {
+        self.replace_span(None);
         let rows = self.store.adopt_blocks(term).await?;
         Ok(rows.into_iter().map(|row| self.block(row)).collect())
     }
 
     async fn read(&self, term: i64, wanted: Wanted, _: &Wire) -> sqlx::Result<Batch> {
-        let Fragments {
-            id,
-            pending,
-            order,
-            same_aggregate,
-            after_block,
-            columns,
-            ..
-        } = &self.sql;
-        // No row can be flagged as held, so the blocks are looked up for each.
-        let sql = format!(
-            "SELECT {columns} FROM {{table}} e
-             WHERE {pending} AND {id} <> ALL ({}) AND (SELECT term FROM {{table_relay}}) = {term}
-               AND NOT EXISTS (SELECT FROM {{table_blocked}} b WHERE {same_aggregate}
-                   AND ({after_block} OR {id}::text = b.event_id AND NOT b.trying))
-             ORDER BY {order} LIMIT {}",
-            self.ids(&wanted.taken),
-            wanted.limit
-        );
-        let mut rows = sqlx::raw_sql(self.tables().sql(&sql)).fetch(&self.store.pool);
-        let mut batch = Batch::default();
-        while let Some(row) = rows.try_next().await? {
-            if !batch.push(self.record(&row)?, wanted.limit) {
-                break;
-            }
-        }
-        Ok(batch)
+        self.read_next(term, &wanted).await
     }
 
-    async fn mark(&self, positions: &[Position], _: bool) -> sqlx::Result<()> {
-        self.set_published(positions, "PUBLISHED").await.map(drop)
+    async fn mark(&self, _: i64, positions: &[Position], _: bool) -> sqlx::Result<()> {
+        let marked = self.set_published(positions, "PUBLISHED", "true").await?;
+        // Or else they would be sent again and again.
+        if marked < positions.len() as u64 && self.any_pending(positions).await? {
+            return Err(sqlx::Error::InvalidArgument(format!(
+                "sent rows of `{}` stay pending when they are marked; check its triggers and row policies",
+                self.tables()
+            )));
+        }
+        Ok(())
     }
 
     async fn store(&self, term: i64, changes: &Changes) -> sqlx::Result<()> {
         self.store.add_blocks(term, changes).await?;
+        if !changes.released.is_empty() {
+            self.replace_span(None);
+        }
         self.store.remove_blocks(term, changes).await
     }
 
-    async fn due(&self, term: i64, adopted_only: bool) -> sqlx::Result<Vec<Due>> {
-        let rows = self.store.take_due(term, adopted_only).await?;
+    async fn due(&self, term: i64, adopted_only: bool, limit: usize) -> sqlx::Result<Vec<Due>> {
+        let rows = self.store.take_due(term, adopted_only, limit).await?;
         let blocks: Vec<_> = rows.into_iter().map(|row| self.block(row)).collect();
         if blocks.is_empty() {
             return Ok(Vec::new());
         }
+        self.replace_span(None);
         let Fragments {
             id,
             pending,
@@ -333,14 +236,24 @@ impl Source for Existing {
     }
 
     /// Its events have no sequence of ours, so nobody waits for a placeholder.
-    async fn discard(&self, id: &str, _: bool) -> Result<bool, Error> {
+    async fn discard(&self, id: &str, _: bool) -> sqlx::Result<Discard> {
         let position = match self.table.layout {
             Layout::V1 => id.parse::<i64>().ok().map(Position::from),
             Layout::V2 => Uuid::parse_str(id)
                 .ok()
                 .map(|tie| Position { number: 0, tie }),
         };
-        Ok(self.set_published(position.as_slice(), "DISCARDED").await? > 0)
+        let (row, out_of_reach) = (
+            position.as_slice(),
+            format!("{} OR {}", self.sql.held(), no_leader()),
+        );
+        Ok(
+            match self.set_published(row, "DISCARDED", &out_of_reach).await? {
+                0 if self.any_pending(row).await? => Discard::InFlight,
+                0 => Discard::Absent,
+                _ => Discard::Done,
+            },
+        )
     }
 
     async fn topics(&self) -> sqlx::Result<Vec<(String, u64)>> {
@@ -366,27 +279,8 @@ impl Source for Existing {
     }
 
     async fn checks(&self, long_transaction: Duration) -> sqlx::Result<Vec<Check>> {
-        let first = match self.table.layout {
-            Layout::V1 => Column::Status,
-            Layout::V2 => Column::CreatedAt,
-        };
-        let indexed: bool = sqlx::query_scalar(
-            "SELECT EXISTS (SELECT FROM pg_index i JOIN pg_attribute a ON a.attrelid = i.indrelid
-                 WHERE i.indrelid = to_regclass($1) AND i.indisvalid
-                   AND (i.indpred IS NOT NULL OR a.attnum = i.indkey[0] AND a.attname = $2))",
-        )
-        .bind(self.tables().qualified(""))
-        .bind(self.table.column_name(first).as_str())
-        .fetch_one(&self.store.pool)
-        .await?;
-        let create = format!(
-            "CREATE INDEX CONCURRENTLY ON {{table}} ({}) WHERE {}",
-            self.sql.order, self.sql.pending
-        );
-        let create = self.tables().render(&create.replace("e.\"", "\""));
-        let problem = format!("there is none, so each poll reads the whole table; run: {create}");
         Ok(vec![
-            Check::new("pending index", (!indexed).then_some(problem)),
+            self.check_index().await?,
             checks::open_transactions(&self.store.pool, long_transaction).await?,
         ])
     }

@@ -1,0 +1,88 @@
+//! Finds the next rows to send, in a table whose indexes are not of our choosing.
+
+use std::sync::PoisonError;
+
+use futures_util::TryStreamExt;
+use sqlx::Row as _;
+
+use super::Existing;
+use super::fragments::Fragments;
+use crate::existing::Layout;
+use crate::relay::core::Wanted;
+use crate::relay::source::{Batch, Source};
+use crate::store::postgres::control::in_term;
+
+const SPAN_ROWS: usize = 50_000;
+
+/// The first and last id of the rows that were next to be sent, in a table of layout v1.
+///
+/// Its index of pending rows is not in id order. So a read either sorts the whole backlog, or walks
+/// the primary key past all of history; with a span it does the first once for many batches. A row
+/// that commits late below the span waits for the next, and its successors are above this one.
+pub type Span = (i64, i64);
+
+impl Existing {
+    pub(super) async fn read_next(&self, term: i64, wanted: &Wanted) -> sqlx::Result<Batch> {
+        let Fragments { id, pending, .. } = &self.sql;
+        let (taken, in_term, held) = (self.ids(&wanted.taken), in_term(term), self.sql.held());
+        let sendable = format!(
+            "FROM {{table}} e WHERE {pending} AND {id} <> ALL ({taken}) AND {in_term} AND NOT {held}"
+        );
+        if self.table.layout != Layout::V1 {
+            return self.fetch(&sendable, wanted.limit).await;
+        }
+        let within =
+            |(first, last): Span| format!("{sendable} AND {id} BETWEEN {first} AND {last}");
+        let mut span = self.replace_span(None);
+        loop {
+            let is_fresh = span.is_none();
+            if is_fresh {
+                span = self.find_span(&sendable).await?;
+            }
+            let Some(current) = span.take() else {
+                return Ok(Batch::default());
+            };
+            let mut batch = self.fetch(&within(current), wanted.limit).await?;
+            if is_fresh || !batch.records.is_empty() {
+                self.replace_span(batch.cut.then_some(current));
+                // More may lie beyond an old span.
+                batch.cut |= !is_fresh;
+                return Ok(batch);
+            }
+        }
+    }
+
+    /// Forget the span whenever a block gives way, since rows below it may then be sendable.
+    pub(super) fn replace_span(&self, span: Option<Span>) -> Option<Span> {
+        let mut kept = self.span.lock().unwrap_or_else(PoisonError::into_inner);
+        std::mem::replace(&mut kept, span)
+    }
+
+    async fn find_span(&self, sendable: &str) -> sqlx::Result<Option<Span>> {
+        // `+ 0` and the settings keep the planner on the index of pending rows, even while its
+        // statistics tell of a backlog that has gone.
+        let sql = format!(
+            "SET LOCAL enable_seqscan = off; SET LOCAL jit = off;
+             SELECT min(id), max(id) FROM (SELECT {}::bigint + 0 AS id {sendable} ORDER BY 1 LIMIT {SPAN_ROWS}) next",
+            self.sql.id
+        );
+        let rows = sqlx::raw_sql(self.tables().sql(&sql))
+            .fetch_all(&self.store.pool)
+            .await?;
+        let row = rows.first().ok_or(sqlx::Error::RowNotFound)?;
+        Ok(Option::zip(row.try_get(0)?, row.try_get(1)?))
+    }
+
+    async fn fetch(&self, from: &str, limit: usize) -> sqlx::Result<Batch> {
+        let Fragments { columns, order, .. } = &self.sql;
+        let sql = format!("SELECT {columns} {from} ORDER BY {order} LIMIT {limit}");
+        let mut rows = sqlx::raw_sql(self.tables().sql(&sql)).fetch(&self.store.pool);
+        let mut batch = Batch::default();
+        while let Some(row) = rows.try_next().await? {
+            if !batch.push(self.record(&row)?, limit) {
+                break;
+            }
+        }
+        Ok(batch)
+    }
+}

@@ -1,0 +1,83 @@
+//! Whether the table is what its layout says.
+
+use super::Existing;
+use super::fragments::Fragments;
+use crate::Error;
+use crate::admin::Check;
+use crate::existing::{Column, Layout};
+use crate::relay::source::Source;
+use crate::store::Dialect;
+use crate::store::postgres::Db;
+
+impl Existing {
+    pub(super) async fn check_shape(&self) -> Result<(), Error> {
+        let (tables, layout) = (self.tables(), self.table.layout);
+        let mut connection = self.store.pool.acquire().await?;
+        let found = Db::columns(&mut connection, tables, "").await?;
+        let has = |name: &str| found.iter().any(|column| column == name);
+        let refuse = |problem: String| Err(Error::Schema(format!("table `{tables}` {problem}")));
+        if found.is_empty() {
+            return refuse("does not exist; check its name and schema".to_owned());
+        }
+        if has("position") && has("held") && has("previous") {
+            return refuse("is one of ours; relay it by its service's name".to_owned());
+        }
+        for column in layout.columns() {
+            let name = self.table.column_name(*column);
+            if !has(name.as_str()) {
+                return refuse(format!(
+                    "has no column `{}`; check the layout, or map `{column}` to one of: {}",
+                    name.as_str(),
+                    found.join(", ")
+                ));
+            }
+        }
+        // Only the database can say whether the columns' types will do.
+        let Fragments {
+            id,
+            pending,
+            columns,
+            ..
+        } = &self.sql;
+        let trial = format!(
+            "SELECT {columns} FROM {{table}} e WHERE {pending} AND {id} = ANY ({}) LIMIT 0",
+            self.ids([])
+        );
+        match sqlx::Executor::execute(&mut *connection, sqlx::raw_sql(tables.sql(&trial))).await {
+            Err(sqlx::Error::Database(error))
+                if error
+                    .code()
+                    .is_some_and(|code| code.starts_with("428") || code.starts_with("22")) =>
+            {
+                refuse(format!(
+                    "does not have the types of layout {layout}: {}; check the layout",
+                    error.message()
+                ))
+            }
+            outcome => Ok(outcome.map(drop)?),
+        }
+    }
+
+    pub(super) async fn check_index(&self) -> sqlx::Result<Check> {
+        let first = match self.table.layout {
+            Layout::V1 => Column::Status,
+            Layout::V2 => Column::CreatedAt,
+        };
+        let indexed: bool = sqlx::query_scalar(
+            "SELECT EXISTS (SELECT FROM pg_index i JOIN pg_attribute a ON a.attrelid = i.indrelid
+                 WHERE i.indrelid = to_regclass($1) AND i.indisvalid
+                   AND (i.indpred IS NOT NULL OR a.attnum = i.indkey[0] AND a.attname = $2))",
+        )
+        .bind(self.tables().qualified(""))
+        .bind(self.table.column_name(first).as_str())
+        .fetch_one(&self.store.pool)
+        .await?;
+        let create = format!(
+            "CREATE INDEX CONCURRENTLY ON {{table}} ({}) WHERE {}",
+            self.sql.order, self.sql.pending
+        );
+        let create = self.tables().render(&create.replace("e.\"", "\""));
+        let problem = format!("there is none, so each poll reads the whole table; run: {create}");
+        Ok(Check::new("pending index", (!indexed).then_some(problem)))
+    }
+}
