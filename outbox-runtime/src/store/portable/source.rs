@@ -11,7 +11,7 @@ use uuid::Uuid;
 
 use super::control::{Store, among_released, fence, in_term, no_leader};
 use super::reader::{self, position_among};
-use super::{Db, NOW, PAYLOAD_BYTES, Row, StoredId, checks};
+use super::{Db, NOW, PAYLOAD_BYTES, Row, checks};
 use crate::admin::{Check, Ledger};
 use crate::relay::core::{Changes, Due, StoredBlock, Wanted};
 use crate::relay::record::{Position, Record};
