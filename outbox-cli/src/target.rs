@@ -14,7 +14,7 @@ pub struct Target {
     /// The service whose outbox it is
     #[arg(long, required_unless_present = "layout", conflicts_with = "layout")]
     service: Option<String>,
-    /// The table, if it is not <SERVICE>_outbox
+    /// The table, if it is not named after the service
     #[arg(long)]
     table: Option<String>,
     /// The table's PostgreSQL schema

@@ -19,6 +19,7 @@ const LETTERS: usize = 32;
 /// Other instances leave a dead letter alone for so long while one is sending it.
 const LETTER_LEASE: TimeDelta = TimeDelta::seconds(15);
 const COUNT_INTERVAL: Duration = Duration::from_secs(5);
+const SLOWEST_COUNT: Duration = Duration::from_secs(60);
 
 /// Cuts a chore's pause short.
 #[derive(Default)]
@@ -158,7 +159,7 @@ pub async fn count_and_forget<DB: Database>(engine: Arc<Engine<DB>>) {
             observe::held(&inbox.name, &counts);
         }
         // With millions held, counting them must not become the database's main work.
-        let next = started + COUNT_INTERVAL.max(started.elapsed() * 50);
+        let next = started + (started.elapsed() * 50).clamp(COUNT_INTERVAL, SLOWEST_COUNT);
         let cutoff = Utc::now() - span(inbox.limits.remember_ids);
         while tokio::time::Instant::now() < next {
             let forget =

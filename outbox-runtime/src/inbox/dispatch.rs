@@ -80,7 +80,8 @@ impl<DB: Database> Dispatcher<DB> {
                 DB::joined_at(&mut *inbox.pool.acquire().await?, &inbox.tables, Utc::now()).await?,
             );
         }
-        let connections = inbox.pool.options().get_max_connections() as usize;
+        // One is left for the chores, and for a handler that also uses the pool.
+        let connections = inbox.pool.options().get_max_connections().max(2) as usize - 1;
         Ok(Self {
             queue: Queue::new(inbox.limits.batch),
             workers: JoinSet::new(),

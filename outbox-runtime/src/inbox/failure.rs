@@ -6,6 +6,11 @@ use std::error::Error as StdError;
 use std::fmt;
 use std::time::Duration;
 
+/// A full or failing disk under PostgreSQL, and a full one under SQLite.
+const DISK_FAILURES: [&str; 3] = ["53100", "58030", "13"];
+/// As on a server that has just been demoted.
+const READ_ONLY: &str = "25006";
+
 pub type BoxError = Box<dyn StdError + Send + Sync>;
 
 /// Why a handler did not apply an event. Everything that it wrote is rolled back.
@@ -64,20 +69,33 @@ impl HandlerError {
 
     /// Whether a statement failed for a reason that is no fault of the event.
     pub(super) fn is_mishap(&self) -> bool {
-        self.causes().any(|cause| match cause.downcast_ref() {
-            Some(crate::Error::Database(error)) => is_mishap(error),
-            _ => cause.downcast_ref().is_some_and(is_mishap),
-        })
+        self.database_errors().any(is_mishap)
+    }
+
+    /// No event is the cause of this, however often it meets it.
+    pub(super) fn is_disk_failure(&self) -> bool {
+        let mut codes = self
+            .database_errors()
+            .filter_map(|error| error.as_database_error()?.code());
+        codes.any(|code| DISK_FAILURES.contains(&&*code))
+    }
+
+    fn database_errors(&self) -> impl Iterator<Item = &sqlx::Error> {
+        self.causes()
+            .filter_map(|cause| match cause.downcast_ref() {
+                Some(crate::Error::Database(error)) => Some(error),
+                _ => cause.downcast_ref(),
+            })
     }
 }
 
 /// A deadlock, a lost connection, a full disk and the like.
 pub fn is_mishap(error: &sqlx::Error) -> bool {
-    let unwritable = ["53100", "58030", "25006", "13"];
+    let unwritable = |code: &str| code == READ_ONLY || DISK_FAILURES.contains(&code);
     match error {
         sqlx::Error::Database(error) => error
             .code()
-            .is_some_and(|code| crate::error::is_passing(&code) || unwritable.contains(&&*code)),
+            .is_some_and(|code| crate::error::is_passing(&code) || unwritable(&code)),
         sqlx::Error::Io(_) | sqlx::Error::PoolTimedOut | sqlx::Error::WorkerCrashed => true,
         _ => false,
     }

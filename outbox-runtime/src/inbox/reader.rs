@@ -137,9 +137,17 @@ fn stream(record: &Record, envelope: &Envelope, facts: &Facts) -> Result<Stream,
     let id = id.or(record.key()).ok_or(
         "the event has a sequence, and neither an aggregate id nor a key; have a decoder give one",
     )?;
+    // Or else `orders` and `payments` from such producers would share one sequence for each id.
+    let kind = match (envelope.source.as_str(), envelope.aggregate_type.as_str()) {
+        ("", "") => record
+            .topic
+            .rsplit_once('.')
+            .map_or(&*record.topic, |(stem, _)| stem),
+        (_, kind) => kind,
+    };
     Ok(Stream::aggregate(
         &envelope.source,
-        &envelope.aggregate_type,
+        kind,
         &text::identifier(id),
     ))
 }

@@ -160,8 +160,8 @@ impl<DB: Database> Inbox<DB> {
         Ok(self)
     }
 
-    /// How many handlers run at once, each on a connection of the pool; 8 by default, and never
-    /// more than the pool's size. On SQLite it is 1.
+    /// How many handlers run at once, each on a connection of the pool; 8 by default, and
+    /// at most one less than the pool's size. On SQLite it is 1.
     #[must_use]
     pub fn concurrency(mut self, handlers: usize) -> Self {
         self.limits.concurrency = handlers;

@@ -112,7 +112,7 @@ async fn an_aggregate_that_is_locked_elsewhere_holds_up_no_other_of_its_batch() 
     let mut elsewhere = rig.db.begin().await;
     Postgres::run(
         &mut elsewhere,
-        "SELECT FROM billing_inbox_cursors FOR UPDATE",
+        "UPDATE billing_inbox_cursors SET wake_at = wake_at",
     )
     .await
     .unwrap();

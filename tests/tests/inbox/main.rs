@@ -11,6 +11,7 @@ mod guard;
 mod header_names;
 mod kit;
 mod ordering;
+mod redeploying;
 mod rig;
 mod seeing;
 mod setup;

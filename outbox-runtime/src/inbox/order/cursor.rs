@@ -1,8 +1,8 @@
-//! What a stream has passed, in a size that does not grow with its length.
+//! What a stream has passed, in a size that grows only with what it has jumped over.
 
 use super::{Facts, Rules, Time};
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// Stored as JSON in the stream's row.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -17,6 +17,9 @@ pub struct Cursor {
     /// Ids of events that came with a number already used, after a restore at the producer.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     reused: Vec<String>,
+    /// Topics for which an event has waited in vain for a subscriber. The next need not wait again.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub dropped: BTreeSet<String>,
     /// Without sequences: how many events have arrived, and how many have had their turn.
     #[serde(skip_serializing_if = "is_zero")]
     pub arrivals: i64,

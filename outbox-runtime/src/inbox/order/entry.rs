@@ -71,6 +71,11 @@ impl Facts {
     pub fn identity(&self) -> (String, String, Option<i64>) {
         (self.topic.clone(), self.event_id.clone(), self.sequence)
     }
+
+    /// Whether two readings of a record agree on all that its turn depends on.
+    pub fn same_place(&self, other: &Self) -> bool {
+        self.identity() == other.identity() && self.previous == other.previous
+    }
 }
 
 /// Why an event is held in the inbox's table.

@@ -193,9 +193,17 @@ impl Turn {
             State::Retrying if !due && status.aside => Verdict::StepOver,
             State::Retrying if !due => Verdict::Block(status.retry_at),
             State::Early if !due && status.early_turn == self.cursor.turns => Verdict::StepOver,
-            _ if context.rules.topics.contains(&entry.facts.topic) => Verdict::Handle,
-            _ if wait::for_subscriber(entry, context) => Verdict::Block(Some(context.now)),
+            _ if context.rules.topics.contains(&entry.facts.topic) => {
+                self.cursor.dropped.remove(&entry.facts.topic);
+                Verdict::Handle
+            }
+            _ if !self.cursor.dropped.contains(&entry.facts.topic)
+                && wait::for_subscriber(entry, context) =>
+            {
+                Verdict::Block(Some(context.now))
+            }
             _ => {
+                self.cursor.dropped.insert(entry.facts.topic.clone());
                 let reason = format!("no instance subscribes to {}", entry.facts.topic);
                 self.set_late(entry, reason, context, changes)
             }
@@ -238,7 +246,12 @@ impl Turn {
     }
 
     fn refile(&mut self, old: Entry, stream: Stream, facts: Facts, changes: &mut Changes) {
+        // Where it has been passed already, it would be taken for a repeat of itself.
+        let passed = old.status.aside
+            && facts.identity() == old.facts.identity()
+            && (facts.sequence.is_none() || stream == self.stream);
         let mut entry = Entry::arrived(facts, old.record, old.received_at);
+        entry.status.aside = passed;
         if stream != self.stream {
             changes.woken.push(stream.clone());
         } else if !stream.is_sequenced() {

@@ -36,14 +36,19 @@ impl<DB: Database> Batch<'_, DB> {
             |error: &sqlx::Error| error.as_database_error().is_some() && !is_mishap(error);
         let (blame, trouble) = match (abort, self.last_call.take()) {
             (Abort::Handler { error, unprovoked }, Some((job, attempt))) => {
-                let blame = if unprovoked || (alone && !error.is_mishap()) {
-                    Blame::Culprit(job, attempt, error.into())
-                } else if alone {
-                    Blame::Mishap(job, attempt, error.into())
+                if error.is_mishap() {
+                    // Without a pause, its free tries would be gone in milliseconds.
+                    let trouble = sqlx::Error::Io(std::io::Error::other(error.to_string()));
+                    let blame = match alone && !error.is_disk_failure() {
+                        true => Blame::Mishap(job, attempt, error.into()),
+                        false => Blame::Suspect(job),
+                    };
+                    (blame, alone.then_some(trouble))
+                } else if unprovoked || alone {
+                    (Blame::Culprit(job, attempt, error.into()), None)
                 } else {
-                    Blame::Suspect(job)
-                };
-                (blame, None)
+                    (Blame::Suspect(job), None)
+                }
             }
             (Abort::Swallowed, Some((job, attempt))) if alone => {
                 let error = HandlerError::transient(

@@ -38,7 +38,9 @@ impl<DB: Database> Batch<'_, DB> {
         let envelope = match &entry.envelope {
             Some(envelope) => envelope.clone(),
             None => match inbox.reader.read(&entry.record) {
-                Ok(Some(event)) if event.stream == job.stream && event.facts == entry.facts => {
+                Ok(Some(event))
+                    if event.stream == job.stream && event.facts.same_place(&entry.facts) =>
+                {
                     event.envelope
                 }
                 Ok(Some(event)) => return Ok(Outcome::Reread(event.stream, event.facts)),
@@ -50,7 +52,8 @@ impl<DB: Database> Batch<'_, DB> {
         };
         let handler = match inbox.handlers.find(&entry.facts.topic, &envelope) {
             Some(handler) => handler,
-            None if failures == 0 => return Ok(Outcome::Unhandled),
+            // Not `attempts`, which an operator's retry resets.
+            None if entry.status.failed_at.is_none() => return Ok(Outcome::Unhandled),
             None => {
                 return refuse(format!(
                     "{} had a handler that failed, and has none here; retry it where it has one, or skip it",

@@ -21,6 +21,7 @@ const TIME_SLICE: Duration = Duration::from_millis(200);
 /// Most streams hold nothing or are blocked at their head, so the first page is tiny.
 const FIRST_PAGE: usize = 2;
 const MAX_ROWS_PER_LOAD: usize = 1024;
+const MAX_BYTES_PER_LOAD: usize = 8 << 20;
 
 pub enum Report {
     Committed {
@@ -75,6 +76,8 @@ struct Batch<'a, DB: Database> {
     calls: Vec<usize>,
     /// The job and event of the last handler run.
     last_call: Option<(usize, Attempt)>,
+    /// The size of the largest held record so far, by which the next page is measured.
+    largest_loaded: usize,
     /// Events settled, and since when.
     steps: usize,
     started: Instant,
@@ -90,6 +93,7 @@ impl<'a, DB: Database> Batch<'a, DB> {
             progress: vec![Progress::Untouched; jobs.len()],
             calls: vec![0; jobs.len()],
             last_call: None,
+            largest_loaded: 0,
             steps: 0,
             started: Instant::now(),
         }
@@ -130,8 +134,9 @@ impl<'a, DB: Database> Batch<'a, DB> {
         }
         let mut size = FIRST_PAGE;
         while !unfinished.is_empty() && !self.is_full() {
+            let rows = MAX_ROWS_PER_LOAD.min(MAX_BYTES_PER_LOAD / self.largest_loaded.max(1));
             size = (size * 8)
-                .min(MAX_ROWS_PER_LOAD / unfinished.len())
+                .min(rows / unfinished.len())
                 .clamp(FIRST_PAGE, 256);
             let starts: Vec<_> = unfinished
                 .iter()
@@ -237,6 +242,9 @@ impl<'a, DB: Database> Batch<'a, DB> {
             .await?;
         let mut pages: HashMap<Stream, Vec<Entry>> = HashMap::new();
         for (stream, entry) in held {
+            self.largest_loaded = self
+                .largest_loaded
+                .max(entry.record.value().map_or(0, <[u8]>::len));
             pages.entry(stream).or_default().push(entry);
         }
         for page in pages.values_mut() {

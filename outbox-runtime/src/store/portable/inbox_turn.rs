@@ -34,7 +34,9 @@ impl TurnStore for Db {
         );
         let mut locked = cursors(&for_each(connection, tables, &sql, names(streams)).await?)?;
         // Inserting a row locks it. This waits only for another inserter, and all go in one order.
-        let sql = "INSERT INTO {table_cursors} (stream) SELECT stream FROM {given} WHERE true
+        // A conflict alone would also wait for whoever has updated the row.
+        let sql = "INSERT INTO {table_cursors} (stream) SELECT stream FROM {given}
+                   WHERE (SELECT 1 FROM {table_cursors} own WHERE own.stream = given.stream) IS NULL
                    ON CONFLICT DO NOTHING RETURNING stream, progress";
         let mut rest = streams.to_vec();
         rest.retain(|stream| !locked.contains_key(stream));

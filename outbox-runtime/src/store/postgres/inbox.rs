@@ -50,7 +50,7 @@ pub async fn execute<T: Sync>(
         .collect();
     let table = format!("unnest({}) AS given ({names})", arrays.join(", "));
     // The inbox's table is empty most of the time. A plan kept from then would scan it when it is full.
-    let keep_plan = sql.starts_with("INSERT");
+    let keep_plan = sql.starts_with("INSERT") && !sql.contains("(SELECT");
     let mut query =
         sqlx::query(tables.sql(&sql.replace("{given}", &table).replace("{names}", &names)))
             .persistent(keep_plan);

@@ -1,0 +1,137 @@
+//! Held events meet an inbox that is set up otherwise than the one that held them.
+
+use std::time::Duration;
+
+use outbox_runtime::inbox::{Record, Retry, State};
+use outbox_runtime::{HandlerError, Inbox, Received};
+use outbox_tests::{Backend, eventually, on_each_database};
+use serde_json::json;
+use sqlx::Postgres;
+
+use crate::events::{PAID, PLACED, Placed, feed, history, order, placed, plain};
+use crate::rig::{Ledger, Rig, record, states};
+
+on_each_database!(
+    a_passed_over_event_is_handled_when_retried_under_a_mended_decoder,
+    a_decoder_may_stamp_the_time,
+    a_retried_event_is_not_dropped_by_an_instance_without_its_handler,
+    sequences_that_name_no_source_or_type_are_kept_apart_by_topic,
+);
+
+fn stamping<DB: Backend>(inbox: Inbox<DB>, topic: &str) -> Inbox<DB> {
+    inbox.decoder(topic, |record: &Record| {
+        let mut envelope = record.envelope()?;
+        envelope.occurred_at = Some(chrono::Utc::now());
+        Ok(Some(envelope))
+    })
+}
+
+async fn refuse_a1<DB: Backend>(ledger: &Ledger<DB>, events: &[crate::events::Event]) -> i64 {
+    let refusing = ledger.failing(|id, _| match id {
+        "a1" => Err(HandlerError::permanent("not yet")),
+        _ => Ok(()),
+    });
+    let held = feed(events)
+        .deliver(&refusing.go_on_after_dead())
+        .await
+        .unwrap();
+    assert_eq!(states(&held), [("a1", State::Dead)]);
+    held[0].id
+}
+
+async fn a_passed_over_event_is_handled_when_retried_under_a_mended_decoder<DB: Backend>() {
+    let (ledger, [first, second, third]) = (Ledger::<DB>::new().await, order("a"));
+    let dead = refuse_a1(&ledger, &[first, second]).await;
+    let mended = stamping(ledger.inbox(), PLACED);
+    mended.retry_held(dead).await.unwrap();
+    assert!(feed([&third]).deliver(&mended).await.unwrap().is_empty());
+    assert_eq!(ledger.effects().await, ["a2", "a1", "a3"]);
+}
+
+async fn a_decoder_may_stamp_the_time<DB: Backend>() {
+    let (ledger, [first, second, _]) = (Ledger::<DB>::new().await, order("a"));
+    let (inbox, events) = (stamping(ledger.inbox(), PAID), feed([&second, &first]));
+    outbox_tests::within_deadline("both events", events.deliver(&inbox))
+        .await
+        .unwrap();
+    assert_eq!(ledger.effects().await, ["a1", "a2"]);
+}
+
+async fn a_retried_event_is_not_dropped_by_an_instance_without_its_handler<DB: Backend>() {
+    let (ledger, [first, second, _]) = (Ledger::<DB>::new().await, order("a"));
+    let dead = refuse_a1(&ledger, &[first]).await;
+    let older = ledger.bare().subscribe(PLACED).subscribe(PAID);
+    older.retry_held(dead).await.unwrap();
+    let held = feed([&second]).deliver(&older).await.unwrap();
+    assert_eq!(states(&held), [("a1", State::Dead)]);
+}
+
+async fn sequences_that_name_no_source_or_type_are_kept_apart_by_topic<DB: Backend>() {
+    let ledger = Ledger::<DB>::new().await;
+    let numbered =
+        |topic, id, sequence: u8| plain(topic, "7", id).with(json!({"sequence": sequence}));
+    let events = [
+        numbered("payments", "p1", 1),
+        numbered(PAID, "a2", 2),
+        numbered(PLACED, "a1", 1),
+    ];
+    let held = feed(&events)
+        .deliver(&ledger.inbox().subscribe("payments"))
+        .await
+        .unwrap();
+    assert_eq!(states(&held), []);
+    assert_eq!(ledger.effects().await, ["a1", "a2"]);
+}
+
+#[tokio::test]
+async fn all_of_a_dropped_topics_events_share_one_gap_window() {
+    let ledger = Ledger::<Postgres>::new().await;
+    let events = history("a", [PLACED, PAID, PAID, PAID, PLACED, PLACED]);
+    feed(&events[1..4]).deliver(&ledger.inbox()).await.unwrap();
+    let narrower = ledger
+        .bare()
+        .on(record::<Postgres, Placed>)
+        .gap_window(Duration::from_secs(3600));
+    feed([&events[0], &events[4]])
+        .deliver(&narrower)
+        .await
+        .unwrap();
+    assert_eq!(ledger.effects().await, ["a1"]);
+
+    ledger
+        .db
+        .execute("UPDATE billing_inbox SET unclaimed_at = unclaimed_at - interval '2 hours'")
+        .await;
+    let held = feed([&events[5]]).deliver(&narrower).await.unwrap();
+    assert_eq!(
+        states(&held),
+        ["a2", "a3", "a4"].map(|id| (id, State::Late))
+    );
+    assert_eq!(ledger.effects().await, ["a1", "a5", "a6"]);
+}
+
+#[tokio::test]
+async fn a_full_disk_uses_up_no_attempt() {
+    let rig = Rig::<Postgres>::new().await;
+    rig.db.execute("CREATE SEQUENCE tries").await;
+    let write =
+        "SAVEPOINT own; DO $$ BEGIN IF nextval('tries') < 11 THEN RAISE disk_full; END IF; END $$";
+    let inbox =
+        rig.bare()
+            .retry(Retry::default().times(0))
+            .on(async move |tx, event: Received<Placed>| {
+                if let Err(error) = Postgres::run(tx, write).await {
+                    // The transaction is usable again, which must not make this the event's fault.
+                    Postgres::run(tx, "ROLLBACK TO own").await?;
+                    return Err(error.into());
+                }
+                record(tx, event).await
+            });
+    rig.send([&placed("a")]).await;
+    let _running = rig.start(inbox);
+    eventually("an outcome", async || {
+        !rig.effects().await.is_empty() || !rig.held().await.is_empty()
+    })
+    .await;
+    assert_eq!(rig.effects().await, ["a1"]);
+}
