@@ -1,0 +1,5 @@
+//! An HTTP order service, and a billing consumer that publishes in turn.
+
+pub mod billing;
+pub mod events;
+pub mod orders;
