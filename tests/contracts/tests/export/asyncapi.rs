@@ -1,14 +1,14 @@
 //! The AsyncAPI documents, as the specification's own parser reads them.
 
-use std::path::{Path, PathBuf};
+use std::fs;
+use std::path::Path;
 use std::process::{Command, Output};
-use std::{env, fs};
 
 use serde_json::{Value, json};
 
 use crate::support::{folder, json, snapshot};
 
-const VERSION: &str = "3.6.6";
+const PARSER: &str = "@asyncapi/parser@3.6.6";
 
 /// Prints the errors and the number of messages for each file.
 const SCRIPT: &str = "
@@ -34,32 +34,12 @@ fn run(command: &mut Command) -> Output {
     output
 }
 
-/// The parser's folder, in the cache that the scripts use.
-fn installed_parser() -> PathBuf {
-    let from = |variable, below| env::var_os(variable).map(|root| Path::new(&root).join(below));
-    let cache = from("OUTBOX_CACHE_DIR", "")
-        .or_else(|| from("XDG_CACHE_HOME", "outbox"))
-        .or_else(|| from("HOME", ".cache/outbox"))
-        .expect("no cache folder is known; set OUTBOX_CACHE_DIR");
-    let home = cache.join(format!("asyncapi-parser-{VERSION}"));
-    if !home.exists() {
-        // Installed aside and then moved, so that half an installation is never taken for a whole.
-        fs::create_dir_all(&cache).unwrap();
-        let aside = tempfile::tempdir_in(&cache).unwrap();
-        run(Command::new("npm")
-            .args([
-                "install",
-                "--ignore-scripts",
-                "--no-audit",
-                "--no-fund",
-                "--prefix",
-            ])
-            .arg(aside.path())
-            .arg(format!("@asyncapi/parser@{VERSION}")));
-        let moved = fs::rename(aside.path(), &home);
-        assert!(home.exists(), "cannot create {home:?}: {moved:?}");
-    }
-    home
+/// The parser's `node_modules`, in the cache that the scripts use.
+fn installed_parser() -> String {
+    let fetch = r#"source "$0/common.sh" && source "$0/npm.sh" && npm_package "$1""#;
+    let scripts = concat!(env!("CARGO_MANIFEST_DIR"), "/../../scripts/lib");
+    let output = run(Command::new("bash").args(["-c", fetch, scripts, PARSER]));
+    String::from_utf8_lossy(&output.stdout).trim_end().into()
 }
 
 #[test]
@@ -74,7 +54,7 @@ fn the_parser_accepts_our_documents_and_refuses_a_spoilt_one() {
     fs::write(&spoilt, document.to_string()).unwrap();
 
     let output = run(Command::new("node")
-        .current_dir(installed_parser())
+        .env("NODE_PATH", installed_parser())
         .args(["--eval", SCRIPT])
         .args(&documents)
         .arg(spoilt));
