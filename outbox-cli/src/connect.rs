@@ -106,7 +106,7 @@ impl Servers {
 
 fn lazy_pool<DB: sqlx::Database>(options: <DB::Connection as Connection>::Options) -> Pool<DB> {
     let pool = PoolOptions::new()
-        .max_connections(6)
+        .max_connections(7)
         .acquire_timeout(CONNECT_TIMEOUT);
     pool.connect_lazy_with(options)
 }

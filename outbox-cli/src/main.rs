@@ -21,6 +21,10 @@ use tracing_subscriber::EnvFilter;
 
 use crate::connect::Servers;
 
+// Records are allocated on one thread and freed on another, which glibc's allocator does slowly.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Sends what changed in a database to Kafka, and shows and mends what is stuck.
 #[derive(Parser)]
 #[command(

@@ -85,7 +85,7 @@ impl Args {
             return Err(error.into());
         }
         print::line(&format!("published {} events", summary.published))?;
-        if !self.until_empty {
+        if !self.until_empty || !interrupted && summary.blocked == 0 {
             return Ok(ExitCode::SUCCESS);
         }
         let status = self.target.admin_on(db, None)?.status().await?;

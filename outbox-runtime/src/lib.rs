@@ -31,7 +31,7 @@ pub use outbox_contracts::{
     PartitionKey, Topic, TopicError,
 };
 pub use outbox_derive::RuntimeOutboxEvent as OutboxEvent;
-pub use sqlx;
+pub use {chrono, sqlx, uuid};
 
 use crate::admin::Admin;
 pub use crate::error::Error;

@@ -10,7 +10,8 @@ CREATE TABLE {table} (
     created_at     timestamptz NOT NULL DEFAULT clock_timestamp(),
     occurred_at    timestamptz NOT NULL DEFAULT clock_timestamp(),
     published_at   timestamptz,
-    id             uuid        PRIMARY KEY,
+    -- Marking a row adds a second entry, which would otherwise split the page.
+    id             uuid        PRIMARY KEY WITH (fillfactor = 50),
     event_version  bigint      NOT NULL,
     -- Waits behind a blocked aggregate.
     held           boolean     NOT NULL DEFAULT false,

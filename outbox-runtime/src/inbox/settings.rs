@@ -143,8 +143,8 @@ impl<DB: Database> Inbox<DB> {
 
     /// The Kafka consumer group; by default, the inbox's name.
     #[must_use]
-    pub fn group(mut self, group: &str) -> Self {
-        self.group = group.to_owned();
+    pub fn group(mut self, group: impl Into<String>) -> Self {
+        self.group = group.into();
         self
     }
 

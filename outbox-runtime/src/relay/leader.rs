@@ -121,6 +121,9 @@ impl<'a> Leader<'a> {
             if self.relay.until_empty {
                 let backlog = source.backlog().await?;
                 if backlog.pending == backlog.held {
+                    let (blocked, _) = source.control().blocked(1).await?;
+                    self.observer
+                        .blocked(usize::try_from(blocked).unwrap_or(usize::MAX));
                     return Ok(None);
                 }
             }

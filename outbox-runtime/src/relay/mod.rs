@@ -43,7 +43,7 @@ pub enum Retention {
 
 /// Sends one table's events to Kafka. Run as many as you like: one leads, and the others stand by.
 ///
-/// It retries through any outage of Kafka or the database. It uses up to five connections of the
+/// It retries through any outage of Kafka or the database. It uses up to six connections of the
 /// pool at a time, and holds none while it waits for Kafka.
 #[must_use = "a relay does nothing until it is spawned or run"]
 pub struct Relay {
@@ -67,6 +67,8 @@ pub struct Relay {
 pub struct RelaySummary {
     /// How many events it sent and marked.
     pub published: u64,
+    /// How many aggregates it left blocked, as far as it knew.
+    pub blocked: u64,
 }
 
 impl Relay {
@@ -161,7 +163,7 @@ impl Relay {
         self.health.clone()
     }
 
-    /// Runs as a tokio task. If it cannot start, it logs why, and `shutdown` returns the error.
+    /// Runs as a tokio task. If it cannot start, it logs why; see [`RelayHandle::stopped`].
     ///
     /// # Panics
     ///
@@ -169,7 +171,9 @@ impl Relay {
     pub fn spawn(self) -> RelayHandle {
         let (stop, health) = (CancellationToken::new(), self.health());
         let run = self.run(stop.clone().cancelled_owned());
+        let ended = stop.clone().drop_guard();
         let task = tokio::spawn(async {
+            let _ended = ended;
             run.await
                 .inspect_err(|error| tracing::error!("the relay has stopped: {error}"))
         });
@@ -181,7 +185,7 @@ impl Relay {
     /// It fails only on a bad setting, on tables that are missing or of another version, and when
     /// the pool is closed. Dropping the future is as safe as a crash: nothing is lost, some events
     /// are sent again, and a standby waits out the lease.
-    pub async fn run(self, shutdown: impl Future<Output = ()>) -> Result<RelaySummary, Error> {
+    pub async fn run(self, shutdown: impl Future) -> Result<RelaySummary, Error> {
         if self.wire.source.is_empty() {
             return Err(Error::Config(
                 "the source is empty; name the service".to_owned(),
@@ -201,8 +205,7 @@ impl Relay {
             () = give_up => Ok(()),
         };
         leader.resign().await;
-        let published = observer.total();
-        outcome.map(|()| RelaySummary { published })
+        outcome.map(|()| observer.summary())
     }
 
     /// Within the lease, so that a leader is back before a standby steps in.
@@ -223,6 +226,12 @@ impl RelayHandle {
     /// A view of the relay that stays up to date.
     pub fn health(&self) -> RelayHealth {
         self.health.clone()
+    }
+
+    /// Completes if the relay ends by itself, after which `shutdown` says why. Select on it, so that
+    /// a service does not go on writing events that nothing sends.
+    pub async fn stopped(&self) {
+        self.stop.cancelled().await;
     }
 
     /// Stops the relay as [`Relay::run`] does. If this future is dropped, it still stops.

@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use metrics::{Counter, Gauge, counter, describe_counter, describe_gauge, gauge};
 use tracing::Span;
 
+use super::RelaySummary;
 use super::core::{Changes, Outgoing};
 use super::record::Record;
 use super::source::Backlog;
@@ -71,6 +72,7 @@ pub struct Observer {
     health: RelayHealth,
     hook: Option<Hook>,
     total: AtomicU64,
+    last_blocked: AtomicU64,
     published: Counter,
     failures: Counter,
     pending: Gauge,
@@ -94,6 +96,7 @@ impl Observer {
             health,
             hook,
             total: AtomicU64::new(0),
+            last_blocked: AtomicU64::new(0),
             published: counter("outbox_published_total", "Events that Kafka acknowledged."),
             failures: counter(
                 "outbox_failures_total",
@@ -112,8 +115,11 @@ impl Observer {
         }
     }
 
-    pub fn total(&self) -> u64 {
-        self.total.load(Ordering::Relaxed)
+    pub fn summary(&self) -> RelaySummary {
+        RelaySummary {
+            published: self.total.load(Ordering::Relaxed),
+            blocked: self.last_blocked.load(Ordering::Relaxed),
+        }
     }
 
     pub fn leading(&self, leading: bool) {
@@ -142,6 +148,7 @@ impl Observer {
     }
 
     pub fn blocked(&self, count: usize) {
+        self.last_blocked.store(count as u64, Ordering::Relaxed);
         self.blocked.set(count as f64);
     }
 

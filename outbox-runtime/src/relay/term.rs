@@ -20,13 +20,13 @@ use crate::Error;
 const SLOW_LEASES: u32 = 6;
 /// Marking in bulk is far cheaper, and a mark that is lost costs only a repeat.
 const MARK_WITHIN: Duration = Duration::from_millis(50);
+/// Rewriting the rows is the slowest stage, and one statement uses only one core.
+const MARKS_AT_ONCE: usize = 2;
 const LOOK_FOR_DUE: Duration = Duration::from_millis(500);
 /// How long a broken producer may take to answer for what it has sent.
 const LAST_ANSWERS: Duration = Duration::from_secs(1);
 /// While records wait, the clock alone may make a topic worth asking about.
 const TICK: Duration = Duration::from_millis(100);
-
-type Running<'a, T> = Fuse<BoxFuture<'a, T>>;
 
 /// These three never overlap, so that no read sees half of a change to the blocks.
 enum TableWork {
@@ -43,8 +43,8 @@ pub struct Term<'a> {
     dispatcher: Dispatcher,
     pace: Pace,
     producers: Producers,
-    table_work: Running<'a, sqlx::Result<TableWork>>,
-    marking: Running<'a, Vec<Position>>,
+    table_work: Fuse<BoxFuture<'a, sqlx::Result<TableWork>>>,
+    marking: FuturesUnordered<BoxFuture<'a, Vec<Position>>>,
     lookups: FuturesUnordered<BoxFuture<'static, (String, Lookup)>>,
     mark_at: Option<Instant>,
     /// `None` once no block will be tried again.
@@ -75,7 +75,7 @@ impl<'a> Term<'a> {
             pace: Pace::new(relay.poll_interval, relay.batch_size, now),
             producers: Producers::new(&relay.kafka)?,
             table_work: Fuse::terminated(),
-            marking: Fuse::terminated(),
+            marking: FuturesUnordered::new(),
             lookups: FuturesUnordered::new(),
             mark_at: None,
             due_at: Some(now),
@@ -102,11 +102,11 @@ impl<'a> Term<'a> {
             let alarm = tokio::time::sleep_until(self.next_alarm(now).into());
             tokio::select! {
                 work = &mut self.table_work => self.finish_table_work(work?),
-                marked = &mut self.marking => self.finish_marking(marked),
+                Some(marked) = self.marking.next() => self.finish_marking(marked),
                 1.. = self.producers.reports.recv_many(&mut reports, 4096) => self.take_reports(&mut reports),
                 Some((topic, lookup)) = self.lookups.next() => self.finish_lookup(&topic, lookup),
                 committed = self.relay.wake.wait() => match committed {
-                    true => self.pace.hurry(Instant::now()),
+                    true => self.pace.committed(Instant::now()),
                     false => self.pace.expect(Instant::now()),
                 },
                 () = stop.cancelled(), if !self.stopping => self.stopping = true,
@@ -119,7 +119,7 @@ impl<'a> Term<'a> {
         let tried_all = self.due_at.is_none() || self.dispatcher.blocked() == 0;
         if self.stopping {
             self.dispatcher.in_flight() == 0
-                && self.marking.is_terminated()
+                && self.marking.is_empty()
                 && self.table_work.is_terminated()
         } else {
             self.relay.until_empty && self.drained && tried_all && self.dispatcher.is_idle()
@@ -134,7 +134,7 @@ impl<'a> Term<'a> {
                 .filter(|_| free && self.dispatcher.has_room()),
             self.due_at
                 .filter(|_| free && self.dispatcher.blocked() > 0 && self.dispatcher.has_room()),
-            self.mark_at.filter(|_| self.marking.is_terminated()),
+            self.mark_at.filter(|_| self.marking.len() < MARKS_AT_ONCE),
         ];
         let tick = now
             + if self.dispatcher.is_idle() {
@@ -285,7 +285,7 @@ impl<'a> Term<'a> {
 
     fn start_marking(&mut self, now: Instant) {
         let unmarked = self.dispatcher.unmarked();
-        if unmarked == 0 || !self.marking.is_terminated() {
+        if unmarked == 0 || self.marking.len() >= MARKS_AT_ONCE {
             return;
         }
         let waited = *self.mark_at.get_or_insert(now + MARK_WITHIN) <= now;
@@ -296,7 +296,8 @@ impl<'a> Term<'a> {
                 self.number,
                 self.dispatcher.begin_mark(),
             );
-            (self.marking, self.mark_at) = (mark.boxed().fuse(), None);
+            self.marking.push(mark.boxed());
+            self.mark_at = None;
         }
     }
 

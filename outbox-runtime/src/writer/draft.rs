@@ -119,6 +119,7 @@ impl Draft {
         let event = self.event?;
         let row = NewRow {
             id: self.id.unwrap_or_else(Uuid::now_v7),
+            id_given: self.id.is_some(),
             info: event.info,
             aggregate_id: event.aggregate_id,
             partition_key: event.partition_key.into_string(),

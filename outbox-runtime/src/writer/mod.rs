@@ -110,6 +110,8 @@ fn trace_creation(row: &mut NewRow) -> Span {
 /// An event that has passed every check.
 pub struct NewRow {
     pub id: Uuid,
+    /// The id is the caller's, so it may be a duplicate.
+    pub id_given: bool,
     pub info: &'static EventInfo,
     pub aggregate_id: String,
     pub partition_key: String,

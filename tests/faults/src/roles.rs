@@ -133,7 +133,7 @@ fn draft(topic: &str, order: String, id: Uuid) -> Draft {
 
 async fn relay(pool: PgPool, kafka: Kafka) -> Result<()> {
     let relay = Outbox::new(SERVICE, pool)?.relay(kafka).lease(TAKEOVER);
-    relay.run(pending()).await?;
+    relay.run(pending::<()>()).await?;
     Ok(())
 }
 

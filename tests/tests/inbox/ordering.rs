@@ -43,7 +43,7 @@ async fn two_consumers_of_one_database_each_handle_all_that_they_subscribe_to<DB
     let rig = Rig::<DB>::new().await;
     let other = Inbox::new("shipping", rig.db.pool.clone())
         .unwrap()
-        .group(&unique("group"));
+        .group(unique("group"));
     let other = other.on(record::<DB, Placed>).on(record::<DB, Shipped>);
     other.migrate().await.unwrap();
     rig.send(&order("a")).await;

@@ -74,7 +74,7 @@ async fn events_that_node_sends_shuffled_are_handled_once_and_in_order() {
         .await;
     let inbox = Inbox::new("interop", db.pool.clone())
         .unwrap()
-        .group(&unique("interop"))
+        .group(unique("interop"))
         .counts_from_zero("orders")
         .decoder("orders", decode)
         .on(async |tx, event: Received<OrderCreated>| note(tx, &event.order_id, event.step).await)

@@ -83,7 +83,9 @@ async fn a_relay_without_its_tables_says_to_migrate<DB: Backend>() {
     let relay = Outbox::new("order", db.pool.clone())
         .unwrap()
         .relay(Broker::main().kafka());
-    let error = relay.run(std::future::pending()).await.unwrap_err();
+    let relay = relay.spawn();
+    outbox_tests::within_deadline("its end", relay.stopped()).await;
+    let error = relay.shutdown().await.unwrap_err();
     assert!(
         matches!(&error, Error::Schema(text) if text.contains("outbox migrate")),
         "{error}"

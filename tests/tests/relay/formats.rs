@@ -115,7 +115,7 @@ async fn the_inbox_reads_each_format_and_passes_a_discarded_events_placeholder()
     let (handled, mut seen) = tokio::sync::mpsc::unbounded_channel();
     let inbox = Inbox::new("billing", rig.db.pool.clone())
         .unwrap()
-        .group(&unique("group"));
+        .group(unique("group"));
     let inbox = inbox.on(async move |_, event: Received<Noted>| {
         let envelope = event.envelope();
         let (actor, tenant) = (&envelope.actor_id, &envelope.extra["tenantId"]);

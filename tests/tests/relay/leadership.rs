@@ -85,7 +85,7 @@ async fn leadership_needs_no_session_and_a_killed_leader_leaves_no_lock() {
             .relay(rig.broker.kafka())
             .lease(Duration::from_secs(3))
     };
-    let first = tokio::spawn(relay().run(std::future::pending()));
+    let first = tokio::spawn(relay().run(std::future::pending::<()>()));
     rig.write_many(200, 5).await;
     rig.all_published().await;
     let _second = relay().spawn();

@@ -119,7 +119,7 @@ async fn one_trace_runs_from_publish_through_the_header_to_the_handler() {
     let (handled, mut seen) = tokio::sync::mpsc::unbounded_channel();
     let inbox = Inbox::new("billing", rig.db.pool.clone())
         .unwrap()
-        .group(&unique("group"));
+        .group(unique("group"));
     let inbox = inbox.on(async move |_, _: Received<Noted>| Ok(handled.send(current_trace())?));
     inbox.migrate().await.unwrap();
     let check = async {

@@ -177,7 +177,7 @@ impl<DB: Backend> Rig<DB> {
 
 /// Returns how many events it published.
 pub async fn drain(relay: Relay) -> u64 {
-    let run = relay.until_empty().run(std::future::pending());
+    let run = relay.until_empty().run(std::future::pending::<()>());
     within_deadline("the relay to end", run)
         .await
         .unwrap()

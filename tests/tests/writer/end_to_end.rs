@@ -76,7 +76,7 @@ async fn every_committed_event_and_no_other_is_handled_once_and_in_sequence() {
     let relay = outbox.relay(broker.kafka()).spawn();
 
     let two = |name: &'static str| {
-        let inbox = Inbox::new(name, pool.clone()).unwrap().group(&unique(name));
+        let inbox = Inbox::new(name, pool.clone()).unwrap().group(unique(name));
         inbox
             .on(async move |tx, event: Received<Placed>| record(tx, name, event).await)
             .on(async move |tx, event: Received<Shipped>| record(tx, name, event).await)

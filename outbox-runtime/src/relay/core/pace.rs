@@ -5,6 +5,8 @@ use std::time::{Duration, Instant};
 use backon::{BackoffBuilder, ExponentialBuilder};
 
 const QUICKEST: Duration = Duration::from_millis(1);
+const QUICKEST_WHEN_TOLD: Duration = Duration::from_millis(10);
+const TOLD_FOR: Duration = Duration::from_secs(1);
 /// The least time between two reads from the head.
 const SWEEP: Duration = Duration::from_secs(5);
 /// What one read aims to fetch at most.
@@ -24,6 +26,7 @@ pub struct Pace {
     pub limit: usize,
     /// `None` while a read runs and nothing has asked for another.
     pub read_at: Option<Instant>,
+    told_at: Option<Instant>,
     sweep_at: Instant,
     sweep_began: Option<Instant>,
 }
@@ -37,6 +40,7 @@ impl Pace {
             // Nothing is known of the rows' size yet.
             limit: batch.min(16),
             read_at: Some(now),
+            told_at: None,
             sweep_at: now + SWEEP,
             sweep_began: None,
         }
@@ -44,14 +48,28 @@ impl Pace {
 
     /// Rows are there now.
     pub fn hurry(&mut self, now: Instant) {
-        self.delay = QUICKEST;
+        self.delay = self.quickest(now);
         self.read_by(now);
+    }
+
+    /// A writer says that it has committed.
+    pub fn committed(&mut self, now: Instant) {
+        self.told_at = Some(now);
+        self.hurry(now);
     }
 
     /// Rows will be there when their transaction commits.
     pub fn expect(&mut self, now: Instant) {
-        self.delay = QUICKEST;
-        self.read_by(now + QUICKEST);
+        self.delay = self.quickest(now);
+        self.read_by(now + self.delay);
+    }
+
+    /// While writers tell of their commits, polls in between would only take time from them.
+    fn quickest(&self, now: Instant) -> Duration {
+        match self.told_at {
+            Some(time) if now < time + TOLD_FOR => QUICKEST_WHEN_TOLD.min(self.slowest),
+            _ => QUICKEST,
+        }
     }
 
     fn read_by(&mut self, time: Instant) {
@@ -74,7 +92,7 @@ impl Pace {
         match bytes.checked_div(rows) {
             Some(size) => {
                 self.limit = (READ_BYTES / size.max(1)).clamp(1, self.batch);
-                self.delay = QUICKEST;
+                self.delay = self.quickest(now);
             }
             // Growing by a half keeps the wait below a half of the quiet so far.
             None => self.delay = self.delay.mul_f32(1.5).min(self.slowest),

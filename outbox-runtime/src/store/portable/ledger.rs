@@ -116,9 +116,10 @@ impl Ledger for Store {
     }
 
     async fn purge_some(&self, period: Duration) -> sqlx::Result<u64> {
-        // The outer test spares a row that a replay has made pending meanwhile.
+        // The outer test spares a row that a replay has made pending meanwhile. It is worded so
+        // that the planner cannot make a second search of it.
         let sql = format!(
-            "DELETE FROM {{table}} WHERE {} AND published_at IS NOT NULL",
+            "DELETE FROM {{table}} WHERE {} AND CASE WHEN published_at IS NULL THEN false ELSE true END",
             among_rows(&format!(
                 "FROM {{table}} WHERE {} ORDER BY published_at LIMIT {PURGE_BATCH}",
                 expired()

@@ -15,10 +15,17 @@ use crate::relay::wire::Wire;
 pub const DRAWN: &str = "SELECT last_value - CAST(NOT is_called AS integer) FROM {table_position}";
 
 pub fn position_among(positions: &[Position]) -> String {
-    format!(
-        "position = ANY ({})",
-        array(positions.iter().map(|position| position.number))
-    )
+    let numbers = || positions.iter().map(|position| position.number);
+    let (first, last) = (numbers().min().unwrap_or(0), numbers().max().unwrap_or(0));
+    // One walk along the index costs less than a descent for each, unless they lie far apart.
+    if last.abs_diff(first) / 2 < positions.len() as u64 {
+        format!(
+            "position BETWEEN {first} AND {last} AND position + 0 = ANY ({})",
+            array(numbers())
+        )
+    } else {
+        format!("position = ANY ({})", array(numbers()))
+    }
 }
 
 /// One constant is parsed far faster than a list of thousands.

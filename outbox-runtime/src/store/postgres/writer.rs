@@ -4,6 +4,24 @@ use super::Db;
 use crate::tables::Tables;
 use crate::writer::{NewRow, Refusal, WriteStore, Written};
 
+const APPEND: &str = "SELECT * FROM {table_append}($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)";
+
+/// The same for an event that nothing can refuse, without the cost of a function. Its position is
+/// drawn when the counter's row comes out, so under its lock.
+const APPEND_PLAIN: &str = "WITH counter AS (
+        INSERT INTO {table_counters} AS c (aggregate_type, aggregate_id, sequence, latest, previous)
+        VALUES ($3, $4, 1, jsonb_build_object($2, 1), '{}')
+        ON CONFLICT (aggregate_type, aggregate_id) DO UPDATE SET sequence = c.sequence + 1,
+            previous = c.latest, latest = c.latest || jsonb_build_object($2, c.sequence + 1)
+        RETURNING sequence, previous
+    ), event AS (
+        INSERT INTO {table} (
+            id, topic, aggregate_type, aggregate_id, partition_key, event_type, event_version,
+            payload, occurred_at, actor_id, traceparent, tracestate, headers, extra, sequence, previous)
+        SELECT $1, $2, $3, $4, $5, $6, $7, $8, coalesce($9, clock_timestamp()), $10, $11, $12, $13, $14,
+            sequence, previous::text FROM counter
+    ) SELECT 'written', sequence FROM counter";
+
 impl WriteStore for Db {
     const OUTBOX_STEPS: &'static [&'static str] =
         &[include_str!("../../../migrations/postgres/outbox_1.sql")];
@@ -36,27 +54,26 @@ async fn append_one(
     tables: &Tables,
     row: &NewRow,
 ) -> sqlx::Result<(String, Vec<Option<i64>>)> {
-    let (outcome, number) = sqlx::query_as(tables.sql(
-        "SELECT * FROM {table_append}($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)",
-    ))
-    .bind(row.id)
-    .bind(row.info.topic().as_str())
-    .bind(row.info.aggregate_type())
-    .bind(&row.aggregate_id)
-    .bind(&row.partition_key)
-    .bind(row.info.event_type())
-    .bind(i64::from(row.info.version()))
-    .bind(&row.payload)
-    .bind(row.occurred_at)
-    .bind(&row.actor_id)
-    .bind(&row.traceparent)
-    .bind(&row.tracestate)
-    .bind(&row.headers)
-    .bind(&row.extra)
-    .bind(row.info.is_sequenced())
-    .bind(row.expected)
-    .fetch_one(&mut **tx)
-    .await?;
+    let plain = row.info.is_sequenced() && !row.id_given && row.expected.is_none();
+    let (outcome, number) = sqlx::query_as(tables.sql(if plain { APPEND_PLAIN } else { APPEND }))
+        .bind(row.id)
+        .bind(row.info.topic().as_str())
+        .bind(row.info.aggregate_type())
+        .bind(&row.aggregate_id)
+        .bind(&row.partition_key)
+        .bind(row.info.event_type())
+        .bind(i64::from(row.info.version()))
+        .bind(&row.payload)
+        .bind(row.occurred_at)
+        .bind(&row.actor_id)
+        .bind(&row.traceparent)
+        .bind(&row.tracestate)
+        .bind(&row.headers)
+        .bind(&row.extra)
+        .bind(row.info.is_sequenced())
+        .bind(row.expected)
+        .fetch_one(&mut **tx)
+        .await?;
     Ok((outcome, vec![number]))
 }
 

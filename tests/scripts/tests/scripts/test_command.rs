@@ -75,7 +75,9 @@ fn an_interrupted_run_ends_the_tests_and_its_servers() {
     let mut run = test_command(&checkout, &[], &[("cargo", cargo)])
         .spawn()
         .unwrap();
-    let cargo_pid = BufReader::new(run.stdout.take().unwrap()).lines().next();
+    // Kept open, since `tail` ends by itself once nobody reads.
+    let mut printed = BufReader::new(run.stdout.take().unwrap()).lines();
+    let cargo_pid = printed.next();
     let servers = checkout.servers();
 
     kill_process(Pid::from_child(&run), Signal::TERM).unwrap();
