@@ -2,6 +2,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use futures_util::future::join_all;
 use outbox_runtime::Kafka;
 use rdkafka::admin::{AdminClient, AdminOptions, AlterConfig, NewTopic};
 use rdkafka::admin::{ResourceSpecifier, TopicReplication};
@@ -86,7 +87,7 @@ impl Broker {
         let mut names = names.to_vec();
         names.sort_unstable();
         let mut guards = Vec::new();
-        for name in names {
+        for &name in &names {
             let lock = LOCKS
                 .lock()
                 .unwrap()
@@ -94,9 +95,12 @@ impl Broker {
                 .or_default()
                 .clone();
             guards.push(lock.lock_owned().await);
+        }
+        let renew = async |name: &&str| {
             self.delete(name).await;
             self.create(name, partitions, &[]).await;
-        }
+        };
+        join_all(names.iter().map(renew)).await;
         Topics(guards)
     }
 
