@@ -32,7 +32,8 @@ async fn post(address: SocketAddr, order: &Value) -> u16 {
 
 #[tokio::test]
 async fn each_order_is_invoiced_once_and_a_repeated_request_is_a_conflict() {
-    let broker = Broker::main();
+    // The topics are made anew, and a shared cluster may well have some of these names.
+    let broker = Broker::private();
     let _topics = broker.reserve(&[PLACED, OPENED], 1).await;
     let orders_db = TestDb::<Postgres>::new().await;
     let billing_db = TestDb::<Postgres>::new().await;

@@ -54,7 +54,8 @@ async fn note(tx: &mut PgTransaction<'_>, order: &str, step: i32) -> Result<(), 
 
 #[tokio::test]
 async fn events_that_node_sends_shuffled_are_handled_once_and_in_order() {
-    let broker = Broker::main();
+    // The topic is made anew, and a shared cluster may well have one of this name.
+    let broker = Broker::private();
     let _topics = broker.reserve(&["orders"], 3).await;
     node(
         "send-orders.js",
