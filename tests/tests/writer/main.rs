@@ -7,3 +7,4 @@ mod history;
 mod migrations;
 mod publish;
 mod sql_function;
+mod stored_formats;
