@@ -11,6 +11,7 @@ use outbox_runtime::sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode};
 use outbox_runtime::sqlx::{self, ConnectOptions, Connection, PgPool, Pool, SqlitePool};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+const PING_AFTER: Duration = Duration::from_secs(2);
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Servers")]
@@ -107,7 +108,17 @@ impl Servers {
 fn lazy_pool<DB: sqlx::Database>(options: <DB::Connection as Connection>::Options) -> Pool<DB> {
     let pool = PoolOptions::new()
         .max_connections(7)
-        .acquire_timeout(CONNECT_TIMEOUT);
+        .acquire_timeout(CONNECT_TIMEOUT)
+        // A ping before every poll would add a round trip to each event's way.
+        .test_before_acquire(false)
+        .before_acquire(|connection: &mut DB::Connection, state| {
+            Box::pin(async move {
+                if state.idle_for > PING_AFTER {
+                    connection.ping().await?;
+                }
+                Ok(true)
+            })
+        });
     pool.connect_lazy_with(options)
 }
 

@@ -21,10 +21,6 @@ use tracing_subscriber::EnvFilter;
 
 use crate::connect::Servers;
 
-// Records are allocated on one thread and freed on another, which glibc's allocator does slowly.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 /// Sends what changed in a database to Kafka, and shows and mends what is stuck.
 #[derive(Parser)]
 #[command(
@@ -104,8 +100,8 @@ fn run(Cli { command, servers }: Cli) -> anyhow::Result<ExitCode> {
             Command::Contracts(command) => contracts::run(command),
         }
     });
-    // A call to a broker that is down may still be waiting.
-    runtime.shutdown_timeout(Duration::from_secs(2));
+    // Longer than any call that may still wait for a broker: exit handlers must not run beside one.
+    runtime.shutdown_timeout(Duration::from_secs(5));
     outcome
 }
 

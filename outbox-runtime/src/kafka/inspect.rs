@@ -9,6 +9,7 @@ use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::error::{KafkaError, RDKafkaErrorCode};
 use rdkafka::{Message, Offset, TopicPartitionList};
 use tokio::runtime::Handle;
+use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
 use super::context::Trouble;
@@ -16,6 +17,8 @@ use super::{Diagnostics, Kafka, look_up};
 use crate::Error;
 
 const TIMEOUT: Duration = Duration::from_secs(10);
+/// One try at connecting, after which the caller may have left.
+const ATTEMPT: Duration = Duration::from_secs(1);
 
 impl Kafka {
     /// Connects once, and gives the reason if the broker is there and TLS or the credentials fail.
@@ -35,6 +38,8 @@ pub struct Inspector {
     kafka: Kafka,
     consumer: BaseConsumer<Diagnostics>,
     runtime: Handle,
+    /// The future of [`run`](Self::run) has been dropped.
+    abandoned: CancellationToken,
 }
 
 /// Where a record lies, and its `eventId` header if that is one of ours.
@@ -65,6 +70,8 @@ impl Inspector {
         work: impl FnOnce(&Self) -> Result<T, Error> + Send + 'static,
     ) -> Result<T, Error> {
         let (kafka, runtime) = (kafka.clone(), Handle::current());
+        let abandoned = CancellationToken::new();
+        let _abandon = abandoned.clone().drop_guard();
         let done = tokio::task::spawn_blocking(move || {
             // Reading needs a group's name, but this never joins it.
             let mut config = kafka.consumer_config("outbox-audit");
@@ -76,6 +83,7 @@ impl Inspector {
                 kafka,
                 consumer,
                 runtime,
+                abandoned,
             })
         });
         done.await
@@ -93,12 +101,12 @@ impl Inspector {
             // Any topic will do, and asking for all of them can be slow.
             let asked = self
                 .consumer
-                .fetch_metadata(Some("__consumer_offsets"), TIMEOUT / 10);
+                .fetch_metadata(Some("__consumer_offsets"), ATTEMPT);
             let Err(error) = asked else {
                 return Ok(());
             };
             let trouble = self.explain(&error);
-            if trouble.is_denial || began.elapsed() > TIMEOUT {
+            if trouble.is_denial || self.abandoned.is_cancelled() || began.elapsed() > TIMEOUT {
                 return Err(trouble);
             }
         }
