@@ -1,5 +1,14 @@
 //! A transactional outbox, its relay to Kafka, and an inbox that hands each aggregate's events to
 //! a handler once and in order.
+//!
+//! | To | Start at |
+//! |---|---|
+//! | declare an event | [`OutboxEvent`](macro@OutboxEvent) |
+//! | write it in your transaction | [`Outbox`], and [`Draft`] for options |
+//! | send it to Kafka | [`Relay`] |
+//! | handle it | [`Inbox`] |
+//! | test either side without a broker | [`testing`] |
+//! | see and mend what is stuck | [`admin`] |
 
 // Without a database there is nothing to call the stores' traits.
 #![cfg_attr(not(any(feature = "postgres", feature = "sqlite")), allow(unused))]

@@ -14,6 +14,32 @@ const DEFAULT_MAX_EVENT_BYTES: usize = 900_000;
 
 /// One service's outbox: it writes events in your transactions, and starts the relay that sends
 /// them on. Clones share the pool and wake the same relay.
+///
+/// ```
+/// use outbox_runtime::{Outbox, OutboxEvent, sqlx};
+///
+/// #[derive(serde::Serialize, serde::Deserialize, schemars::JsonSchema, OutboxEvent)]
+/// #[topic = "order.order.placed"]
+/// struct OrderPlaced {
+///     #[partition_key]
+///     order_id: i64,
+/// }
+///
+/// # #[tokio::main(flavor = "current_thread")]
+/// # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// # let pool = sqlx::SqlitePool::connect("sqlite::memory:").await?;
+/// let outbox = Outbox::new("order", pool.clone())?;
+/// outbox.migrate().await?;
+///
+/// let mut tx = pool.begin().await?;
+/// let published = outbox.publish(&mut tx, &OrderPlaced { order_id: 7 }).await?;
+/// tx.commit().await?;
+///
+/// assert_eq!(published.sequence, Some(1));
+/// assert_eq!(outbox.admin().status().await?.pending, 1);
+/// # Ok(())
+/// # }
+/// ```
 #[derive(Debug)]
 pub struct Outbox<DB: Database> {
     pub(crate) service: String,

@@ -92,7 +92,36 @@ impl<DB: Database> Inbox<DB> {
 
     /// Subscribes to the topics of an event type or a family, and handles its events.
     ///
-    /// The handler is cloned for each call, so keep what it captures cheap to clone.
+    /// The handler is cloned for each call, so keep what it captures cheap to clone. It may publish
+    /// in turn, in the transaction that it is given:
+    ///
+    /// ```
+    /// # use outbox_runtime::{Inbox, Outbox, OutboxEvent, Received, sqlx, testing::Feed};
+    /// # #[derive(serde::Serialize, serde::Deserialize, schemars::JsonSchema, OutboxEvent)]
+    /// # #[topic = "order.order.placed"]
+    /// # struct OrderPlaced { #[partition_key] order_id: i64 }
+    /// # #[derive(serde::Serialize, serde::Deserialize, schemars::JsonSchema, OutboxEvent)]
+    /// # #[topic = "billing.invoice.opened"]
+    /// # struct InvoiceOpened { #[partition_key] order_id: i64 }
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+    /// # let pool = sqlx::SqlitePool::connect("sqlite::memory:").await?;
+    /// let outbox = Outbox::new("billing", pool.clone())?;
+    /// # outbox.migrate().await?;
+    /// let admin = outbox.admin();
+    /// let inbox = Inbox::new("billing", pool)?.on(async move |tx, event: Received<OrderPlaced>| {
+    ///     outbox.publish(tx, &InvoiceOpened { order_id: event.order_id }).await?;
+    ///     Ok(())
+    /// });
+    /// inbox.migrate().await?;
+    ///
+    /// let feed = Feed::new("order").event(&OrderPlaced { order_id: 7 })?;
+    /// feed.deliver(&inbox).await?;
+    /// feed.deliver(&inbox).await?; // a repeat
+    /// assert_eq!(admin.status().await?.pending, 1);
+    /// # Ok(())
+    /// # }
+    /// ```
     #[must_use]
     pub fn on<T, F>(mut self, handler: F) -> Self
     where

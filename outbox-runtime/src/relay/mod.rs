@@ -45,6 +45,22 @@ pub enum Retention {
 ///
 /// It retries through any outage of Kafka or the database. It uses up to six connections of the
 /// pool at a time, and holds none while it waits for Kafka.
+///
+/// ```
+/// # use outbox_runtime::{Kafka, Outbox, Retention, sqlx};
+/// # #[tokio::main(flavor = "current_thread")]
+/// # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// # let pool = sqlx::SqlitePool::connect("sqlite::memory:").await?;
+/// # let outbox = Outbox::new("order", pool)?;
+/// # outbox.migrate().await?;
+/// # let (brokers, serve) = ("", async || ());
+/// let relay = outbox.relay(Kafka::new(brokers)).retention(Retention::Forever).spawn();
+/// serve().await;
+/// let summary = relay.shutdown().await?;
+/// assert_eq!(summary.blocked, 0);
+/// # Ok(())
+/// # }
+/// ```
 #[must_use = "a relay does nothing until it is spawned or run"]
 pub struct Relay {
     source: Arc<dyn Source>,
@@ -104,7 +120,7 @@ impl Relay {
         self
     }
 
-    /// The most rows in one read, from 1 to 100,000; 2,000 by default. A crash repeats at most four
+    /// The most rows in one read, from 1 to 100,000; 2,000 by default. A crash repeats at most eight
     /// times as many events.
     pub fn batch_size(mut self, rows: usize) -> Self {
         self.batch_size = rows.clamp(1, 100_000);

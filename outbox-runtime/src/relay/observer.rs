@@ -204,8 +204,8 @@ impl Observer {
         // One line, since a missing topic blocks aggregates by the thousand.
         if let Some((aggregate, block)) = changes.blocked.iter().next() {
             tracing::warn!(
-                aggregate_type = aggregate.kind,
-                aggregate_id = aggregate.id,
+                aggregate_type = aggregate.kind.as_str(),
+                aggregate_id = aggregate.id.as_str(),
                 messaging.message.id = block.event_id,
                 others = changes.blocked.len() - 1,
                 "an aggregate is blocked: {}",
@@ -249,7 +249,7 @@ impl Observer {
             messaging.system = "kafka",
             messaging.operation.name = "send",
             "messaging.operation.type" = "send",
-            messaging.destination.name = record.topic,
+            messaging.destination.name = record.topic.as_str(),
             messaging.destination.partition.id = %outgoing.partition,
             messaging.message.id = record.id,
         );

@@ -160,8 +160,11 @@ impl Producer {
     fn send(&self, outgoing: &Outgoing<'_>) -> Result<(), Failure> {
         let record = outgoing.record;
         let event_id = record.event_id.as_ref().unwrap_or(&record.id);
-        let ours = [("eventId", event_id), ("eventType", &record.event_type)];
-        let others = record.headers.iter().map(|(name, value)| (&**name, value));
+        let ours = [("eventId", &**event_id), ("eventType", &*record.event_type)];
+        let others = record
+            .headers
+            .iter()
+            .map(|(name, value)| (&**name, &**value));
         let mut headers = OwnedHeaders::new_with_capacity(ours.len() + record.headers.len());
         for (key, value) in ours.into_iter().chain(others) {
             let value = Some(value);
@@ -171,7 +174,7 @@ impl Producer {
         let mut message =
             BaseRecord::with_opaque_to(&record.topic, outgoing.ticket).headers(headers);
         message.partition = i32::try_from(outgoing.partition).ok();
-        (message.key, message.payload) = (record.key.as_ref(), record.value.as_ref());
+        (message.key, message.payload) = (record.key.as_deref(), record.value.as_ref());
         let sent = self.client.send(message);
         self.poller.unpark();
         sent.map_err(|(error, _)| classify(&error))

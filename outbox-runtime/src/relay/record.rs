@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use compact_str::CompactString;
 use uuid::Uuid;
 
 /// A row's place in the order of sending. `tie` is nil except in a table ordered by time.
@@ -20,12 +21,20 @@ impl From<i64> for Position {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Aggregate {
-    pub kind: String,
-    pub id: String,
+    pub kind: CompactString,
+    pub id: CompactString,
+}
+
+impl Aggregate {
+    pub fn new(kind: &str, id: &str) -> Self {
+        let (kind, id) = (kind.into(), id.into());
+        Self { kind, id }
+    }
 }
 
 pub type Headers = Vec<(Cow<'static, str>, String)>;
 
+/// Names are mostly short, and an allocation for each would be much of the cost of a record.
 #[derive(Debug, Default)]
 pub struct Record {
     pub position: Position,
@@ -34,10 +43,10 @@ pub struct Record {
     /// The `eventId` header, where it is not the row's id.
     pub event_id: Option<String>,
     pub aggregate: Aggregate,
-    pub event_type: String,
+    pub event_type: CompactString,
     /// Empty when there is no route.
-    pub topic: String,
-    pub key: Option<String>,
+    pub topic: CompactString,
+    pub key: Option<CompactString>,
     pub value: Option<Vec<u8>>,
     /// All but `eventId` and `eventType`.
     pub headers: Headers,
@@ -55,7 +64,7 @@ impl Record {
             .iter()
             .map(|(name, value)| name.len() + value.len());
         self.value.as_ref().map_or(0, Vec::len)
-            + self.key.as_ref().map_or(0, String::len)
+            + self.key.as_ref().map_or(0, CompactString::len)
             + self.event_type.len()
             + headers.sum::<usize>()
             + 100

@@ -284,18 +284,14 @@ impl<'a> Term<'a> {
     }
 
     fn start_marking(&mut self, now: Instant) {
-        let unmarked = self.dispatcher.unmarked();
-        if unmarked == 0 || self.marking.len() >= MARKS_AT_ONCE {
-            return;
-        }
-        let waited = *self.mark_at.get_or_insert(now + MARK_WITHIN) <= now;
-        if waited || self.stopping || unmarked >= self.relay.batch_size.div_ceil(2) {
-            let mark = mark(
-                self.relay,
-                self.observer,
-                self.number,
-                self.dispatcher.begin_mark(),
-            );
+        while self.dispatcher.unmarked() > 0 && self.marking.len() < MARKS_AT_ONCE {
+            let waited = *self.mark_at.get_or_insert(now + MARK_WITHIN) <= now;
+            let ending = self.stopping || self.relay.until_empty && self.drained;
+            if !waited && !ending && self.dispatcher.unmarked() < self.relay.batch_size {
+                return;
+            }
+            let positions = self.dispatcher.begin_mark();
+            let mark = mark(self.relay, self.observer, self.number, positions);
             self.marking.push(mark.boxed());
             self.mark_at = None;
         }

@@ -58,16 +58,13 @@ impl Wire {
         let mut record = Record {
             position: row.position.into(),
             id: row.id.to_owned(),
-            aggregate: Aggregate {
-                kind: row.aggregate_type.to_owned(),
-                id: row.aggregate_id.to_owned(),
-            },
-            topic: row.topic.to_owned(),
-            key: Some(row.partition_key.to_owned()),
+            aggregate: Aggregate::new(row.aggregate_type, row.aggregate_id),
+            topic: row.topic.into(),
+            key: Some(row.partition_key.into()),
             ..Record::default()
         };
         let row = if row.discarded { placeholder(row) } else { row };
-        record.event_type = row.event_type.to_owned();
+        record.event_type = row.event_type.into();
         match self.encode(&row) {
             Ok((value, headers)) => (record.value, record.headers) = (Some(value), headers),
             Err(column) => {
@@ -93,13 +90,11 @@ impl Wire {
             ("tracestate", row.tracestate),
         ];
         add_headers(&mut headers, trace);
-        // PostgreSQL prints a space after each separator; a topic has none.
-        let previous = row.previous.map(|text| text.replace(' ', ""));
         let value = match self.format {
-            WireFormat::Envelope => self.envelope(&CAMEL_CASE, row, &time, previous)?,
-            WireFormat::SnakeCase => self.envelope(&SNAKE_CASE, row, &time, previous)?,
+            WireFormat::Envelope => self.envelope(&CAMEL_CASE, row, &time)?,
+            WireFormat::SnakeCase => self.envelope(&SNAKE_CASE, row, &time)?,
             WireFormat::CloudEvents => {
-                self.add_cloud_event_headers(&mut headers, row, &time, previous);
+                self.add_cloud_event_headers(&mut headers, row, &time);
                 row.payload.into()
             }
         };
@@ -111,7 +106,6 @@ impl Wire {
         names: &[&str; 9],
         row: &Stored<'_>,
         time: &str,
-        previous: Option<String>,
     ) -> Result<Vec<u8>, &'static str> {
         let mut json = Object(Vec::with_capacity(row.payload.len() + 448));
         json.field(names[0], row.id);
@@ -124,7 +118,8 @@ impl Wire {
         json.field(names[7], row.traceparent.and_then(trace::trace_id));
         json.field(names[8], row.actor_id);
         json.field("sequence", row.sequence);
-        json.raw("previous", previous.as_deref().unwrap_or("null"));
+        json.raw("previous", "");
+        json.0.extend(unspaced(row.previous.unwrap_or("null")));
         if let Some(extra) = row.extra {
             let members = extra
                 .strip_prefix('{')
@@ -136,16 +131,12 @@ impl Wire {
         Ok(json.0)
     }
 
-    fn add_cloud_event_headers(
-        &self,
-        headers: &mut Headers,
-        row: &Stored<'_>,
-        time: &str,
-        previous: Option<String>,
-    ) {
+    fn add_cloud_event_headers(&self, headers: &mut Headers, row: &Stored<'_>, time: &str) {
         // The sequence extension is compared as text, so the number is padded.
         let sequence = row.sequence.map(|sequence| format!("{sequence:020}"));
         let version = row.event_version.to_string();
+        let previous =
+            (row.previous).and_then(|text| String::from_utf8(unspaced(text).collect()).ok());
         let attributes = [
             ("content-type", Some("application/json")),
             ("ce_specversion", Some("1.0")),
@@ -164,6 +155,11 @@ impl Wire {
         ];
         add_headers(headers, attributes);
     }
+}
+
+/// PostgreSQL prints a space after each separator of `previous`; a topic has none.
+fn unspaced(previous: &str) -> impl Iterator<Item = u8> {
+    previous.bytes().filter(|byte| *byte != b' ')
 }
 
 /// Keeps the event's place in the order, and nothing that could make the broker refuse it.

@@ -34,6 +34,28 @@ const OUR_FIELDS: [&str; 20] = [
 ///
 /// [`Outbox::publish`](crate::Outbox::publish) takes one wherever it takes `&event`, and reports
 /// whatever is wrong with it.
+///
+/// ```
+/// # use outbox_runtime::{Draft, Error, Outbox, OutboxEvent, sqlx, uuid::Uuid};
+/// # #[derive(serde::Serialize, serde::Deserialize, schemars::JsonSchema, OutboxEvent)]
+/// # #[topic = "order.order.paid"]
+/// # struct OrderPaid { #[partition_key] order_id: i64 }
+/// # #[tokio::main(flavor = "current_thread")]
+/// # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// # let pool = sqlx::SqlitePool::connect("sqlite::memory:").await?;
+/// # let outbox = Outbox::new("order", pool.clone())?;
+/// # outbox.migrate().await?;
+/// let request = Uuid::new_v4();
+/// let paid = || Draft::new(&OrderPaid { order_id: 7 }).id(request).field("tenantId", "t7");
+///
+/// let mut tx = pool.begin().await?;
+/// outbox.publish(&mut tx, paid()).await?;
+/// let again = outbox.publish(&mut tx, paid()).await;
+/// assert!(matches!(again, Err(Error::Duplicate { .. })));
+/// tx.commit().await?;
+/// # Ok(())
+/// # }
+/// ```
 #[derive(Debug)]
 #[must_use = "a draft does nothing until it is published"]
 pub struct Draft {

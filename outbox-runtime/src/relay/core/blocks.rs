@@ -126,8 +126,8 @@ impl Blocks {
         let new = NewBlock {
             position: record.position,
             event_id: record.id,
-            event_type: record.event_type,
-            topic: record.topic,
+            event_type: record.event_type.into(),
+            topic: record.topic.into(),
             error,
             attempts,
             retry_in: backoff(FIRST_RETRY, SLOWEST_RETRY, tries),

@@ -12,8 +12,11 @@ use super::scan::{Scan, Wanted};
 use super::topic::{Lookup, Route, Topic};
 use crate::relay::record::{Aggregate, Position, Record};
 
-/// How many batches may be read and not yet marked. After a crash they are sent again.
+/// How many batches may be in memory, sent or not.
 const WINDOW_BATCHES: usize = 4;
+/// How many more may wait to be marked, so that marking never waits for a read. After a crash, all
+/// of both kinds are sent again.
+const UNMARKED_BATCHES: usize = 4;
 const WINDOW_BYTES: usize = 16 << 20;
 
 pub struct Outgoing<'a> {
@@ -58,6 +61,8 @@ pub struct Dispatcher {
     /// Why the producer must be replaced.
     broken: Option<String>,
     acknowledged: Vec<Position>,
+    /// How many rows are being marked.
+    marking: usize,
     /// Of the records that are here, sent or not.
     bytes: usize,
     needs_sweep: bool,
@@ -78,6 +83,7 @@ impl Dispatcher {
             oversized: HashMap::new(),
             broken: None,
             acknowledged: Vec::new(),
+            marking: 0,
             bytes: 0,
             needs_sweep: false,
         }
@@ -91,6 +97,7 @@ impl Dispatcher {
             rows -= lane.in_flight;
             bytes -= lane.bytes_in_flight;
         }
+        rows -= (self.acknowledged.len() + self.marking).min(self.batch * UNMARKED_BATCHES);
         rows <= self.batch * (WINDOW_BATCHES - 1) && bytes < WINDOW_BYTES
     }
 
@@ -366,12 +373,16 @@ impl Dispatcher {
         self.acknowledged.len()
     }
 
+    /// A batch at most, and the lowest positions, since those mostly lie side by side in the table.
     pub fn begin_mark(&mut self) -> Vec<Position> {
-        self.acknowledged.sort_unstable();
-        std::mem::take(&mut self.acknowledged)
+        self.acknowledged.sort();
+        let count = self.acknowledged.len().min(self.batch);
+        self.marking += count;
+        self.acknowledged.drain(..count).collect()
     }
 
     pub fn end_mark(&mut self, marked: Vec<Position>) {
+        self.marking -= marked.len();
         marked
             .into_iter()
             .for_each(|position| self.scan.finish(position));

@@ -9,6 +9,8 @@ const QUICKEST_WHEN_TOLD: Duration = Duration::from_millis(10);
 const TOLD_FOR: Duration = Duration::from_secs(1);
 /// The least time between two reads from the head.
 const SWEEP: Duration = Duration::from_secs(5);
+/// The most that a backlog puts one off. The head is slowest then, with many rows newly marked.
+const SWEEP_PUT_OFF: Duration = Duration::from_secs(120);
 /// What one read aims to fetch at most.
 const READ_BYTES: usize = 4 << 20;
 
@@ -29,6 +31,8 @@ pub struct Pace {
     told_at: Option<Instant>,
     sweep_at: Instant,
     sweep_began: Option<Instant>,
+    /// When a read last left rows behind.
+    behind_at: Option<Instant>,
 }
 
 impl Pace {
@@ -43,6 +47,7 @@ impl Pace {
             told_at: None,
             sweep_at: now + SWEEP,
             sweep_began: None,
+            behind_at: None,
         }
     }
 
@@ -80,11 +85,16 @@ impl Pace {
     /// made pending again.
     pub fn begin_read(&mut self, now: Instant) -> bool {
         self.read_at = None;
-        self.sweep_began = (self.sweep_at <= now).then_some(now);
+        let is_behind = self.behind_at.is_some_and(|time| now < time + SWEEP);
+        let put_off = SWEEP_PUT_OFF * u32::from(is_behind);
+        self.sweep_began = (self.sweep_at + put_off <= now).then_some(now);
         self.sweep_began.is_some()
     }
 
     pub fn end_read(&mut self, rows: usize, bytes: usize, complete: bool, now: Instant) {
+        if !complete {
+            self.behind_at = Some(now);
+        }
         if let Some(began) = self.sweep_began.take() {
             // Behind an old snapshot the head is slow; give it a hundredth of the time.
             self.sweep_at = now + SWEEP.max((now - began) * 100);

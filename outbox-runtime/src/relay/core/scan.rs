@@ -23,12 +23,15 @@ pub struct Wanted {
     /// For a table whose order is not one of positions.
     pub taken: Vec<Position>,
     pub limit: usize,
+    /// The last read left rows behind, so there may be very many.
+    pub backlog: bool,
 }
 
 pub struct Scan {
     /// Read, and neither marked nor held yet.
     taken: BTreeSet<Position>,
     open: Vec<Range>,
+    backlog: bool,
 }
 
 impl Scan {
@@ -36,6 +39,7 @@ impl Scan {
         Self {
             taken: BTreeSet::new(),
             open: vec![(i64::MIN, i64::MAX)],
+            backlog: true,
         }
     }
 
@@ -77,12 +81,14 @@ impl Scan {
             ranges: self.open.clone(),
             taken: self.taken.iter().copied().collect(),
             limit,
+            backlog: self.backlog,
         }
     }
 
     /// `found` is sorted, and `complete` says that nothing more was there. No position up to
     /// `floor` could still appear when the read began.
     pub fn end_read(&mut self, found: &[Position], complete: bool, floor: i64) {
+        self.backlog = !complete;
         self.taken.extend(found);
         self.open = without(&self.open, found.iter());
         let looked_at = match found.last() {

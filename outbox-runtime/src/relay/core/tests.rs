@@ -57,8 +57,7 @@ struct World {
 }
 
 fn aggregate(id: String) -> Aggregate {
-    let kind = "order".to_owned();
-    Aggregate { kind, id }
+    Aggregate::new("", &id)
 }
 
 impl World {
@@ -144,8 +143,8 @@ impl World {
         let record = |(position, row): (&i64, &Row)| Record {
             position: (*position).into(),
             aggregate: aggregate(row.aggregate.to_string()),
-            topic: row.topic.to_owned(),
-            key: Some(row.aggregate.to_string()),
+            topic: row.topic.into(),
+            key: Some(row.aggregate.to_string().into()),
             ..Record::default()
         };
         let pending = in_range.filter(|(_, row)| row.state == State::Pending);
@@ -156,7 +155,7 @@ impl World {
 
     fn store(&mut self, changes: Changes) -> Answer {
         for (aggregate, block) in &changes.blocked {
-            self.blocks.insert(aggregate.id.clone(), block.position);
+            self.blocks.insert(aggregate.id.to_string(), block.position);
         }
         self.change(
             |at, _| changes.held.contains(&at.into()),
@@ -169,7 +168,7 @@ impl World {
                 State::Held,
                 State::Pending,
             );
-            self.blocks.remove(&released.id);
+            self.blocks.remove(released.id.as_str());
         }
         Answer::Stored(changes)
     }
@@ -221,7 +220,7 @@ impl World {
             }
             let link = self
                 .links
-                .entry((outgoing.record.topic.clone(), outgoing.partition));
+                .entry((outgoing.record.topic.to_string(), outgoing.partition));
             let sent = (
                 outgoing.ticket,
                 outgoing.record.position.number,
@@ -410,4 +409,19 @@ fn polls_are_quick_under_load_and_slow_down_to_the_interval_when_idle() {
     assert_eq!(idle.last(), Some(&interval));
     pace.expect(now);
     assert_eq!(pace.read_at, Some(now + Duration::from_millis(1)));
+}
+
+#[test]
+fn a_backlog_puts_off_the_read_from_the_head_but_not_for_ever() {
+    let start = Instant::now();
+    // The last full read is at `behind`, if at all, and the one in question at `seconds`.
+    let from_head = |behind: Option<u64>, seconds| {
+        let at = |seconds| start + Duration::from_secs(seconds);
+        let mut pace = Pace::new(Duration::from_millis(100), 2000, start);
+        pace.end_read(2000, 2000, behind.is_none(), at(behind.unwrap_or(0)));
+        pace.begin_read(at(seconds))
+    };
+    assert!(!from_head(None, 4) && from_head(None, 6));
+    assert!(!from_head(Some(20), 21) && from_head(Some(20), 26));
+    assert!(from_head(Some(130), 130));
 }

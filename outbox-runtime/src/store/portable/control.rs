@@ -89,8 +89,8 @@ impl Store {
             "UPDATE {{table_blocked}} SET {change}
              RETURNING aggregate_type, aggregate_id, position, attempts, event_id"
         );
-        let block = |(kind, id, number, attempts, event_id): (_, _, i64, _, _)| {
-            let (aggregate, position) = (Aggregate { kind, id }, Position::from(number));
+        let block = |(kind, id, number, attempts, event_id): (String, String, i64, _, _)| {
+            let (aggregate, position) = (Aggregate::new(&kind, &id), Position::from(number));
             (
                 StoredBlock {
                     aggregate,

@@ -10,7 +10,7 @@ use sqlx::{Pool, Row as _};
 use uuid::Uuid;
 
 use super::control::{Store, among_released, fence, in_term, no_leader};
-use super::reader::{self, position_among};
+use super::reader::{self, BEFORE_MARK, position_among};
 use super::{Db, NOW, PAYLOAD_BYTES, Row, checks};
 use crate::admin::{Check, Ledger};
 use crate::relay::core::{Changes, Due, StoredBlock, Wanted};
@@ -122,7 +122,7 @@ impl Source for Store {
         if delete {
             // History may have been turned on since this relay started.
             let sql = format!(
-                "DELETE FROM {{table}} WHERE {PENDING} AND {among} AND NOT (SELECT keeps_history FROM {{table_relay}})"
+                "{BEFORE_MARK} DELETE FROM {{table}} WHERE {PENDING} AND {among} AND NOT (SELECT keeps_history FROM {{table_relay}})"
             );
             let deleted = sqlx::raw_sql(self.tables.sql(&sql))
                 .execute(&self.pool)
@@ -131,7 +131,9 @@ impl Source for Store {
                 return Ok(());
             }
         }
-        let sql = format!("UPDATE {{table}} SET published_at = {NOW} WHERE {PENDING} AND {among}");
+        let sql = format!(
+            "{BEFORE_MARK} UPDATE {{table}} SET published_at = {NOW} WHERE {PENDING} AND {among}"
+        );
         self.run_planned(&sql).await.map(drop)
     }
 

@@ -13,6 +13,8 @@ use crate::relay::wire::Wire;
 /// A rollback takes its positions back, and no reader sees them.
 pub const DRAWN: &str = "SELECT coalesce(max(position), 0) FROM {table}";
 
+pub const BEFORE_MARK: &str = "";
+
 pub fn position_among(positions: &[Position]) -> String {
     let numbers: Vec<_> = positions
         .iter()

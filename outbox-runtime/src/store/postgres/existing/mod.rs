@@ -70,16 +70,13 @@ impl Existing {
             position: self.position(row.try_get(0)?, &id),
             id,
             event_id: row.try_get(2)?,
-            aggregate: Aggregate {
-                kind: row.try_get(3)?,
-                id: row.try_get(4)?,
-            },
+            aggregate: Aggregate::new(row.try_get(3)?, row.try_get(4)?),
             flaw: topic.is_none().then(|| {
                 format!("event type {event_type:?} has no route; restart the relay with one, or discard the event")
             }),
-            topic: topic.cloned().unwrap_or_default(),
-            event_type,
-            key: row.try_get(6)?,
+            topic: topic.map(Into::into).unwrap_or_default(),
+            event_type: event_type.into(),
+            key: row.try_get::<Option<&str>, _>(6)?.map(Into::into),
             value: row.try_get::<Option<String>, _>(7)?.map(String::into_bytes),
             ..Record::default()
         })
