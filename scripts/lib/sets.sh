@@ -22,7 +22,7 @@ create_main() { create_pair; }
 # Sized as for real work, with the logical decoding that Debezium needs.
 create_bench() {
   kafka_java_options=(-Xms1g -Xmx1g)
-  create_pair 'wal_level = logical' 'shared_buffers = 2GB' 'max_wal_size = 16GB' \
+  create_pair 'wal_level = logical' 'shared_buffers = 2GB' 'min_wal_size = 4GB' 'max_wal_size = 16GB' \
     'checkpoint_timeout = 1h' "shared_preload_libraries = 'pg_stat_statements'"
 }
 

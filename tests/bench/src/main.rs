@@ -95,6 +95,11 @@ async fn run(arguments: Arguments) -> Result<bool> {
 async fn measure(lab: &mut Lab, trials: BTreeSet<Trial>, runs: u8) -> Result<Results> {
     // The broker is a JVM too, and whoever came first would find it cold.
     peers::limit::drain(lab).await?;
+    // Small requests take other paths through it, and through Debezium. Cold, these may well fail.
+    for trial in trials.iter().filter(|trial| trial.is_latency()) {
+        let progress = report::progress(&trial.run(lab).await);
+        eprintln!("warm-up, {}: {progress}", trial.name());
+    }
 
     let mut trials = Vec::from_iter(trials);
     let mut results = Results::default();

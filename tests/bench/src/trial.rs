@@ -34,6 +34,17 @@ pub enum Trial {
 }
 
 impl Trial {
+    pub fn is_latency(self) -> bool {
+        use Trial::{LatencyApart, LatencyDebezium, LatencyDirect, LatencyInProcess};
+        [
+            LatencyApart,
+            LatencyDebezium,
+            LatencyDirect,
+            LatencyInProcess,
+        ]
+        .contains(&self)
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::HandWritten => "hand-written relay",
