@@ -91,7 +91,7 @@ impl Broker {
             let lock = LOCKS
                 .lock()
                 .unwrap()
-                .entry(name.into())
+                .entry(format!("{}/{name}", self.address))
                 .or_default()
                 .clone();
             guards.push(lock.lock_owned().await);

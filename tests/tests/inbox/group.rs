@@ -157,7 +157,8 @@ async fn three_instances_join_and_leave_during_fifty_thousand_events() {
     const ORDERS: usize = 500;
     const EACH: usize = 100;
     const WAVES: usize = 10;
-    let rig = Rig::<Postgres>::on(Broker::main(), 4).await;
+    // Apart from most tests, which would wait for the topics all this while.
+    let rig = Rig::<Postgres>::on(Broker::private(), 4).await;
     let mut random = fastrand::Rng::with_seed(50_000);
     let histories: Vec<Vec<Event>> = (0..ORDERS)
         .map(|order| {
