@@ -108,9 +108,11 @@ impl Worker {
         process_of(&self.child)
     }
 
-    /// Its warnings and errors, to go with a failure.
+    /// Its last warnings and errors, to go with a failure.
     pub fn log(&self) -> String {
         let log = fs::read_to_string(self.folder.path().join("log")).unwrap_or_default();
-        format!("the log of Kafka Connect:\n{log}")
+        let lines: Vec<&str> = log.lines().collect();
+        let last = lines[lines.len().saturating_sub(20)..].join("\n");
+        format!("the log of Kafka Connect:\n{last}")
     }
 }

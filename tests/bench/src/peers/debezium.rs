@@ -106,6 +106,7 @@ fn config(name: &str, tuning: Tuning) -> Result<Value> {
         "table.include.list": "public.plain_outbox",
         "snapshot.mode": "no_data",
         "extended.headers.enabled": false,
+        "statistics.metrics.enabled": false,
 
         "transforms": "outbox",
         "transforms.outbox.type": "io.debezium.transforms.outbox.EventRouter",
