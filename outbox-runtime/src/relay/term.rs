@@ -122,7 +122,9 @@ impl<'a> Term<'a> {
                 && self.marking.is_empty()
                 && self.table_work.is_terminated()
         } else {
-            self.relay.until_empty && self.drained && tried_all && self.dispatcher.is_idle()
+            // A release that is still being stored brings more rows.
+            let is_idle = self.dispatcher.is_idle() && self.table_work.is_terminated();
+            self.relay.until_empty && self.drained && tried_all && is_idle
         }
     }
 
