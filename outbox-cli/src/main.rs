@@ -101,7 +101,7 @@ fn run(Cli { command, servers }: Cli) -> anyhow::Result<ExitCode> {
         }
     });
     // Longer than any call that may still wait for a broker: exit handlers must not run beside one.
-    runtime.shutdown_timeout(Duration::from_secs(5));
+    runtime.shutdown_timeout(Duration::from_secs(12));
     outcome
 }
 

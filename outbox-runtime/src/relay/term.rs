@@ -122,9 +122,7 @@ impl<'a> Term<'a> {
                 && self.marking.is_empty()
                 && self.table_work.is_terminated()
         } else {
-            // A release that is still being stored brings more rows.
-            let is_idle = self.dispatcher.is_idle() && self.table_work.is_terminated();
-            self.relay.until_empty && self.drained && tried_all && is_idle
+            self.relay.until_empty && self.drained && tried_all && self.dispatcher.is_idle()
         }
     }
 
@@ -232,8 +230,7 @@ impl<'a> Term<'a> {
             let due = relay.source.due(term, relay.until_empty, limit);
             due.map(|due| due.map(TableWork::Due)).boxed()
         } else if is_due(self.pace.read_at) {
-            let from_head = self.pace.begin_read(now);
-            let wanted = self.dispatcher.begin_read(self.pace.limit, from_head);
+            let wanted = self.dispatcher.begin_read(self.pace.begin_read(now));
             let floor = self.floor.load(Ordering::Relaxed);
             let read = relay.source.read(term, wanted, &relay.wire);
             read.map(move |batch| {

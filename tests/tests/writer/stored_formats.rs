@@ -92,7 +92,7 @@ async fn format_1_opens_whole_and_drains<DB: Backend>() {
     db.execute("UPDATE order_outbox SET published_at = NULL WHERE aggregate_id = 'a'")
         .await;
 
-    let broker = Broker::main();
+    let broker = Broker::private();
     let _topics = broker.reserve(&TOPICS, 1).await;
     let relay = outbox.relay(broker.kafka());
     let relay = relay.retention(Retention::Forever).spawn();

@@ -56,6 +56,7 @@ pub struct NewBlock {
 #[derive(Default)]
 pub struct Changes {
     pub blocked: HashMap<Aggregate, NewBlock>,
+    /// Sorted, once taken.
     pub held: Vec<Position>,
     pub released: HashSet<Aggregate>,
 }
@@ -64,6 +65,8 @@ pub struct Changes {
 pub struct Blocks {
     blocks: HashMap<Aggregate, Block>,
     changes: Changes,
+    /// Changes are on their way to the table.
+    storing: bool,
 }
 
 impl Blocks {
@@ -79,7 +82,7 @@ impl Blocks {
         };
         Self {
             blocks: stored.into_iter().map(waiting).collect(),
-            changes: Changes::default(),
+            ..Self::default()
         }
     }
 
@@ -152,13 +155,21 @@ impl Blocks {
         !(changes.blocked.is_empty() && changes.held.is_empty() && changes.released.is_empty())
     }
 
+    /// The table knows of everything. A release that it has yet to store brings more rows.
+    pub fn is_stored(&self) -> bool {
+        !self.storing && !self.has_changes()
+    }
+
     pub fn take_changes(&mut self) -> Changes {
+        self.storing = true;
+        self.changes.held.sort_unstable();
         std::mem::take(&mut self.changes)
     }
 
     /// The table has taken the changes.
     pub fn stored(&mut self, changes: Changes, scan: &mut Scan) {
-        changes.held.into_iter().for_each(|held| scan.finish(held));
+        self.storing = false;
+        scan.finish(changes.held);
         for aggregate in &changes.released {
             if let Some(block) = self.blocks.get(aggregate)
                 && block.state == State::Leaving
@@ -199,8 +210,6 @@ impl Blocks {
 
     /// A hold that was decided before a block gave way would bury its row for good.
     fn reconsider_holds(&mut self, scan: &mut Scan) {
-        for position in self.changes.held.drain(..) {
-            scan.give_back(position);
-        }
+        scan.give_back(std::mem::take(&mut self.changes.held));
     }
 }

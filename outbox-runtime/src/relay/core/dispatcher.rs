@@ -8,6 +8,7 @@ use slab::Slab;
 
 use super::blocks::{Blocks, Changes, Due, StoredBlock};
 use super::lane::Mode;
+use super::pace::Read;
 use super::scan::{Scan, Wanted};
 use super::topic::{Lookup, Route, Topic};
 use crate::relay::record::{Aggregate, Position, Record};
@@ -102,11 +103,8 @@ impl Dispatcher {
     }
 
     /// At most one read, one storing of changes or one search for due blocks may run at a time.
-    pub fn begin_read(&mut self, limit: usize, from_head: bool) -> Wanted {
-        if from_head {
-            self.scan.reopen((i64::MIN, i64::MAX));
-        }
-        self.scan.begin_read(limit)
+    pub fn begin_read(&mut self, read: Read) -> Wanted {
+        self.scan.begin_read(read)
     }
 
     pub fn end_read(&mut self, records: Vec<Record>, complete: bool, floor: i64, now: Instant) {
@@ -364,9 +362,9 @@ impl Dispatcher {
         unsent.min_by_key(|record| record.position)
     }
 
-    /// Nothing that was read is left to send, to mark or to hold.
+    /// Nothing that was read is left to send, to mark, to hold or to release.
     pub fn is_idle(&self) -> bool {
-        self.scan.taken() == 0 && !self.blocks.has_changes()
+        self.scan.taken() == 0 && self.blocks.is_stored()
     }
 
     pub fn unmarked(&self) -> usize {
@@ -383,9 +381,7 @@ impl Dispatcher {
 
     pub fn end_mark(&mut self, marked: Vec<Position>) {
         self.marking -= marked.len();
-        marked
-            .into_iter()
-            .for_each(|position| self.scan.finish(position));
+        self.scan.finish(marked);
     }
 
     pub fn blocked(&self) -> usize {

@@ -21,6 +21,16 @@ pub fn backoff(first: Duration, cap: Duration, failures: usize) -> Duration {
     delays.nth(failures.min(32)).unwrap_or(cap).min(cap)
 }
 
+/// How the next read is to go about it.
+#[derive(Clone, Copy)]
+pub struct Read {
+    pub limit: usize,
+    /// From the head it finds rows that an operator has made pending again.
+    pub from_head: bool,
+    /// The last read left rows behind, so there may be very many.
+    pub backlog: bool,
+}
+
 pub struct Pace {
     slowest: Duration,
     batch: usize,
@@ -33,6 +43,7 @@ pub struct Pace {
     sweep_began: Option<Instant>,
     /// When a read last left rows behind.
     behind_at: Option<Instant>,
+    backlog: bool,
 }
 
 impl Pace {
@@ -48,6 +59,7 @@ impl Pace {
             sweep_at: now + SWEEP,
             sweep_began: None,
             behind_at: None,
+            backlog: true,
         }
     }
 
@@ -81,17 +93,20 @@ impl Pace {
         self.read_at = Some(self.read_at.map_or(time, |planned| planned.min(time)));
     }
 
-    /// Says whether this read is to start from the head, where it finds rows that an operator has
-    /// made pending again.
-    pub fn begin_read(&mut self, now: Instant) -> bool {
+    pub fn begin_read(&mut self, now: Instant) -> Read {
         self.read_at = None;
         let is_behind = self.behind_at.is_some_and(|time| now < time + SWEEP);
         let put_off = SWEEP_PUT_OFF * u32::from(is_behind);
         self.sweep_began = (self.sweep_at + put_off <= now).then_some(now);
-        self.sweep_began.is_some()
+        Read {
+            limit: self.limit,
+            from_head: self.sweep_began.is_some(),
+            backlog: self.backlog,
+        }
     }
 
     pub fn end_read(&mut self, rows: usize, bytes: usize, complete: bool, now: Instant) {
+        self.backlog = !complete;
         if !complete {
             self.behind_at = Some(now);
         }

@@ -5,8 +5,9 @@
 //! snapshot, for every position that has not been seen and may yet appear. That gives what the
 //! head would, without walking past what is in flight or done.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::VecDeque;
 
+use super::pace::Read;
 use crate::relay::record::Position;
 
 /// Beyond this, the oldest ranges are read as one.
@@ -28,18 +29,16 @@ pub struct Wanted {
 }
 
 pub struct Scan {
-    /// Read, and neither marked nor held yet.
-    taken: BTreeSet<Position>,
+    /// Read, and neither marked nor held yet. Sorted.
+    taken: Vec<Position>,
     open: Vec<Range>,
-    backlog: bool,
 }
 
 impl Scan {
     pub fn new() -> Self {
         Self {
-            taken: BTreeSet::new(),
+            taken: Vec::new(),
             open: vec![(i64::MIN, i64::MAX)],
-            backlog: true,
         }
     }
 
@@ -52,18 +51,27 @@ impl Scan {
         self.open.push(range);
     }
 
-    /// The row is no longer pending in the table.
-    pub fn finish(&mut self, position: Position) {
-        self.taken.remove(&position);
+    /// The rows are no longer pending in the table.
+    pub fn finish(&mut self, mut positions: Vec<Position>) {
+        positions.sort_unstable();
+        let mut finished = positions.iter().peekable();
+        self.taken.retain(|taken| {
+            while finished.next_if(|position| *position < taken).is_some() {}
+            finished.peek() != Some(&taken)
+        });
     }
 
-    /// The row is still pending, and is to be read again.
-    pub fn give_back(&mut self, position: Position) {
-        self.finish(position);
-        self.reopen((position.number, position.number));
+    /// The rows are still pending, and are to be read again.
+    pub fn give_back(&mut self, positions: Vec<Position>) {
+        let ranges = positions.iter().map(|each| (each.number, each.number));
+        self.open.extend(ranges);
+        self.finish(positions);
     }
 
-    pub fn begin_read(&mut self, limit: usize) -> Wanted {
+    pub fn begin_read(&mut self, read: Read) -> Wanted {
+        if read.from_head {
+            self.reopen((i64::MIN, i64::MAX));
+        }
         self.open.sort_unstable();
         self.open.dedup_by(|next, kept| {
             let touches = next.0 <= kept.1.saturating_add(1);
@@ -76,21 +84,22 @@ impl Scan {
             self.open[excess].0 = self.open[0].0;
             self.open.drain(..excess);
         }
-        self.open = without(&self.open, self.taken.iter());
+        self.open = without(&self.open, &self.taken);
         Wanted {
             ranges: self.open.clone(),
-            taken: self.taken.iter().copied().collect(),
-            limit,
-            backlog: self.backlog,
+            taken: self.taken.clone(),
+            limit: read.limit,
+            backlog: read.backlog,
         }
     }
 
     /// `found` is sorted, and `complete` says that nothing more was there. No position up to
     /// `floor` could still appear when the read began.
     pub fn end_read(&mut self, found: &[Position], complete: bool, floor: i64) {
-        self.backlog = !complete;
         self.taken.extend(found);
-        self.open = without(&self.open, found.iter());
+        // Two sorted runs, which this sort merges in one pass.
+        self.taken.sort();
+        self.open = without(&self.open, found);
         let looked_at = match found.last() {
             _ if complete => i64::MAX,
             Some(last) => last.number,
@@ -104,8 +113,8 @@ impl Scan {
     }
 }
 
-fn without<'a>(ranges: &[Range], sorted: impl Iterator<Item = &'a Position>) -> Vec<Range> {
-    let mut numbers = sorted.map(|position| position.number).peekable();
+fn without(ranges: &[Range], sorted: &[Position]) -> Vec<Range> {
+    let mut numbers = sorted.iter().map(|position| position.number).peekable();
     let mut rest = Vec::new();
     for &(first, last) in ranges {
         let mut next = Some(first);

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use fastrand::Rng;
 
+use super::pace::Read;
 use super::{Changes, Dispatcher, Due, Failure, Floor, Horizon, Lookup, Mode, Pace, StoredBlock};
 use crate::relay::record::{Aggregate, Position, Record};
 
@@ -58,6 +59,14 @@ struct World {
 
 fn aggregate(id: String) -> Aggregate {
     Aggregate::new("", &id)
+}
+
+fn read(limit: usize, from_head: bool) -> Read {
+    Read {
+        limit,
+        from_head,
+        backlog: false,
+    }
 }
 
 impl World {
@@ -131,7 +140,7 @@ impl World {
 
     /// Never from the head, which would hide a row that the scan had lost.
     fn read(&mut self) -> Answer {
-        let wanted = self.dispatcher.begin_read(4, false);
+        let wanted = self.dispatcher.begin_read(read(4, false));
         let settled = self
             .rows
             .values()
@@ -154,6 +163,7 @@ impl World {
     }
 
     fn store(&mut self, changes: Changes) -> Answer {
+        assert!(!self.dispatcher.is_idle(), "idle while changes are stored");
         for (aggregate, block) in &changes.blocked {
             self.blocks.insert(aggregate.id.to_string(), block.position);
         }
@@ -360,16 +370,19 @@ fn a_hole_is_asked_for_until_the_floor_has_passed_it() {
         position: position.into(),
         ..Record::default()
     };
-    dispatcher.begin_read(10, false);
+    dispatcher.begin_read(read(10, false));
     dispatcher.end_read(vec![at(1), at(3), at(4)], true, 0, now);
     assert_eq!(
-        dispatcher.begin_read(10, false).ranges,
+        dispatcher.begin_read(read(10, false)).ranges,
         [(2, 2), (5, i64::MAX)]
     );
     dispatcher.end_read(Vec::new(), true, 4, now);
-    assert_eq!(dispatcher.begin_read(10, false).ranges, [(5, i64::MAX)]);
+    assert_eq!(
+        dispatcher.begin_read(read(10, false)).ranges,
+        [(5, i64::MAX)]
+    );
     dispatcher.end_read(Vec::new(), true, 4, now);
-    let from_head = dispatcher.begin_read(10, true).ranges;
+    let from_head = dispatcher.begin_read(read(10, true)).ranges;
     assert_eq!(
         from_head,
         [(i64::MIN, 0), (2, 2), (5, i64::MAX)],
@@ -419,7 +432,7 @@ fn a_backlog_puts_off_the_read_from_the_head_but_not_for_ever() {
         let at = |seconds| start + Duration::from_secs(seconds);
         let mut pace = Pace::new(Duration::from_millis(100), 2000, start);
         pace.end_read(2000, 2000, behind.is_none(), at(behind.unwrap_or(0)));
-        pace.begin_read(at(seconds))
+        pace.begin_read(at(seconds)).from_head
     };
     assert!(!from_head(None, 4) && from_head(None, 6));
     assert!(!from_head(Some(20), 21) && from_head(Some(20), 26));

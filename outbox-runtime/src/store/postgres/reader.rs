@@ -18,9 +18,8 @@ pub const DRAWN: &str = "SELECT last_value - CAST(NOT is_called AS integer) FROM
 /// disk or a replica.
 pub const BEFORE_MARK: &str = "SET LOCAL synchronous_commit = off;";
 
-pub fn position_among(positions: &[Position]) -> String {
-    let mut numbers: Vec<_> = positions.iter().map(|position| position.number).collect();
-    numbers.sort_unstable();
+pub fn position_among(sorted: &[Position]) -> String {
+    let numbers: Vec<_> = sorted.iter().map(|position| position.number).collect();
     match numbers[..] {
         // One walk along the index costs less than a descent for each, unless they lie far apart.
         [first, .., last] if last.abs_diff(first) / 2 < numbers.len() as u64 => {
