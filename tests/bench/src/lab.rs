@@ -19,7 +19,7 @@ use crate::size::Size;
 pub const SERVICE: &str = "bench";
 /// The database of the run under way.
 pub const RUN: &str = "bench_run";
-const CONNECTIONS: u32 = 20;
+const CONNECTIONS: u32 = 24;
 
 pub struct Lab {
     pub size: Size,

@@ -19,8 +19,9 @@ use crate::lab::{self, Lab};
 use crate::peers::debezium::{self, Tuning};
 use crate::peers::table;
 
-/// Divides the number of aggregates, so that each aggregate has one writer.
-const WRITERS: u32 = 8;
+/// Enough to keep the pace while commits are slow. It divides the number of aggregates, so that
+/// each aggregate has one writer.
+const WRITERS: u32 = 20;
 
 /// When each order's each event was seen.
 type Times = HashMap<(String, u64), Instant>;
