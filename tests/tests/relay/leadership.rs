@@ -74,7 +74,7 @@ async fn a_frozen_leader_is_replaced_and_its_late_sends_are_only_repeats() {
     assert!(rig.assert_in_order(2031).await > 0, "nothing was in flight");
 }
 
-/// As behind PgBouncer in transaction mode, no two statements share a session.
+/// As behind PgBouncer in transaction mode, no two statements about the lease share a session.
 #[tokio::test]
 async fn leadership_needs_no_session_and_a_killed_leader_leaves_no_lock() {
     let rig = Rig::<Postgres>::new().await;

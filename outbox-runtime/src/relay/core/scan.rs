@@ -26,6 +26,7 @@ pub struct Wanted {
     pub limit: usize,
     /// The last read left rows behind, so there may be very many.
     pub backlog: bool,
+    pub from_head: bool,
 }
 
 pub struct Scan {
@@ -90,6 +91,7 @@ impl Scan {
             taken: self.taken.clone(),
             limit: read.limit,
             backlog: read.backlog,
+            from_head: read.from_head,
         }
     }
 

@@ -8,6 +8,7 @@ use chrono::{DateTime, Utc};
 use serde_json::json;
 use sqlx::{Pool, Row as _};
 
+use super::reader::Reader;
 use super::{Db, EACH_OF_2, HORIZON, LOCK_TERM, NOW, Row, SERVER, after};
 use crate::admin::Blocked;
 use crate::relay::core::{Changes, Horizon, StoredBlock};
@@ -22,6 +23,7 @@ const ADOPTED: &str = "'1970-01-01T00:00:00+00:00'";
 pub struct Store {
     pub pool: Pool<Db>,
     pub tables: Tables,
+    pub reader: Reader,
 }
 
 /// A block as stored, with the id of its event.
@@ -62,6 +64,15 @@ pub fn among_released(changes: &Changes) -> (String, String) {
 }
 
 impl Store {
+    pub fn new(pool: Pool<Db>, tables: Tables) -> Self {
+        let reader = Reader::default();
+        Self {
+            pool,
+            tables,
+            reader,
+        }
+    }
+
     pub async fn adopt_blocks(&self, term: i64) -> sqlx::Result<Vec<BlockRow>> {
         let change = format!("trying = false, retry_at = {ADOPTED} WHERE {}", fence("$1"));
         self.update_blocks(term, &change).await

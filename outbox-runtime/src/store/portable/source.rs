@@ -24,12 +24,12 @@ use crate::{Error, migrate, outbox};
 pub const PENDING: &str = "published_at IS NULL AND NOT held";
 
 /// What [`record`] reads.
-pub const COLUMNS: &str = "position, id, topic, aggregate_type, aggregate_id, partition_key, \
-    event_type, event_version, occurred_at, sequence, previous, actor_id, traceparent, tracestate, \
-    headers, extra, discarded, payload";
+pub const COLUMNS: &str = "position, CAST(id AS text), topic, aggregate_type, aggregate_id, \
+    partition_key, event_type, event_version, CAST(occurred_at AS text), sequence, previous, \
+    actor_id, traceparent, tracestate, headers, extra, discarded, payload";
 
-/// For a row whose id has come as text. Checking each column's type would cost as much as reading
-/// it, and the columns were checked at the start of the term.
+/// Checking each column's type would cost as much as reading it, and the columns were checked at
+/// the start of the term.
 pub fn record(row: &Row, wire: &Wire) -> sqlx::Result<Record> {
     Ok(wire.record(Stored {
         position: row.try_get_unchecked(0)?,
@@ -55,7 +55,7 @@ pub fn record(row: &Row, wire: &Wire) -> sqlx::Result<Record> {
 
 impl RelayStore for Db {
     fn source(pool: Pool<Db>, tables: Tables) -> Arc<dyn Source> {
-        Arc::new(Store { pool, tables })
+        Arc::new(Store::new(pool, tables))
     }
 }
 
@@ -113,7 +113,7 @@ impl Source for Store {
     }
 
     async fn read(&self, term: i64, wanted: Wanted, wire: &Wire) -> sqlx::Result<Batch> {
-        reader::read(self, term, &wanted, wire).await
+        self.reader.read(self, term, &wanted, wire).await
     }
 
     async fn mark(&self, term: i64, positions: &[Position], delete: bool) -> sqlx::Result<()> {

@@ -1,16 +1,22 @@
 //! Reads pending rows for the relay.
 
 use std::fmt::Write;
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 use chrono::{DateTime, Utc};
 use futures_util::TryStreamExt;
+use futures_util::stream::BoxStream;
+use sqlx::Connection as _;
 
 use super::control::{Store, in_term};
 use super::source::{COLUMNS, PENDING, record};
+use super::{Connection, Row};
 use crate::relay::core::Wanted;
 use crate::relay::record::Position;
 use crate::relay::source::Batch;
 use crate::relay::wire::Wire;
+use crate::tables::Tables;
 
 pub const DRAWN: &str = "SELECT last_value - CAST(NOT is_called AS integer) FROM {table_position}";
 
@@ -48,37 +54,127 @@ pub fn time(text: &str) -> Option<DateTime<Utc>> {
     Some(time.ok()?.to_utc())
 }
 
-/// One statement, so one snapshot: whoever is seen, so are the writers that it waited for. It is
-/// planned each time, since a plan that was cached while the table was small would sort all of a
-/// backlog for each batch.
-pub async fn read(store: &Store, term: i64, wanted: &Wanted, wire: &Wire) -> sqlx::Result<Batch> {
-    let (limit, in_term) = (wanted.limit, in_term(term));
-    let select = format!("SELECT {COLUMNS} FROM {{table}} WHERE {PENDING} AND position BETWEEN");
+/// A connection that was idle for longer may have been dropped on the way, without a word.
+const TRUSTED_FOR: Duration = Duration::from_secs(30);
+
+/// Keeps a connection out of the pool from one read to the next. In the pool a read would queue
+/// behind the service's own work, and be followed by a ping.
+#[derive(Default)]
+pub struct Reader(Mutex<Option<Kept>>);
+
+struct Kept {
+    connection: Connection,
+    term: i64,
+    since: Instant,
+}
+
+impl Reader {
+    /// A read that fails or is dropped takes its connection with it.
+    pub async fn read(
+        &self,
+        store: &Store,
+        term: i64,
+        wanted: &Wanted,
+        wire: &Wire,
+    ) -> sqlx::Result<Batch> {
+        let mut connection = match self.replace(None) {
+            Some(kept) if kept.term == term && kept.since.elapsed() < TRUSTED_FOR => {
+                kept.connection
+            }
+            _ => store.pool.acquire().await?.detach(),
+        };
+        let mut rows = if wanted.backlog || wanted.from_head {
+            // So the prepared plan is never older than the last read from the head.
+            connection.clear_cached_statements().await?;
+            planned(&mut connection, &store.tables, term, wanted)
+        } else {
+            prepared(&mut connection, &store.tables, term, wanted)
+        };
+        let mut batch = Batch::default();
+        // To the end, or the statement would stay open until the next read.
+        while let Some(row) = rows.try_next().await? {
+            if !batch.cut {
+                batch.push(record(&row, wire)?, wanted.limit);
+            }
+        }
+        drop(rows);
+        let since = Instant::now();
+        self.replace(Some(Kept {
+            connection,
+            term,
+            since,
+        }));
+        Ok(batch)
+    }
+
+    fn replace(&self, kept: Option<Kept>) -> Option<Kept> {
+        let mut place = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        std::mem::replace(&mut place, kept)
+    }
+}
+
+type Rows<'c> = BoxStream<'c, sqlx::Result<Row>>;
+
+/// For the few rows that are new since the last read, which cost less to fetch than to plan for.
+fn prepared<'c>(
+    connection: &'c mut Connection,
+    tables: &Tables,
+    term: i64,
+    wanted: &Wanted,
+) -> Rows<'c> {
+    let (firsts, lasts): (Vec<i64>, Vec<i64>) = wanted.ranges.iter().copied().unzip();
+    // The limit changes with the rows' size, and each value would be a statement of its own.
+    let limit = wanted.limit.next_power_of_two();
+    // Subqueries hide the arrays' sizes, which would have each call planned anew.
+    let sql = in_ranges("(SELECT $1)", "(SELECT $2)", term, limit);
+    let query = sqlx::query(tables.sql(&sql)).bind(firsts).bind(lasts);
+    query.fetch(connection)
+}
+
+/// A plan that was made while the table was small would sort all of a backlog for each batch.
+fn planned<'c>(
+    connection: &'c mut Connection,
+    tables: &Tables,
+    term: i64,
+    wanted: &Wanted,
+) -> Rows<'c> {
+    let limit = wanted.limit;
     let sql = if let [(first, last)] = wanted.ranges[..] {
         // The usual case, and quicker to plan.
-        format!("{select} '{first}' AND '{last}' AND {in_term} ORDER BY position LIMIT {limit}")
+        pending_where(
+            &format!(
+                "position BETWEEN '{first}' AND '{last}' AND {}",
+                in_term(term)
+            ),
+            limit,
+        )
     } else {
         let firsts = array(wanted.ranges.iter().map(|range| range.0));
         let lasts = array(wanted.ranges.iter().map(|range| range.1));
-        // A lateral subquery with a limit can only run once per range, in the ranges' order.
-        format!(
-            "SELECT e.* FROM unnest({firsts}, {lasts}) AS r (first, last),
-                 LATERAL ({select} r.first AND r.last ORDER BY position LIMIT {limit}) e
-             WHERE {in_term} LIMIT {limit}"
-        )
+        in_ranges(&firsts, &lasts, term, limit)
     };
-    // Statistics from before a backlog would have all of it sorted for each batch.
+    // So would statistics from before the backlog.
     let by_index = if wanted.backlog {
         "SET LOCAL enable_sort = off;"
     } else {
         ""
     };
-    let mut rows = sqlx::raw_sql(store.tables.sql(&format!("{by_index} {sql}"))).fetch(&store.pool);
-    let mut batch = Batch::default();
-    while let Some(row) = rows.try_next().await? {
-        if !batch.push(record(&row, wire)?, limit) {
-            break;
-        }
-    }
-    Ok(batch)
+    sqlx::raw_sql(tables.sql(&format!("{by_index} {sql}"))).fetch(connection)
+}
+
+/// One statement, so one snapshot: whoever is seen, so are the writers that it waited for. A lateral
+/// subquery with a limit can only run once per range, in the ranges' order.
+fn in_ranges(firsts: &str, lasts: &str, term: i64, limit: usize) -> String {
+    let in_range = pending_where("position BETWEEN r.first AND r.last", limit);
+    format!(
+        "SELECT e.* FROM unnest({firsts}, {lasts}) AS r (first, last), LATERAL ({in_range}) e
+         WHERE {} LIMIT {limit}",
+        in_term(term)
+    )
+}
+
+fn pending_where(condition: &str, limit: usize) -> String {
+    format!(
+        "SELECT {COLUMNS} FROM {{table}} WHERE {PENDING} AND {condition} ORDER BY position LIMIT {limit}"
+    )
 }

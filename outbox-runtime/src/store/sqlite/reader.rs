@@ -27,30 +27,42 @@ pub fn time(text: &str) -> Option<DateTime<Utc>> {
     text.parse().ok()
 }
 
-/// Writers take turns, so no position appears below one that has been seen, and the ranges need no
-/// common snapshot.
-pub async fn read(store: &Store, term: i64, wanted: &Wanted, wire: &Wire) -> sqlx::Result<Batch> {
-    let in_term = in_term("$3");
-    let sql = store.tables.sql(&format!(
-        "SELECT {COLUMNS} FROM {{table}} INDEXED BY {{name_pending}}
+/// Nothing is worth keeping from one read to the next.
+#[derive(Default)]
+pub struct Reader {}
+
+impl Reader {
+    /// Writers take turns, so no position appears below one that has been seen, and the ranges need no
+    /// common snapshot.
+    pub async fn read(
+        &self,
+        store: &Store,
+        term: i64,
+        wanted: &Wanted,
+        wire: &Wire,
+    ) -> sqlx::Result<Batch> {
+        let in_term = in_term("$3");
+        let sql = store.tables.sql(&format!(
+            "SELECT {COLUMNS} FROM {{table}} INDEXED BY {{name_pending}}
          WHERE {PENDING} AND position BETWEEN $1 AND $2 AND {in_term}
          ORDER BY position LIMIT $4"
-    ));
-    let mut connection = store.pool.acquire().await?;
-    let mut batch = Batch::default();
-    for (first, last) in &wanted.ranges {
-        let room = i64::try_from(wanted.limit - batch.records.len()).unwrap_or(i64::MAX);
-        let query = sqlx::query(sql.clone())
-            .bind(first)
-            .bind(last)
-            .bind(term)
-            .bind(room);
-        let mut rows = query.fetch(&mut *connection);
-        while let Some(row) = rows.try_next().await? {
-            if !batch.push(record(&row, wire)?, wanted.limit) {
-                return Ok(batch);
+        ));
+        let mut connection = store.pool.acquire().await?;
+        let mut batch = Batch::default();
+        for (first, last) in &wanted.ranges {
+            let room = i64::try_from(wanted.limit - batch.records.len()).unwrap_or(i64::MAX);
+            let query = sqlx::query(sql.clone())
+                .bind(first)
+                .bind(last)
+                .bind(term)
+                .bind(room);
+            let mut rows = query.fetch(&mut *connection);
+            while let Some(row) = rows.try_next().await? {
+                if !batch.push(record(&row, wire)?, wanted.limit) {
+                    return Ok(batch);
+                }
             }
         }
+        Ok(batch)
     }
-    Ok(batch)
 }

@@ -36,7 +36,7 @@ impl Existing {
     pub fn new(table: ExistingTable) -> Self {
         let (pool, tables) = (table.pool.clone(), table.tables.clone());
         Self {
-            store: Store { pool, tables },
+            store: Store::new(pool, tables),
             sql: Fragments::new(&table),
             span: Mutex::default(),
             table,
