@@ -48,6 +48,7 @@ pub struct Producers {
     /// Made when first needed. It is not idempotent, so a refusal leaves it usable.
     alone: Option<Producer>,
     reporter: Reporter,
+    has_looked_up: bool,
     pub reports: UnboundedReceiver<Report>,
 }
 
@@ -64,6 +65,7 @@ impl Producers {
             pipelined: Producer::new(kafka, &kafka.producer_config(), reporter.clone())?,
             alone: None,
             reporter,
+            has_looked_up: false,
             reports,
         })
     }
@@ -83,11 +85,18 @@ impl Producers {
         producer.send(outgoing)
     }
 
-    pub fn look_up(&self, topic: String) -> impl Future<Output = (String, Lookup)> + use<> {
+    pub fn look_up(&mut self, topic: String) -> impl Future<Output = (String, Lookup)> + use<> {
         let (producer, name) = (self.pipelined.client.clone(), topic.clone());
         let diagnostics = self.reporter.diagnostics.clone();
+        let is_first = !std::mem::replace(&mut self.has_looked_up, true);
         let asked = tokio::task::spawn_blocking(move || {
-            look_up(producer.client(), &diagnostics, &name, LOOKUP_TIMEOUT)
+            let ask = || look_up(producer.client(), &diagnostics, &name, LOOKUP_TIMEOUT);
+            // librdkafka hangs up on the bootstrap broker once that has answered. Unless another
+            // broker answers too, it takes up to a second to ask for its producer id.
+            match ask()? {
+                Ok(_) if is_first => ask(),
+                answer => Ok(answer),
+            }
         });
         async move {
             let lookup = match asked.await {
