@@ -28,7 +28,7 @@ pub struct Args {
     /// The time between two looks at an idle table [default: 100ms]
     #[arg(long, value_name = "PERIOD", value_parser = humantime::parse_duration)]
     poll_interval: Option<Duration>,
-    /// The most rows in one read [default: 2000]
+    /// The most rows in one read [default: 4000]
     #[arg(long, value_name = "ROWS", value_parser = clap::value_parser!(u32).range(1..=100_000))]
     batch_size: Option<u32>,
     /// How long a standby waits for a silent leader [default: 10s]

@@ -103,7 +103,7 @@ impl Relay {
             },
             wake,
             poll_interval: Duration::from_millis(100),
-            batch_size: 2000,
+            batch_size: 4000,
             lease: Duration::from_secs(10),
             shutdown_timeout: Duration::from_secs(10),
             retention: None,
@@ -120,7 +120,7 @@ impl Relay {
         self
     }
 
-    /// The most rows in one read, from 1 to 100,000; 2,000 by default. A crash repeats at most eight
+    /// The most rows in one read, from 1 to 100,000; 4,000 by default. A crash repeats at most eight
     /// times as many events.
     pub fn batch_size(mut self, rows: usize) -> Self {
         self.batch_size = rows.clamp(1, 100_000);
