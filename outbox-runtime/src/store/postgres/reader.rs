@@ -153,7 +153,7 @@ fn planned<'c>(
         let lasts = array(wanted.ranges.iter().map(|range| range.1));
         in_ranges(&firsts, &lasts, term, limit)
     };
-    // So would statistics from before the backlog.
+    // Statistics from before a backlog would have all of it sorted for each batch.
     let by_index = if wanted.backlog {
         "SET LOCAL enable_sort = off;"
     } else {
