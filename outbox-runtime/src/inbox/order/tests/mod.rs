@@ -1,3 +1,4 @@
 mod property;
 mod scenarios;
+mod stored_cursor;
 mod world;
