@@ -8,9 +8,9 @@ use outbox_runtime::sqlx::{PgPool, Pool, postgres::PgConnectOptions};
 use outbox_runtime::{Database, Error, Inbox};
 
 use crate::connect::{Db, Servers, unreachable, with_pool};
-use crate::mend::Consent;
 use crate::migrate::print_steps;
 use crate::print::{self, Format, exit_code, or_dash};
+use crate::repair::Consent;
 
 #[derive(clap::Args)]
 pub struct Args {

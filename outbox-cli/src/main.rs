@@ -5,10 +5,10 @@ mod contracts;
 mod filter;
 mod inbox;
 mod inspect;
-mod mend;
 mod migrate;
 mod print;
 mod relay;
+mod repair;
 mod serve;
 mod target;
 
@@ -48,13 +48,13 @@ enum Command {
     /// Shows one event
     Show(inspect::Show),
     /// Has the relay try blocked events now
-    Retry(mend::Retry),
+    Retry(repair::Retry),
     /// Gives up on an unpublished event, and sends a placeholder in its place
-    Discard(mend::Discard),
+    Discard(repair::Discard),
     /// Sends published events again
-    Replay(mend::Replay),
+    Replay(repair::Replay),
     /// Deletes old published events
-    Purge(mend::Purge),
+    Purge(repair::Purge),
     /// Checks the database and Kafka, and gives the remedy for each problem
     Doctor(inspect::Doctor),
     /// Looks in Kafka for each published event; exits 1 when one is missing or out of order

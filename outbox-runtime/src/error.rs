@@ -66,7 +66,7 @@ impl Error {
     pub fn is_retryable(&self) -> bool {
         match self {
             Self::Database(sqlx::Error::Database(error)) => {
-                error.code().is_some_and(|code| is_passing(&code))
+                error.code().is_some_and(|code| is_retryable_code(&code))
             }
             Self::Database(sqlx::Error::Io(_) | sqlx::Error::PoolTimedOut) => true,
             _ => false,
@@ -74,7 +74,7 @@ impl Error {
     }
 }
 
-pub(crate) fn is_passing(code: &str) -> bool {
+pub(crate) fn is_retryable_code(code: &str) -> bool {
     // PostgreSQL's SQLSTATE has five characters; SQLite's result code is a shorter number whose
     // low byte is 5 for busy and 6 for locked.
     if code.len() == 5 {

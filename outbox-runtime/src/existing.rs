@@ -10,9 +10,9 @@ use sqlx::{PgPool, Postgres};
 
 use crate::admin::Admin;
 use crate::migrate::{self, Migration};
-use crate::relay::source::Source;
+use crate::relay::source::RelayStore;
 use crate::store::postgres::existing::Existing;
-use crate::tables::{Identifier, Tables};
+use crate::tables::{Identifier, TableNames};
 use crate::{Error, Kafka, Relay, outbox};
 
 /// The shape of an existing table.
@@ -143,7 +143,7 @@ impl FromStr for Column {
 #[derive(Clone, Debug)]
 pub struct ExistingTable {
     pub(crate) pool: PgPool,
-    pub(crate) tables: Tables,
+    pub(crate) tables: TableNames,
     pub(crate) layout: Layout,
     pub(crate) routes: BTreeMap<String, String>,
     renamed: BTreeMap<Column, Identifier>,
@@ -154,7 +154,7 @@ impl ExistingTable {
     pub fn new(table: &str, layout: Layout, pool: PgPool) -> Result<Self, Error> {
         Ok(Self {
             pool,
-            tables: Tables::named(table)?,
+            tables: TableNames::named(table)?,
             layout,
             routes: BTreeMap::new(),
             renamed: BTreeMap::new(),

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use outbox_contracts::{Decode, EventSet, KeyPart};
 
 use crate::store::Query;
-use crate::tables::Tables;
+use crate::tables::TableNames;
 use crate::{Database, Error, Outbox};
 
 const PAGE: u16 = 256;
@@ -163,7 +163,7 @@ fn check_no_gap<R>(last: i64, by_topic: &str) -> Result<(), LoadError<R>> {
 pub(crate) use self::store::{HistoryRow, HistoryStore};
 
 mod store {
-    use super::{Query, Tables};
+    use super::{Query, TableNames};
 
     /// Sequence, `previous`, event type, version and payload.
     pub type HistoryRow = (i64, String, String, i64, String);
@@ -173,13 +173,13 @@ mod store {
         /// The aggregate's sequence, and its last on each topic.
         fn counter(
             connection: &mut Self::Connection,
-            tables: &Tables,
+            tables: &TableNames,
             aggregate: (&str, &str),
         ) -> impl Query<Option<(i64, String)>>;
 
         fn events_after(
             connection: &mut Self::Connection,
-            tables: &Tables,
+            tables: &TableNames,
             aggregate: (&str, &str),
             sequence: i64,
             limit: u16,

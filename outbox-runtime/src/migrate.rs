@@ -2,7 +2,7 @@
 
 use sqlx::{AssertSqlSafe, Pool, SqlSafeStr};
 
-use crate::tables::Tables;
+use crate::tables::TableNames;
 use crate::{Database, Error};
 
 /// Tables that are versioned together.
@@ -30,12 +30,12 @@ pub struct Migration {
 const VERSIONS: &str = "_migrations";
 
 /// Every step, in the order to run them.
-pub fn steps(tables: &Tables, components: &[Component]) -> Vec<Migration> {
+pub fn steps(tables: &TableNames, components: &[Component]) -> Vec<Migration> {
     let all = |component: &Component| steps_after(tables, *component, 0);
     components.iter().flat_map(all).collect()
 }
 
-fn steps_after(tables: &Tables, component: Component, applied: usize) -> Vec<Migration> {
+fn steps_after(tables: &TableNames, component: Component, applied: usize) -> Vec<Migration> {
     let name = component.name;
     let numbered = (1..).zip(component.steps).skip(applied);
     numbered
@@ -54,7 +54,7 @@ fn steps_after(tables: &Tables, component: Component, applied: usize) -> Vec<Mig
 /// reads, so a role without DDL rights may call it at start-up.
 pub async fn migrate<DB: Database>(
     pool: &Pool<DB>,
-    tables: &Tables,
+    tables: &TableNames,
     components: &[Component],
 ) -> Result<(), Error> {
     let mut tx = pool.begin_with(DB::BEGIN).await?;
@@ -75,7 +75,7 @@ pub async fn migrate<DB: Database>(
 /// Fails unless each component is at its last version. `remedy` says how to migrate.
 pub async fn check<DB: Database>(
     pool: &Pool<DB>,
-    tables: &Tables,
+    tables: &TableNames,
     components: &[Component],
     remedy: &str,
 ) -> Result<(), Error> {
@@ -100,7 +100,7 @@ pub async fn check<DB: Database>(
 
 async fn applied_version<DB: Database>(
     connection: &mut DB::Connection,
-    tables: &Tables,
+    tables: &TableNames,
     component: &Component,
 ) -> Result<usize, Error> {
     let columns = DB::columns(connection, tables, VERSIONS).await?;
@@ -129,7 +129,7 @@ async fn applied_version<DB: Database>(
     Ok(applied)
 }
 
-fn foreign(tables: &Tables, ending: &str) -> Error {
+fn foreign(tables: &TableNames, ending: &str) -> Error {
     Error::Schema(format!(
         "table `{tables}{ending}` exists and was not made by these migrations, so it was left untouched; set another table name"
     ))
@@ -137,7 +137,7 @@ fn foreign(tables: &Tables, ending: &str) -> Error {
 
 async fn check_columns<DB: Database>(
     connection: &mut DB::Connection,
-    tables: &Tables,
+    tables: &TableNames,
     component: &Component,
 ) -> Result<(), Error> {
     for (ending, wanted) in component.tables {

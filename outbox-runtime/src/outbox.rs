@@ -6,7 +6,7 @@ use sqlx::{Pool, Transaction};
 
 use crate::migrate::{self, Component, Migration};
 use crate::relay::Wake;
-use crate::tables::Tables;
+use crate::tables::TableNames;
 use crate::{Admin, Database, Error, Kafka, Relay};
 
 /// Leaves room for the key and the envelope within Kafka's default limit of about 1,000,000.
@@ -44,7 +44,7 @@ const DEFAULT_MAX_EVENT_BYTES: usize = 900_000;
 pub struct Outbox<DB: Database> {
     pub(crate) service: String,
     pub(crate) pool: Pool<DB>,
-    pub(crate) tables: Tables,
+    pub(crate) tables: TableNames,
     pub(crate) max_event_bytes: usize,
     pub(crate) keeps_history: bool,
     pub(crate) wake: Arc<Wake>,
@@ -70,7 +70,7 @@ impl<DB: Database> Outbox<DB> {
         Ok(Self {
             service: service.to_owned(),
             pool,
-            tables: Tables::of_service(service, "outbox")?,
+            tables: TableNames::of_service(service, "outbox")?,
             max_event_bytes: DEFAULT_MAX_EVENT_BYTES,
             keeps_history: false,
             wake: Arc::default(),

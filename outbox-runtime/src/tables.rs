@@ -48,12 +48,12 @@ impl Identifier {
 
 /// A table, and the tables, indexes and functions that are named after it.
 #[derive(Clone, Debug)]
-pub struct Tables {
+pub struct TableNames {
     schema: Option<Identifier>,
     base: Identifier,
 }
 
-impl Tables {
+impl TableNames {
     /// `order` and `outbox` give `order_outbox`; a `-` in the service becomes `_`.
     pub fn of_service(service: &str, ending: &str) -> Result<Self, Error> {
         let limit = MAX_BASE - ending.len() - 1;
@@ -131,7 +131,7 @@ impl Tables {
     }
 }
 
-impl std::fmt::Display for Tables {
+impl std::fmt::Display for TableNames {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         if let Some(schema) = &self.schema {
             write!(formatter, "{}.", schema.as_str())?;

@@ -6,7 +6,7 @@ use chrono::{DateTime, TimeDelta, Utc};
 use serde::Serialize;
 use uuid::Uuid;
 
-use super::{Admin, Filter, Sent};
+use super::{Admin, Filter, PublishedRow};
 use crate::kafka::Inspector;
 use crate::{Error, Kafka};
 
@@ -78,8 +78,8 @@ impl Admin {
         mut progress: impl FnMut(u64) + Send + 'static,
     ) -> Result<Audit, Error> {
         // The table first: whatever is marked by now is in Kafka by now.
-        let mut by_topic: BTreeMap<String, Vec<Sent>> = BTreeMap::new();
-        let mut keep = |mut sent: Sent| {
+        let mut by_topic: BTreeMap<String, Vec<PublishedRow>> = BTreeMap::new();
+        let mut keep = |mut sent: PublishedRow| {
             by_topic
                 .entry(std::mem::take(&mut sent.topic))
                 .or_default()
@@ -106,7 +106,7 @@ impl Admin {
 fn audit_topic(
     inspector: &Inspector,
     topic: &str,
-    events: &[Sent],
+    events: &[PublishedRow],
     audit: &mut Audit,
     count_record: &mut impl FnMut(),
 ) -> Result<(), Error> {
@@ -158,7 +158,7 @@ fn audit_topic(
         let Some(Some(seen)) = sightings.get(&event.id) else {
             match event {
                 // Perhaps without a placeholder.
-                Sent {
+                PublishedRow {
                     discarded: true, ..
                 } => {}
                 _ if event.published_at < kept_since => audit.expired += 1,

@@ -10,7 +10,7 @@ use super::{Filter, StoredEvent};
 pub const PURGE_BATCH: u32 = 1000;
 
 /// A row that is marked as published.
-pub struct Sent {
+pub struct PublishedRow {
     pub id: Uuid,
     pub topic: String,
     pub key: String,
@@ -23,7 +23,7 @@ pub struct Sent {
 
 /// What an operator can ask of our own table, and of no other.
 #[async_trait]
-pub trait Ledger: Send + Sync {
+pub trait AdminStore: Send + Sync {
     async fn list(&self, filter: &Filter, limit: u32) -> sqlx::Result<Vec<StoredEvent>>;
 
     async fn find(&self, id: Uuid) -> sqlx::Result<Option<StoredEvent>>;
@@ -32,7 +32,7 @@ pub trait Ledger: Send + Sync {
     async fn published(
         &self,
         filter: &Filter,
-        each: &mut (dyn FnMut(Sent) + Send),
+        each: &mut (dyn FnMut(PublishedRow) + Send),
     ) -> sqlx::Result<()>;
 
     async fn unpublish(&self, ids: &[Uuid]) -> sqlx::Result<u64>;

@@ -12,10 +12,10 @@ use backon::{ConstantBuilder, Retryable};
 use uuid::Uuid;
 
 pub use self::audit::{Audit, AuditFinding, Fault};
-pub(crate) use self::ledger::{Ledger, PURGE_BATCH, Sent};
+pub(crate) use self::ledger::{AdminStore, PURGE_BATCH, PublishedRow};
 pub use self::views::{Blocked, Check, EventState, Filter, Status, StoredEvent};
 use crate::Error;
-use crate::relay::source::{Discard, Source};
+use crate::relay::source::{Discard, RelayStore};
 
 const BLOCKED_SHOWN: u32 = 100;
 const REPLAY_BATCH: usize = 1000;
@@ -27,12 +27,12 @@ const REPLAY_BATCH: usize = 1000;
 /// [`doctor`](Self::doctor).
 #[derive(Clone)]
 pub struct Admin {
-    source: Arc<dyn Source>,
+    source: Arc<dyn RelayStore>,
     max_event_bytes: Option<usize>,
 }
 
 impl Admin {
-    pub(crate) fn new(source: Arc<dyn Source>, max_event_bytes: Option<usize>) -> Self {
+    pub(crate) fn new(source: Arc<dyn RelayStore>, max_event_bytes: Option<usize>) -> Self {
         Self {
             source,
             max_event_bytes,
@@ -42,13 +42,13 @@ impl Admin {
     /// What is pending, who leads, and what is blocked.
     pub async fn status(&self) -> Result<Status, Error> {
         self.source.check().await?;
-        let (backlog, control) = (self.source.backlog().await?, self.source.control());
-        let (blocked_count, blocked) = control.blocked(BLOCKED_SHOWN).await?;
+        let (backlog, lease_store) = (self.source.backlog().await?, self.source.lease_store());
+        let (blocked_count, blocked) = lease_store.blocked(BLOCKED_SHOWN).await?;
         Ok(Status {
             pending: backlog.pending,
             held: backlog.held,
             oldest_pending: backlog.oldest,
-            leader: control.leader().await?,
+            leader: lease_store.leader().await?,
             blocked_count,
             blocked,
         })
@@ -68,7 +68,7 @@ impl Admin {
     pub async fn retry(&self, event_id: Option<&str>) -> Result<u64, Error> {
         self.source.check().await?;
         let event_id = event_id.map(str::to_lowercase);
-        Ok(self.source.control().retry(event_id.as_deref()).await?)
+        Ok(self.source.lease_store().retry(event_id.as_deref()).await?)
     }
 
     /// Gives up on an unpublished event, and says whether there was one. Its row stays.
@@ -110,7 +110,7 @@ impl Admin {
     /// Finds the published events that match. Nothing changes until [`Replay::run`].
     pub async fn replay(&self, filter: &Filter) -> Result<Replay, Error> {
         let mut ids = Vec::new();
-        let mut keep = |sent: Sent| ids.push(sent.id);
+        let mut keep = |sent: PublishedRow| ids.push(sent.id);
         self.ledger().await?.published(filter, &mut keep).await?;
         Ok(Replay {
             admin: self.clone(),
@@ -122,7 +122,7 @@ impl Admin {
     /// [`Purge::run`]. An outbox that keeps its history is refused.
     pub async fn purge(&self, older_than: Duration) -> Result<Purge, Error> {
         let ledger = self.ledger().await?;
-        if self.source.control().keeps_history().await? {
+        if self.source.lease_store().keeps_history().await? {
             let table = self.source.tables();
             return Err(Error::Config(format!(
                 "`{table}` keeps its history, from which aggregates are loaded; leave it unpurged"
@@ -136,7 +136,7 @@ impl Admin {
         })
     }
 
-    async fn ledger(&self) -> Result<&dyn Ledger, Error> {
+    async fn ledger(&self) -> Result<&dyn AdminStore, Error> {
         let ledger = self.source.ledger().ok_or_else(|| {
             let table = self.source.tables();
             Error::Config(format!(

@@ -1,9 +1,9 @@
 //! What a running inbox does on timers. Idle, it comes to about two queries a second.
 
-use super::broker::Postbox;
+use super::broker::DlqProducer;
 use super::dispatch::Engine;
 use super::observe;
-use super::order::{Stream, Time, span};
+use super::order::{StreamId, Time, span};
 use crate::{Database, Kafka};
 use chrono::{TimeDelta, Utc};
 use futures_util::future::join_all;
@@ -15,21 +15,21 @@ use tokio::sync::{Notify, mpsc};
 const POLL: TimeDelta = TimeDelta::seconds(1);
 const MIN_PAUSE: Duration = Duration::from_millis(10);
 const PAGE: usize = 1000;
-const LETTERS: usize = 32;
+const DEAD_LETTERS: usize = 32;
 /// Other instances leave a dead letter alone for so long while one is sending it.
-const LETTER_LEASE: TimeDelta = TimeDelta::seconds(15);
+const DEAD_LETTER_LEASE: TimeDelta = TimeDelta::seconds(15);
 const COUNT_INTERVAL: Duration = Duration::from_secs(5);
 const SLOWEST_COUNT: Duration = Duration::from_secs(60);
 
 /// Cuts a chore's pause short.
 #[derive(Default)]
-pub struct Alarm {
+pub struct Wakeup {
     earliest: Mutex<Option<Time>>,
     changed: Notify,
 }
 
-impl Alarm {
-    pub fn ring_by(&self, time: Time) {
+impl Wakeup {
+    pub fn wake_at(&self, time: Time) {
         let mut earliest = self.earliest.lock().unwrap_or_else(PoisonError::into_inner);
         if earliest.is_none_or(|earliest| time < earliest) {
             *earliest = Some(time);
@@ -62,37 +62,40 @@ impl Alarm {
 impl<DB: Database> Engine<DB> {
     async fn attempt<T>(
         &self,
-        chore: &str,
+        what: &str,
         work: impl Future<Output = sqlx::Result<T>>,
     ) -> Option<T> {
         let consumer = &self.inbox.name;
-        let warn = |error: &sqlx::Error| tracing::warn!(consumer, %error, "could not {chore}; trying again");
+        let warn = |error: &sqlx::Error| tracing::warn!(consumer, %error, "could not {what}; trying again");
         self.bounded(work).await.inspect_err(warn).ok()
     }
 }
 
 /// Looks once at every stream that holds events, since the subscription or a policy may have changed.
-pub async fn revisit_all<DB: Database>(engine: Arc<Engine<DB>>, visits: mpsc::Sender<Vec<Stream>>) {
+pub async fn schedule_all_held<DB: Database>(
+    engine: Arc<Engine<DB>>,
+    due_streams: mpsc::Sender<Vec<StreamId>>,
+) {
     let (pool, tables) = (&engine.inbox.pool, &engine.inbox.tables);
-    let mut after = Stream::stored("");
+    let mut after = StreamId::stored("");
     loop {
         let page =
             async { DB::holding_streams(&mut *pool.acquire().await?, tables, &after, PAGE).await };
         let Some(streams) = engine.attempt("read the held events", page).await else {
-            Alarm::default().pause().await;
+            Wakeup::default().pause().await;
             continue;
         };
         let Some(last) = streams.last() else { return };
         after = last.clone();
-        if visits.send(streams).await.is_err() {
+        if due_streams.send(streams).await.is_err() {
             return;
         }
     }
 }
 
-pub async fn visit_when_due<DB: Database>(
+pub async fn schedule_when_due<DB: Database>(
     engine: Arc<Engine<DB>>,
-    visits: mpsc::Sender<Vec<Stream>>,
+    due_streams: mpsc::Sender<Vec<StreamId>>,
 ) {
     let (pool, tables) = (&engine.inbox.pool, &engine.inbox.tables);
     loop {
@@ -107,13 +110,13 @@ pub async fn visit_when_due<DB: Database>(
         let more = (soon.len() == PAGE).then(|| now + POLL / 10);
         let (due, later): (Vec<_>, Vec<_>) = soon.into_iter().partition(|&(_, time)| time <= now);
         if let Some(time) = later.first().map(|&(_, time)| time).or(more) {
-            engine.visits.ring_by(time);
+            engine.due_streams.wake_at(time);
         }
-        let due: Vec<Stream> = due.into_iter().map(|(stream, _)| stream).collect();
-        if !due.is_empty() && visits.send(due).await.is_err() {
+        let due: Vec<StreamId> = due.into_iter().map(|(stream, _)| stream).collect();
+        if !due.is_empty() && due_streams.send(due).await.is_err() {
             return;
         }
-        engine.visits.pause().await;
+        engine.due_streams.pause().await;
     }
 }
 
@@ -121,29 +124,41 @@ pub async fn visit_when_due<DB: Database>(
 pub async fn send_dead_letters<DB: Database>(engine: Arc<Engine<DB>>, kafka: Kafka) {
     let inbox = &engine.inbox;
     let (pool, tables) = (&inbox.pool, &inbox.tables);
-    let postbox = Postbox::new(kafka, &inbox.group);
+    let producer = DlqProducer::new(kafka, &inbox.group);
     loop {
         let now = Utc::now();
-        let lease = now + LETTER_LEASE;
+        let lease = now + DEAD_LETTER_LEASE;
         let claim = async {
-            DB::claim_letters(&mut *pool.acquire().await?, tables, now, lease, LETTERS).await
+            DB::claim_dead_letters(
+                &mut *pool.acquire().await?,
+                tables,
+                now,
+                lease,
+                DEAD_LETTERS,
+            )
+            .await
         };
-        let letters = engine
+        let dead_letters = engine
             .attempt("look for dead letters", claim)
             .await
             .unwrap_or_default();
-        let results = join_all(letters.iter().map(|letter| postbox.send(letter))).await;
-        for (letter, result) in letters.iter().zip(results) {
-            observe::letter(&inbox.name, letter, &result);
-            if let (Ok(()), Some(row)) = (result, letter.row) {
+        let results = join_all(
+            dead_letters
+                .iter()
+                .map(|dead_letter| producer.send(dead_letter)),
+        )
+        .await;
+        for (dead_letter, result) in dead_letters.iter().zip(results) {
+            observe::dead_letter(&inbox.name, dead_letter, &result);
+            if let (Ok(()), Some(row)) = (result, dead_letter.row) {
                 let mark = async {
-                    DB::letter_sent(&mut *pool.acquire().await?, tables, row, lease).await
+                    DB::mark_dead_letter_sent(&mut *pool.acquire().await?, tables, row, lease).await
                 };
                 engine.attempt("mark a dead letter as sent", mark).await;
             }
         }
-        if letters.len() < LETTERS {
-            engine.letters.pause().await;
+        if dead_letters.len() < DEAD_LETTERS {
+            engine.dead_letters.pause().await;
         }
     }
 }

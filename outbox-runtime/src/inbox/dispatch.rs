@@ -1,10 +1,10 @@
 //! Keeps the workers busy with what the queue holds.
 
-use super::chores::Alarm;
-use super::order::{Context, State, Time};
-use super::queue::{Job, Queue, Receipt};
+use super::chores::Wakeup;
+use super::order::{DecisionContext, State, Time};
+use super::queue::{AckId, Job, Scheduler};
 use super::record::Record;
-use super::transaction::{self, Report};
+use super::transaction::{self, BatchOutcome};
 use super::{Inbox, observe};
 use crate::{Database, Error};
 use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
@@ -31,13 +31,13 @@ pub struct Engine<DB: Database> {
     pub caught_up: watch::Sender<Option<Time>>,
     pub stopping: CancellationToken,
     /// For streams that will need a visit, and for dead letters to send.
-    pub visits: Alarm,
-    pub letters: Alarm,
+    pub due_streams: Wakeup,
+    pub dead_letters: Wakeup,
 }
 
 impl<DB: Database> Engine<DB> {
-    pub fn context(&self) -> Context<'_> {
-        Context {
+    pub fn context(&self) -> DecisionContext<'_> {
+        DecisionContext {
             rules: &self.inbox.rules,
             now: Utc::now(),
             caught_up: *self.caught_up.borrow(),
@@ -60,17 +60,17 @@ impl<DB: Database> Engine<DB> {
 }
 
 /// Dropping it cancels the running transactions.
-pub struct Dispatcher<DB: Database> {
+pub struct WorkerPool<DB: Database> {
     pub(super) engine: Arc<Engine<DB>>,
-    pub(super) queue: Queue,
-    workers: JoinSet<(Vec<Job>, Report)>,
+    pub(super) scheduler: Scheduler,
+    workers: JoinSet<(Vec<Job>, BatchOutcome)>,
     concurrency: usize,
     backoff: ExponentialBackoff,
     /// Set while waiting for the database to come back.
     resume_at: Option<Instant>,
 }
 
-impl<DB: Database> Dispatcher<DB> {
+impl<DB: Database> WorkerPool<DB> {
     pub(crate) async fn new(inbox: &Inbox<DB>) -> Result<Self, Error> {
         inbox.check_settings()?;
         inbox.check_tables().await?;
@@ -83,7 +83,7 @@ impl<DB: Database> Dispatcher<DB> {
         // One is left for the chores, and for a handler that also uses the pool.
         let connections = inbox.pool.options().get_max_connections().max(2) as usize - 1;
         Ok(Self {
-            queue: Queue::new(inbox.limits.batch),
+            scheduler: Scheduler::new(inbox.limits.batch),
             workers: JoinSet::new(),
             concurrency: inbox
                 .limits
@@ -97,8 +97,8 @@ impl<DB: Database> Dispatcher<DB> {
                 joined,
                 caught_up: watch::Sender::new(None),
                 stopping: CancellationToken::new(),
-                visits: Alarm::default(),
-                letters: Alarm::default(),
+                due_streams: Wakeup::default(),
+                dead_letters: Wakeup::default(),
             }),
         })
     }
@@ -109,7 +109,7 @@ impl<DB: Database> Dispatcher<DB> {
         if inbox.rules.topics.contains(&record.topic)
             && let Some((stream, entry)) = inbox.reader.arrive(record, Utc::now())
         {
-            self.queue.arrive(stream, entry, 0);
+            self.scheduler.arrive(stream, entry, 0);
         }
         self.start_work();
         while let Some(finished) = self.finish_one().await {
@@ -120,7 +120,7 @@ impl<DB: Database> Dispatcher<DB> {
     }
 
     /// Works until a transaction ends. Dropping the future loses nothing.
-    pub(super) async fn work(&mut self) -> Vec<Receipt> {
+    pub(super) async fn work(&mut self) -> Vec<AckId> {
         if let Some(time) = self.resume_at {
             tokio::time::sleep_until(time).await;
             self.resume_at = None;
@@ -139,7 +139,7 @@ impl<DB: Database> Dispatcher<DB> {
 
     fn start_work(&mut self) {
         while self.workers.len() < self.concurrency {
-            let jobs = self.queue.take(self.concurrency - self.workers.len());
+            let jobs = self.scheduler.take(self.concurrency - self.workers.len());
             if jobs.is_empty() {
                 break;
             }
@@ -152,14 +152,14 @@ impl<DB: Database> Dispatcher<DB> {
     }
 
     /// Gives `None` if no transaction is running.
-    pub(super) async fn finish_one(&mut self) -> Option<sqlx::Result<Vec<Receipt>>> {
+    pub(super) async fn finish_one(&mut self) -> Option<sqlx::Result<Vec<AckId>>> {
         let (jobs, report) = match self.workers.join_next().await? {
             Ok(finished) => finished,
             // Handlers' panics are caught, so this one is ours, and its streams would hang.
             Err(error) => std::panic::resume_unwind(error.try_into_panic().ok()?),
         };
         Some(match report {
-            Report::Committed {
+            BatchOutcome::Committed {
                 progress,
                 changes,
                 now,
@@ -167,27 +167,27 @@ impl<DB: Database> Dispatcher<DB> {
                 observe::committed(&self.engine.inbox.name, &changes);
                 let wakes = changes.cursors.iter().filter_map(|(_, _, wake)| *wake);
                 if let Some(wake) = wakes.filter(|&wake| wake > now).min() {
-                    self.engine.visits.ring_by(wake);
+                    self.engine.due_streams.wake_at(wake);
                 }
                 if changes
                     .held()
                     .any(|entry| entry.status.state == State::Dead)
                 {
-                    self.engine.letters.ring_by(now);
+                    self.engine.dead_letters.wake_at(now);
                 }
                 for stream in changes.woken {
-                    self.queue.visit(stream);
+                    self.scheduler.schedule(stream);
                 }
                 self.backoff = OUTAGE_BACKOFF.build();
-                Ok(self.queue.committed(jobs, &progress))
+                Ok(self.scheduler.committed(jobs, &progress))
             }
-            Report::RolledBack {
+            BatchOutcome::RolledBack {
                 calls,
-                blame,
-                trouble,
+                cause,
+                db_error,
             } => {
-                self.queue.rolled_back(jobs, &calls, blame);
-                trouble.map_or(Ok(Vec::new()), Err)
+                self.scheduler.rolled_back(jobs, &calls, cause);
+                db_error.map_or(Ok(Vec::new()), Err)
             }
         })
     }

@@ -19,12 +19,12 @@ pub type BoxError = Box<dyn StdError + Send + Sync>;
 /// [`Retry`](super::Retry) schedule.
 #[derive(Debug)]
 pub struct HandlerError {
-    kind: Kind,
+    kind: FailureKind,
     cause: BoxError,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum FailureKind {
     Transient,
     Permanent,
     After(Duration),
@@ -34,17 +34,17 @@ pub enum Kind {
 impl HandlerError {
     /// Trying again may help. This is what `?` gives.
     pub fn transient(cause: impl Into<BoxError>) -> Self {
-        Self::new(Kind::Transient, cause)
+        Self::new(FailureKind::Transient, cause)
     }
 
     /// Trying again cannot help, so the event is dead at once.
     pub fn permanent(cause: impl Into<BoxError>) -> Self {
-        Self::new(Kind::Permanent, cause)
+        Self::new(FailureKind::Permanent, cause)
     }
 
     /// Try again after `delay` rather than the schedule's. It still uses up an attempt.
     pub fn retry_after(delay: Duration, cause: impl Into<BoxError>) -> Self {
-        Self::new(Kind::After(delay), cause)
+        Self::new(FailureKind::After(delay), cause)
     }
 
     /// The event needs another that has not been handled yet.
@@ -52,10 +52,10 @@ impl HandlerError {
     /// Later arrivals of its key pass it, and it is tried again after each, as well as on the
     /// schedule. For an event with a sequence, whose place is known, this is a transient error.
     pub fn too_early(cause: impl Into<BoxError>) -> Self {
-        Self::new(Kind::TooEarly, cause)
+        Self::new(FailureKind::TooEarly, cause)
     }
 
-    fn new(kind: Kind, cause: impl Into<BoxError>) -> Self {
+    fn new(kind: FailureKind, cause: impl Into<BoxError>) -> Self {
         Self {
             kind,
             cause: cause.into(),
@@ -68,8 +68,8 @@ impl HandlerError {
     }
 
     /// Whether a statement failed for a reason that is no fault of the event.
-    pub(super) fn is_mishap(&self) -> bool {
-        self.database_errors().any(is_mishap)
+    pub(super) fn is_transient(&self) -> bool {
+        self.database_errors().any(is_transient)
     }
 
     /// No event is the cause of this, however often it meets it.
@@ -90,12 +90,12 @@ impl HandlerError {
 }
 
 /// A deadlock, a lost connection, a full disk and the like.
-pub fn is_mishap(error: &sqlx::Error) -> bool {
+pub fn is_transient(error: &sqlx::Error) -> bool {
     let unwritable = |code: &str| code == READ_ONLY || DISK_FAILURES.contains(&code);
     match error {
         sqlx::Error::Database(error) => error
             .code()
-            .is_some_and(|code| crate::error::is_passing(&code) || unwritable(&code)),
+            .is_some_and(|code| crate::error::is_retryable_code(&code) || unwritable(&code)),
         sqlx::Error::Io(_) | sqlx::Error::PoolTimedOut | sqlx::Error::WorkerCrashed => true,
         _ => false,
     }
@@ -124,12 +124,12 @@ impl fmt::Display for HandlerError {
 
 /// A failure as it is recorded.
 #[derive(Clone, Debug)]
-pub struct Failure {
-    pub kind: Kind,
+pub struct HandlerFailure {
+    pub kind: FailureKind,
     pub message: String,
 }
 
-impl From<HandlerError> for Failure {
+impl From<HandlerError> for HandlerFailure {
     fn from(error: HandlerError) -> Self {
         Self {
             kind: error.kind,

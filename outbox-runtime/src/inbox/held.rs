@@ -1,6 +1,6 @@
 //! What an operator sees of the inbox.
 
-use super::order::{Entry, State, Stream};
+use super::order::{Entry, State, StreamId};
 use super::record::Record;
 use chrono::{DateTime, Utc};
 use serde::Serialize;
@@ -47,10 +47,10 @@ pub struct Held {
 }
 
 impl Held {
-    pub(crate) fn new(stream: &Stream, entry: Entry, dead_letter_pending: bool) -> Self {
+    pub(crate) fn new(stream: &StreamId, entry: Entry, dead_letter_pending: bool) -> Self {
         let Entry {
             row,
-            facts,
+            meta,
             status,
             received_at,
             record,
@@ -61,12 +61,12 @@ impl Held {
             state: status.state,
             reason: status.reason,
             stream: stream.as_str().to_owned(),
-            topic: facts.topic,
-            event_id: facts.event_id,
-            event_type: facts.event_type,
-            aggregate_id: facts.aggregate_id,
-            sequence: facts.sequence.map(i64::unsigned_abs),
-            passed: status.aside,
+            topic: meta.topic,
+            event_id: meta.event_id,
+            event_type: meta.event_type,
+            aggregate_id: meta.aggregate_id,
+            sequence: meta.sequence.map(i64::unsigned_abs),
+            passed: status.passed,
             attempts: status.attempts,
             received_at,
             failed_at: status.failed_at,

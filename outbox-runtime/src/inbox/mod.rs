@@ -21,7 +21,7 @@ pub(crate) mod store;
 mod text;
 mod transaction;
 
-pub(crate) use dispatch::Dispatcher;
+pub(crate) use dispatch::WorkerPool;
 pub use failure::HandlerError;
 pub use guard::{Guarded, VersionGuard};
 pub use handler::{HandlerFn, Received};

@@ -1,7 +1,7 @@
 //! Metrics, spans and logs.
 
 use super::failure::HandlerError;
-use super::order::{Changes, Entry, State};
+use super::order::{Entry, State, WriteSet};
 use metrics::{counter, gauge};
 use tracing::Span;
 use tracing::field::Empty;
@@ -23,7 +23,7 @@ pub fn span(group: &str, entry: &Entry) -> Span {
         messaging.destination.name = record.topic,
         messaging.destination.partition.id = %record.partition,
         messaging.kafka.offset = record.offset,
-        messaging.message.id = entry.facts.event_id,
+        messaging.message.id = entry.meta.event_id,
     );
     if let Some(traceparent) = record.header("traceparent").filter(|_| !span.is_disabled()) {
         crate::trace::join(&span, traceparent, record.header("tracestate"));
@@ -38,7 +38,7 @@ pub fn fail_span(span: &Span, error: &HandlerError) {
 }
 
 /// After the commit, so that nothing is counted that was rolled back.
-pub fn committed(consumer: &str, changes: &Changes) {
+pub fn committed(consumer: &str, changes: &WriteSet) {
     let counts = changes.counts;
     for (name, count) in [
         ("outbox_inbox_applied_total", counts.applied),
@@ -62,8 +62,8 @@ pub fn committed(consumer: &str, changes: &Changes) {
             "skipped a gap"
         );
     }
-    for Entry { facts, status, .. } in changes.held() {
-        let (topic, event_id, reason) = (&facts.topic, &facts.event_id, status.reason.as_deref());
+    for Entry { meta, status, .. } in changes.held() {
+        let (topic, event_id, reason) = (&meta.topic, &meta.event_id, status.reason.as_deref());
         match status.state {
             State::Parked | State::Skipped => {}
             State::Early => tracing::debug!(consumer, topic, event_id, reason, "an event is early"),
@@ -101,8 +101,8 @@ pub fn tombstone(consumer: &str) {
     counter!("outbox_inbox_tombstones_total", "consumer" => consumer.to_owned()).increment(1);
 }
 
-pub fn letter(consumer: &str, entry: &Entry, sent: &Result<(), String>) {
-    let (topic, event_id) = (&entry.facts.topic, &entry.facts.event_id);
+pub fn dead_letter(consumer: &str, entry: &Entry, sent: &Result<(), String>) {
+    let (topic, event_id) = (&entry.meta.topic, &entry.meta.event_id);
     match sent {
         Ok(()) => counter!("outbox_inbox_dead_letters_total", "consumer" => consumer.to_owned())
             .increment(1),

@@ -1,6 +1,6 @@
 //! What an operator can do. None of it needs handlers or Kafka: a running instance does the rest.
 
-use super::order::{Changes, Entry, Excuse, Skipped, State, Stream};
+use super::order::{Entry, SkipReason, Skipped, State, StreamId, WriteSet};
 use super::{Filter, Held, Inbox, Skip};
 use crate::{Database, Error};
 use chrono::Utc;
@@ -35,13 +35,13 @@ impl<DB: Database> Inbox<DB> {
     /// Has a dead, late or failing event tried now, with a fresh set of attempts. One that
     /// [its aggregate has passed](Held::passed) is applied out of order.
     pub async fn retry_held(&self, id: i64) -> Result<(), Error> {
-        self.mend(id, |_, entry, _| match entry.status.state {
+        self.update_held(id, |_, entry, _| match entry.status.state {
             State::Parked | State::Stalled => {
                 Err("waits for an earlier event; mend that one, or skip the gap")
             }
             State::Skipped => Err("has been skipped; send it again from its producer"),
             _ => {
-                entry.revive();
+                entry.reset_attempts();
                 Ok(())
             }
         })
@@ -50,9 +50,9 @@ impl<DB: Database> Inbox<DB> {
 
     /// Gives up an event for good, and records that. Its aggregate goes on without it.
     pub async fn skip_held(&self, id: i64) -> Result<(), Error> {
-        self.mend(id, |stream, entry, changes| {
+        self.update_held(id, |stream, entry, changes| {
             let Entry {
-                facts,
+                meta,
                 status,
                 record,
                 ..
@@ -67,12 +67,12 @@ impl<DB: Database> Inbox<DB> {
                 status.state,
                 status.reason.as_deref().unwrap_or("behind another event")
             );
-            let (stream, facts) = (stream.clone(), facts.clone());
+            let (stream, meta) = (stream.clone(), meta.clone());
             changes.skips.push(Skipped {
                 stream,
-                facts,
+                meta,
                 gap: false,
-                by: Excuse::Operator,
+                by: SkipReason::Operator,
                 detail,
             });
             status.state = State::Skipped;
@@ -85,31 +85,31 @@ impl<DB: Database> Inbox<DB> {
     /// Gives up on the missing events before this one, which then goes ahead. The skip is
     /// recorded when it does.
     pub async fn skip_gap_before(&self, id: i64) -> Result<(), Error> {
-        self.mend(id, |_, entry, _| {
+        self.update_held(id, |_, entry, _| {
             // Only the first of a stream's parked events has a reason: what it waits for.
             let waits = matches!(entry.status.state, State::Parked | State::Stalled);
-            if !waits || entry.status.reason.is_none() || entry.facts.sequence.is_none() {
+            if !waits || entry.status.reason.is_none() || entry.meta.sequence.is_none() {
                 return Err("waits for no missing event; mend the first held event of its stream");
             }
-            entry.status.excuse = Some(Excuse::Operator);
+            entry.status.gap_skip = Some(SkipReason::Operator);
             Ok(())
         })
         .await
     }
 
     /// Changes a held event under its stream's lock, and has the stream visited.
-    async fn mend(
+    async fn update_held(
         &self,
         id: i64,
-        change: impl FnOnce(&Stream, &mut Entry, &mut Changes) -> Result<(), &'static str>,
+        change: impl FnOnce(&StreamId, &mut Entry, &mut WriteSet) -> Result<(), &'static str>,
     ) -> Result<(), Error> {
-        let stream = Stream::stored(&self.held_by_id(id).await?.stream);
+        let stream = StreamId::stored(&self.held_by_id(id).await?.stream);
         let mut tx = self.pool.begin_with(DB::BEGIN).await?;
         DB::lock_streams(&mut tx, &self.tables, &[&stream]).await?;
         let mut entry = DB::held_entry(&mut tx, &self.tables, id)
             .await?
             .ok_or_else(|| not_held(id))?;
-        let mut changes = Changes::default();
+        let mut changes = WriteSet::default();
         change(&stream, &mut entry, &mut changes)
             .map_err(|problem| Error::Refused(format!("held event {id} {problem}")))?;
         changes.updated.push(entry);

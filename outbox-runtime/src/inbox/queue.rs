@@ -2,17 +2,17 @@
 //!
 //! Synchronous, like `order`. A stream is in at most one transaction at a time.
 
-use super::failure::Failure;
-use super::order::{Entry, Stream};
+use super::failure::HandlerFailure;
+use super::order::{Entry, StreamId};
 use std::collections::{HashMap, HashSet, VecDeque};
 
 /// An event that is rolled back so often for others' failures gets a transaction to itself.
 const MAX_ROLLBACKS: u8 = 2;
 /// An event that meets so many mishaps in a row, in a database that is up, is their cause.
-const MAX_MISHAPS: u8 = 8;
+const MAX_TRANSIENT_ERRORS: u8 = 8;
 
 /// Tells the broker's side that a record is dealt with.
-pub type Receipt = u64;
+pub type AckId = u64;
 
 /// Names one attempt at one event, in one state of its stream.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -25,32 +25,32 @@ pub struct Attempt {
 /// The work waiting for one stream.
 #[derive(Debug)]
 pub struct Job {
-    pub stream: Stream,
-    arrivals: VecDeque<(Entry, Receipt)>,
+    pub stream: StreamId,
+    arrivals: VecDeque<(Entry, AckId)>,
     /// How many of the arrivals go into this transaction.
     share: usize,
     /// The table holds events that are ready. They go first, so that back-pressure is felt.
-    behind: bool,
+    has_parked_ready: bool,
     /// For so many transactions it goes alone, one event in each.
-    careful: usize,
+    isolate_for: usize,
     rollbacks: u8,
-    mishaps: u8,
+    transient_errors: u8,
     /// A failure that was rolled back, to be recorded without running the handler again.
-    pub verdict: Option<(Attempt, Failure)>,
+    pub pending_failure: Option<(Attempt, HandlerFailure)>,
 }
 
 impl Job {
-    fn new(stream: Stream) -> Self {
+    fn new(stream: StreamId) -> Self {
         let arrivals = VecDeque::new();
         Self {
             stream,
             arrivals,
             share: 0,
-            behind: false,
-            careful: 0,
+            has_parked_ready: false,
+            isolate_for: 0,
             rollbacks: 0,
-            mishaps: 0,
-            verdict: None,
+            transient_errors: 0,
+            pending_failure: None,
         }
     }
 
@@ -61,12 +61,12 @@ impl Job {
             .map(|(entry, _)| entry)
     }
 
-    pub fn is_careful(&self) -> bool {
-        self.careful > 0 || self.verdict.is_some()
+    pub fn is_isolated(&self) -> bool {
+        self.isolate_for > 0 || self.pending_failure.is_some()
     }
 
-    fn be_careful(&mut self, transactions: usize) {
-        self.careful = self.careful.max(transactions);
+    fn isolate(&mut self, transactions: usize) {
+        self.isolate_for = self.isolate_for.max(transactions);
     }
 }
 
@@ -86,31 +86,31 @@ pub enum Progress {
 
 /// Why a transaction was rolled back.
 #[derive(Debug)]
-pub enum Blame {
+pub enum RollbackCause {
     /// The database is not to be had. That is no event's fault.
-    Outage,
+    DbUnavailable,
     /// Something in it, and there is no telling what.
     Unknown,
     /// This job's handler failed, perhaps because of what shared its transaction.
-    Suspect(usize),
+    RetryAlone(usize),
     /// This job's handler failed, alone, in a deadlock or a lost connection or the like.
-    Mishap(usize, Attempt, Failure),
+    TransientDbError(usize, Attempt, HandlerFailure),
     /// This job's handler failed by itself.
-    Culprit(usize, Attempt, Failure),
+    HandlerFailed(usize, Attempt, HandlerFailure),
 }
 
 #[derive(Debug)]
-pub struct Queue {
-    waiting: HashMap<Stream, Job>,
+pub struct Scheduler {
+    waiting: HashMap<StreamId, Job>,
     /// The waiting streams that are not running, oldest first.
-    ready: VecDeque<Stream>,
-    running: HashSet<Stream>,
+    ready: VecDeque<StreamId>,
+    running: HashSet<StreamId>,
     max_batch: usize,
     /// Shrinks while handlers fail, which undoes a whole batch, or are too slow to get through one.
     batch: usize,
 }
 
-impl Queue {
+impl Scheduler {
     pub fn new(max_batch: usize) -> Self {
         let (waiting, ready, running) = Default::default();
         Self {
@@ -126,12 +126,12 @@ impl Queue {
         self.waiting.len()
     }
 
-    pub fn arrive(&mut self, stream: Stream, entry: Entry, receipt: Receipt) {
-        self.visit(stream).arrivals.push_back((entry, receipt));
+    pub fn arrive(&mut self, stream: StreamId, entry: Entry, ack_id: AckId) {
+        self.schedule(stream).arrivals.push_back((entry, ack_id));
     }
 
     /// Has the stream looked at, even if nothing arrives for it.
-    pub fn visit(&mut self, stream: Stream) -> &mut Job {
+    pub fn schedule(&mut self, stream: StreamId) -> &mut Job {
         self.waiting.entry(stream).or_insert_with_key(|stream| {
             if !self.running.contains(stream) {
                 self.ready.push_back(stream.clone());
@@ -153,14 +153,14 @@ impl Queue {
             else {
                 break;
             };
-            let alone = job.is_careful();
+            let alone = job.is_isolated();
             if alone && !jobs.is_empty() {
                 self.ready.push_front(job.stream.clone());
                 self.waiting.insert(job.stream.clone(), job);
                 break;
             }
             // A stream's arrivals stay together, or the early ones would be parked for nothing.
-            job.share = if job.behind {
+            job.share = if job.has_parked_ready {
                 0
             } else {
                 job.arrivals.len().min(self.max_batch)
@@ -178,42 +178,44 @@ impl Queue {
     }
 
     /// Returns the receipts of the records that are now applied or stored.
-    pub fn committed(&mut self, jobs: Vec<Job>, progress: &[Progress]) -> Vec<Receipt> {
+    pub fn committed(&mut self, jobs: Vec<Job>, progress: &[Progress]) -> Vec<AckId> {
         if progress.contains(&Progress::Untouched) {
             self.shrink();
-        } else if !jobs.iter().any(Job::is_careful) {
+        } else if !jobs.iter().any(Job::is_isolated) {
             self.batch = self
                 .batch
                 .saturating_add(self.batch / 4 + 1)
                 .min(self.max_batch);
         }
-        let mut receipts = Vec::new();
+        let mut ack_ids = Vec::new();
         for (mut job, &progress) in jobs.into_iter().zip(progress) {
             if !matches!(progress, Progress::Untouched | Progress::Busy) {
-                receipts.extend(job.arrivals.drain(..job.share).map(|(_, receipt)| receipt));
-                job.behind = progress != Progress::Finished;
-                job.careful = job
-                    .careful
+                ack_ids.extend(job.arrivals.drain(..job.share).map(|(_, ack_id)| ack_id));
+                job.has_parked_ready = progress != Progress::Finished;
+                job.isolate_for = job
+                    .isolate_for
                     .saturating_sub(1)
                     .max((progress == Progress::Risky).into());
-                (job.rollbacks, job.mishaps) = (0, 0);
-                job.verdict.take_if(|_| job.careful == 0);
+                (job.rollbacks, job.transient_errors) = (0, 0);
+                job.pending_failure.take_if(|_| job.isolate_for == 0);
             }
             let done = progress == Progress::Finished && job.arrivals.is_empty();
             self.give_back(job, done);
         }
-        receipts
+        ack_ids
     }
 
     /// `calls` says how many handlers had run for each job.
-    pub fn rolled_back(&mut self, mut jobs: Vec<Job>, calls: &[usize], blame: Blame) {
+    pub fn rolled_back(&mut self, mut jobs: Vec<Job>, calls: &[usize], cause: RollbackCause) {
         for (job, &calls) in jobs.iter_mut().zip(calls) {
-            match blame {
-                Blame::Outage => (job.verdict, job.mishaps) = (None, 0),
-                Blame::Unknown => job.be_careful(calls.max(1)),
+            match cause {
+                RollbackCause::DbUnavailable => {
+                    (job.pending_failure, job.transient_errors) = (None, 0)
+                }
+                RollbackCause::Unknown => job.isolate(calls.max(1)),
                 _ if calls > 0 => {
                     job.rollbacks = job.rollbacks.saturating_add(1);
-                    job.be_careful(if job.rollbacks >= MAX_ROLLBACKS {
+                    job.isolate(if job.rollbacks >= MAX_ROLLBACKS {
                         calls
                     } else {
                         0
@@ -222,19 +224,22 @@ impl Queue {
                 _ => {}
             }
         }
-        if jobs.len() > 1 && !matches!(blame, Blame::Outage) {
+        if jobs.len() > 1 && !matches!(cause, RollbackCause::DbUnavailable) {
             self.shrink();
         }
-        match blame {
-            Blame::Outage | Blame::Unknown => {}
-            Blame::Suspect(index) => jobs[index].be_careful(calls[index]),
-            Blame::Mishap(index, ..) if jobs[index].mishaps < MAX_MISHAPS => {
-                jobs[index].be_careful(1);
-                jobs[index].mishaps += 1;
+        match cause {
+            RollbackCause::DbUnavailable | RollbackCause::Unknown => {}
+            RollbackCause::RetryAlone(index) => jobs[index].isolate(calls[index]),
+            RollbackCause::TransientDbError(index, ..)
+                if jobs[index].transient_errors < MAX_TRANSIENT_ERRORS =>
+            {
+                jobs[index].isolate(1);
+                jobs[index].transient_errors += 1;
             }
-            Blame::Mishap(index, attempt, failure) | Blame::Culprit(index, attempt, failure) => {
-                jobs[index].be_careful(calls[index]);
-                jobs[index].verdict = Some((attempt, failure));
+            RollbackCause::TransientDbError(index, attempt, failure)
+            | RollbackCause::HandlerFailed(index, attempt, failure) => {
+                jobs[index].isolate(calls[index]);
+                jobs[index].pending_failure = Some((attempt, failure));
             }
         }
         jobs.into_iter().for_each(|job| self.give_back(job, false));

@@ -1,7 +1,7 @@
 //! From a record to an event and the stream that it belongs to.
 
 use super::failure::{BoxError, panic_message};
-use super::order::{Entry, Facts, Stream, Time};
+use super::order::{Entry, EventMeta, StreamId, Time};
 use super::record::Record;
 use super::text;
 use outbox_contracts::Envelope;
@@ -12,18 +12,18 @@ use std::sync::Arc;
 pub type Decoder = Arc<dyn Fn(&Record) -> Result<Option<Envelope>, BoxError> + Send + Sync>;
 
 #[derive(Clone, Default)]
-pub struct Reader {
+pub struct RecordDecoder {
     /// By topic.
     pub decoders: HashMap<String, Decoder>,
 }
 
 pub struct Event {
-    pub stream: Stream,
-    pub facts: Facts,
+    pub stream: StreamId,
+    pub meta: EventMeta,
     pub envelope: Arc<Envelope>,
 }
 
-impl Reader {
+impl RecordDecoder {
     /// Gives `None` for a tombstone that no decoder takes.
     pub fn read(&self, record: &Record) -> Result<Option<Event>, String> {
         let envelope = match self.decode(record)? {
@@ -33,25 +33,25 @@ impl Reader {
                 format!("the record is no event: {error}; skip it, or give its topic a decoder")
             })?,
         };
-        let facts = facts(record, &envelope)?;
-        let stream = stream(record, &envelope, &facts)?;
+        let meta = meta(record, &envelope)?;
+        let stream = stream(record, &envelope, &meta)?;
         Ok(Some(Event {
             stream,
-            facts,
+            meta,
             envelope: Arc::new(envelope),
         }))
     }
 
     /// What cannot be read arrives dead, in the place of an event of its key.
-    pub fn arrive(&self, record: Record, now: Time) -> Option<(Stream, Entry)> {
+    pub fn arrive(&self, record: Record, now: Time) -> Option<(StreamId, Entry)> {
         let record = Arc::new(record);
         match self.read(&record).transpose()? {
             Ok(Event {
                 stream,
-                facts,
+                meta,
                 envelope,
             }) => {
-                let entry = Entry::arrived(facts, record, now);
+                let entry = Entry::arrived(meta, record, now);
                 Some((
                     stream,
                     Entry {
@@ -61,14 +61,14 @@ impl Reader {
                 ))
             }
             Err(problem) => {
-                let facts = Facts {
+                let meta = EventMeta {
                     topic: record.topic.clone(),
                     event_id: format!("partition {} offset {}", record.partition, record.offset),
-                    ..Facts::default()
+                    ..EventMeta::default()
                 };
-                let stream = by_key(record.key(), &facts);
-                let mut entry = Entry::arrived(facts, record, now);
-                entry.die(text::message(&problem), now);
+                let stream = by_key(record.key(), &meta);
+                let mut entry = Entry::arrived(meta, record, now);
+                entry.mark_dead(text::message(&problem), now);
                 Some((stream, entry))
             }
         }
@@ -84,7 +84,7 @@ impl Reader {
     }
 }
 
-fn facts(record: &Record, envelope: &Envelope) -> Result<Facts, String> {
+fn meta(record: &Record, envelope: &Envelope) -> Result<EventMeta, String> {
     if envelope.event_id.is_empty() {
         return Err(
             "the event's id is empty, so repeats cannot be told; have the decoder give one".into(),
@@ -93,7 +93,7 @@ fn facts(record: &Record, envelope: &Envelope) -> Result<Facts, String> {
     let sequence = envelope.sequence.map(number).transpose()?;
     let chain = sequence.zip(envelope.previous.as_ref());
     let stored = |text: &str| (!text.is_empty()).then(|| text::identifier(text.as_bytes()));
-    Ok(Facts {
+    Ok(EventMeta {
         topic: record.topic.clone(),
         event_id: text::identifier(envelope.event_id.as_bytes()),
         event_type: stored(&envelope.event_type),
@@ -126,12 +126,12 @@ fn previous(sequence: i64, chain: &BTreeMap<String, u64>) -> Result<BTreeMap<Str
         .collect()
 }
 
-fn stream(record: &Record, envelope: &Envelope, facts: &Facts) -> Result<Stream, String> {
+fn stream(record: &Record, envelope: &Envelope, meta: &EventMeta) -> Result<StreamId, String> {
     let id = Some(envelope.aggregate_id.as_bytes()).filter(|id| !id.is_empty());
-    if facts.sequence.is_none() {
+    if meta.sequence.is_none() {
         return Ok(by_key(
             record.key().filter(|key| !key.is_empty()).or(id),
-            facts,
+            meta,
         ));
     }
     let id = id.or(record.key()).ok_or(
@@ -145,17 +145,17 @@ fn stream(record: &Record, envelope: &Envelope, facts: &Facts) -> Result<Stream,
             .map_or(&*record.topic, |(stem, _)| stem),
         (_, kind) => kind,
     };
-    Ok(Stream::aggregate(
+    Ok(StreamId::aggregate(
         &envelope.source,
         kind,
         &text::identifier(id),
     ))
 }
 
-fn by_key(key: Option<&[u8]>, facts: &Facts) -> Stream {
+fn by_key(key: Option<&[u8]>, meta: &EventMeta) -> StreamId {
     let key = key.filter(|key| !key.is_empty());
     key.map_or_else(
-        || Stream::single(&facts.topic, &facts.event_id),
-        Stream::key,
+        || StreamId::single(&meta.topic, &meta.event_id),
+        StreamId::key,
     )
 }

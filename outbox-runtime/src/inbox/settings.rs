@@ -3,11 +3,11 @@
 use super::failure::{BoxError, HandlerError};
 use super::handler::{HandlerFn, Handlers, Received};
 use super::order::{Retry, Rules};
-use super::reader::Reader;
+use super::reader::RecordDecoder;
 use super::record::Record;
 use super::store;
 use crate::migrate::{self, Migration};
-use crate::tables::Tables;
+use crate::tables::TableNames;
 use crate::{Database, Error};
 use outbox_contracts::{Decode, Envelope, Topic};
 use sqlx::{Pool, Transaction};
@@ -46,9 +46,9 @@ pub struct Inbox<DB: Database> {
     pub(super) name: String,
     pub(super) group: String,
     pub(super) pool: Pool<DB>,
-    pub(super) tables: Tables,
+    pub(super) tables: TableNames,
     pub(super) handlers: Handlers<DB>,
-    pub(super) reader: Reader,
+    pub(super) reader: RecordDecoder,
     pub(super) rules: Rules,
     pub(super) limits: Limits,
 }
@@ -74,9 +74,9 @@ impl<DB: Database> Inbox<DB> {
             name: name.to_owned(),
             group: name.to_owned(),
             pool,
-            tables: Tables::of_service(name, "inbox")?,
+            tables: TableNames::of_service(name, "inbox")?,
             handlers: Handlers::new(),
-            reader: Reader::default(),
+            reader: RecordDecoder::default(),
             rules: Rules::default(),
             limits: Limits {
                 concurrency: 8,

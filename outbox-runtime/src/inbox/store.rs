@@ -1,10 +1,10 @@
 //! What the inbox asks of a database.
 
-use super::order::{Changes, Cursor, Entry, State, Stream, Time};
+use super::order::{Cursor, Entry, State, StreamId, Time, WriteSet};
 use super::{Filter, Held, Skip, VersionGuard};
 use crate::migrate::Component;
 use crate::store::Query;
-use crate::tables::Tables;
+use crate::tables::TableNames;
 use sqlx::{Encode, Type};
 use std::collections::HashMap;
 use std::time::Duration;
@@ -31,7 +31,7 @@ pub fn component<DB: InboxStore>() -> Component {
 }
 
 /// How many rows were new. The rest were there already.
-pub struct Written {
+pub struct Inserted {
     pub held: usize,
     pub seen: usize,
 }
@@ -56,37 +56,37 @@ pub trait TurnStore: sqlx::Database {
     /// Locks in the order given, whether or not the streams have rows yet.
     fn lock_streams(
         connection: &mut Self::Connection,
-        tables: &Tables,
-        streams: &[&Stream],
-    ) -> impl Query<HashMap<Stream, Cursor>>;
+        tables: &TableNames,
+        streams: &[&StreamId],
+    ) -> impl Query<HashMap<StreamId, Cursor>>;
 
     /// Like [`Self::lock_streams`], but leaves out the streams whose rows others have locked.
     fn lock_free_streams(
         connection: &mut Self::Connection,
-        tables: &Tables,
-        streams: &[&Stream],
-    ) -> impl Query<HashMap<Stream, Cursor>>;
+        tables: &TableNames,
+        streams: &[&StreamId],
+    ) -> impl Query<HashMap<StreamId, Cursor>>;
 
     /// Up to `limit` events of each stream after a position and row, leaving out dormant ones.
     fn held_after(
         connection: &mut Self::Connection,
-        tables: &Tables,
-        starts: &[(&Stream, (i64, i64))],
+        tables: &TableNames,
+        starts: &[(&StreamId, (i64, i64))],
         limit: usize,
-    ) -> impl Query<Vec<(Stream, Entry)>>;
+    ) -> impl Query<Vec<(StreamId, Entry)>>;
 
     fn seen_among(
         connection: &mut Self::Connection,
-        tables: &Tables,
+        tables: &TableNames,
         entries: &[&Entry],
     ) -> impl Query<Vec<(String, String)>>;
 
     fn write_changes(
         connection: &mut Self::Connection,
-        tables: &Tables,
-        changes: &Changes,
+        tables: &TableNames,
+        changes: &WriteSet,
         now: Time,
-    ) -> impl Query<Written>;
+    ) -> impl Query<Inserted>;
 }
 
 /// The statements of timers and operators.
@@ -94,65 +94,68 @@ pub trait ChoreStore: sqlx::Database {
     /// Streams that need a visit by this time, soonest first.
     fn due_streams(
         connection: &mut Self::Connection,
-        tables: &Tables,
+        tables: &TableNames,
         by: Time,
         limit: usize,
-    ) -> impl Query<Vec<(Stream, Time)>>;
+    ) -> impl Query<Vec<(StreamId, Time)>>;
 
     fn holding_streams(
         connection: &mut Self::Connection,
-        tables: &Tables,
-        after: &Stream,
+        tables: &TableNames,
+        after: &StreamId,
         limit: usize,
-    ) -> impl Query<Vec<Stream>>;
+    ) -> impl Query<Vec<StreamId>>;
 
     /// Dead events whose letters are due, now left to the caller until `lease`.
-    fn claim_letters(
+    fn claim_dead_letters(
         connection: &mut Self::Connection,
-        tables: &Tables,
+        tables: &TableNames,
         now: Time,
         lease: Time,
         limit: usize,
     ) -> impl Query<Vec<Entry>>;
 
-    fn letter_sent(
+    fn mark_dead_letter_sent(
         connection: &mut Self::Connection,
-        tables: &Tables,
+        tables: &TableNames,
         row: i64,
         lease: Time,
     ) -> impl Query<()>;
 
     fn forget_seen(
         connection: &mut Self::Connection,
-        tables: &Tables,
+        tables: &TableNames,
         before: Time,
         limit: usize,
     ) -> impl Query<usize>;
 
     /// The `now` of the first call ever.
-    fn joined_at(connection: &mut Self::Connection, tables: &Tables, now: Time)
-    -> impl Query<Time>;
+    fn joined_at(
+        connection: &mut Self::Connection,
+        tables: &TableNames,
+        now: Time,
+    ) -> impl Query<Time>;
 
     fn count_held(
         connection: &mut Self::Connection,
-        tables: &Tables,
+        tables: &TableNames,
     ) -> impl Query<Vec<(State, u64)>>;
 
     fn list_held(
         connection: &mut Self::Connection,
-        tables: &Tables,
+        tables: &TableNames,
         filter: &Filter,
     ) -> impl Query<Vec<Held>>;
 
     fn held_entry(
         connection: &mut Self::Connection,
-        tables: &Tables,
+        tables: &TableNames,
         row: i64,
     ) -> impl Query<Option<Entry>>;
 
     fn list_skips(
         connection: &mut Self::Connection,
-        tables: &Tables,
+        tables: &TableNames,
         limit: u32,
     ) -> impl Query<Vec<Skip>>;
 }

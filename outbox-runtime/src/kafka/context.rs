@@ -11,7 +11,7 @@ use super::Kafka;
 
 /// Why a client last failed to connect. A call that times out does not say.
 #[derive(Clone, Debug)]
-pub struct Trouble {
+pub struct ConnectError {
     pub message: String,
     /// The broker was reached, and TLS or the credentials failed.
     pub is_denial: bool,
@@ -21,7 +21,7 @@ pub struct Trouble {
 #[derive(Clone)]
 pub struct Diagnostics {
     kafka: Kafka,
-    last: Arc<Mutex<Option<Trouble>>>,
+    last: Arc<Mutex<Option<ConnectError>>>,
 }
 
 impl Diagnostics {
@@ -32,23 +32,23 @@ impl Diagnostics {
         }
     }
 
-    pub fn take_trouble(&self) -> Option<Trouble> {
+    pub fn take_error(&self) -> Option<ConnectError> {
         let mut last = self.last.lock().unwrap_or_else(PoisonError::into_inner);
         last.take()
     }
 
     /// The cause of a call that got no answer.
-    pub fn explain(&self, error: &KafkaError) -> Trouble {
-        let trouble = self.take_trouble().unwrap_or_else(|| Trouble {
+    pub fn explain(&self, error: &KafkaError) -> ConnectError {
+        let error = self.take_error().unwrap_or_else(|| ConnectError {
             message: format!("{error}; check the broker's address and `security.protocol`"),
             is_denial: false,
         });
         let message = format!(
             "cannot use Kafka at {}: {}",
             self.kafka.brokers(),
-            trouble.message
+            error.message
         );
-        Trouble { message, ..trouble }
+        ConnectError { message, ..error }
     }
 }
 
@@ -80,8 +80,8 @@ impl ClientContext for Diagnostics {
         let message = format!("{reason}; {remedy}");
         tracing::warn!(target: "librdkafka", "{message}");
         let mut last = self.last.lock().unwrap_or_else(PoisonError::into_inner);
-        if is_denial || !last.as_ref().is_some_and(|trouble| trouble.is_denial) {
-            *last = Some(Trouble { message, is_denial });
+        if is_denial || !last.as_ref().is_some_and(|error| error.is_denial) {
+            *last = Some(ConnectError { message, is_denial });
         }
     }
 }

@@ -12,7 +12,7 @@ use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
-use super::context::Trouble;
+use super::context::ConnectError;
 use super::{Diagnostics, Kafka, look_up};
 use crate::Error;
 
@@ -27,7 +27,7 @@ impl Kafka {
     /// wrong password. A broker that is out of reach for 10 seconds is no error here.
     pub async fn check_credentials(&self) -> Result<(), Error> {
         Inspector::run(self, |inspector| match inspector.try_to_connect() {
-            Err(trouble) if trouble.is_denial => Err(Error::Kafka(trouble.message)),
+            Err(error) if error.is_denial => Err(Error::Kafka(error.message)),
             _ => Ok(()),
         })
         .await
@@ -43,16 +43,16 @@ pub struct Inspector {
 }
 
 /// Where a record lies, and its `eventId` header if that is one of ours.
-pub struct Seen {
+pub struct SeenRecord {
     pub partition: i32,
     pub offset: i64,
     pub event_id: Option<Uuid>,
 }
 
 /// A topic's configuration.
-pub struct Settings(HashMap<String, String>);
+pub struct TopicSettings(HashMap<String, String>);
 
-impl Settings {
+impl TopicSettings {
     pub fn number(&self, name: &str) -> Option<i64> {
         self.0.get(name)?.parse().ok()
     }
@@ -92,10 +92,10 @@ impl Inspector {
 
     pub fn connect(&self) -> Result<(), Error> {
         self.try_to_connect()
-            .map_err(|trouble| Error::Kafka(trouble.message))
+            .map_err(|error| Error::Kafka(error.message))
     }
 
-    fn try_to_connect(&self) -> Result<(), Trouble> {
+    fn try_to_connect(&self) -> Result<(), ConnectError> {
         let began = Instant::now();
         loop {
             // Any topic will do, and asking for all of them can be slow.
@@ -105,14 +105,14 @@ impl Inspector {
             let Err(error) = asked else {
                 return Ok(());
             };
-            let trouble = self.explain(&error);
-            if trouble.is_denial || self.abandoned.is_cancelled() || began.elapsed() > TIMEOUT {
-                return Err(trouble);
+            let error = self.explain(&error);
+            if error.is_denial || self.abandoned.is_cancelled() || began.elapsed() > TIMEOUT {
+                return Err(error);
             }
         }
     }
 
-    fn explain(&self, error: &KafkaError) -> Trouble {
+    fn explain(&self, error: &KafkaError) -> ConnectError {
         // The causes are queued as events, one for each poll.
         for _ in 0..100 {
             self.consumer.poll(Duration::ZERO);
@@ -132,10 +132,10 @@ impl Inspector {
             topic,
             TIMEOUT,
         );
-        lookup.map_err(|trouble| Error::Kafka(trouble.message))
+        lookup.map_err(|error| Error::Kafka(error.message))
     }
 
-    pub fn settings(&self, topic: &str) -> Result<Settings, Error> {
+    pub fn settings(&self, topic: &str) -> Result<TopicSettings, Error> {
         let admin = self
             .kafka
             .config(&[])
@@ -160,7 +160,7 @@ impl Inspector {
                 "cannot read the settings of topic `{topic}`; allow this user DescribeConfigs on it"
             )));
         }
-        Ok(Settings(settings))
+        Ok(TopicSettings(settings))
     }
 
     /// Reads the topic from its start to where it ends now. If records have been deleted from its
@@ -169,7 +169,7 @@ impl Inspector {
         &self,
         topic: &str,
         partitions: usize,
-        mut each: impl FnMut(Seen),
+        mut each: impl FnMut(SeenRecord),
     ) -> Result<Option<DateTime<Utc>>, Error> {
         let (mut ends, mut trimmed) = (HashMap::new(), HashSet::new());
         let mut assignment = TopicPartitionList::new();
@@ -201,7 +201,7 @@ impl Inspector {
                         ends.remove(&partition);
                     }
                     let event_id = event_id(&message);
-                    each(Seen {
+                    each(SeenRecord {
                         partition,
                         offset,
                         event_id,

@@ -7,7 +7,7 @@ use rdkafka::ClientContext;
 use rdkafka::client::Client;
 use rdkafka::error::RDKafkaErrorCode as Code;
 
-use super::context::{Diagnostics, Trouble};
+use super::context::{ConnectError, Diagnostics};
 
 /// The topic's count of partitions, or why it cannot be used; or why nobody answered. It blocks.
 pub fn look_up(
@@ -15,7 +15,7 @@ pub fn look_up(
     diagnostics: &Diagnostics,
     name: &str,
     timeout: Duration,
-) -> Result<Result<usize, String>, Trouble> {
+) -> Result<Result<usize, String>, ConnectError> {
     if let Err(error) = Topic::check(name) {
         return Ok(Err(error.to_string()));
     }

@@ -8,10 +8,10 @@ use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
-use super::core::{Floor, backoff};
-use super::observer::Observer;
+use super::core::{LowWatermark, backoff};
 use super::producer::check_settings;
 use super::source::within;
+use super::telemetry::Telemetry;
 use super::term::Term;
 use super::{Relay, Retention};
 use crate::Error;
@@ -27,16 +27,16 @@ const DEFAULT_RETENTION: Duration = Duration::from_secs(7 * 24 * 3600);
 
 pub struct Leader<'a> {
     relay: &'a Relay,
-    observer: &'a Observer,
+    telemetry: &'a Telemetry,
     holder: String,
 }
 
 impl<'a> Leader<'a> {
-    pub fn new(relay: &'a Relay, observer: &'a Observer) -> Self {
+    pub fn new(relay: &'a Relay, telemetry: &'a Telemetry) -> Self {
         let holder = format!("pid {} {}", std::process::id(), Uuid::new_v4());
         Self {
             relay,
-            observer,
+            telemetry,
             holder,
         }
     }
@@ -48,13 +48,13 @@ impl<'a> Leader<'a> {
         loop {
             let began = Instant::now();
             let outcome = self.stand_by_and_lead(stop).await;
-            self.observer.leading(false);
+            self.telemetry.leading(false);
             match outcome {
                 Err(Error::Database(sqlx::Error::PoolClosed)) => {
                     return Err(sqlx::Error::PoolClosed.into());
                 }
                 Err(error @ (Error::Database(_) | Error::Kafka(_))) => {
-                    self.observer.database_failed(&error);
+                    self.telemetry.database_failed(&error);
                 }
                 Ok(Ended::Deposed) => tracing::warn!("another relay has taken the lease"),
                 Ok(Ended::Done) => return Ok(()),
@@ -74,7 +74,7 @@ impl<'a> Leader<'a> {
 
     /// Lets a standby take over at once, and not when the lease runs out.
     pub async fn resign(&self) {
-        let resign = self.relay.source.control().resign(&self.holder);
+        let resign = self.relay.source.lease_store().resign(&self.holder);
         if !matches!(timeout(Duration::from_secs(1), resign).await, Ok(Ok(()))) {
             tracing::debug!("the lease was left to run out");
         }
@@ -87,10 +87,10 @@ impl<'a> Leader<'a> {
         let Some((term, keep_for)) = acquired? else {
             return Ok(Ended::Done);
         };
-        self.observer.leading(true);
-        let floor = AtomicI64::new(0);
+        self.telemetry.leading(true);
+        let low_watermark = AtomicI64::new(0);
         let send = async {
-            let term = Term::begin(self.relay, self.observer, term, &floor).await?;
+            let term = Term::begin(self.relay, self.telemetry, term, &low_watermark).await?;
             term.run(stop).await?;
             Ok::<_, Error>(())
         };
@@ -98,10 +98,10 @@ impl<'a> Leader<'a> {
             sent = send => {
                 sent?;
                 // A leader that has been deposed reads nothing, which does not mean empty.
-                let deposed = !stop.is_cancelled() && self.renew(term, &mut Floor::default()).await?.is_none();
+                let deposed = !stop.is_cancelled() && self.renew(term, &mut LowWatermark::default()).await?.is_none();
                 Ok(if deposed { Ended::Deposed } else { Ended::Done })
             }
-            kept = self.keep_lease(term, &floor) => kept.map(|()| Ended::Deposed),
+            kept = self.keep_lease(term, &low_watermark) => kept.map(|()| Ended::Deposed),
             never = self.measure() => match never {},
             never = self.purge(keep_for) => match never {},
         }
@@ -113,16 +113,16 @@ impl<'a> Leader<'a> {
         source.prepare().await?;
         self.check_retention().await?;
         loop {
-            let term = within(lease, source.control().acquire(&self.holder, lease)).await?;
-            self.observer.database_answered();
+            let term = within(lease, source.lease_store().acquire(&self.holder, lease)).await?;
+            self.telemetry.database_answered();
             if let Some(term) = term {
                 return Ok(Some((term, self.keep_for().await?)));
             }
             if self.relay.until_empty {
                 let backlog = source.backlog().await?;
                 if backlog.pending == backlog.held {
-                    let (blocked, _) = source.control().blocked(1).await?;
-                    self.observer
+                    let (blocked, _) = source.lease_store().blocked(1).await?;
+                    self.telemetry
                         .blocked(usize::try_from(blocked).unwrap_or(usize::MAX));
                     return Ok(None);
                 }
@@ -136,7 +136,7 @@ impl<'a> Leader<'a> {
         let keeps_all = match source.ledger() {
             None => Some("is not ours to clean up"),
             Some(_) => source
-                .control()
+                .lease_store()
                 .keeps_history()
                 .await?
                 .then_some("keeps its history"),
@@ -161,7 +161,7 @@ impl<'a> Leader<'a> {
         let stored = self
             .relay
             .source
-            .control()
+            .lease_store()
             .remember_retention(seconds)
             .await?;
         let stored = Duration::from_secs(stored.unwrap_or(0).unsigned_abs());
@@ -174,8 +174,8 @@ impl<'a> Leader<'a> {
 
     /// Ends when another relay has the lease.
     async fn keep_lease(&self, term: i64, shared: &AtomicI64) -> Result<(), Error> {
-        let mut floor = Floor::default();
-        while let Some(position) = self.renew(term, &mut floor).await? {
+        let mut low_watermark = LowWatermark::default();
+        while let Some(position) = self.renew(term, &mut low_watermark).await? {
             shared.store(position, Ordering::Relaxed);
             sleep((self.relay.lease / 4).min(SLOWEST_RENEWAL)).await;
         }
@@ -183,15 +183,22 @@ impl<'a> Leader<'a> {
     }
 
     /// Renewing takes a transaction id, so it also tells how far the floor may rise.
-    async fn renew(&self, term: i64, floor: &mut Floor) -> Result<Option<i64>, Error> {
+    async fn renew(
+        &self,
+        term: i64,
+        low_watermark: &mut LowWatermark,
+    ) -> Result<Option<i64>, Error> {
         let source = &self.relay.source;
         let renew = async {
-            let drawn = source.drawn().await?;
-            source.control().renew(term, self.relay.lease, drawn).await
+            let last_position = source.last_position().await?;
+            source
+                .lease_store()
+                .renew(term, self.relay.lease, last_position)
+                .await
         };
         Ok(within(self.relay.lease, renew)
             .await?
-            .map(|horizon| floor.observe(horizon)))
+            .map(|horizon| low_watermark.observe(horizon)))
     }
 
     async fn measure(&self) -> Infallible {
@@ -203,7 +210,7 @@ impl<'a> Leader<'a> {
         loop {
             let began = Instant::now();
             match self.relay.source.backlog().await {
-                Ok(backlog) => self.observer.backlog(&backlog),
+                Ok(backlog) => self.telemetry.backlog(&backlog),
                 Err(error) => tracing::warn!("cannot count the pending events: {error}"),
             }
             // Counting a large backlog must not slow its draining.

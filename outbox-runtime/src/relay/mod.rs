@@ -2,10 +2,10 @@
 
 pub(crate) mod core;
 mod leader;
-mod observer;
 mod producer;
 pub(crate) mod record;
 pub(crate) mod source;
+mod telemetry;
 mod term;
 mod wake;
 pub(crate) mod wire;
@@ -18,9 +18,9 @@ use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
 use self::leader::Leader;
-use self::observer::{Hook, Observer};
-pub use self::observer::{RelayHealth, SendFailure};
-use self::source::Source;
+use self::source::RelayStore;
+use self::telemetry::{Hook, Telemetry};
+pub use self::telemetry::{RelayHealth, SendFailure};
 pub(crate) use self::wake::Wake;
 use self::wire::Wire;
 pub use self::wire::WireFormat;
@@ -63,7 +63,7 @@ pub enum Retention {
 /// ```
 #[must_use = "a relay does nothing until it is spawned or run"]
 pub struct Relay {
-    source: Arc<dyn Source>,
+    source: Arc<dyn RelayStore>,
     kafka: Kafka,
     wire: Wire,
     wake: Arc<Wake>,
@@ -89,7 +89,7 @@ pub struct RelaySummary {
 
 impl Relay {
     pub(crate) fn new(
-        source: Arc<dyn Source>,
+        source: Arc<dyn RelayStore>,
         kafka: Kafka,
         service: &str,
         wake: Arc<Wake>,
@@ -209,8 +209,8 @@ impl Relay {
         }
         let table = self.source.tables().to_string();
         let span = tracing::info_span!("relay", table);
-        let observer = Observer::new(table, self.health(), self.hook.clone());
-        let (leader, stop) = (Leader::new(&self, &observer), CancellationToken::new());
+        let telemetry = Telemetry::new(table, self.health(), self.hook.clone());
+        let (leader, stop) = (Leader::new(&self, &telemetry), CancellationToken::new());
         let give_up = async {
             shutdown.await;
             stop.cancel();
@@ -221,7 +221,7 @@ impl Relay {
             () = give_up => Ok(()),
         };
         leader.resign().await;
-        outcome.map(|()| observer.summary())
+        outcome.map(|()| telemetry.summary())
     }
 
     /// Within the lease, so that a leader is back before a standby steps in.

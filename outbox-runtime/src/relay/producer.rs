@@ -13,14 +13,14 @@ use rdkafka::producer::{
 use rdkafka::{ClientConfig, ClientContext};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
-use super::core::{Failure, Lookup, Mode, Outgoing};
+use super::core::{Delivery, DeliveryError, SendMode, TopicLookup};
 use crate::kafka::{Diagnostics, look_up};
 use crate::{Error, Kafka};
 
 const LOOKUP_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// A ticket, and what became of its record.
-pub type Report = (usize, Result<(), Failure>);
+pub type DeliveryReport = (usize, Result<(), DeliveryError>);
 
 /// Fails on settings from which no producer can be made. After this, such a failure is taken to
 /// pass, as when a certificate is being replaced.
@@ -46,10 +46,10 @@ pub struct Producers {
     kafka: Kafka,
     pipelined: Producer,
     /// Made when first needed. It is not idempotent, so a refusal leaves it usable.
-    alone: Option<Producer>,
+    isolated: Option<Producer>,
     reporter: Reporter,
     has_looked_up: bool,
-    pub reports: UnboundedReceiver<Report>,
+    pub reports: UnboundedReceiver<DeliveryReport>,
 }
 
 impl Producers {
@@ -63,29 +63,32 @@ impl Producers {
         Ok(Self {
             kafka: kafka.clone(),
             pipelined: Producer::new(kafka, &kafka.producer_config(), reporter.clone())?,
-            alone: None,
+            isolated: None,
             reporter,
             has_looked_up: false,
             reports,
         })
     }
 
-    pub fn send(&mut self, outgoing: &Outgoing<'_>) -> Result<(), Failure> {
-        let producer = match (outgoing.mode, &mut self.alone) {
-            (Mode::Pipelined, _) => &self.pipelined,
-            (Mode::Alone, Some(alone)) => alone,
-            (Mode::Alone, absent) => {
+    pub fn send(&mut self, outgoing: &Delivery<'_>) -> Result<(), DeliveryError> {
+        let producer = match (outgoing.mode, &mut self.isolated) {
+            (SendMode::Pipelined, _) => &self.pipelined,
+            (SendMode::Isolated, Some(isolated)) => isolated,
+            (SendMode::Isolated, absent) => {
                 let mut config = self.kafka.producer_config();
                 config.set("enable.idempotence", "false");
                 config.set("enable.gapless.guarantee", "false");
                 let made = Producer::new(&self.kafka, &config, self.reporter.clone());
-                absent.insert(made.map_err(|error| Failure::Interrupted(error.to_string()))?)
+                absent.insert(made.map_err(|error| DeliveryError::Interrupted(error.to_string()))?)
             }
         };
         producer.send(outgoing)
     }
 
-    pub fn look_up(&mut self, topic: String) -> impl Future<Output = (String, Lookup)> + use<> {
+    pub fn look_up(
+        &mut self,
+        topic: String,
+    ) -> impl Future<Output = (String, TopicLookup)> + use<> {
         let (producer, name) = (self.pipelined.client.clone(), topic.clone());
         let diagnostics = self.reporter.diagnostics.clone();
         let is_first = !std::mem::replace(&mut self.has_looked_up, true);
@@ -100,10 +103,10 @@ impl Producers {
         });
         async move {
             let lookup = match asked.await {
-                Ok(Ok(Ok(partitions))) => Lookup::Partitions(partitions),
-                Ok(Ok(Err(why))) => Lookup::Unusable(why),
-                Ok(Err(trouble)) => Lookup::Unreachable(trouble.message),
-                Err(error) => Lookup::Unreachable(error.to_string()),
+                Ok(Ok(Ok(partitions))) => TopicLookup::Partitions(partitions),
+                Ok(Ok(Err(why))) => TopicLookup::Unusable(why),
+                Ok(Err(error)) => TopicLookup::Unreachable(error.message),
+                Err(error) => TopicLookup::Unreachable(error.to_string()),
             };
             (topic, lookup)
         }
@@ -111,7 +114,7 @@ impl Producers {
 
     /// Fails what has not left yet. What has left is still answered.
     pub fn purge(&self) {
-        for producer in std::iter::once(&self.pipelined).chain(&self.alone) {
+        for producer in std::iter::once(&self.pipelined).chain(&self.isolated) {
             let queued = PurgeConfig::default().queue().non_blocking();
             producer.client.purge(queued);
             producer.poller.unpark();
@@ -127,7 +130,7 @@ impl Producers {
     /// Ends once librdkafka's threads have. Dropping does the same without waiting.
     pub async fn close(self) {
         let mut reports = self.reports;
-        drop((self.pipelined, self.alone, self.reporter));
+        drop((self.pipelined, self.isolated, self.reporter));
         while reports.recv().await.is_some() {}
     }
 }
@@ -166,7 +169,7 @@ impl Producer {
         Ok(Self { client, poller })
     }
 
-    fn send(&self, outgoing: &Outgoing<'_>) -> Result<(), Failure> {
+    fn send(&self, outgoing: &Delivery<'_>) -> Result<(), DeliveryError> {
         let record = outgoing.record;
         let event_id = record.event_id.as_ref().unwrap_or(&record.id);
         let ours = [("eventId", &**event_id), ("eventType", &*record.event_type)];
@@ -181,7 +184,7 @@ impl Producer {
         }
         // No timestamp is given: one from last week would make the record expire on arrival.
         let mut message =
-            BaseRecord::with_opaque_to(&record.topic, outgoing.ticket).headers(headers);
+            BaseRecord::with_opaque_to(&record.topic, outgoing.delivery_id).headers(headers);
         message.partition = i32::try_from(outgoing.partition).ok();
         (message.key, message.payload) = (record.key.as_deref(), record.value.as_ref());
         let sent = self.client.send(message);
@@ -202,10 +205,10 @@ fn poll_until_alone(producer: &Arc<BaseProducer<Reporter>>) {
     }
 }
 
-fn classify(error: &KafkaError) -> Failure {
+fn classify(error: &KafkaError) -> DeliveryError {
     let code = error.rdkafka_error_code().unwrap_or(Code::BadMessage);
     let remedy = match code {
-        Code::QueueFull => return Failure::QueueFull,
+        Code::QueueFull => return DeliveryError::QueueFull,
         // A new producer asks about the topic again, and then knows what to do.
         Code::UnknownTopic
         | Code::UnknownPartition
@@ -220,14 +223,14 @@ fn classify(error: &KafkaError) -> Failure {
         | Code::ClusterAuthorizationFailed
         | Code::NotEnoughReplicas
         | Code::NotEnoughReplicasAfterAppend
-        | Code::BrokerDestroy => return Failure::Interrupted(code.to_string()),
+        | Code::BrokerDestroy => return DeliveryError::Interrupted(code.to_string()),
         Code::MessageSizeTooLarge | Code::MessageBatchTooLarge => {
             "raise the topic's `max.message.bytes` and the relay's `message.max.bytes`"
         }
         Code::TopicAuthorizationFailed => "let the relay's user write to the topic",
         _ => "mend the topic's settings",
     };
-    Failure::Refused {
+    DeliveryError::Refused {
         error: format!("{code}; {remedy}, or discard the event"),
         too_large: matches!(code, Code::MessageSizeTooLarge | Code::MessageBatchTooLarge),
     }
@@ -235,7 +238,7 @@ fn classify(error: &KafkaError) -> Failure {
 
 #[derive(Clone)]
 struct Reporter {
-    sender: UnboundedSender<Report>,
+    sender: UnboundedSender<DeliveryReport>,
     diagnostics: Diagnostics,
 }
 
@@ -252,12 +255,12 @@ impl ClientContext for Reporter {
 impl ProducerContext for Reporter {
     type DeliveryOpaque = usize;
 
-    fn delivery(&self, result: &DeliveryResult<'_>, ticket: usize) {
+    fn delivery(&self, result: &DeliveryResult<'_>, delivery_id: usize) {
         let outcome = result
             .as_ref()
             .map(drop)
             .map_err(|(error, _)| classify(error));
         // Nobody listens once the producer has been replaced.
-        let _ = self.sender.send((ticket, outcome));
+        let _ = self.sender.send((delivery_id, outcome));
     }
 }

@@ -20,12 +20,12 @@ impl From<i64> for Position {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Aggregate {
+pub struct AggregateKey {
     pub kind: CompactString,
     pub id: CompactString,
 }
 
-impl Aggregate {
+impl AggregateKey {
     pub fn new(kind: &str, id: &str) -> Self {
         let (kind, id) = (kind.into(), id.into());
         Self { kind, id }
@@ -36,13 +36,13 @@ pub type Headers = Vec<(Cow<'static, str>, String)>;
 
 /// Names are mostly short, and an allocation for each would be much of the cost of a record.
 #[derive(Debug, Default)]
-pub struct Record {
+pub struct OutgoingRecord {
     pub position: Position,
     /// The row's id, by which an operator names it.
     pub id: String,
     /// The `eventId` header, where it is not the row's id.
     pub event_id: Option<String>,
-    pub aggregate: Aggregate,
+    pub aggregate: AggregateKey,
     pub event_type: CompactString,
     /// Empty when there is no route.
     pub topic: CompactString,
@@ -51,12 +51,12 @@ pub struct Record {
     /// All but `eventId` and `eventType`.
     pub headers: Headers,
     /// Why the row cannot be sent as it stands.
-    pub flaw: Option<String>,
+    pub invalid: Option<String>,
     /// It may be what the broker refused, so it is sent alone.
     pub suspect: bool,
 }
 
-impl Record {
+impl OutgoingRecord {
     /// About what it takes in a batch, before compression.
     pub fn size(&self) -> usize {
         let headers = self

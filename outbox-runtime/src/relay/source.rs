@@ -9,32 +9,32 @@ use std::time::Duration;
 use async_trait::async_trait;
 use sqlx::Pool;
 
-use super::core::{Changes, Due, Horizon, StoredBlock, Wanted};
-use super::record::{Position, Record};
+use super::core::{BlockChanges, DueBlock, Horizon, ReadRequest, StoredBlock};
+use super::record::{OutgoingRecord, Position};
 use super::wire::Wire;
 use crate::Error;
-use crate::admin::{Blocked, Check, Ledger};
-use crate::tables::Tables;
+use crate::admin::{AdminStore, Blocked, Check};
+use crate::tables::TableNames;
 
 /// A read stops here, whatever its limit, in case the rows have suddenly grown.
 const MAX_READ_BYTES: usize = 16 << 20;
 
 /// The rows of one read, in order.
 #[derive(Default)]
-pub struct Batch {
-    pub records: Vec<Record>,
+pub struct ReadBatch {
+    pub records: Vec<OutgoingRecord>,
     pub bytes: usize,
     /// The read stopped at a limit, and not at the end of what was there.
-    pub cut: bool,
+    pub truncated: bool,
 }
 
-impl Batch {
+impl ReadBatch {
     /// Says whether there is room for another.
-    pub fn push(&mut self, record: Record, limit: usize) -> bool {
+    pub fn push(&mut self, record: OutgoingRecord, limit: usize) -> bool {
         self.bytes += record.size();
         self.records.push(record);
-        self.cut = self.records.len() >= limit || self.bytes >= MAX_READ_BYTES;
-        !self.cut
+        self.truncated = self.records.len() >= limit || self.bytes >= MAX_READ_BYTES;
+        !self.truncated
     }
 }
 
@@ -57,13 +57,13 @@ pub enum Discard {
 
 /// A table of events: ours, or one that was there before.
 #[async_trait]
-pub trait Source: Send + Sync {
-    fn tables(&self) -> &Tables;
+pub trait RelayStore: Send + Sync {
+    fn tables(&self) -> &TableNames;
 
-    fn control(&self) -> &dyn Control;
+    fn lease_store(&self) -> &dyn LeaseStore;
 
     /// What only our own table can do.
-    fn ledger(&self) -> Option<&dyn Ledger>;
+    fn ledger(&self) -> Option<&dyn AdminStore>;
 
     /// Fails unless the tables are as the relay needs them.
     async fn check(&self) -> Result<(), Error>;
@@ -74,20 +74,21 @@ pub trait Source: Send + Sync {
     }
 
     /// The last position that any writer has drawn.
-    async fn drawn(&self) -> sqlx::Result<i64>;
+    async fn last_position(&self) -> sqlx::Result<i64>;
 
     /// The blocks of earlier terms, each made due at once: the new relay may be set up better.
     async fn adopt_blocks(&self, term: i64) -> sqlx::Result<Vec<StoredBlock>>;
 
-    async fn read(&self, term: i64, wanted: Wanted, wire: &Wire) -> sqlx::Result<Batch>;
+    async fn read(&self, term: i64, request: ReadRequest, wire: &Wire) -> sqlx::Result<ReadBatch>;
 
     /// Records that the broker has the rows, which are sorted.
     async fn mark(&self, term: i64, positions: &[Position], delete: bool) -> sqlx::Result<()>;
 
-    async fn store(&self, term: i64, changes: &Changes) -> sqlx::Result<()>;
+    async fn store(&self, term: i64, changes: &BlockChanges) -> sqlx::Result<()>;
 
     /// Lets the events of up to `limit` due blocks through; with `adopted_only`, of those not tried yet.
-    async fn due(&self, term: i64, adopted_only: bool, limit: usize) -> sqlx::Result<Vec<Due>>;
+    async fn due(&self, term: i64, adopted_only: bool, limit: usize)
+    -> sqlx::Result<Vec<DueBlock>>;
 
     async fn backlog(&self) -> sqlx::Result<Backlog>;
 
@@ -103,12 +104,17 @@ pub trait Source: Send + Sync {
 
 /// The lease and the list of blocks, which are ours beside either kind of table.
 #[async_trait]
-pub trait Control: Send + Sync {
+pub trait LeaseStore: Send + Sync {
     /// Begins a term, unless another holder's lease is running.
     async fn acquire(&self, holder: &str, lease: Duration) -> sqlx::Result<Option<i64>>;
 
     /// `None` when another term has begun.
-    async fn renew(&self, term: i64, lease: Duration, drawn: i64) -> sqlx::Result<Option<Horizon>>;
+    async fn renew(
+        &self,
+        term: i64,
+        lease: Duration,
+        last_position: i64,
+    ) -> sqlx::Result<Option<Horizon>>;
 
     async fn resign(&self, holder: &str) -> sqlx::Result<()>;
 
@@ -126,8 +132,8 @@ pub trait Control: Send + Sync {
     async fn retry(&self, event_id: Option<&str>) -> sqlx::Result<u64>;
 }
 
-pub trait RelayStore: sqlx::Database {
-    fn source(pool: Pool<Self>, tables: Tables) -> Arc<dyn Source>;
+pub trait OpenRelayStore: sqlx::Database {
+    fn source(pool: Pool<Self>, tables: TableNames) -> Arc<dyn RelayStore>;
 }
 
 /// A connection that has gone silent never fails by itself.

@@ -8,11 +8,11 @@ use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt, future::BoxFuture};
 use tokio_util::sync::CancellationToken;
 
-use super::core::{Changes, Dispatcher, Due, Lookup, Pace, backoff};
-use super::observer::Observer;
-use super::producer::{Producers, Report};
+use super::core::{BlockChanges, Dispatcher, DueBlock, PollSchedule, TopicLookup, backoff};
+use super::producer::{DeliveryReport, Producers};
 use super::record::Position;
-use super::source::{Batch, within};
+use super::source::{ReadBatch, within};
+use super::telemetry::Telemetry;
 use super::{Relay, Retention};
 use crate::Error;
 
@@ -30,22 +30,25 @@ const TICK: Duration = Duration::from_millis(100);
 
 /// These three never overlap, so that no read sees half of a change to the blocks.
 enum TableWork {
-    Read { batch: Batch, floor: i64 },
-    Stored(Changes),
-    Due(Vec<Due>),
+    ReadPlan {
+        batch: ReadBatch,
+        low_watermark: i64,
+    },
+    Stored(BlockChanges),
+    DueBlock(Vec<DueBlock>),
 }
 
 pub struct Term<'a> {
     relay: &'a Relay,
-    observer: &'a Observer,
+    telemetry: &'a Telemetry,
     number: i64,
-    floor: &'a AtomicI64,
+    low_watermark: &'a AtomicI64,
     dispatcher: Dispatcher,
-    pace: Pace,
+    schedule: PollSchedule,
     producers: Producers,
     table_work: Fuse<BoxFuture<'a, sqlx::Result<TableWork>>>,
     marking: FuturesUnordered<BoxFuture<'a, Vec<Position>>>,
-    lookups: FuturesUnordered<BoxFuture<'static, (String, Lookup)>>,
+    lookups: FuturesUnordered<BoxFuture<'static, (String, TopicLookup)>>,
     mark_at: Option<Instant>,
     /// `None` once no block will be tried again.
     due_at: Option<Instant>,
@@ -60,19 +63,19 @@ pub struct Term<'a> {
 impl<'a> Term<'a> {
     pub async fn begin(
         relay: &'a Relay,
-        observer: &'a Observer,
+        telemetry: &'a Telemetry,
         number: i64,
-        floor: &'a AtomicI64,
+        low_watermark: &'a AtomicI64,
     ) -> Result<Self, Error> {
         let blocks = relay.source.adopt_blocks(number).await?;
         let now = Instant::now();
         Ok(Self {
             relay,
-            observer,
+            telemetry,
             number,
-            floor,
+            low_watermark,
             dispatcher: Dispatcher::new(relay.batch_size, blocks),
-            pace: Pace::new(relay.poll_interval, relay.batch_size, now),
+            schedule: PollSchedule::new(relay.poll_interval, relay.batch_size, now),
             producers: Producers::new(&relay.kafka)?,
             table_work: Fuse::terminated(),
             marking: FuturesUnordered::new(),
@@ -106,8 +109,8 @@ impl<'a> Term<'a> {
                 1.. = self.producers.reports.recv_many(&mut reports, 4096) => self.take_reports(&mut reports),
                 Some((topic, lookup)) = self.lookups.next() => self.finish_lookup(&topic, lookup),
                 committed = self.relay.wake.wait() => match committed {
-                    true => self.pace.committed(Instant::now()),
-                    false => self.pace.expect(Instant::now()),
+                    true => self.schedule.committed(Instant::now()),
+                    false => self.schedule.expect(Instant::now()),
                 },
                 () = stop.cancelled(), if !self.stopping => self.stopping = true,
                 () = alarm => {}
@@ -129,7 +132,7 @@ impl<'a> Term<'a> {
     fn next_alarm(&self, now: Instant) -> Instant {
         let free = self.table_work.is_terminated() && !self.stopping;
         let alarms = [
-            self.pace
+            self.schedule
                 .read_at
                 .filter(|_| free && self.dispatcher.has_room()),
             self.due_at
@@ -151,7 +154,7 @@ impl<'a> Term<'a> {
         }
         self.replace_broken_producers(now)?;
         self.dispatcher.dispatch(now, |outgoing| {
-            let _span = self.observer.sending(&outgoing).entered();
+            let _span = self.telemetry.sending(&outgoing).entered();
             self.producers.send(&outgoing)
         });
         for topic in self.dispatcher.begin_lookups(now) {
@@ -169,7 +172,7 @@ impl<'a> Term<'a> {
                 .producers
                 .fatal_error()
                 .unwrap_or_else(|| why.to_owned());
-            self.observer.producer_failed(why);
+            self.telemetry.producer_failed(why);
             self.producers.purge();
             let pause = match self.restarts_in_a_row {
                 0 => Duration::ZERO,
@@ -187,27 +190,27 @@ impl<'a> Term<'a> {
         Ok(())
     }
 
-    fn take_reports(&mut self, reports: &mut Vec<Report>) {
+    fn take_reports(&mut self, reports: &mut Vec<DeliveryReport>) {
         let now = Instant::now();
         if reports.iter().any(|(_, outcome)| outcome.is_ok()) {
             self.restarts_in_a_row = 0;
-            self.observer.kafka_answered();
+            self.telemetry.kafka_answered();
         }
-        for (ticket, outcome) in reports.drain(..) {
-            self.dispatcher.delivered(ticket, outcome, now);
+        for (delivery_id, outcome) in reports.drain(..) {
+            self.dispatcher.delivered(delivery_id, outcome, now);
         }
     }
 
-    fn finish_lookup(&mut self, topic: &str, lookup: Lookup) {
+    fn finish_lookup(&mut self, topic: &str, lookup: TopicLookup) {
         match &lookup {
-            Lookup::Unreachable(why) => self
-                .observer
+            TopicLookup::Unreachable(why) => self
+                .telemetry
                 .kafka_unreachable(why, self.dispatcher.first_unsent(topic)),
-            _ => self.observer.kafka_answered(),
+            _ => self.telemetry.kafka_answered(),
         }
         self.dispatcher.end_lookup(topic, lookup, Instant::now());
         if let Some((first, why)) = self.dispatcher.first_stuck(topic) {
-            self.observer.partition_stuck(first, &why);
+            self.telemetry.partition_stuck(first, &why);
         }
     }
 
@@ -226,17 +229,17 @@ impl<'a> Term<'a> {
         } else if self.stopping || !self.dispatcher.has_room() {
             return;
         } else if self.dispatcher.blocked() > 0 && is_due(self.due_at) {
-            let limit = self.dispatcher.room_for_due(self.pace.limit);
+            let limit = self.dispatcher.room_for_due(self.schedule.limit);
             let due = relay.source.due(term, relay.until_empty, limit);
-            due.map(|due| due.map(TableWork::Due)).boxed()
-        } else if is_due(self.pace.read_at) {
-            let wanted = self.dispatcher.begin_read(self.pace.begin_read(now));
-            let floor = self.floor.load(Ordering::Relaxed);
-            let read = relay.source.read(term, wanted, &relay.wire);
+            due.map(|due| due.map(TableWork::DueBlock)).boxed()
+        } else if is_due(self.schedule.read_at) {
+            let request = self.dispatcher.begin_read(self.schedule.begin_read(now));
+            let low_watermark = self.low_watermark.load(Ordering::Relaxed);
+            let read = relay.source.read(term, request, &relay.wire);
             read.map(move |batch| {
-                Ok(TableWork::Read {
+                Ok(TableWork::ReadPlan {
                     batch: batch?,
-                    floor,
+                    low_watermark,
                 })
             })
             .boxed()
@@ -249,12 +252,15 @@ impl<'a> Term<'a> {
     fn finish_table_work(&mut self, work: TableWork) {
         let now = Instant::now();
         match work {
-            TableWork::Read { batch, floor } => {
+            TableWork::ReadPlan {
+                batch,
+                low_watermark,
+            } => {
                 self.drained = batch.records.is_empty();
-                self.pace
-                    .end_read(batch.records.len(), batch.bytes, !batch.cut, now);
+                self.schedule
+                    .end_read(batch.records.len(), batch.bytes, !batch.truncated, now);
                 self.dispatcher
-                    .end_read(batch.records, !batch.cut, floor, now);
+                    .end_read(batch.records, !batch.truncated, low_watermark, now);
             }
             TableWork::Stored(changes) => {
                 if !changes.released.is_empty() {
@@ -262,24 +268,24 @@ impl<'a> Term<'a> {
                     // What mended these has probably mended others.
                     self.due_at = self.due_at.map(|_| now);
                 }
-                self.observer.stored(&changes);
+                self.telemetry.stored(&changes);
                 self.dispatcher.end_changes(changes);
             }
-            TableWork::Due(due) if due.is_empty() => {
+            TableWork::DueBlock(due) if due.is_empty() => {
                 self.due_at = (!self.relay.until_empty).then(|| now + LOOK_FOR_DUE);
             }
-            TableWork::Due(due) => {
+            TableWork::DueBlock(due) => {
                 self.due_at = Some(now + LOOK_FOR_DUE);
                 self.let_through(now);
                 self.dispatcher.end_due(due);
             }
         }
-        self.observer.blocked(self.dispatcher.blocked());
+        self.telemetry.blocked(self.dispatcher.blocked());
     }
 
     fn let_through(&mut self, now: Instant) {
         self.drained = false;
-        self.pace.hurry(now);
+        self.schedule.hurry(now);
     }
 
     fn start_marking(&mut self, now: Instant) {
@@ -290,14 +296,14 @@ impl<'a> Term<'a> {
                 return;
             }
             let positions = self.dispatcher.begin_mark();
-            let mark = mark(self.relay, self.observer, self.number, positions);
+            let mark = mark(self.relay, self.telemetry, self.number, positions);
             self.marking.push(mark.boxed());
             self.mark_at = None;
         }
     }
 
     fn finish_marking(&mut self, marked: Vec<Position>) {
-        self.observer.published(marked.len());
+        self.telemetry.published(marked.len());
         self.dispatcher.end_mark(marked);
     }
 }
@@ -306,7 +312,7 @@ impl<'a> Term<'a> {
 /// end if the table refuses every mark.
 async fn mark(
     relay: &Relay,
-    observer: &Observer,
+    telemetry: &Telemetry,
     term: i64,
     positions: Vec<Position>,
 ) -> Vec<Position> {
@@ -318,12 +324,12 @@ async fn mark(
     )
     .await
     {
-        observer.database_failed(&error.into());
+        telemetry.database_failed(&error.into());
         tokio::time::sleep(backoff(TICK, relay.max_backoff(), failures)).await;
         failures += 1;
     }
     if failures > 0 {
-        observer.database_answered();
+        telemetry.database_answered();
     }
     positions
 }

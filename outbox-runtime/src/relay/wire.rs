@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use chrono::{DateTime, SecondsFormat, Utc};
 use serde::Serialize;
 
-use super::record::{Aggregate, Headers, Record};
+use super::record::{AggregateKey, Headers, OutgoingRecord};
 use crate::trace;
 
 /// The type of the placeholder for an event that an operator discarded.
@@ -25,7 +25,7 @@ pub enum WireFormat {
 }
 
 /// A row of our table, borrowed from the database's answer.
-pub struct Stored<'a> {
+pub struct StoredRow<'a> {
     pub position: i64,
     pub id: &'a str,
     pub topic: &'a str,
@@ -54,21 +54,21 @@ pub struct Wire {
 }
 
 impl Wire {
-    pub fn record(&self, row: Stored<'_>) -> Record {
-        let mut record = Record {
+    pub fn record(&self, row: StoredRow<'_>) -> OutgoingRecord {
+        let mut record = OutgoingRecord {
             position: row.position.into(),
             id: row.id.to_owned(),
-            aggregate: Aggregate::new(row.aggregate_type, row.aggregate_id),
+            aggregate: AggregateKey::new(row.aggregate_type, row.aggregate_id),
             topic: row.topic.into(),
             key: Some(row.partition_key.into()),
-            ..Record::default()
+            ..OutgoingRecord::default()
         };
         let row = if row.discarded { placeholder(row) } else { row };
         record.event_type = row.event_type.into();
         match self.encode(&row) {
             Ok((value, headers)) => (record.value, record.headers) = (Some(value), headers),
             Err(column) => {
-                record.flaw = Some(format!(
+                record.invalid = Some(format!(
                     "column `{column}` of the row is damaged; mend it, or discard the event"
                 ));
             }
@@ -77,7 +77,7 @@ impl Wire {
     }
 
     /// Fails with the name of a column that holds what no writer of ours would put there.
-    fn encode(&self, row: &Stored<'_>) -> Result<(Vec<u8>, Headers), &'static str> {
+    fn encode(&self, row: &StoredRow<'_>) -> Result<(Vec<u8>, Headers), &'static str> {
         let time = row.occurred_at.ok_or("occurred_at")?;
         let time = time.to_rfc3339_opts(SecondsFormat::Millis, true);
         let mut headers = Headers::new();
@@ -104,7 +104,7 @@ impl Wire {
     fn envelope(
         &self,
         names: &[&str; 9],
-        row: &Stored<'_>,
+        row: &StoredRow<'_>,
         time: &str,
     ) -> Result<Vec<u8>, &'static str> {
         let mut json = Object(Vec::with_capacity(row.payload.len() + 448));
@@ -131,7 +131,7 @@ impl Wire {
         Ok(json.0)
     }
 
-    fn add_cloud_event_headers(&self, headers: &mut Headers, row: &Stored<'_>, time: &str) {
+    fn add_cloud_event_headers(&self, headers: &mut Headers, row: &StoredRow<'_>, time: &str) {
         // The sequence extension is compared as text, so the number is padded.
         let sequence = row.sequence.map(|sequence| format!("{sequence:020}"));
         let version = row.event_version.to_string();
@@ -163,8 +163,8 @@ fn unspaced(previous: &str) -> impl Iterator<Item = u8> {
 }
 
 /// Keeps the event's place in the order, and nothing that could make the broker refuse it.
-fn placeholder(row: Stored<'_>) -> Stored<'_> {
-    Stored {
+fn placeholder(row: StoredRow<'_>) -> StoredRow<'_> {
+    StoredRow {
         event_type: DISCARDED,
         event_version: 1,
         occurred_at: row.occurred_at.or_else(|| Some(Utc::now())),

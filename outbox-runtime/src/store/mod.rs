@@ -15,15 +15,15 @@ use sqlx::SqlStr;
 
 use crate::history::HistoryStore;
 use crate::inbox::store::InboxStore;
-use crate::relay::source::RelayStore;
-use crate::tables::Tables;
+use crate::relay::source::OpenRelayStore;
+use crate::tables::TableNames;
 use crate::testing::published::KitStore;
 use crate::writer::WriteStore;
 
 /// A database that can hold an outbox or an inbox: `sqlx::Postgres` or `sqlx::Sqlite`, each
 /// behind the feature of its name. It cannot be implemented elsewhere.
 pub trait Database:
-    Dialect + InboxStore + KitStore + SchemaStore + WriteStore + RelayStore + HistoryStore
+    Dialect + InboxStore + KitStore + SchemaStore + WriteStore + OpenRelayStore + HistoryStore
 {
 }
 
@@ -40,12 +40,12 @@ pub trait Dialect: sqlx::Database {
     /// Keeps other migrations out until the transaction ends.
     fn lock_migrations(connection: &mut Self::Connection) -> impl Query<()>;
 
-    fn create_schema(connection: &mut Self::Connection, tables: &Tables) -> impl Query<()>;
+    fn create_schema(connection: &mut Self::Connection, tables: &TableNames) -> impl Query<()>;
 
     /// The table's columns in order; none if there is no such table.
     fn columns(
         connection: &mut Self::Connection,
-        tables: &Tables,
+        tables: &TableNames,
         ending: &str,
     ) -> impl Query<Vec<String>>;
 }
@@ -56,7 +56,7 @@ pub trait SchemaStore: sqlx::Database {
 
     fn applied_version(
         connection: &mut Self::Connection,
-        tables: &Tables,
+        tables: &TableNames,
         component: &str,
     ) -> impl Query<i32>;
 }

@@ -1,6 +1,6 @@
 //! Feeds an inbox's handlers as Kafka might.
 
-use crate::inbox::{Dispatcher, Filter, Held, Record};
+use crate::inbox::{Filter, Held, Record, WorkerPool};
 use crate::{Database, Error, Inbox};
 use chrono::Utc;
 use outbox_contracts::{Encode, Envelope};
@@ -110,9 +110,9 @@ impl Feed {
     /// Returns all that the inbox then holds. It does not wait for retries, so a handler's
     /// failure shows there, with its reason.
     pub async fn deliver<DB: Database>(&self, inbox: &Inbox<DB>) -> Result<Vec<Held>, Error> {
-        let mut dispatcher = Dispatcher::new(inbox).await?;
+        let mut workers = WorkerPool::new(inbox).await?;
         for record in &self.records {
-            dispatcher.deliver(record.clone()).await?;
+            workers.deliver(record.clone()).await?;
         }
         inbox.held(&Filter::default().limit(u32::MAX)).await
     }

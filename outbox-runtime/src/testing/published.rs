@@ -1,7 +1,7 @@
 //! What a transaction has published.
 
 use crate::store::Query;
-use crate::tables::Tables;
+use crate::tables::TableNames;
 use crate::{Database, Error, Outbox};
 use outbox_contracts::{Decode, Envelope};
 use sqlx::Transaction;
@@ -58,6 +58,6 @@ pub trait KitStore: sqlx::Database {
     /// The outbox's events in order, each without its source.
     fn all_events(
         connection: &mut Self::Connection,
-        tables: &Tables,
+        tables: &TableNames,
     ) -> impl Query<Vec<Envelope<String>>>;
 }

@@ -7,7 +7,7 @@ use outbox_contracts::{Encode, EncodeError, EncodedEvent};
 use serde_json::{Map, Value};
 use uuid::Uuid;
 
-use super::NewRow;
+use super::NewEvent;
 use crate::Error;
 
 /// Keys and aggregate ids are indexed, and PostgreSQL refuses index entries over 2,704 bytes.
@@ -137,9 +137,9 @@ impl Draft {
         self
     }
 
-    pub(super) fn into_row(self, max_bytes: usize) -> Result<NewRow, Error> {
+    pub(super) fn into_row(self, max_bytes: usize) -> Result<NewEvent, Error> {
         let event = self.event?;
-        let row = NewRow {
+        let row = NewEvent {
             id: self.id.unwrap_or_else(Uuid::now_v7),
             id_given: self.id.is_some(),
             info: event.info,
@@ -156,7 +156,7 @@ impl Draft {
         };
         let event_type = row.info.event_type();
         let checked = || {
-            let row = NewRow {
+            let row = NewEvent {
                 headers: headers_text(self.headers)?,
                 extra: extra_text(self.extra)?,
                 ..row
@@ -169,7 +169,7 @@ impl Draft {
     }
 }
 
-fn check_row(row: &NewRow, max_bytes: usize) -> Result<(), String> {
+fn check_row(row: &NewEvent, max_bytes: usize) -> Result<(), String> {
     check_key("the partition key", &row.partition_key)?;
     check_key("the aggregate id", &row.aggregate_id)?;
     let texts = [

@@ -10,7 +10,7 @@ use uuid::Uuid;
 
 pub use self::draft::Draft;
 use crate::store::Query;
-use crate::tables::Tables;
+use crate::tables::TableNames;
 use crate::{Database, Error, Outbox, trace};
 
 /// What became of an event. It is sent if, and only if, its transaction commits.
@@ -63,7 +63,7 @@ impl<DB: Database> Outbox<DB> {
     async fn write(
         &self,
         tx: &mut Transaction<'_, DB>,
-        mut rows: Vec<NewRow>,
+        mut rows: Vec<NewEvent>,
     ) -> Result<Vec<Published>, Error> {
         let spans: Vec<Span> = rows.iter_mut().map(trace_creation).collect();
         let Some(span) = spans.first() else {
@@ -75,7 +75,7 @@ impl<DB: Database> Outbox<DB> {
             .await?
             .map_err(|(index, refusal)| refusal.into_error(&rows[index.min(rows.len() - 1)]))?;
         self.wake.written();
-        let published = |(row, number): (&NewRow, Option<i64>)| Published {
+        let published = |(row, number): (&NewEvent, Option<i64>)| Published {
             id: row.id,
             sequence: number.map(i64::unsigned_abs),
         };
@@ -84,7 +84,7 @@ impl<DB: Database> Outbox<DB> {
 }
 
 /// Opens the event's span, and stores it as the event's trace context unless one was given.
-fn trace_creation(row: &mut NewRow) -> Span {
+fn trace_creation(row: &mut NewEvent) -> Span {
     let topic = row.info.topic();
     let span = tracing::info_span!(
         "create",
@@ -108,7 +108,7 @@ fn trace_creation(row: &mut NewRow) -> Span {
 }
 
 /// An event that has passed every check.
-pub struct NewRow {
+pub struct NewEvent {
     pub id: Uuid,
     /// The id is the caller's, so it may be a duplicate.
     pub id_given: bool,
@@ -133,7 +133,7 @@ pub enum Refusal {
 }
 
 impl Refusal {
-    fn into_error(self, row: &NewRow) -> Error {
+    fn into_error(self, row: &NewEvent) -> Error {
         match self {
             Self::Duplicate => Error::Duplicate { id: row.id },
             Self::Conflict { actual } => Error::Conflict {
@@ -147,7 +147,7 @@ impl Refusal {
 }
 
 /// Each row's sequence, or the index of the row for whose sake none was written.
-pub type Written = Result<Vec<Option<i64>>, (usize, Refusal)>;
+pub type AppendOutcome = Result<Vec<Option<i64>>, (usize, Refusal)>;
 
 /// What the writer asks of a database.
 pub trait WriteStore: sqlx::Database {
@@ -156,7 +156,7 @@ pub trait WriteStore: sqlx::Database {
 
     fn append(
         tx: &mut Transaction<'_, Self>,
-        tables: &Tables,
-        rows: &[NewRow],
-    ) -> impl Query<Written>;
+        tables: &TableNames,
+        rows: &[NewEvent],
+    ) -> impl Query<AppendOutcome>;
 }

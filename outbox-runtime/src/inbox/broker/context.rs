@@ -1,7 +1,7 @@
 //! librdkafka's callbacks, and the state that they share with the rest of the inbox.
 
 use super::Consumer;
-use super::ledger::Ledger;
+use super::offsets::OffsetTracker;
 use crate::Kafka;
 use crate::inbox::observe;
 use crate::inbox::settings::Limits;
@@ -15,27 +15,30 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 pub struct Shared {
-    ledger: Mutex<Ledger>,
+    offsets: Mutex<OffsetTracker>,
     changed: Condvar,
     stopped: AtomicBool,
 }
 
 impl Shared {
     pub fn new(limits: &Limits) -> Self {
-        let ledger = Mutex::new(Ledger::new(limits.buffer_records, limits.buffer_bytes));
+        let offsets = Mutex::new(OffsetTracker::new(
+            limits.buffer_records,
+            limits.buffer_bytes,
+        ));
         Self {
-            ledger,
+            offsets,
             changed: Condvar::new(),
             stopped: AtomicBool::new(false),
         }
     }
 
-    pub fn ledger(&self) -> MutexGuard<'_, Ledger> {
-        self.ledger.lock().unwrap_or_else(PoisonError::into_inner)
+    pub fn offsets(&self) -> MutexGuard<'_, OffsetTracker> {
+        self.offsets.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn change(&self, change: impl FnOnce(&mut Ledger)) {
-        change(&mut self.ledger());
+    pub fn change(&self, change: impl FnOnce(&mut OffsetTracker)) {
+        change(&mut self.offsets());
         self.changed.notify_all();
     }
 
@@ -48,23 +51,27 @@ impl Shared {
     }
 
     /// Blocks while `condition` holds, until the timeout or the stop. Returns whether it still does.
-    pub fn wait_while(&self, timeout: Duration, condition: impl Fn(&Ledger) -> bool) -> bool {
-        let waiting = |ledger: &mut Ledger| condition(ledger) && !self.is_stopped();
+    pub fn wait_while(
+        &self,
+        timeout: Duration,
+        condition: impl Fn(&OffsetTracker) -> bool,
+    ) -> bool {
+        let waiting = |offsets: &mut OffsetTracker| condition(offsets) && !self.is_stopped();
         let waited = self
             .changed
-            .wait_timeout_while(self.ledger(), timeout, waiting);
+            .wait_timeout_while(self.offsets(), timeout, waiting);
         condition(&waited.unwrap_or_else(PoisonError::into_inner).0)
     }
 }
 
-pub struct Context {
+pub struct Callbacks {
     pub consumer: String,
     pub shared: Arc<Shared>,
     pub kafka: Kafka,
     diagnostics: Diagnostics,
 }
 
-impl Context {
+impl Callbacks {
     pub fn new(kafka: &Kafka, consumer: &str, shared: Arc<Shared>) -> Self {
         Self {
             consumer: consumer.to_owned(),
@@ -76,8 +83,8 @@ impl Context {
 
     /// Hands librdkafka the offsets that are safe to commit.
     pub fn store_offsets(&self, consumer: &Consumer) {
-        let advances = self.shared.ledger().advances();
-        for (topic, partition, offset) in advances {
+        let committable = self.shared.offsets().committable();
+        for (topic, partition, offset) in committable {
             let mut list = TopicPartitionList::new();
             let listed = list.add_partition_offset(&topic, partition, Offset::Offset(offset));
             // This fails for a partition that has just gone, whose next owner will see repeats.
@@ -88,7 +95,7 @@ impl Context {
     }
 }
 
-impl ClientContext for Context {
+impl ClientContext for Callbacks {
     fn log(&self, level: RDKafkaLogLevel, facility: &str, message: &str) {
         // librdkafka has no other way to say that records expired before they were read.
         if facility == "OFFSET" && matches!(level, RDKafkaLogLevel::Warning) {
@@ -132,13 +139,13 @@ impl ClientContext for Context {
     }
 }
 
-impl ConsumerContext for Context {
+impl ConsumerContext for Callbacks {
     fn pre_rebalance(&self, consumer: &Consumer, rebalance: &Rebalance<'_>) {
         if let Rebalance::Revoke(partitions) = rebalance {
             self.store_offsets(consumer);
             for partition in partitions.elements() {
                 self.shared
-                    .ledger()
+                    .offsets()
                     .revoke(partition.topic(), partition.partition());
             }
         }
@@ -148,7 +155,7 @@ impl ConsumerContext for Context {
         if let Rebalance::Assign(partitions) = rebalance {
             for partition in partitions.elements() {
                 self.shared
-                    .ledger()
+                    .offsets()
                     .assign(partition.topic(), partition.partition());
             }
             // A partition that was paused when it went is still paused when it comes back.

@@ -2,16 +2,16 @@
 
 mod catch_up;
 mod context;
-mod ledger;
+mod dlq;
+mod offsets;
 mod poll;
-mod postbox;
 
-pub use postbox::Postbox;
+pub use dlq::DlqProducer;
 
 use self::context::Shared;
 use super::Inbox;
-use super::order::{Entry, Stream, Time};
-use super::queue::Receipt;
+use super::order::{Entry, StreamId, Time};
+use super::queue::AckId;
 use crate::{Database, Error, Kafka};
 use rdkafka::consumer::{BaseConsumer, Consumer as _};
 use std::sync::Arc;
@@ -19,8 +19,8 @@ use std::thread;
 use std::time::Duration;
 use tokio::sync::{mpsc, oneshot, watch};
 
-type Consumer = BaseConsumer<context::Context>;
-type Arrivals = Vec<(Stream, Entry, Receipt)>;
+type Consumer = BaseConsumer<context::Callbacks>;
+type Arrivals = Vec<(StreamId, Entry, AckId)>;
 
 /// A user's properties override these.
 const DEFAULTS: &[(&str, &str)] = &[
@@ -58,7 +58,7 @@ impl Subscription {
         // This commits only the offsets that we store, and also on a rebalance and on closing.
         config.set("enable.auto.commit", "true");
         let shared = Arc::new(Shared::new(&inbox.limits));
-        let context = context::Context::new(kafka, &inbox.name, shared.clone());
+        let context = context::Callbacks::new(kafka, &inbox.name, shared.clone());
         let consumer: Consumer = config
             .create_with_context(context)
             .map_err(|error| kafka.config_error(&error))?;
@@ -107,9 +107,9 @@ impl Subscription {
     }
 
     /// Lets the committed offsets pass these records.
-    pub fn settle(&self, receipts: &[Receipt]) {
+    pub fn ack(&self, ack_ids: &[AckId]) {
         self.shared
-            .change(|ledger| receipts.iter().for_each(|&receipt| ledger.settle(receipt)));
+            .change(|offsets| ack_ids.iter().for_each(|&ack_id| offsets.ack(ack_id)));
     }
 
     pub async fn close(mut self, timeout: Duration) -> Result<(), Error> {

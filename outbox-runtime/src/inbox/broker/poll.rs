@@ -3,7 +3,7 @@
 use super::{Arrivals, Consumer};
 use crate::Error;
 use crate::inbox::observe;
-use crate::inbox::reader::Reader;
+use crate::inbox::reader::RecordDecoder;
 use crate::inbox::record::Record;
 use chrono::Utc;
 use rdkafka::Offset;
@@ -20,7 +20,7 @@ const CHUNK: usize = 500;
 
 pub fn run(
     consumer: &Consumer,
-    reader: &Reader,
+    reader: &RecordDecoder,
     arrivals: UnboundedSender<Arrivals>,
 ) -> Result<(), Error> {
     let context = consumer.context();
@@ -29,7 +29,7 @@ pub fn run(
     while !context.shared.is_stopped() {
         // Pausing throws away what was prefetched, so a short wait for room comes first.
         // The polls must go on all the same, or the group would expel this member.
-        let full = context.shared.wait_while(TICK, |ledger| ledger.is_full());
+        let full = context.shared.wait_while(TICK, |offsets| offsets.is_full());
         if full || paused {
             paused = set_paused(consumer, full).map_or(true, |()| full);
         }
@@ -66,15 +66,15 @@ fn note_positions(consumer: &Consumer) {
     let Ok(positions) = consumer.position() else {
         return;
     };
-    let mut ledger = consumer.context().shared.ledger();
+    let mut offsets = consumer.context().shared.offsets();
     for partition in positions.elements() {
         if let Offset::Offset(position) = partition.offset() {
-            ledger.reached(partition.topic(), partition.partition(), position);
+            offsets.reached(partition.topic(), partition.partition(), position);
         }
     }
 }
 
-fn read_chunk(consumer: &Consumer, reader: &Reader, mut wait: Duration) -> Arrivals {
+fn read_chunk(consumer: &Consumer, reader: &RecordDecoder, mut wait: Duration) -> Arrivals {
     let context = consumer.context();
     let mut chunk = Vec::new();
     for _ in 0..CHUNK {
@@ -86,23 +86,23 @@ fn read_chunk(consumer: &Consumer, reader: &Reader, mut wait: Duration) -> Arriv
             }
             None => break,
         };
-        let (receipt, full) = {
-            let mut ledger = context.shared.ledger();
+        let (ack_id, full) = {
+            let mut offsets = context.shared.offsets();
             (
-                ledger.read(
+                offsets.track(
                     &record.topic,
                     record.partition,
                     record.offset,
                     size(&record),
                 ),
-                ledger.is_full(),
+                offsets.is_full(),
             )
         };
         if let Some((stream, entry)) = reader.arrive(record, Utc::now()) {
-            chunk.push((stream, entry, receipt));
+            chunk.push((stream, entry, ack_id));
         } else {
             observe::tombstone(&context.consumer);
-            context.shared.ledger().settle(receipt);
+            context.shared.offsets().ack(ack_id);
         }
         if full {
             break;

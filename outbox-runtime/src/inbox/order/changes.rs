@@ -1,25 +1,25 @@
 //! What a transaction has decided, for the store to write.
 
-use super::{Cursor, Entry, Excuse, Facts, Stream, Time};
+use super::{Cursor, Entry, EventMeta, SkipReason, StreamId, Time};
 use std::collections::HashSet;
 
 #[derive(Debug, Default)]
-pub struct Changes {
+pub struct WriteSet {
     /// Each cursor to keep, with the time at which its stream next needs a visit.
-    pub cursors: Vec<(Stream, Cursor, Option<Time>)>,
+    pub cursors: Vec<(StreamId, Cursor, Option<Time>)>,
     /// Cursors of keys with nothing held, which would only pile up.
-    pub spent: Vec<Stream>,
-    pub inserted: Vec<(Stream, Entry)>,
+    pub idle_keys: Vec<StreamId>,
+    pub inserted: Vec<(StreamId, Entry)>,
     pub updated: Vec<Entry>,
     pub deleted: Vec<i64>,
     /// Streams, not locked here, to which an event was moved.
-    pub woken: Vec<Stream>,
+    pub woken: Vec<StreamId>,
     pub skips: Vec<Skipped>,
-    pub seen: Seen,
+    pub seen: SeenIds,
     pub counts: Counts,
 }
 
-impl Changes {
+impl WriteSet {
     /// The events that were put into the table, or changed there.
     pub fn held(&self) -> impl Iterator<Item = &Entry> {
         self.inserted
@@ -40,34 +40,34 @@ pub struct Counts {
 /// A gap or an event that was given up.
 #[derive(Clone, Debug)]
 pub struct Skipped {
-    pub stream: Stream,
+    pub stream: StreamId,
     /// The event that was given up, or the one that followed the gap.
-    pub facts: Facts,
+    pub meta: EventMeta,
     pub gap: bool,
-    pub by: Excuse,
+    pub by: SkipReason,
     pub detail: String,
 }
 
 /// Topics and ids of unsequenced events that have had their turn.
 #[derive(Debug, Default)]
-pub struct Seen {
+pub struct SeenIds {
     known: HashSet<(String, String)>,
     /// Those that the table does not hold yet.
     pub added: Vec<(String, String)>,
 }
 
-impl Seen {
+impl SeenIds {
     pub fn learn(&mut self, stored: impl IntoIterator<Item = (String, String)>) {
         self.known.extend(stored);
     }
 
-    pub fn contains(&self, facts: &Facts) -> bool {
+    pub fn contains(&self, meta: &EventMeta) -> bool {
         self.known
-            .contains(&(facts.topic.clone(), facts.event_id.clone()))
+            .contains(&(meta.topic.clone(), meta.event_id.clone()))
     }
 
-    pub fn add(&mut self, facts: &Facts) {
-        let id = (facts.topic.clone(), facts.event_id.clone());
+    pub fn add(&mut self, meta: &EventMeta) {
+        let id = (meta.topic.clone(), meta.event_id.clone());
         if self.known.insert(id.clone()) {
             self.added.push(id);
         }

@@ -1,6 +1,6 @@
 //! What a stream has passed, in a size that grows only with what it has jumped over.
 
-use super::{Facts, Rules, Time};
+use super::{EventMeta, Rules, Time};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -10,7 +10,7 @@ use std::collections::{BTreeMap, BTreeSet};
 pub struct Cursor {
     /// The last event passed on each topic.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    topics: BTreeMap<String, Mark>,
+    topics: BTreeMap<String, LastApplied>,
     /// Numbers that were jumped over. Without these, a late event would look like a repeat.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     missed: Vec<Missed>,
@@ -32,7 +32,7 @@ fn is_zero(count: &i64) -> bool {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-struct Mark {
+struct LastApplied {
     sequence: i64,
     id: String,
     /// The newest time on this topic, in milliseconds since 1970.
@@ -56,7 +56,7 @@ impl Missed {
 
 /// Where a sequenced event stands against the cursor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Standing {
+pub enum SequenceCheck {
     Repeat,
     /// Late: its number was passed without it.
     Missed,
@@ -69,62 +69,67 @@ pub enum Standing {
 impl Cursor {
     /// The highest sequence passed.
     pub fn sequence(&self) -> Option<i64> {
-        self.topics.values().map(|mark| mark.sequence).max()
+        self.topics
+            .values()
+            .map(|last_applied| last_applied.sequence)
+            .max()
     }
 
-    pub fn standing(&self, facts: &Facts, sequence: i64, rules: &Rules) -> Standing {
+    pub fn check_sequence(&self, meta: &EventMeta, sequence: i64, rules: &Rules) -> SequenceCheck {
         if Some(sequence) <= self.sequence() {
-            self.standing_behind(facts, sequence)
-        } else if self.awaited(facts, sequence, rules).next().is_some() {
-            Standing::Gap
+            self.check_passed_sequence(meta, sequence)
+        } else if self.awaited(meta, sequence, rules).next().is_some() {
+            SequenceCheck::Gap
         } else {
-            Standing::Next
+            SequenceCheck::Next
         }
     }
 
-    fn standing_behind(&self, facts: &Facts, sequence: i64) -> Standing {
+    fn check_passed_sequence(&self, meta: &EventMeta, sequence: i64) -> SequenceCheck {
         let missed = self
             .missed
             .iter()
-            .any(|range| range.holds(&facts.topic, sequence));
-        let mark = self.topics.get(&facts.topic);
-        let Some(mark) = mark.filter(|mark| sequence <= mark.sequence && !missed) else {
-            return Standing::Missed;
+            .any(|range| range.holds(&meta.topic, sequence));
+        let last_applied = self.topics.get(&meta.topic);
+        let Some(last_applied) =
+            last_applied.filter(|last_applied| sequence <= last_applied.sequence && !missed)
+        else {
+            return SequenceCheck::Missed;
         };
-        let another = if sequence == mark.sequence {
-            mark.id != facts.event_id
+        let another = if sequence == last_applied.sequence {
+            last_applied.id != meta.event_id
         } else {
-            mark.time.is_some() && facts.occurred_ms > mark.time
+            last_applied.time.is_some() && meta.occurred_ms > last_applied.time
         };
-        if another && !self.reused.contains(&facts.event_id) {
-            Standing::Reused
+        if another && !self.reused.contains(&meta.event_id) {
+            SequenceCheck::Reused
         } else {
-            Standing::Repeat
+            SequenceCheck::Repeat
         }
     }
 
     /// The predecessors still to come, each with its topic where that is known.
     fn awaited<'a>(
         &self,
-        facts: &'a Facts,
+        meta: &'a EventMeta,
         sequence: i64,
         rules: &'a Rules,
     ) -> impl Iterator<Item = (Option<&'a str>, i64)> {
         let cursor = self.sequence();
-        let chained = facts.previous.iter().flatten();
+        let chained = meta.previous.iter().flatten();
         let chained = chained
             .filter(|&(topic, &sequence)| sequence > 0 && rules.topics.contains(topic))
             .map(|(topic, &sequence)| (Some(topic.as_str()), sequence));
-        let counted = facts.previous.is_none() && sequence > rules.first_sequence(&facts.topic);
+        let counted = meta.previous.is_none() && sequence > rules.first_sequence(&meta.topic);
         chained
             .chain(counted.then(|| (None, sequence - 1)))
             .filter(move |&(_, needed)| Some(needed) > cursor)
     }
 
     /// What an event with a gap before it waits for, in words.
-    pub fn describe_gap(&self, facts: &Facts, sequence: i64, rules: &Rules) -> String {
+    pub fn describe_gap(&self, meta: &EventMeta, sequence: i64, rules: &Rules) -> String {
         let awaited: Vec<String> = self
-            .awaited(facts, sequence, rules)
+            .awaited(meta, sequence, rules)
             .map(|(topic, sequence)| match topic {
                 Some(topic) => format!("sequence {sequence} on {topic}"),
                 None => format!("sequence {sequence}"),
@@ -140,32 +145,33 @@ impl Cursor {
     /// from after that time has been passed, nor on a topic that has already delivered one.
     pub fn gap_is_history(
         &self,
-        facts: &Facts,
+        meta: &EventMeta,
         sequence: i64,
         rules: &Rules,
         joined: Time,
     ) -> bool {
-        let old = |mark: &Mark| {
-            mark.time
+        let old = |last_applied: &LastApplied| {
+            last_applied
+                .time
                 .is_some_and(|time| time < joined.timestamp_millis())
         };
         self.topics.values().all(old)
             && self
-                .awaited(facts, sequence, rules)
+                .awaited(meta, sequence, rules)
                 .all(|(topic, _)| topic.is_none_or(|topic| !self.topics.contains_key(topic)))
     }
 
     /// Notes that this event is dealt with, so that any copy of it is a repeat from now on.
-    pub fn pass(&mut self, facts: &Facts, sequence: i64, rules: &Rules) {
-        match self.standing(facts, sequence, rules) {
-            Standing::Repeat => return,
+    pub fn pass(&mut self, meta: &EventMeta, sequence: i64, rules: &Rules) {
+        match self.check_sequence(meta, sequence, rules) {
+            SequenceCheck::Repeat => return,
             // Its time is not noted: the next reused number may carry the very same time.
-            Standing::Reused => return self.reused.push(facts.event_id.clone()),
-            Standing::Missed => self.strike(&facts.topic, sequence),
-            Standing::Gap | Standing::Next => {
+            SequenceCheck::Reused => return self.reused.push(meta.event_id.clone()),
+            SequenceCheck::Missed => self.remove_missed(&meta.topic, sequence),
+            SequenceCheck::Gap | SequenceCheck::Next => {
                 // From 0, in case the producer counts from there and the user has not said so.
                 let first = self.sequence().map_or(0, |cursor| cursor + 1);
-                if facts.previous.is_none() && first < sequence {
+                if meta.previous.is_none() && first < sequence {
                     self.missed.push(Missed {
                         topic: None,
                         first,
@@ -174,38 +180,42 @@ impl Cursor {
                 }
             }
         }
-        self.advance_topic(facts, sequence);
+        self.advance_topic(meta, sequence);
     }
 
-    fn advance_topic(&mut self, facts: &Facts, sequence: i64) {
-        let mark = self.topics.get_mut(&facts.topic);
-        let time = facts
-            .occurred_ms
-            .max(mark.as_ref().and_then(|mark| mark.time));
-        let passed = match mark {
-            Some(mark) if mark.sequence > sequence => return mark.time = time,
-            Some(mark) => mark.sequence,
+    fn advance_topic(&mut self, meta: &EventMeta, sequence: i64) {
+        let last_applied = self.topics.get_mut(&meta.topic);
+        let time = meta.occurred_ms.max(
+            last_applied
+                .as_ref()
+                .and_then(|last_applied| last_applied.time),
+        );
+        let passed = match last_applied {
+            Some(last_applied) if last_applied.sequence > sequence => {
+                return last_applied.time = time;
+            }
+            Some(last_applied) => last_applied.sequence,
             None => 0,
         };
-        let before = facts
+        let before = meta
             .previous
             .as_ref()
-            .and_then(|previous| previous.get(&facts.topic));
+            .and_then(|previous| previous.get(&meta.topic));
         if let Some(&last) = before.filter(|&&last| last > passed) {
-            let topic = Some(facts.topic.clone());
+            let topic = Some(meta.topic.clone());
             self.missed.push(Missed {
                 topic,
                 first: passed + 1,
                 last,
             });
         }
-        let id = facts.event_id.clone();
+        let id = meta.event_id.clone();
         self.topics
-            .insert(facts.topic.clone(), Mark { sequence, id, time });
+            .insert(meta.topic.clone(), LastApplied { sequence, id, time });
     }
 
     /// Takes one number out of the missed ranges.
-    fn strike(&mut self, topic: &str, sequence: i64) {
+    fn remove_missed(&mut self, topic: &str, sequence: i64) {
         let split: Vec<Missed> = self
             .missed
             .extract_if(.., |range| range.holds(topic, sequence))

@@ -11,9 +11,9 @@ use std::sync::Arc;
 
 /// Names the events that are handled one at a time, and so the row that is locked for them.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Stream(Arc<str>);
+pub struct StreamId(Arc<str>);
 
-impl Stream {
+impl StreamId {
     /// The sequenced events of one aggregate: `source/type/id`.
     pub fn aggregate(source: &str, aggregate_type: &str, id: &str) -> Self {
         // With these escaped, no two aggregates share a name, and none starts like a key's.
@@ -55,7 +55,7 @@ impl Stream {
 
 /// What a record says about itself. All text is safe to store and index.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Facts {
+pub struct EventMeta {
     pub topic: String,
     pub event_id: String,
     pub event_type: Option<String>,
@@ -66,7 +66,7 @@ pub struct Facts {
     pub occurred_ms: Option<i64>,
 }
 
-impl Facts {
+impl EventMeta {
     /// Equal for two copies of one event in a stream.
     pub fn identity(&self) -> (String, String, Option<i64>) {
         (self.topic.clone(), self.event_id.clone(), self.sequence)
@@ -141,13 +141,13 @@ impl fmt::Display for State {
 
 /// Who allowed an event to go ahead without its predecessor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Excuse {
+pub enum SkipReason {
     Window,
     Join,
     Operator,
 }
 
-impl Excuse {
+impl SkipReason {
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Window => "window",
@@ -159,18 +159,18 @@ impl Excuse {
     pub fn named(name: &str) -> Option<Self> {
         [Self::Window, Self::Join, Self::Operator]
             .into_iter()
-            .find(|excuse| excuse.as_str() == name)
+            .find(|gap_skip| gap_skip.as_str() == name)
     }
 }
 
 /// The part of an entry that changes while it is held.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Status {
+pub struct EntryStatus {
     /// Its sequence, or else its number in the order of arrival.
     pub position: i64,
     pub state: State,
     /// The stream has gone on without it. Copies that arrive now are repeats: this is the only one.
-    pub aside: bool,
+    pub passed: bool,
     /// Failed attempts so far.
     pub attempts: u32,
     /// The last error, or what it waits for.
@@ -179,15 +179,15 @@ pub struct Status {
     pub failed_at: Option<Time>,
     /// The cursor's count of turns when the handler last called it too early.
     pub early_turn: i64,
-    pub excuse: Option<Excuse>,
+    pub gap_skip: Option<SkipReason>,
     /// Since when it has been next, with no instance that subscribes to its topic taking it.
     pub unclaimed_at: Option<Time>,
 }
 
-impl Status {
+impl EntryStatus {
     /// Only an operator can bring it back, so turns do not load it.
-    pub fn is_dormant(&self) -> bool {
-        self.aside && matches!(self.state, State::Dead | State::Late)
+    pub fn needs_operator(&self) -> bool {
+        self.passed && matches!(self.state, State::Dead | State::Late)
     }
 }
 
@@ -196,8 +196,8 @@ impl Status {
 pub struct Entry {
     /// Its id in the table, if it is there.
     pub row: Option<i64>,
-    pub facts: Facts,
-    pub status: Status,
+    pub meta: EventMeta,
+    pub status: EntryStatus,
     pub received_at: Time,
     pub record: Arc<Record>,
     /// Saves reading a fresh arrival twice.
@@ -205,22 +205,22 @@ pub struct Entry {
 }
 
 impl Entry {
-    pub fn arrived(facts: Facts, record: Arc<Record>, now: Time) -> Self {
-        let status = Status {
-            position: facts.sequence.unwrap_or(0),
+    pub fn arrived(meta: EventMeta, record: Arc<Record>, now: Time) -> Self {
+        let status = EntryStatus {
+            position: meta.sequence.unwrap_or(0),
             state: State::Parked,
-            aside: false,
+            passed: false,
             attempts: 0,
             reason: None,
             retry_at: None,
             failed_at: None,
             early_turn: 0,
-            excuse: None,
+            gap_skip: None,
             unclaimed_at: None,
         };
         Self {
             row: None,
-            facts,
+            meta,
             status,
             received_at: now,
             record,
@@ -229,7 +229,7 @@ impl Entry {
     }
 
     /// Gives it a fresh set of attempts, starting now.
-    pub fn revive(&mut self) {
+    pub fn reset_attempts(&mut self) {
         self.status.state = State::Parked;
         self.status.attempts = 0;
         self.status.reason = None;
@@ -237,7 +237,7 @@ impl Entry {
         self.status.unclaimed_at = None;
     }
 
-    pub fn die(&mut self, reason: String, now: Time) {
+    pub fn mark_dead(&mut self, reason: String, now: Time) {
         self.status.state = State::Dead;
         self.status.reason = Some(reason);
         self.status.retry_at = None;

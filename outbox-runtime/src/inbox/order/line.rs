@@ -2,11 +2,11 @@
 //!
 //! A stream may hold millions behind a dead event, so a turn loads only as far as it gets.
 
-use super::{Changes, Entry, Status, Stream, Turn};
+use super::{Entry, EntryStatus, Sequencer, StreamId, WriteSet};
 use std::collections::{HashSet, VecDeque};
 
 #[derive(Debug, Default)]
-pub struct Line {
+pub struct ReorderBuffer {
     slots: Vec<Slot>,
     index: usize,
     /// Arrivals that may belong behind a held event not loaded yet.
@@ -21,10 +21,10 @@ struct Slot {
     /// Empty once the event has left the stream.
     entry: Option<Entry>,
     /// As the table has it.
-    stored: Option<Status>,
+    stored: Option<EntryStatus>,
 }
 
-impl Line {
+impl ReorderBuffer {
     pub fn new(mut arrivals: Vec<Entry>) -> Self {
         arrivals.sort_by_key(|entry| entry.status.position);
         Self {
@@ -34,7 +34,7 @@ impl Line {
     }
 
     pub fn loaded_to(&self) -> (i64, i64) {
-        self.loaded_to.unwrap_or(Turn::START)
+        self.loaded_to.unwrap_or(Sequencer::START)
     }
 
     pub fn is_complete(&self) -> bool {
@@ -44,7 +44,7 @@ impl Line {
     /// Whether nothing is left for a later turn.
     pub fn is_empty(&self) -> bool {
         let mut left = self.slots.iter().filter_map(|slot| slot.entry.as_ref());
-        self.complete && left.all(|entry| entry.status.is_dormant())
+        self.complete && left.all(|entry| entry.status.needs_operator())
     }
 
     /// Returns how many arrivals were copies of an event already in the line.
@@ -63,7 +63,7 @@ impl Line {
         page.sort_by_key(|entry| entry.status.position);
         let mut copies = 0;
         for entry in page {
-            if self.identities.insert(entry.facts.identity()) || entry.row.is_some() {
+            if self.identities.insert(entry.meta.identity()) || entry.row.is_some() {
                 let stored = entry.row.map(|_| entry.status.clone());
                 self.slots.push(Slot {
                     entry: Some(entry),
@@ -113,7 +113,7 @@ impl Line {
     }
 
     /// Holds what is left. The table's unique index drops copies of events that were not loaded.
-    pub fn write(self, stream: &Stream, changes: &mut Changes) {
+    pub fn write(self, stream: &StreamId, changes: &mut WriteSet) {
         for Slot { entry, stored } in self.slots {
             match (entry, stored) {
                 (Some(entry), None) => changes.inserted.push((stream.clone(), entry)),
@@ -124,7 +124,7 @@ impl Line {
             }
         }
         for entry in self.beyond {
-            if self.identities.contains(&entry.facts.identity()) {
+            if self.identities.contains(&entry.meta.identity()) {
                 changes.counts.repeats += 1;
             } else {
                 changes.inserted.push((stream.clone(), entry));

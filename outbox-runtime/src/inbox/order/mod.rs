@@ -13,11 +13,11 @@ mod wait;
 #[cfg(test)]
 mod tests;
 
-pub use changes::{Changes, Skipped};
+pub use changes::{Skipped, WriteSet};
 pub use cursor::Cursor;
-pub use entry::{Entry, Excuse, Facts, State, Status, Stream};
-pub use rules::{Context, Retry, Rules};
-pub use turn::{Outcome, Step, Turn};
+pub use entry::{Entry, EntryStatus, EventMeta, SkipReason, State, StreamId};
+pub use rules::{DecisionContext, Retry, Rules};
+pub use turn::{Outcome, Sequencer, Step};
 
 use chrono::{DateTime, TimeDelta, Utc};
 use std::time::Duration;

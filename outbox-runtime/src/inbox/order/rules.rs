@@ -118,7 +118,7 @@ impl Rules {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Context<'a> {
+pub struct DecisionContext<'a> {
     pub rules: &'a Rules,
     pub now: Time,
     /// The group has dealt with every record that its topics held at this time.

@@ -1,16 +1,18 @@
 //! One visit to a locked stream: goes through its events in order until one has to wait.
 
-use super::cursor::Standing;
-use super::line::Line;
-use super::{Changes, Context, Cursor, Entry, Facts, Skipped, State, Stream, Time, wait};
-use crate::inbox::failure::{Failure, Kind};
+use super::cursor::SequenceCheck;
+use super::line::ReorderBuffer;
+use super::{
+    Cursor, DecisionContext, Entry, EventMeta, Skipped, State, StreamId, Time, WriteSet, wait,
+};
+use crate::inbox::failure::{FailureKind, HandlerFailure};
 
 /// What the caller must do before the turn can go on.
 #[derive(Debug, PartialEq, Eq)]
 pub enum Step {
-    /// Run the handler for [`Turn::current`], and report to [`Turn::settle`].
+    /// Run the handler for [`Sequencer::current`], and report to [`Sequencer::record_outcome`].
     Handle,
-    /// Give [`Turn::load`] the held events after [`Turn::loaded_to`].
+    /// Give [`Sequencer::load`] the held events after [`Sequencer::loaded_to`].
     Load,
     Finished,
 }
@@ -21,16 +23,16 @@ pub enum Outcome {
     /// No handler takes its type. It has had its turn all the same.
     Unhandled,
     /// The handler failed, and its effects are undone.
-    Failed(Failure),
+    Failed(HandlerFailure),
     /// A decoder now reads the record as another event than it was held as.
-    Reread(Stream, Facts),
+    Reread(StreamId, EventMeta),
 }
 
 #[derive(Debug)]
-pub struct Turn {
-    stream: Stream,
+pub struct Sequencer {
+    stream: StreamId,
     cursor: Cursor,
-    line: Line,
+    buffer: ReorderBuffer,
     /// The first event stepped over that deserves another look after each one applied.
     first_passed: Option<usize>,
     end: Option<End>,
@@ -44,40 +46,42 @@ enum End {
     Restart,
 }
 
-impl Turn {
+impl Sequencer {
     /// A position and row before any held event.
     pub const START: (i64, i64) = (-1, 0);
 
     /// `changes.seen` must already know about the arrivals.
     pub fn new(
-        stream: Stream,
+        stream: StreamId,
         cursor: Cursor,
         mut arrivals: Vec<Entry>,
-        context: &Context<'_>,
-        changes: &mut Changes,
+        context: &DecisionContext<'_>,
+        changes: &mut WriteSet,
     ) -> Self {
-        let mut turn = Self {
+        let mut sequencer = Self {
             stream,
             cursor,
-            line: Line::default(),
+            buffer: ReorderBuffer::default(),
             first_passed: None,
             end: None,
         };
         let arrived = arrivals.len();
-        arrivals.retain(|entry| turn.standing(&entry.facts, context, changes) != Standing::Repeat);
+        arrivals.retain(|entry| {
+            sequencer.check_sequence(&entry.meta, context, changes) != SequenceCheck::Repeat
+        });
         changes.counts.repeats += (arrived - arrivals.len()) as u64;
         for entry in arrivals
             .iter_mut()
-            .filter(|entry| entry.facts.sequence.is_none())
+            .filter(|entry| entry.meta.sequence.is_none())
         {
-            turn.cursor.arrivals += 1;
-            entry.status.position = turn.cursor.arrivals;
+            sequencer.cursor.arrivals += 1;
+            entry.status.position = sequencer.cursor.arrivals;
         }
-        turn.line = Line::new(arrivals);
-        turn
+        sequencer.buffer = ReorderBuffer::new(arrivals);
+        sequencer
     }
 
-    pub fn stream(&self) -> &Stream {
+    pub fn stream(&self) -> &StreamId {
         &self.stream
     }
 
@@ -87,132 +91,139 @@ impl Turn {
     }
 
     pub fn current(&self) -> Option<&Entry> {
-        self.line.current()
+        self.buffer.current()
     }
 
     /// The position and row of the last held event loaded.
     pub fn loaded_to(&self) -> (i64, i64) {
-        self.line.loaded_to()
+        self.buffer.loaded_to()
     }
 
     /// Takes the next held events by position and row. `changes.seen` must know about them.
-    pub fn load(&mut self, page: Vec<Entry>, last_page: bool, changes: &mut Changes) {
-        changes.counts.repeats += self.line.load(page, last_page);
+    pub fn load(&mut self, page: Vec<Entry>, last_page: bool, changes: &mut WriteSet) {
+        changes.counts.repeats += self.buffer.load(page, last_page);
     }
 
-    pub fn next(&mut self, context: &Context<'_>, changes: &mut Changes) -> Step {
+    pub fn next(&mut self, context: &DecisionContext<'_>, changes: &mut WriteSet) -> Step {
         while self.end.is_none() {
-            let Some(mut entry) = self.line.take() else {
-                if !self.line.is_complete() {
+            let Some(mut entry) = self.buffer.take() else {
+                if !self.buffer.is_complete() {
                     return Step::Load;
                 }
                 self.end = Some(End::Wait(None));
                 break;
             };
-            match self.judge(&mut entry, context, changes) {
-                Verdict::Handle => {
-                    self.line.put_back(entry);
+            match self.classify(&mut entry, context, changes) {
+                Action::Handle => {
+                    self.buffer.put_back(entry);
                     return Step::Handle;
                 }
-                Verdict::Block(until) => {
-                    self.line.put_back(entry);
+                Action::Block(until) => {
+                    self.buffer.put_back(entry);
                     self.end = Some(End::Wait(until));
                 }
-                Verdict::StepOver => {
+                Action::StepOver => {
                     if matches!(entry.status.state, State::Early | State::Skipped) {
-                        self.first_passed.get_or_insert(self.line.index());
+                        self.first_passed.get_or_insert(self.buffer.index());
                     }
-                    self.line.put_back(entry);
-                    self.line.step_over();
+                    self.buffer.put_back(entry);
+                    self.buffer.step_over();
                 }
-                Verdict::Remove => changes.deleted.extend(entry.row),
+                Action::Remove => changes.deleted.extend(entry.row),
             }
         }
         Step::Finished
     }
 
-    fn judge(
+    fn classify(
         &mut self,
         entry: &mut Entry,
-        context: &Context<'_>,
-        changes: &mut Changes,
-    ) -> Verdict {
-        if entry.status.is_dormant() {
-            return Verdict::StepOver;
+        context: &DecisionContext<'_>,
+        changes: &mut WriteSet,
+    ) -> Action {
+        if entry.status.needs_operator() {
+            return Action::StepOver;
         }
-        let standing = if entry.status.aside {
-            Standing::Next
+        let check = if entry.status.passed {
+            SequenceCheck::Next
         } else {
-            self.standing(&entry.facts, context, changes)
+            self.check_sequence(&entry.meta, context, changes)
         };
-        match standing {
-            Standing::Repeat => {
+        match check {
+            SequenceCheck::Repeat => {
                 changes.counts.repeats += 1;
-                return Verdict::Remove;
+                return Action::Remove;
             }
-            Standing::Missed | Standing::Reused if entry.status.state != State::Skipped => {
-                let reason = if standing == Standing::Missed {
+            SequenceCheck::Missed | SequenceCheck::Reused
+                if entry.status.state != State::Skipped =>
+            {
+                let reason = if check == SequenceCheck::Missed {
                     "a later event of its aggregate was handled first"
                 } else {
                     "another event had this sequence; was the producer's database restored?"
                 };
                 return self.set_late(entry, reason.into(), context, changes);
             }
-            Standing::Gap => {
+            SequenceCheck::Gap => {
                 if let Some(until) = wait::for_gap(entry, &self.cursor, context) {
                     // A skipped event leaves it to the next to be reported as stalled.
                     return match entry.status.state {
-                        State::Skipped => Verdict::StepOver,
-                        _ => Verdict::Block(Some(until)),
+                        State::Skipped => Action::StepOver,
+                        _ => Action::Block(Some(until)),
                     };
                 }
             }
             _ => {}
         }
-        self.judge_in_turn(entry, context, changes)
+        self.classify_next(entry, context, changes)
     }
 
-    fn judge_in_turn(
+    fn classify_next(
         &mut self,
         entry: &mut Entry,
-        context: &Context<'_>,
-        changes: &mut Changes,
-    ) -> Verdict {
+        context: &DecisionContext<'_>,
+        changes: &mut WriteSet,
+    ) -> Action {
         let status = &entry.status;
         let due = status.retry_at.is_none_or(|time| time <= context.now);
         let state = status.state;
         match state {
             State::Skipped => {
                 self.pass(entry, context, changes);
-                Verdict::Remove
+                Action::Remove
             }
             State::Dead if context.rules.go_on_after_dead => {
-                self.set_aside(entry, context, changes)
+                self.pass_unapplied(entry, context, changes)
             }
-            State::Dead => Verdict::Block(None),
-            State::Retrying if !due && status.aside => Verdict::StepOver,
-            State::Retrying if !due => Verdict::Block(status.retry_at),
-            State::Early if !due && status.early_turn == self.cursor.turns => Verdict::StepOver,
-            _ if context.rules.topics.contains(&entry.facts.topic) => {
-                self.cursor.dropped.remove(&entry.facts.topic);
-                Verdict::Handle
+            State::Dead => Action::Block(None),
+            State::Retrying if !due && status.passed => Action::StepOver,
+            State::Retrying if !due => Action::Block(status.retry_at),
+            State::Early if !due && status.early_turn == self.cursor.turns => Action::StepOver,
+            _ if context.rules.topics.contains(&entry.meta.topic) => {
+                self.cursor.dropped.remove(&entry.meta.topic);
+                Action::Handle
             }
-            _ if !self.cursor.dropped.contains(&entry.facts.topic)
+            _ if !self.cursor.dropped.contains(&entry.meta.topic)
                 && wait::for_subscriber(entry, context) =>
             {
-                Verdict::Block(Some(context.now))
+                Action::Block(Some(context.now))
             }
             _ => {
-                self.cursor.dropped.insert(entry.facts.topic.clone());
-                let reason = format!("no instance subscribes to {}", entry.facts.topic);
+                self.cursor.dropped.insert(entry.meta.topic.clone());
+                let reason = format!("no instance subscribes to {}", entry.meta.topic);
                 self.set_late(entry, reason, context, changes)
             }
         }
     }
 
     /// Reports what came of [`Step::Handle`].
-    pub fn settle(&mut self, outcome: Outcome, context: &Context<'_>, changes: &mut Changes) {
-        let Some(mut entry) = self.line.take() else {
+    pub fn record_outcome(
+        &mut self,
+        outcome: Outcome,
+        context: &DecisionContext<'_>,
+        changes: &mut WriteSet,
+    ) {
+        let Some(mut entry) = self.buffer.take() else {
             return;
         };
         match outcome {
@@ -220,9 +231,9 @@ impl Turn {
             Outcome::Unhandled => changes.counts.unhandled += 1,
             Outcome::Failed(failure) => {
                 changes.counts.failures += 1;
-                let passable = failure.kind == Kind::TooEarly
-                    && entry.facts.sequence.is_none()
-                    && !entry.status.aside;
+                let passable = failure.kind == FailureKind::TooEarly
+                    && entry.meta.sequence.is_none()
+                    && !entry.status.passed;
                 wait::after_failure(
                     &mut entry,
                     failure,
@@ -231,27 +242,35 @@ impl Turn {
                 );
                 // Were it to block its key now, it would keep out the very event that it needs.
                 if passable && entry.status.state == State::Dead {
-                    self.set_aside(&mut entry, context, changes);
+                    self.pass_unapplied(&mut entry, context, changes);
                 }
-                return self.line.put_back(entry);
+                return self.buffer.put_back(entry);
             }
-            Outcome::Reread(stream, facts) => return self.refile(entry, stream, facts, changes),
+            Outcome::Reread(stream, meta) => {
+                return self.move_to_stream(entry, stream, meta, changes);
+            }
         }
         changes.deleted.extend(entry.row);
         self.pass(&entry, context, changes);
-        self.cursor.turns += i64::from(entry.facts.sequence.is_none());
+        self.cursor.turns += i64::from(entry.meta.sequence.is_none());
         if let Some(index) = self.first_passed.take() {
-            self.line.return_to(index);
+            self.buffer.return_to(index);
         }
     }
 
-    fn refile(&mut self, old: Entry, stream: Stream, facts: Facts, changes: &mut Changes) {
+    fn move_to_stream(
+        &mut self,
+        old: Entry,
+        stream: StreamId,
+        meta: EventMeta,
+        changes: &mut WriteSet,
+    ) {
         // Where it has been passed already, it would be taken for a repeat of itself.
-        let passed = old.status.aside
-            && facts.identity() == old.facts.identity()
-            && (facts.sequence.is_none() || stream == self.stream);
-        let mut entry = Entry::arrived(facts, old.record, old.received_at);
-        entry.status.aside = passed;
+        let passed = old.status.passed
+            && meta.identity() == old.meta.identity()
+            && (meta.sequence.is_none() || stream == self.stream);
+        let mut entry = Entry::arrived(meta, old.record, old.received_at);
+        entry.status.passed = passed;
         if stream != self.stream {
             changes.woken.push(stream.clone());
         } else if !stream.is_sequenced() {
@@ -263,89 +282,94 @@ impl Turn {
     }
 
     /// Ends the turn, finished or not. Returns whether another should follow at once.
-    pub fn finish(self, now: Time, changes: &mut Changes) -> bool {
+    pub fn finish(self, now: Time, changes: &mut WriteSet) -> bool {
         let (again, wake) = match self.end {
             Some(End::Wait(until)) => {
                 let retries = self
-                    .line
+                    .buffer
                     .stepped_over()
                     .filter_map(|entry| entry.status.retry_at);
                 (false, retries.chain(until).min())
             }
             Some(End::Restart) | None => (true, Some(now)),
         };
-        if again || self.stream.is_sequenced() || !self.line.is_empty() {
+        if again || self.stream.is_sequenced() || !self.buffer.is_empty() {
             changes
                 .cursors
                 .push((self.stream.clone(), self.cursor, wake));
         } else {
-            changes.spent.push(self.stream.clone());
+            changes.idle_keys.push(self.stream.clone());
         }
-        self.line.write(&self.stream, changes);
+        self.buffer.write(&self.stream, changes);
         again
     }
 
-    fn standing(&self, facts: &Facts, context: &Context<'_>, changes: &Changes) -> Standing {
-        match facts.sequence {
-            Some(sequence) => self.cursor.standing(facts, sequence, context.rules),
-            None if changes.seen.contains(facts) => Standing::Repeat,
-            None => Standing::Next,
+    fn check_sequence(
+        &self,
+        meta: &EventMeta,
+        context: &DecisionContext<'_>,
+        changes: &WriteSet,
+    ) -> SequenceCheck {
+        match meta.sequence {
+            Some(sequence) => self.cursor.check_sequence(meta, sequence, context.rules),
+            None if changes.seen.contains(meta) => SequenceCheck::Repeat,
+            None => SequenceCheck::Next,
         }
     }
 
     /// Moves the stream past an event, and records the gap if there is one before it.
-    fn pass(&mut self, entry: &Entry, context: &Context<'_>, changes: &mut Changes) {
-        let Entry { facts, status, .. } = entry;
-        if status.aside {
+    fn pass(&mut self, entry: &Entry, context: &DecisionContext<'_>, changes: &mut WriteSet) {
+        let Entry { meta, status, .. } = entry;
+        if status.passed {
             return;
         }
-        let Some(sequence) = facts.sequence else {
-            return changes.seen.add(facts);
+        let Some(sequence) = meta.sequence else {
+            return changes.seen.add(meta);
         };
-        if let Some(by) = status.excuse
-            && self.cursor.standing(facts, sequence, context.rules) == Standing::Gap
+        if let Some(by) = status.gap_skip
+            && self.cursor.check_sequence(meta, sequence, context.rules) == SequenceCheck::Gap
         {
-            let detail = self.cursor.describe_gap(facts, sequence, context.rules);
-            let (stream, facts) = (self.stream.clone(), facts.clone());
+            let detail = self.cursor.describe_gap(meta, sequence, context.rules);
+            let (stream, meta) = (self.stream.clone(), meta.clone());
             changes.skips.push(Skipped {
                 stream,
-                facts,
+                meta,
                 gap: true,
                 by,
                 detail,
             });
         }
-        self.cursor.pass(facts, sequence, context.rules);
+        self.cursor.pass(meta, sequence, context.rules);
     }
 
-    fn set_aside(
+    fn pass_unapplied(
         &mut self,
         entry: &mut Entry,
-        context: &Context<'_>,
-        changes: &mut Changes,
-    ) -> Verdict {
+        context: &DecisionContext<'_>,
+        changes: &mut WriteSet,
+    ) -> Action {
         self.pass(entry, context, changes);
-        entry.status.aside = true;
+        entry.status.passed = true;
         // Arrivals are numbered afresh once the key is idle, and this must stay ahead of them.
-        entry.status.position = entry.facts.sequence.unwrap_or(0);
-        Verdict::StepOver
+        entry.status.position = entry.meta.sequence.unwrap_or(0);
+        Action::StepOver
     }
 
     fn set_late(
         &mut self,
         entry: &mut Entry,
         reason: String,
-        context: &Context<'_>,
-        changes: &mut Changes,
-    ) -> Verdict {
+        context: &DecisionContext<'_>,
+        changes: &mut WriteSet,
+    ) -> Action {
         entry.status.state = State::Late;
         entry.status.reason = Some(reason);
         entry.status.retry_at = None;
-        self.set_aside(entry, context, changes)
+        self.pass_unapplied(entry, context, changes)
     }
 }
 
-enum Verdict {
+enum Action {
     Handle,
     /// It stays, and so does everything behind it.
     Block(Option<Time>),

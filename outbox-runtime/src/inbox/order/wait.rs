@@ -1,32 +1,32 @@
 //! How long an event waits: for a predecessor, for a retry, or for an instance that can handle it.
 
-use super::{Context, Cursor, Entry, Excuse, State, Time, span};
-use crate::inbox::failure::{Failure, Kind};
+use super::{Cursor, DecisionContext, Entry, SkipReason, State, Time, span};
+use crate::inbox::failure::{FailureKind, HandlerFailure};
 use chrono::TimeDelta;
 
 /// Returns when to look again at an event with a gap before it, or `None` if it may go ahead.
-pub fn for_gap(entry: &mut Entry, cursor: &Cursor, context: &Context<'_>) -> Option<Time> {
-    let Context { rules, now, .. } = *context;
+pub fn for_gap(entry: &mut Entry, cursor: &Cursor, context: &DecisionContext<'_>) -> Option<Time> {
+    let DecisionContext { rules, now, .. } = *context;
     let Entry {
-        facts,
+        meta,
         status,
         received_at,
         ..
     } = entry;
-    let sequence = facts.sequence?;
+    let sequence = meta.sequence?;
     let window_end = rules.window_end(*received_at);
-    let history = |joined| cursor.gap_is_history(facts, sequence, rules, joined);
+    let history = |joined| cursor.gap_is_history(meta, sequence, rules, joined);
     let join = rules
         .join_wait
         .filter(|_| context.joined.is_some_and(history));
-    let join = join.map(|wait| (*received_at + span(wait), Excuse::Join));
-    let window = rules.skip_gaps.then_some((window_end, Excuse::Window));
+    let join = join.map(|wait| (*received_at + span(wait), SkipReason::Join));
+    let window = rules.skip_gaps.then_some((window_end, SkipReason::Window));
     let skip = join.into_iter().chain(window).min_by_key(|&(time, _)| time);
 
     // Time alone proves nothing: after downtime the predecessor may just not have been read yet.
     let earned = skip.filter(|&(time, _)| context.caught_up >= Some(time));
-    status.excuse = status.excuse.or(earned.map(|(_, excuse)| excuse));
-    if status.excuse.is_some() {
+    status.gap_skip = status.gap_skip.or(earned.map(|(_, gap_skip)| gap_skip));
+    if status.gap_skip.is_some() {
         return None;
     }
     if matches!(status.state, State::Parked | State::Stalled) {
@@ -37,7 +37,7 @@ pub fn for_gap(entry: &mut Entry, cursor: &Cursor, context: &Context<'_>) -> Opt
         };
         status.reason = Some(format!(
             "waits for {}",
-            cursor.describe_gap(facts, sequence, rules)
+            cursor.describe_gap(meta, sequence, rules)
         ));
     }
     let report = if now < window_end {
@@ -53,10 +53,10 @@ pub fn for_gap(entry: &mut Entry, cursor: &Cursor, context: &Context<'_>) -> Opt
 
 /// Whether to go on holding the stream for an event on a topic that this instance does not take.
 /// In a rolling deploy another instance does; once the topic is dropped for good, none will.
-pub fn for_subscriber(entry: &mut Entry, context: &Context<'_>) -> bool {
+pub fn for_subscriber(entry: &mut Entry, context: &DecisionContext<'_>) -> bool {
     let since = *entry.status.unclaimed_at.get_or_insert(context.now);
     if entry.status.attempts == 0 {
-        let topic = &entry.facts.topic;
+        let topic = &entry.meta.topic;
         entry.status.reason = Some(format!("waits for an instance that subscribes to {topic}"));
     }
     context.now < context.rules.window_end(since)
@@ -65,9 +65,9 @@ pub fn for_subscriber(entry: &mut Entry, context: &Context<'_>) -> bool {
 /// Schedules the next attempt, or declares the event dead. With `early_turn`, others may pass it.
 pub fn after_failure(
     entry: &mut Entry,
-    failure: Failure,
+    failure: HandlerFailure,
     early_turn: Option<i64>,
-    context: &Context<'_>,
+    context: &DecisionContext<'_>,
 ) {
     let status = &mut entry.status;
     status.unclaimed_at = None;
@@ -79,12 +79,12 @@ pub fn after_failure(
     status.attempts = status.attempts.saturating_add(1);
     let scheduled = context.rules.retry.delay(status.attempts, context.seed);
     let delay = match failure.kind {
-        Kind::Permanent => None,
-        Kind::After(delay) => scheduled.and(Some(delay)),
-        Kind::Transient | Kind::TooEarly => scheduled,
+        FailureKind::Permanent => None,
+        FailureKind::After(delay) => scheduled.and(Some(delay)),
+        FailureKind::Transient | FailureKind::TooEarly => scheduled,
     };
     let Some(delay) = delay else {
-        return entry.die(failure.message, context.now);
+        return entry.mark_dead(failure.message, context.now);
     };
     status.state = if early_turn.is_some() {
         State::Early

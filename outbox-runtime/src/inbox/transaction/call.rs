@@ -23,12 +23,12 @@ impl<DB: Database> Batch<'_, DB> {
         let (inbox, job) = (&self.engine.inbox, &self.jobs[index]);
         let failures = entry.status.attempts;
         let attempt = Attempt {
-            event: entry.facts.identity(),
+            event: entry.meta.identity(),
             failures,
             turns,
         };
         if let Some((_, failure)) = job
-            .verdict
+            .pending_failure
             .as_ref()
             .filter(|(failed, _)| *failed == attempt)
         {
@@ -39,18 +39,18 @@ impl<DB: Database> Batch<'_, DB> {
             Some(envelope) => envelope.clone(),
             None => match inbox.reader.read(&entry.record) {
                 Ok(Some(event))
-                    if event.stream == job.stream && event.facts.same_place(&entry.facts) =>
+                    if event.stream == job.stream && event.meta.same_place(&entry.meta) =>
                 {
                     event.envelope
                 }
-                Ok(Some(event)) => return Ok(Outcome::Reread(event.stream, event.facts)),
+                Ok(Some(event)) => return Ok(Outcome::Reread(event.stream, event.meta)),
                 Ok(None) => {
                     return refuse("no decoder takes this tombstone any more; skip it".into());
                 }
                 Err(problem) => return refuse(problem),
             },
         };
-        let handler = match inbox.handlers.find(&entry.facts.topic, &envelope) {
+        let handler = match inbox.handlers.find(&entry.meta.topic, &envelope) {
             Some(handler) => handler,
             // Not `attempts`, which an operator's retry resets.
             None if entry.status.failed_at.is_none() => return Ok(Outcome::Unhandled),
@@ -94,7 +94,10 @@ impl<DB: Database> Batch<'_, DB> {
             };
         observe::fail_span(&span, &error);
         // This also collects the error of a query left running, which would fail the rollback.
-        let unprovoked = self.check_open(tx).await.is_ok() && returned;
-        Err(Abort::Handler { error, unprovoked })
+        let transaction_intact = self.check_open(tx).await.is_ok() && returned;
+        Err(Abort::Handler {
+            error,
+            transaction_intact,
+        })
     }
 }

@@ -7,8 +7,8 @@ mod call;
 
 use self::blame::Abort;
 use super::dispatch::Engine;
-use super::order::{Changes, Context, Cursor, Entry, Step, Stream, Time, Turn};
-use super::queue::{Attempt, Blame, Job, Progress};
+use super::order::{Cursor, DecisionContext, Entry, Sequencer, Step, StreamId, Time, WriteSet};
+use super::queue::{Attempt, Job, Progress, RollbackCause};
 use crate::Database;
 use chrono::Utc;
 use sqlx::{AssertSqlSafe, Transaction};
@@ -23,21 +23,21 @@ const FIRST_PAGE: usize = 2;
 const MAX_ROWS_PER_LOAD: usize = 1024;
 const MAX_BYTES_PER_LOAD: usize = 8 << 20;
 
-pub enum Report {
+pub enum BatchOutcome {
     Committed {
         progress: Vec<Progress>,
-        changes: Box<Changes>,
+        changes: Box<WriteSet>,
         now: Time,
     },
     RolledBack {
         calls: Vec<usize>,
-        blame: Blame,
-        trouble: Option<sqlx::Error>,
+        cause: RollbackCause,
+        db_error: Option<sqlx::Error>,
     },
 }
 
 /// Dropping the future rolls the transaction back.
-pub async fn run<DB: Database>(engine: &Engine<DB>, jobs: &[Job]) -> Report {
+pub async fn run<DB: Database>(engine: &Engine<DB>, jobs: &[Job]) -> BatchOutcome {
     let inbox = &engine.inbox;
     let begin = AssertSqlSafe(DB::begin_inbox(inbox.limits.handler_timeout));
     let mut batch = Batch::new(engine, jobs);
@@ -51,7 +51,7 @@ pub async fn run<DB: Database>(engine: &Engine<DB>, jobs: &[Job]) -> Report {
                 let Batch {
                     progress, changes, ..
                 } = batch;
-                Report::Committed {
+                BatchOutcome::Committed {
                     progress,
                     changes: Box::new(changes),
                     now: batch.context.now,
@@ -69,8 +69,8 @@ pub async fn run<DB: Database>(engine: &Engine<DB>, jobs: &[Job]) -> Report {
 struct Batch<'a, DB: Database> {
     engine: &'a Engine<DB>,
     jobs: &'a [Job],
-    context: Context<'a>,
-    changes: Changes,
+    context: DecisionContext<'a>,
+    changes: WriteSet,
     progress: Vec<Progress>,
     /// Handlers run, for each job.
     calls: Vec<usize>,
@@ -89,7 +89,7 @@ impl<'a, DB: Database> Batch<'a, DB> {
             engine,
             jobs,
             context: engine.context(),
-            changes: Changes::default(),
+            changes: WriteSet::default(),
             progress: vec![Progress::Untouched; jobs.len()],
             calls: vec![0; jobs.len()],
             last_call: None,
@@ -105,7 +105,9 @@ impl<'a, DB: Database> Batch<'a, DB> {
         let locked = || jobs.iter().filter(|job| cursors.contains_key(&job.stream));
         self.learn_seen(tx, locked().flat_map(Job::arrivals).collect())
             .await?;
-        let starts: Vec<_> = locked().map(|job| (&job.stream, Turn::START)).collect();
+        let starts: Vec<_> = locked()
+            .map(|job| (&job.stream, Sequencer::START))
+            .collect();
         let mut pages = self.load(tx, &starts, FIRST_PAGE).await?;
 
         self.started = Instant::now();
@@ -120,7 +122,7 @@ impl<'a, DB: Database> Batch<'a, DB> {
                 continue;
             };
             let arrivals = job.arrivals().cloned().collect();
-            let turn = Turn::new(
+            let sequencer = Sequencer::new(
                 job.stream.clone(),
                 cursor,
                 arrivals,
@@ -128,7 +130,7 @@ impl<'a, DB: Database> Batch<'a, DB> {
                 &mut self.changes,
             );
             unfinished.extend(
-                self.advance(tx, index, turn, &mut pages, FIRST_PAGE)
+                self.advance(tx, index, sequencer, &mut pages, FIRST_PAGE)
                     .await?,
             );
         }
@@ -140,15 +142,15 @@ impl<'a, DB: Database> Batch<'a, DB> {
                 .clamp(FIRST_PAGE, 256);
             let starts: Vec<_> = unfinished
                 .iter()
-                .map(|(_, turn)| (turn.stream(), turn.loaded_to()))
+                .map(|(_, sequencer)| (sequencer.stream(), sequencer.loaded_to()))
                 .collect();
             let mut pages = self.load(tx, &starts, size).await?;
-            for (index, turn) in std::mem::take(&mut unfinished) {
-                unfinished.extend(self.advance(tx, index, turn, &mut pages, size).await?);
+            for (index, sequencer) in std::mem::take(&mut unfinished) {
+                unfinished.extend(self.advance(tx, index, sequencer, &mut pages, size).await?);
             }
         }
-        for (index, turn) in unfinished {
-            self.finish(index, turn, Progress::Partial);
+        for (index, sequencer) in unfinished {
+            self.finish(index, sequencer, Progress::Partial);
         }
         self.write(tx).await
     }
@@ -158,9 +160,9 @@ impl<'a, DB: Database> Batch<'a, DB> {
     async fn lock(
         &self,
         tx: &mut Transaction<'static, DB>,
-    ) -> sqlx::Result<HashMap<Stream, Cursor>> {
+    ) -> sqlx::Result<HashMap<StreamId, Cursor>> {
         let (engine, tables) = (self.engine, &self.engine.inbox.tables);
-        let streams: Vec<&Stream> = self.jobs.iter().map(|job| &job.stream).collect();
+        let streams: Vec<&StreamId> = self.jobs.iter().map(|job| &job.stream).collect();
         if streams.len() > 1 {
             let free = engine
                 .bounded(DB::lock_free_streams(tx, tables, &streams))
@@ -179,35 +181,37 @@ impl<'a, DB: Database> Batch<'a, DB> {
         &mut self,
         tx: &mut Transaction<'static, DB>,
         index: usize,
-        mut turn: Turn,
-        pages: &mut HashMap<Stream, Vec<Entry>>,
+        mut sequencer: Sequencer,
+        pages: &mut HashMap<StreamId, Vec<Entry>>,
         page_size: usize,
-    ) -> Result<Option<(usize, Turn)>, Abort> {
-        let page = pages.remove(turn.stream()).unwrap_or_default();
+    ) -> Result<Option<(usize, Sequencer)>, Abort> {
+        let page = pages.remove(sequencer.stream()).unwrap_or_default();
         let last_page = page.len() < page_size;
-        turn.load(page, last_page, &mut self.changes);
+        sequencer.load(page, last_page, &mut self.changes);
         let mut if_unfinished = Progress::Partial;
         loop {
-            match turn.next(&self.context, &mut self.changes) {
-                Step::Load => return Ok(Some((index, turn))),
+            match sequencer.next(&self.context, &mut self.changes) {
+                Step::Load => return Ok(Some((index, sequencer))),
                 Step::Handle if !self.is_full() => {}
                 Step::Handle | Step::Finished => break,
             }
-            let Some(entry) = turn.current() else { break };
+            let Some(entry) = sequencer.current() else {
+                break;
+            };
             if entry.status.attempts > 0 && (self.jobs.len() > 1 || self.steps > 0) {
                 if_unfinished = Progress::Risky;
                 break;
             }
-            let outcome = self.handle(tx, index, entry, turn.turns()).await?;
+            let outcome = self.handle(tx, index, entry, sequencer.turns()).await?;
             self.steps += 1;
-            turn.settle(outcome, &self.context, &mut self.changes);
+            sequencer.record_outcome(outcome, &self.context, &mut self.changes);
         }
-        self.finish(index, turn, if_unfinished);
+        self.finish(index, sequencer, if_unfinished);
         Ok(None)
     }
 
-    fn finish(&mut self, index: usize, turn: Turn, if_unfinished: Progress) {
-        let again = turn.finish(self.context.now, &mut self.changes);
+    fn finish(&mut self, index: usize, sequencer: Sequencer, if_unfinished: Progress) {
+        let again = sequencer.finish(self.context.now, &mut self.changes);
         self.progress[index] = if again {
             if_unfinished
         } else {
@@ -219,7 +223,7 @@ impl<'a, DB: Database> Batch<'a, DB> {
     fn is_full(&self) -> bool {
         // A stream's arrivals are not split, so a batch may run over by one stream's worth.
         let most = match self.jobs {
-            [job] if job.is_careful() => 1,
+            [job] if job.is_isolated() => 1,
             [_] => self.engine.inbox.limits.batch,
             _ => self.engine.inbox.limits.batch.saturating_mul(2),
         };
@@ -230,9 +234,9 @@ impl<'a, DB: Database> Batch<'a, DB> {
     async fn load(
         &mut self,
         tx: &mut Transaction<'static, DB>,
-        starts: &[(&Stream, (i64, i64))],
+        starts: &[(&StreamId, (i64, i64))],
         size: usize,
-    ) -> sqlx::Result<HashMap<Stream, Vec<Entry>>> {
+    ) -> sqlx::Result<HashMap<StreamId, Vec<Entry>>> {
         let engine = self.engine;
         // A statement of its own, after the lock: only then does it see what the last holder parked.
         let held = engine
@@ -240,7 +244,7 @@ impl<'a, DB: Database> Batch<'a, DB> {
             .await?;
         self.learn_seen(tx, held.iter().map(|(_, entry)| entry).collect())
             .await?;
-        let mut pages: HashMap<Stream, Vec<Entry>> = HashMap::new();
+        let mut pages: HashMap<StreamId, Vec<Entry>> = HashMap::new();
         for (stream, entry) in held {
             self.largest_loaded = self
                 .largest_loaded
@@ -259,7 +263,7 @@ impl<'a, DB: Database> Batch<'a, DB> {
         mut entries: Vec<&Entry>,
     ) -> sqlx::Result<()> {
         let engine = self.engine;
-        entries.retain(|entry| entry.facts.sequence.is_none());
+        entries.retain(|entry| entry.meta.sequence.is_none());
         let seen = engine
             .bounded(DB::seen_among(tx, &engine.inbox.tables, &entries))
             .await?;

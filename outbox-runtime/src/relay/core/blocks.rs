@@ -6,9 +6,9 @@
 use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
-use super::pace::backoff;
+use super::poll_schedule::backoff;
 use super::scan::Scan;
-use crate::relay::record::{Aggregate, Position, Record};
+use crate::relay::record::{AggregateKey, OutgoingRecord, Position};
 
 const FIRST_RETRY: Duration = Duration::from_secs(1);
 const SLOWEST_RETRY: Duration = Duration::from_secs(30);
@@ -29,13 +29,13 @@ struct Block {
 
 /// A block that an earlier leader left.
 pub struct StoredBlock {
-    pub aggregate: Aggregate,
+    pub aggregate: AggregateKey,
     pub position: Position,
     pub attempts: i64,
 }
 
 /// A block whose time has come.
-pub struct Due {
+pub struct DueBlock {
     pub block: StoredBlock,
     /// False once its event is published or gone.
     pub pending: bool,
@@ -54,17 +54,17 @@ pub struct NewBlock {
 
 /// What the table is yet to be told, in this order.
 #[derive(Default)]
-pub struct Changes {
-    pub blocked: HashMap<Aggregate, NewBlock>,
+pub struct BlockChanges {
+    pub blocked: HashMap<AggregateKey, NewBlock>,
     /// Sorted, once taken.
     pub held: Vec<Position>,
-    pub released: HashSet<Aggregate>,
+    pub released: HashSet<AggregateKey>,
 }
 
 #[derive(Default)]
 pub struct Blocks {
-    blocks: HashMap<Aggregate, Block>,
-    changes: Changes,
+    blocks: HashMap<AggregateKey, Block>,
+    changes: BlockChanges,
     /// Changes are on their way to the table.
     storing: bool,
 }
@@ -96,7 +96,7 @@ impl Blocks {
     }
 
     /// Whether the record may go on. If not, it is noted to be held.
-    pub fn admit(&mut self, record: &mut Record) -> bool {
+    pub fn admit(&mut self, record: &mut OutgoingRecord) -> bool {
         match self.blocks.get(&record.aggregate) {
             None => true,
             Some(block) if record.position < block.position => true,
@@ -112,7 +112,7 @@ impl Blocks {
     }
 
     /// Blocks the record's aggregate from this record on. `refused` counts an attempt.
-    pub fn block(&mut self, record: Record, error: String, refused: bool) {
+    pub fn block(&mut self, record: OutgoingRecord, error: String, refused: bool) {
         self.changes.held.push(record.position);
         let (attempts, tries) = match self.blocks.get(&record.aggregate) {
             Some(block) if block.position < record.position => return,
@@ -140,7 +140,7 @@ impl Blocks {
         self.blocks.insert(record.aggregate, block);
     }
 
-    pub fn acknowledged(&mut self, record: Record) {
+    pub fn acknowledged(&mut self, record: OutgoingRecord) {
         if let Some(block) = self.blocks.get_mut(&record.aggregate)
             && block.position == record.position
         {
@@ -160,14 +160,14 @@ impl Blocks {
         !self.storing && !self.has_changes()
     }
 
-    pub fn take_changes(&mut self) -> Changes {
+    pub fn take_changes(&mut self) -> BlockChanges {
         self.storing = true;
         self.changes.held.sort_unstable();
         std::mem::take(&mut self.changes)
     }
 
     /// The table has taken the changes.
-    pub fn stored(&mut self, changes: Changes, scan: &mut Scan) {
+    pub fn stored(&mut self, changes: BlockChanges, scan: &mut Scan) {
         self.storing = false;
         scan.finish(changes.held);
         for aggregate in &changes.released {
@@ -184,8 +184,8 @@ impl Blocks {
     }
 
     /// The table has let the events of these blocks through.
-    pub fn due(&mut self, due: Vec<Due>, scan: &mut Scan) {
-        for Due {
+    pub fn due(&mut self, due: Vec<DueBlock>, scan: &mut Scan) {
+        for DueBlock {
             block: due,
             pending,
         } in due

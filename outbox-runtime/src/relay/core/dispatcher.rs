@@ -6,12 +6,12 @@ use std::time::Instant;
 
 use slab::Slab;
 
-use super::blocks::{Blocks, Changes, Due, StoredBlock};
-use super::lane::Mode;
-use super::pace::Read;
-use super::scan::{Scan, Wanted};
-use super::topic::{Lookup, Route, Topic};
-use crate::relay::record::{Aggregate, Position, Record};
+use super::blocks::{BlockChanges, Blocks, DueBlock, StoredBlock};
+use super::partition::SendMode;
+use super::poll_schedule::ReadPlan;
+use super::scan::{ReadRequest, Scan};
+use super::topic::{Route, Topic, TopicLookup};
+use crate::relay::record::{AggregateKey, OutgoingRecord, Position};
 
 /// How many batches may be in memory, sent or not.
 const WINDOW_BATCHES: usize = 4;
@@ -20,16 +20,16 @@ const WINDOW_BATCHES: usize = 4;
 const UNMARKED_BATCHES: usize = 4;
 const WINDOW_BYTES: usize = 16 << 20;
 
-pub struct Outgoing<'a> {
-    pub record: &'a Record,
+pub struct Delivery<'a> {
+    pub record: &'a OutgoingRecord,
     pub partition: usize,
-    pub mode: Mode,
+    pub mode: SendMode,
     /// Comes back with the broker's answer.
-    pub ticket: usize,
+    pub delivery_id: usize,
 }
 
 #[derive(Clone, Debug)]
-pub enum Failure {
+pub enum DeliveryError {
     /// The producer has no room just now.
     QueueFull,
     /// The producer is of no more use, through no fault of this record.
@@ -38,11 +38,11 @@ pub enum Failure {
     Refused { error: String, too_large: bool },
 }
 
-struct Flight {
+struct InFlight {
     topic: usize,
     partition: usize,
-    mode: Mode,
-    record: Record,
+    mode: SendMode,
+    record: OutgoingRecord,
 }
 
 pub struct Dispatcher {
@@ -52,11 +52,11 @@ pub struct Dispatcher {
     topics: Vec<Topic>,
     topic_numbers: HashMap<String, usize>,
     /// Waiting for an answer about their topic, or behind a record of their aggregate that is.
-    unrouted: Vec<Record>,
-    unrouted_aggregates: HashSet<Aggregate>,
-    flights: Slab<Flight>,
+    unrouted: Vec<OutgoingRecord>,
+    unrouted_aggregates: HashSet<AggregateKey>,
+    in_flight: Slab<InFlight>,
     /// Failed with the producer, and to be sent again by the next.
-    failed: Vec<Record>,
+    failed: Vec<OutgoingRecord>,
     /// The size of each batch that was too large, by topic and partition.
     oversized: HashMap<(usize, usize), usize>,
     /// Why the producer must be replaced.
@@ -66,7 +66,7 @@ pub struct Dispatcher {
     marking: usize,
     /// Of the records that are here, sent or not.
     bytes: usize,
-    needs_sweep: bool,
+    has_new_block: bool,
 }
 
 impl Dispatcher {
@@ -79,67 +79,73 @@ impl Dispatcher {
             topic_numbers: HashMap::new(),
             unrouted: Vec::new(),
             unrouted_aggregates: HashSet::new(),
-            flights: Slab::new(),
+            in_flight: Slab::new(),
             failed: Vec::new(),
             oversized: HashMap::new(),
             broken: None,
             acknowledged: Vec::new(),
             marking: 0,
             bytes: 0,
-            needs_sweep: false,
+            has_new_block: false,
         }
     }
 
     /// Whether another read fits the window. What is in flight to a stuck partition does not count.
     pub fn has_room(&self) -> bool {
-        let lanes = self.topics.iter().flat_map(|topic| &topic.lanes);
+        let queues = self.topics.iter().flat_map(|topic| &topic.queues);
         let (mut rows, mut bytes) = (self.scan.taken(), self.bytes);
-        for lane in lanes.filter(|lane| lane.is_stuck()) {
-            rows -= lane.in_flight;
-            bytes -= lane.bytes_in_flight;
+        for queue in queues.filter(|queue| queue.is_stuck()) {
+            rows -= queue.in_flight;
+            bytes -= queue.bytes_in_flight;
         }
         rows -= (self.acknowledged.len() + self.marking).min(self.batch * UNMARKED_BATCHES);
         rows <= self.batch * (WINDOW_BATCHES - 1) && bytes < WINDOW_BYTES
     }
 
     /// At most one read, one storing of changes or one search for due blocks may run at a time.
-    pub fn begin_read(&mut self, read: Read) -> Wanted {
+    pub fn begin_read(&mut self, read: ReadPlan) -> ReadRequest {
         self.scan.begin_read(read)
     }
 
-    pub fn end_read(&mut self, records: Vec<Record>, complete: bool, floor: i64, now: Instant) {
+    pub fn end_read(
+        &mut self,
+        records: Vec<OutgoingRecord>,
+        complete: bool,
+        low_watermark: i64,
+        now: Instant,
+    ) {
         let found: Vec<Position> = records.iter().map(|record| record.position).collect();
-        self.scan.end_read(&found, complete, floor);
-        self.bytes += records.iter().map(Record::size).sum::<usize>();
+        self.scan.end_read(&found, complete, low_watermark);
+        self.bytes += records.iter().map(OutgoingRecord::size).sum::<usize>();
         self.route_all(records, now);
     }
 
-    fn route_all(&mut self, records: Vec<Record>, now: Instant) {
+    fn route_all(&mut self, records: Vec<OutgoingRecord>, now: Instant) {
         for record in records {
             self.route(record, now);
         }
-        self.sweep();
+        self.evict_blocked();
     }
 
-    fn route(&mut self, mut record: Record, now: Instant) {
+    fn route(&mut self, mut record: OutgoingRecord, now: Instant) {
         if !self.blocks.admit(&mut record) {
             self.bytes -= record.size();
             return;
         }
         if self.unrouted_aggregates.contains(&record.aggregate) {
             // Its topic is asked about now, and not only when its turn has come.
-            if record.flaw.is_none() {
+            if record.invalid.is_none() {
                 let topic = self.topic_number(&record.topic);
                 self.topics[topic].route(now);
             }
             return self.unrouted.push(record);
         }
-        if let Some(flaw) = record.flaw.take() {
-            return self.block(record, flaw, false);
+        if let Some(invalid) = record.invalid.take() {
+            return self.block(record, invalid, false);
         }
         let topic = self.topic_number(&record.topic);
         match self.topics[topic].route(now) {
-            Route::Lanes(lanes) => lanes[record.partition(lanes.len())]
+            Route::Queues(queues) => queues[record.partition(queues.len())]
                 .waiting
                 .push_back(record),
             Route::Unusable(why) => {
@@ -163,26 +169,26 @@ impl Dispatcher {
         self.topics.len() - 1
     }
 
-    fn block(&mut self, record: Record, error: String, refused: bool) {
+    fn block(&mut self, record: OutgoingRecord, error: String, refused: bool) {
         self.bytes -= record.size();
         self.blocks.block(record, error, refused);
-        self.needs_sweep = true;
+        self.has_new_block = true;
     }
 
     /// Takes out of every queue what is behind a new block.
-    fn sweep(&mut self) {
-        if !std::mem::take(&mut self.needs_sweep) {
+    fn evict_blocked(&mut self) {
+        if !std::mem::take(&mut self.has_new_block) {
             return;
         }
-        let mut keep = |record: &mut Record| {
+        let mut keep = |record: &mut OutgoingRecord| {
             let admitted = self.blocks.admit(record);
             self.bytes -= if admitted { 0 } else { record.size() };
             admitted
         };
         self.unrouted.retain_mut(&mut keep);
         self.failed.retain_mut(&mut keep);
-        for lane in self.topics.iter_mut().flat_map(|topic| &mut topic.lanes) {
-            lane.waiting.retain_mut(&mut keep);
+        for queue in self.topics.iter_mut().flat_map(|topic| &mut topic.queues) {
+            queue.waiting.retain_mut(&mut keep);
         }
     }
 
@@ -192,18 +198,18 @@ impl Dispatcher {
         self.topics.iter_mut().filter_map(due).collect()
     }
 
-    pub fn end_lookup(&mut self, name: &str, lookup: Lookup, now: Instant) {
+    pub fn end_lookup(&mut self, name: &str, lookup: TopicLookup, now: Instant) {
         let topic = self.topic_number(name);
         if self.topics[topic].learn(lookup, now) {
             self.broken = Some(format!("topic `{name}` has changed"));
         }
         if !self.has_room() {
-            self.evict_from_stuck_lanes(topic);
+            self.evict_from_stuck_partitions(topic);
         }
         self.reroute(Vec::new(), now);
     }
 
-    fn reroute(&mut self, mut records: Vec<Record>, now: Instant) {
+    fn reroute(&mut self, mut records: Vec<OutgoingRecord>, now: Instant) {
         records.append(&mut self.unrouted);
         records.sort_unstable_by_key(|record| record.position);
         self.unrouted_aggregates.clear();
@@ -211,34 +217,31 @@ impl Dispatcher {
     }
 
     /// Rows that wait for a stuck partition have filled the window: they wait in the table instead.
-    fn evict_from_stuck_lanes(&mut self, topic: usize) {
+    fn evict_from_stuck_partitions(&mut self, topic: usize) {
         for (partition, error) in self.topics[topic].stuck() {
-            for record in std::mem::take(&mut self.topics[topic].lanes[partition].waiting) {
+            for record in std::mem::take(&mut self.topics[topic].queues[partition].waiting) {
                 self.block(record, error.clone(), false);
             }
         }
     }
 
     /// The first record in flight to a stuck partition of the topic, and what to say of it.
-    pub fn first_stuck(&self, name: &str) -> Option<(&Record, String)> {
+    pub fn first_stuck(&self, name: &str) -> Option<(&OutgoingRecord, String)> {
         let topic = *self.topic_numbers.get(name)?;
         let (partition, why) = self.topics[topic].stuck().into_iter().next()?;
-        let flights = self.flights.iter().map(|(_, flight)| flight);
-        let there = flights.filter(|flight| (flight.topic, flight.partition) == (topic, partition));
-        Some((
-            &there.min_by_key(|flight| flight.record.position)?.record,
-            why,
-        ))
+        let in_flight = self.in_flight.iter().map(|(_, sent)| sent);
+        let there = in_flight.filter(|sent| (sent.topic, sent.partition) == (topic, partition));
+        Some((&there.min_by_key(|sent| sent.record.position)?.record, why))
     }
 
     /// Offers `send` every record that may go now.
     pub fn dispatch(
         &mut self,
         now: Instant,
-        mut send: impl FnMut(Outgoing<'_>) -> Result<(), Failure>,
+        mut send: impl FnMut(Delivery<'_>) -> Result<(), DeliveryError>,
     ) {
         for topic in 0..self.topics.len() {
-            for partition in 0..self.topics[topic].lanes.len() {
+            for partition in 0..self.topics[topic].queues.len() {
                 while self.broken.is_none() && self.send_next(topic, partition, now, &mut send) {}
             }
         }
@@ -250,41 +253,41 @@ impl Dispatcher {
         topic: usize,
         partition: usize,
         now: Instant,
-        send: &mut impl FnMut(Outgoing<'_>) -> Result<(), Failure>,
+        send: &mut impl FnMut(Delivery<'_>) -> Result<(), DeliveryError>,
     ) -> bool {
         let max_bytes = self.topics[topic].max_bytes;
-        let lane = &mut self.topics[topic].lanes[partition];
-        let Some(mode) = lane.next_mode(max_bytes, now) else {
+        let queue = &mut self.topics[topic].queues[partition];
+        let Some(mode) = queue.next_mode(max_bytes, now) else {
             return false;
         };
-        let Some(mut record) = lane.waiting.pop_front() else {
+        let Some(mut record) = queue.waiting.pop_front() else {
             return false;
         };
-        let ticket = self.flights.vacant_key();
-        match send(Outgoing {
+        let delivery_id = self.in_flight.vacant_key();
+        match send(Delivery {
             record: &record,
             partition,
             mode,
-            ticket,
+            delivery_id,
         }) {
             Ok(()) => {
-                lane.sent(record.size(), mode, now);
-                self.flights.insert(Flight {
+                queue.sent(record.size(), mode, now);
+                self.in_flight.insert(InFlight {
                     topic,
                     partition,
                     mode,
                     record,
                 });
             }
-            Err(Failure::Refused { error, .. }) if mode == Mode::Alone => {
+            Err(DeliveryError::Refused { error, .. }) if mode == SendMode::Isolated => {
                 self.block(record, error, true);
-                self.sweep();
+                self.evict_blocked();
             }
             Err(failure) => {
-                record.suspect |= matches!(failure, Failure::Refused { .. });
-                let suspect = record.suspect && mode == Mode::Pipelined;
-                lane.waiting.push_front(record);
-                if let Failure::Interrupted(why) = failure {
+                record.suspect |= matches!(failure, DeliveryError::Refused { .. });
+                let suspect = record.suspect && mode == SendMode::Pipelined;
+                queue.waiting.push_front(record);
+                if let DeliveryError::Interrupted(why) = failure {
                     self.broken = Some(why);
                 }
                 return suspect;
@@ -294,37 +297,42 @@ impl Dispatcher {
     }
 
     /// Takes the broker's answer.
-    pub fn delivered(&mut self, ticket: usize, outcome: Result<(), Failure>, now: Instant) {
-        let Some(Flight {
+    pub fn delivered(
+        &mut self,
+        delivery_id: usize,
+        outcome: Result<(), DeliveryError>,
+        now: Instant,
+    ) {
+        let Some(InFlight {
             topic,
             partition,
             mode,
             mut record,
-        }) = self.flights.try_remove(ticket)
+        }) = self.in_flight.try_remove(delivery_id)
         else {
             return;
         };
         let size = record.size();
-        self.topics[topic].lanes[partition].answered(size, mode, outcome.is_ok(), now);
+        self.topics[topic].queues[partition].answered(size, mode, outcome.is_ok(), now);
         let why = match outcome {
             Ok(()) => {
                 self.bytes -= size;
                 self.acknowledged.push(record.position);
                 return self.blocks.acknowledged(record);
             }
-            Err(Failure::Refused { error, .. }) if mode == Mode::Alone => {
+            Err(DeliveryError::Refused { error, .. }) if mode == SendMode::Isolated => {
                 self.block(record, error, true);
-                return self.sweep();
+                return self.evict_blocked();
             }
-            Err(Failure::Refused { error, too_large }) => {
+            Err(DeliveryError::Refused { error, too_large }) => {
                 record.suspect = true;
                 if too_large {
                     *self.oversized.entry((topic, partition)).or_default() += size;
                 }
                 error
             }
-            Err(Failure::Interrupted(why)) => why,
-            Err(Failure::QueueFull) => "the producer's queue is full".to_owned(),
+            Err(DeliveryError::Interrupted(why)) => why,
+            Err(DeliveryError::QueueFull) => "the producer's queue is full".to_owned(),
         };
         self.failed.push(record);
         self.broken.get_or_insert(why);
@@ -342,21 +350,21 @@ impl Dispatcher {
             *max_bytes = (*max_bytes).min(bytes / 2);
         }
         let mut records = std::mem::take(&mut self.failed);
-        records.extend(self.flights.drain().map(|flight| flight.record));
-        let lanes = self.topics.iter_mut().flat_map(Topic::take_lanes);
-        records.extend(lanes.flat_map(|lane| lane.waiting));
+        records.extend(self.in_flight.drain().map(|sent| sent.record));
+        let queues = self.topics.iter_mut().flat_map(Topic::take_queues);
+        records.extend(queues.flat_map(|queue| queue.waiting));
         self.broken = None;
         self.reroute(records, now);
     }
 
     pub fn in_flight(&self) -> usize {
-        self.flights.len()
+        self.in_flight.len()
     }
 
     /// The first record that is kept waiting by an outage of this topic.
-    pub fn first_unsent(&self, topic: &str) -> Option<&Record> {
-        let flying = self.flights.iter().map(|(_, flight)| &flight.record);
-        let unsent = flying
+    pub fn first_unsent(&self, topic: &str) -> Option<&OutgoingRecord> {
+        let sending = self.in_flight.iter().map(|(_, sent)| &sent.record);
+        let unsent = sending
             .chain(&self.unrouted)
             .filter(|record| record.topic == topic);
         unsent.min_by_key(|record| record.position)
@@ -388,13 +396,13 @@ impl Dispatcher {
         self.blocks.len()
     }
 
-    pub fn begin_changes(&mut self) -> Option<Changes> {
+    pub fn begin_changes(&mut self) -> Option<BlockChanges> {
         self.blocks
             .has_changes()
             .then(|| self.blocks.take_changes())
     }
 
-    pub fn end_changes(&mut self, changes: Changes) {
+    pub fn end_changes(&mut self, changes: BlockChanges) {
         self.blocks.stored(changes, &mut self.scan);
     }
 
@@ -406,7 +414,7 @@ impl Dispatcher {
             .max(1)
     }
 
-    pub fn end_due(&mut self, due: Vec<Due>) {
+    pub fn end_due(&mut self, due: Vec<DueBlock>) {
         self.blocks.due(due, &mut self.scan);
     }
 }

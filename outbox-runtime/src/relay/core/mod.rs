@@ -3,16 +3,16 @@
 
 mod blocks;
 mod dispatcher;
-mod lane;
-mod pace;
+mod partition;
+mod poll_schedule;
 mod scan;
 #[cfg(test)]
 mod tests;
 mod topic;
 
-pub use blocks::{Changes, Due, StoredBlock};
-pub use dispatcher::{Dispatcher, Failure, Outgoing};
-pub use lane::Mode;
-pub use pace::{Pace, backoff};
-pub use scan::{Floor, Horizon, Wanted};
-pub use topic::Lookup;
+pub use blocks::{BlockChanges, DueBlock, StoredBlock};
+pub use dispatcher::{Delivery, DeliveryError, Dispatcher};
+pub use partition::SendMode;
+pub use poll_schedule::{PollSchedule, backoff};
+pub use scan::{Horizon, LowWatermark, ReadRequest};
+pub use topic::TopicLookup;

@@ -7,7 +7,7 @@
 
 use std::collections::VecDeque;
 
-use super::pace::Read;
+use super::poll_schedule::ReadPlan;
 use crate::relay::record::Position;
 
 /// Beyond this, the oldest ranges are read as one.
@@ -18,7 +18,7 @@ pub type Range = (i64, i64);
 
 /// What one read asks for.
 #[derive(Debug)]
-pub struct Wanted {
+pub struct ReadRequest {
     /// Sorted, and apart from each other and from `taken`.
     pub ranges: Vec<Range>,
     /// For a table whose order is not one of positions.
@@ -69,7 +69,7 @@ impl Scan {
         self.finish(positions);
     }
 
-    pub fn begin_read(&mut self, read: Read) -> Wanted {
+    pub fn begin_read(&mut self, read: ReadPlan) -> ReadRequest {
         if read.from_head {
             self.reopen((i64::MIN, i64::MAX));
         }
@@ -86,7 +86,7 @@ impl Scan {
             self.open.drain(..excess);
         }
         self.open = without(&self.open, &self.taken);
-        Wanted {
+        ReadRequest {
             ranges: self.open.clone(),
             taken: self.taken.clone(),
             limit: read.limit,
@@ -97,7 +97,7 @@ impl Scan {
 
     /// `found` is sorted, and `complete` says that nothing more was there. No position up to
     /// `floor` could still appear when the read began.
-    pub fn end_read(&mut self, found: &[Position], complete: bool, floor: i64) {
+    pub fn end_read(&mut self, found: &[Position], complete: bool, low_watermark: i64) {
         self.taken.extend(found);
         // Two sorted runs, which this sort merges in one pass.
         self.taken.sort();
@@ -107,7 +107,7 @@ impl Scan {
             Some(last) => last.number,
             None => return,
         };
-        let closed = floor.min(looked_at);
+        let closed = low_watermark.min(looked_at);
         self.open.retain_mut(|range| {
             range.0 = range.0.max(closed.saturating_add(1));
             range.1 > closed
@@ -138,7 +138,7 @@ fn without(ranges: &[Range], sorted: &[Position]) -> Vec<Range> {
 #[derive(Clone, Copy, Debug)]
 pub struct Horizon {
     /// The last position drawn.
-    pub drawn: i64,
+    pub last_position: i64,
     /// A fresh transaction id, above that of every writer of those positions.
     pub fresh: i64,
     /// Every transaction id below this has ended.
@@ -147,19 +147,19 @@ pub struct Horizon {
 
 /// The position up to which no writer is still at work.
 #[derive(Default)]
-pub struct Floor {
+pub struct LowWatermark {
     value: i64,
     waiting: VecDeque<Horizon>,
 }
 
-impl Floor {
+impl LowWatermark {
     pub fn observe(&mut self, horizon: Horizon) -> i64 {
         // Behind a transaction that stays open for days, the first few and the latest will do.
         self.waiting.truncate(15);
         self.waiting.push_back(horizon);
         let ended = |earlier: &mut Horizon| earlier.fresh <= horizon.oldest_running;
         while let Some(earlier) = self.waiting.pop_front_if(ended) {
-            self.value = earlier.drawn;
+            self.value = earlier.last_position;
         }
         self.value
     }

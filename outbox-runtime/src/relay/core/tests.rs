@@ -5,9 +5,12 @@ use std::time::{Duration, Instant};
 
 use fastrand::Rng;
 
-use super::pace::Read;
-use super::{Changes, Dispatcher, Due, Failure, Floor, Horizon, Lookup, Mode, Pace, StoredBlock};
-use crate::relay::record::{Aggregate, Position, Record};
+use super::poll_schedule::ReadPlan;
+use super::{
+    BlockChanges, DeliveryError, Dispatcher, DueBlock, Horizon, LowWatermark, PollSchedule,
+    SendMode, StoredBlock, TopicLookup,
+};
+use crate::relay::record::{AggregateKey, OutgoingRecord, Position};
 
 const TOPICS: [&str; 3] = ["a", "b", "c"];
 
@@ -28,15 +31,15 @@ struct Row {
 
 /// A result that the database has worked out, and the relay is yet to hear.
 enum Answer {
-    Read(Vec<Record>, bool, i64),
-    Stored(Changes),
-    Due(Vec<Due>),
+    ReadPlan(Vec<OutgoingRecord>, bool, i64),
+    Stored(BlockChanges),
+    DueBlock(Vec<DueBlock>),
 }
 
 /// A partition as one producer sees it.
 #[derive(Default)]
 struct Link {
-    queue: VecDeque<(usize, i64, Mode)>,
+    queue: VecDeque<(usize, i64, SendMode)>,
     /// Only then does the broker notice a gap in the producer's numbers.
     knows_producer: bool,
     gap: bool,
@@ -57,12 +60,12 @@ struct World {
     lookups: Vec<String>,
 }
 
-fn aggregate(id: String) -> Aggregate {
-    Aggregate::new("", &id)
+fn aggregate(id: String) -> AggregateKey {
+    AggregateKey::new("", &id)
 }
 
-fn read(limit: usize, from_head: bool) -> Read {
-    Read {
+fn read(limit: usize, from_head: bool) -> ReadPlan {
+    ReadPlan {
         limit,
         from_head,
         backlog: false,
@@ -122,11 +125,12 @@ impl World {
 
     fn table_work(&mut self) {
         match self.answer.take() {
-            Some(Answer::Read(rows, complete, floor)) => {
-                self.dispatcher.end_read(rows, complete, floor, self.now)
+            Some(Answer::ReadPlan(rows, complete, low_watermark)) => {
+                self.dispatcher
+                    .end_read(rows, complete, low_watermark, self.now)
             }
             Some(Answer::Stored(changes)) => self.dispatcher.end_changes(changes),
-            Some(Answer::Due(due)) => self.dispatcher.end_due(due),
+            Some(Answer::DueBlock(due)) => self.dispatcher.end_due(due),
             None => {
                 self.answer = match self.dispatcher.begin_changes() {
                     Some(changes) => Some(self.store(changes)),
@@ -140,29 +144,29 @@ impl World {
 
     /// Never from the head, which would hide a row that the scan had lost.
     fn read(&mut self) -> Answer {
-        let wanted = self.dispatcher.begin_read(read(4, false));
+        let request = self.dispatcher.begin_read(read(4, false));
         let settled = self
             .rows
             .values()
             .take_while(|row| row.state != State::Uncommitted);
-        let in_range = wanted
+        let in_range = request
             .ranges
             .iter()
             .flat_map(|range| self.rows.range(range.0..=range.1));
-        let record = |(position, row): (&i64, &Row)| Record {
+        let record = |(position, row): (&i64, &Row)| OutgoingRecord {
             position: (*position).into(),
             aggregate: aggregate(row.aggregate.to_string()),
             topic: row.topic.into(),
             key: Some(row.aggregate.to_string().into()),
-            ..Record::default()
+            ..OutgoingRecord::default()
         };
         let pending = in_range.filter(|(_, row)| row.state == State::Pending);
-        let records: Vec<_> = pending.take(wanted.limit).map(record).collect();
-        let complete = records.len() < wanted.limit;
-        Answer::Read(records, complete, settled.count() as i64)
+        let records: Vec<_> = pending.take(request.limit).map(record).collect();
+        let complete = records.len() < request.limit;
+        Answer::ReadPlan(records, complete, settled.count() as i64)
     }
 
-    fn store(&mut self, changes: Changes) -> Answer {
+    fn store(&mut self, changes: BlockChanges) -> Answer {
         assert!(!self.dispatcher.is_idle(), "idle while changes are stored");
         for (aggregate, block) in &changes.blocked {
             self.blocks.insert(aggregate.id.to_string(), block.position);
@@ -201,9 +205,9 @@ impl World {
                 State::Pending,
             );
             let pending = self.rows[&block.position.number].state == State::Pending;
-            due.push(Due { block, pending });
+            due.push(DueBlock { block, pending });
         }
-        Answer::Due(due)
+        Answer::DueBlock(due)
     }
 
     fn mark(&mut self) {
@@ -226,13 +230,13 @@ impl World {
         }
         self.dispatcher.dispatch(self.now, |outgoing| {
             if self.rng.u8(..10) == 0 {
-                return Err(Failure::QueueFull);
+                return Err(DeliveryError::QueueFull);
             }
             let link = self
                 .links
                 .entry((outgoing.record.topic.to_string(), outgoing.partition));
             let sent = (
-                outgoing.ticket,
+                outgoing.delivery_id,
                 outgoing.record.position.number,
                 outgoing.mode,
             );
@@ -241,8 +245,8 @@ impl World {
         });
         for topic in std::mem::take(&mut self.lookups) {
             let lookup = match self.missing {
-                Some(missing) if missing == topic => Lookup::Unusable("missing".to_owned()),
-                _ => Lookup::Partitions(2),
+                Some(missing) if missing == topic => TopicLookup::Unusable("missing".to_owned()),
+                _ => TopicLookup::Partitions(2),
             };
             self.dispatcher.end_lookup(&topic, lookup, self.now);
         }
@@ -266,24 +270,25 @@ impl World {
             .queue
             .drain(..self.rng.usize(1..=link.queue.len()))
             .collect();
-        let pipelined = batch[0].2 == Mode::Pipelined;
+        let pipelined = batch[0].2 == SendMode::Pipelined;
         let outcome = if pipelined && link.gap && link.knows_producer {
-            Err(Failure::Interrupted("out of order".to_owned()))
+            Err(DeliveryError::Interrupted("out of order".to_owned()))
         } else if batch
             .iter()
             .any(|(_, position, _)| self.rows[position].refused)
         {
             link.gap |= pipelined;
             let (error, too_large) = ("refused".to_owned(), false);
-            Err(Failure::Refused { error, too_large })
+            Err(DeliveryError::Refused { error, too_large })
         } else {
             link.knows_producer |= pipelined;
             self.log
                 .extend(batch.iter().map(|(_, position, _)| position));
             Ok(())
         };
-        for (ticket, ..) in batch {
-            self.dispatcher.delivered(ticket, outcome.clone(), self.now);
+        for (delivery_id, ..) in batch {
+            self.dispatcher
+                .delivered(delivery_id, outcome.clone(), self.now);
         }
     }
 
@@ -366,9 +371,9 @@ fn under_any_faults_healthy_aggregates_flow_and_nothing_is_lost_or_reordered() {
 #[test]
 fn a_hole_is_asked_for_until_the_floor_has_passed_it() {
     let (mut dispatcher, now) = (Dispatcher::new(10, Vec::new()), Instant::now());
-    let at = |position: i64| Record {
+    let at = |position: i64| OutgoingRecord {
         position: position.into(),
-        ..Record::default()
+        ..OutgoingRecord::default()
     };
     dispatcher.begin_read(read(10, false));
     dispatcher.end_read(vec![at(1), at(3), at(4)], true, 0, now);
@@ -392,10 +397,10 @@ fn a_hole_is_asked_for_until_the_floor_has_passed_it() {
 
 #[test]
 fn the_floor_waits_for_every_transaction_that_may_have_drawn_a_position() {
-    let mut floor = Floor::default();
-    let mut observe = |drawn, fresh, oldest_running| {
-        floor.observe(Horizon {
-            drawn,
+    let mut low_watermark = LowWatermark::default();
+    let mut observe = |last_position, fresh, oldest_running| {
+        low_watermark.observe(Horizon {
+            last_position,
             fresh,
             oldest_running,
         })
@@ -409,19 +414,19 @@ fn the_floor_waits_for_every_transaction_that_may_have_drawn_a_position() {
 #[test]
 fn polls_are_quick_under_load_and_slow_down_to_the_interval_when_idle() {
     let (now, interval) = (Instant::now(), Duration::from_millis(250));
-    let mut pace = Pace::new(interval, 2000, now);
+    let mut schedule = PollSchedule::new(interval, 2000, now);
     let mut wait_after = |rows: usize, size: usize, complete| {
-        pace.begin_read(now);
-        pace.end_read(rows, rows * size, complete, now);
-        (pace.read_at.unwrap() - now, pace.limit)
+        schedule.begin_read(now);
+        schedule.end_read(rows, rows * size, complete, now);
+        (schedule.read_at.unwrap() - now, schedule.limit)
     };
     assert_eq!(wait_after(16, 600, false), (Duration::ZERO, 2000));
     assert_eq!(wait_after(3, 1 << 20, true), (Duration::from_millis(1), 4));
     let idle: Vec<_> = (0..20).map(|_| wait_after(0, 0, true).0).collect();
     assert!(idle.is_sorted() && idle[0] < Duration::from_millis(2));
     assert_eq!(idle.last(), Some(&interval));
-    pace.expect(now);
-    assert_eq!(pace.read_at, Some(now + Duration::from_millis(1)));
+    schedule.expect(now);
+    assert_eq!(schedule.read_at, Some(now + Duration::from_millis(1)));
 }
 
 #[test]
@@ -430,9 +435,9 @@ fn a_backlog_puts_off_the_read_from_the_head_but_not_for_ever() {
     // The last full read is at `behind`, if at all, and the one in question at `seconds`.
     let from_head = |behind: Option<u64>, seconds| {
         let at = |seconds| start + Duration::from_secs(seconds);
-        let mut pace = Pace::new(Duration::from_millis(100), 2000, start);
-        pace.end_read(2000, 2000, behind.is_none(), at(behind.unwrap_or(0)));
-        pace.begin_read(at(seconds)).from_head
+        let mut schedule = PollSchedule::new(Duration::from_millis(100), 2000, start);
+        schedule.end_read(2000, 2000, behind.is_none(), at(behind.unwrap_or(0)));
+        schedule.begin_read(at(seconds)).from_head
     };
     assert!(!from_head(None, 4) && from_head(None, 6));
     assert!(!from_head(Some(20), 21) && from_head(Some(20), 26));

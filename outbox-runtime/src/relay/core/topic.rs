@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::lane::Lane;
+use super::partition::PartitionQueue;
 
 /// A topic that is being created on demand is reported as unknown at first.
 const CREATION_GRACE: Duration = Duration::from_secs(3);
@@ -14,14 +14,14 @@ const MAX_BYTES_IN_FLIGHT: usize = 4 << 20;
 
 /// The cluster's answer about a topic.
 #[derive(Clone, Debug)]
-pub enum Lookup {
+pub enum TopicLookup {
     Partitions(usize),
     Unusable(String),
     Unreachable(String),
 }
 
 pub enum Route<'a> {
-    Lanes(&'a mut [Lane]),
+    Queues(&'a mut [PartitionQueue]),
     Unusable(&'a str),
     Wait,
 }
@@ -29,12 +29,12 @@ pub enum Route<'a> {
 pub struct Topic {
     pub name: String,
     /// One per partition; none until their count is known.
-    pub lanes: Vec<Lane>,
+    pub queues: Vec<PartitionQueue>,
     /// Per partition. librdkafka does not split a batch that the topic finds too large, and no
     /// batch is larger than what is in flight.
     pub max_bytes: usize,
     /// The partitions that were refusing records when the last producer ended.
-    wary: Vec<bool>,
+    last_rejected: Vec<bool>,
     unusable: Option<String>,
     first_denied_at: Option<Instant>,
     answered_at: Option<Instant>,
@@ -46,9 +46,9 @@ impl Topic {
     pub fn new(name: String) -> Self {
         Self {
             name,
-            lanes: Vec::new(),
+            queues: Vec::new(),
             max_bytes: MAX_BYTES_IN_FLIGHT,
-            wary: Vec::new(),
+            last_rejected: Vec::new(),
             unusable: None,
             first_denied_at: None,
             answered_at: None,
@@ -62,9 +62,9 @@ impl Topic {
     }
 
     pub fn route(&mut self, now: Instant) -> Route<'_> {
-        if !self.lanes.is_empty() {
+        if !self.queues.is_empty() {
             self.wanted |= !self.answered_within(REFRESH, now);
-            return Route::Lanes(&mut self.lanes);
+            return Route::Queues(&mut self.queues);
         }
         match &self.unusable {
             Some(why) if self.answered_within(ASK_AGAIN, now) => Route::Unusable(why),
@@ -77,7 +77,7 @@ impl Topic {
 
     /// Whether to ask the cluster now. If so, it is taken as asked.
     pub fn begin_lookup(&mut self, now: Instant) -> bool {
-        let stalled = || self.lanes.iter().any(|lane| lane.is_stalled(now));
+        let stalled = || self.queues.iter().any(|queue| queue.is_stalled(now));
         let due = !self.asking
             && (self.wanted && !self.answered_within(ASK_SOON, now)
                 || !self.answered_within(ASK_AGAIN, now) && stalled());
@@ -86,40 +86,40 @@ impl Topic {
     }
 
     /// Says whether the lanes no longer match the topic.
-    pub fn learn(&mut self, lookup: Lookup, now: Instant) -> bool {
+    pub fn learn(&mut self, lookup: TopicLookup, now: Instant) -> bool {
         (self.asking, self.wanted, self.answered_at) = (false, false, Some(now));
-        let answers = matches!(lookup, Lookup::Partitions(_));
-        for lane in &mut self.lanes {
-            lane.note_cluster(answers, now);
+        let answers = matches!(lookup, TopicLookup::Partitions(_));
+        for queue in &mut self.queues {
+            queue.note_cluster(answers, now);
         }
         self.unusable = None;
         match lookup {
-            Lookup::Partitions(count) => {
+            TopicLookup::Partitions(count) => {
                 self.first_denied_at = None;
-                if self.lanes.is_empty() {
-                    self.lanes.resize_with(count, Lane::default);
-                    for (lane, wary) in self.lanes.iter_mut().zip(&self.wary) {
-                        lane.wary = *wary;
+                if self.queues.is_empty() {
+                    self.queues.resize_with(count, PartitionQueue::default);
+                    for (queue, last_rejected) in self.queues.iter_mut().zip(&self.last_rejected) {
+                        queue.last_rejected = *last_rejected;
                     }
                 }
-                self.lanes.len() != count
+                self.queues.len() != count
             }
-            Lookup::Unusable(why) => {
+            TopicLookup::Unusable(why) => {
                 let first = *self.first_denied_at.get_or_insert(now);
                 self.unusable = (first + CREATION_GRACE <= now).then_some(why);
-                !self.lanes.is_empty()
+                !self.queues.is_empty()
             }
-            Lookup::Unreachable(_) => false,
+            TopicLookup::Unreachable(_) => false,
         }
     }
 
     /// Each partition that is stalled while the cluster is well, and what to say of it.
     pub fn stuck(&self) -> Vec<(usize, String)> {
         let stuck = self
-            .lanes
+            .queues
             .iter()
             .enumerate()
-            .filter(|(_, lane)| lane.is_stuck());
+            .filter(|(_, queue)| queue.is_stuck());
         let why = |partition| {
             let name = &self.name;
             format!(
@@ -132,12 +132,16 @@ impl Topic {
     }
 
     /// For a new producer, of which no partition knows.
-    pub fn take_lanes(&mut self) -> Vec<Lane> {
+    pub fn take_queues(&mut self) -> Vec<PartitionQueue> {
         self.asking = false;
-        if !self.lanes.is_empty() {
+        if !self.queues.is_empty() {
             self.answered_at = None;
-            self.wary = self.lanes.iter().map(|lane| lane.wary).collect();
+            self.last_rejected = self
+                .queues
+                .iter()
+                .map(|queue| queue.last_rejected)
+                .collect();
         }
-        std::mem::take(&mut self.lanes)
+        std::mem::take(&mut self.queues)
     }
 }

@@ -11,10 +11,10 @@ use sqlx::{Pool, Row as _};
 use super::reader::Reader;
 use super::{Db, EACH_OF_2, HORIZON, LOCK_TERM, NOW, Row, SERVER, after};
 use crate::admin::Blocked;
-use crate::relay::core::{Changes, Horizon, StoredBlock};
-use crate::relay::record::{Aggregate, Position};
-use crate::relay::source::Control;
-use crate::tables::Tables;
+use crate::relay::core::{BlockChanges, Horizon, StoredBlock};
+use crate::relay::record::{AggregateKey, Position};
+use crate::relay::source::LeaseStore;
+use crate::tables::TableNames;
 
 /// Before any real time, which tells the blocks of earlier terms from those of this one.
 const ADOPTED: &str = "'1970-01-01T00:00:00+00:00'";
@@ -22,7 +22,7 @@ const ADOPTED: &str = "'1970-01-01T00:00:00+00:00'";
 /// A table with our lease and blocks beside it.
 pub struct Store {
     pub pool: Pool<Db>,
-    pub tables: Tables,
+    pub tables: TableNames,
     pub reader: Reader,
 }
 
@@ -50,7 +50,7 @@ pub fn no_leader() -> String {
 }
 
 /// Matches the rows of the released aggregates, which are bound as `$2`.
-pub fn among_released(changes: &Changes) -> (String, String) {
+pub fn among_released(changes: &BlockChanges) -> (String, String) {
     let pairs = changes
         .released
         .iter()
@@ -64,7 +64,7 @@ pub fn among_released(changes: &Changes) -> (String, String) {
 }
 
 impl Store {
-    pub fn new(pool: Pool<Db>, tables: Tables) -> Self {
+    pub fn new(pool: Pool<Db>, tables: TableNames) -> Self {
         let reader = Reader::default();
         Self {
             pool,
@@ -101,7 +101,7 @@ impl Store {
              RETURNING aggregate_type, aggregate_id, position, attempts, event_id"
         );
         let block = |(kind, id, number, attempts, event_id): (String, String, i64, _, _)| {
-            let (aggregate, position) = (Aggregate::new(&kind, &id), Position::from(number));
+            let (aggregate, position) = (AggregateKey::new(&kind, &id), Position::from(number));
             (
                 StoredBlock {
                     aggregate,
@@ -120,7 +120,7 @@ impl Store {
             .collect())
     }
 
-    pub async fn add_blocks(&self, term: i64, changes: &Changes) -> sqlx::Result<()> {
+    pub async fn add_blocks(&self, term: i64, changes: &BlockChanges) -> sqlx::Result<()> {
         if changes.blocked.is_empty() {
             return Ok(());
         }
@@ -156,7 +156,7 @@ impl Store {
         query.execute(&self.pool).await.map(drop)
     }
 
-    pub async fn remove_blocks(&self, term: i64, changes: &Changes) -> sqlx::Result<()> {
+    pub async fn remove_blocks(&self, term: i64, changes: &BlockChanges) -> sqlx::Result<()> {
         if changes.released.is_empty() {
             return Ok(());
         }
@@ -171,7 +171,7 @@ impl Store {
 }
 
 #[async_trait]
-impl Control for Store {
+impl LeaseStore for Store {
     async fn acquire(&self, holder: &str, lease: Duration) -> sqlx::Result<Option<i64>> {
         let sql = format!(
             "UPDATE {{table_relay}} SET term = term + 1, holder = $1, server = {SERVER}, expires_at = {}
@@ -184,7 +184,12 @@ impl Control for Store {
         Ok(query.fetch_all(&self.pool).await?.pop())
     }
 
-    async fn renew(&self, term: i64, lease: Duration, drawn: i64) -> sqlx::Result<Option<Horizon>> {
+    async fn renew(
+        &self,
+        term: i64,
+        lease: Duration,
+        last_position: i64,
+    ) -> sqlx::Result<Option<Horizon>> {
         let sql = format!(
             "UPDATE {{table_relay}} SET expires_at = {} WHERE term = $1 AND server = {SERVER} RETURNING {HORIZON}",
             after("$2")
@@ -193,7 +198,7 @@ impl Control for Store {
             .bind(term)
             .bind(lease.as_secs_f64());
         let horizon = |(fresh, oldest_running)| Horizon {
-            drawn,
+            last_position,
             fresh,
             oldest_running,
         };

@@ -1,11 +1,11 @@
 use super::{Connection, Db};
 use crate::history::{HistoryRow, HistoryStore};
-use crate::tables::Tables;
+use crate::tables::TableNames;
 
 impl HistoryStore for Db {
     async fn counter(
         connection: &mut Connection,
-        tables: &Tables,
+        tables: &TableNames,
         (kind, id): (&str, &str),
     ) -> sqlx::Result<Option<(i64, String)>> {
         let sql = "SELECT sequence, CAST(latest AS text) FROM {table_counters}
@@ -16,7 +16,7 @@ impl HistoryStore for Db {
 
     async fn events_after(
         connection: &mut Connection,
-        tables: &Tables,
+        tables: &TableNames,
         (kind, id): (&str, &str),
         sequence: i64,
         limit: u16,

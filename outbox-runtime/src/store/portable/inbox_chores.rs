@@ -2,19 +2,19 @@
 
 use super::inbox_rows as rows;
 use super::{Connection, Db, Row};
-use crate::inbox::order::{Entry, State, Stream, Time};
+use crate::inbox::order::{Entry, State, StreamId, Time};
 use crate::inbox::store::ChoreStore;
 use crate::inbox::{Filter, Held, Skip};
-use crate::tables::Tables;
+use crate::tables::TableNames;
 use sqlx::{Row as _, query, query_scalar};
 
 impl ChoreStore for Db {
     async fn due_streams(
         connection: &mut Connection,
-        tables: &Tables,
+        tables: &TableNames,
         by: Time,
         limit: usize,
-    ) -> sqlx::Result<Vec<(Stream, Time)>> {
+    ) -> sqlx::Result<Vec<(StreamId, Time)>> {
         let sql = "SELECT stream, wake_at FROM {table_cursors} WHERE wake_at <= $1 ORDER BY wake_at LIMIT $2";
         let due = query(tables.sql(sql)).bind(by).bind(limit as i64);
         due.try_map(|row: Row| Ok((rows::stream(&row)?, row.try_get("wake_at")?)))
@@ -24,10 +24,10 @@ impl ChoreStore for Db {
 
     async fn holding_streams(
         connection: &mut Connection,
-        tables: &Tables,
-        after: &Stream,
+        tables: &TableNames,
+        after: &StreamId,
         limit: usize,
-    ) -> sqlx::Result<Vec<Stream>> {
+    ) -> sqlx::Result<Vec<StreamId>> {
         let sql = "SELECT DISTINCT stream FROM {table}
                    WHERE stream > $1 AND NOT (aside AND state IN ('dead', 'late'))
                    ORDER BY stream LIMIT $2";
@@ -39,9 +39,9 @@ impl ChoreStore for Db {
             .await
     }
 
-    async fn claim_letters(
+    async fn claim_dead_letters(
         connection: &mut Connection,
-        tables: &Tables,
+        tables: &TableNames,
         now: Time,
         lease: Time,
         limit: usize,
@@ -50,25 +50,25 @@ impl ChoreStore for Db {
         let due = query_scalar::<_, i64>(tables.sql(sql))
             .bind(now)
             .bind(limit as i64);
-        let mut letters = Vec::new();
+        let mut dead_letters = Vec::new();
         // One row at a time, since holding several without their streams' locks could deadlock.
         for id in due.fetch_all(&mut *connection).await? {
             let sql =
                 "UPDATE {table} SET letter_at = $1 WHERE id = $2 AND letter_at <= $3 RETURNING *";
             let claim = query(tables.sql(sql)).bind(lease).bind(id).bind(now);
-            letters.extend(
+            dead_letters.extend(
                 claim
                     .try_map(|row: Row| rows::entry(&row))
                     .fetch_all(&mut *connection)
                     .await?,
             );
         }
-        Ok(letters)
+        Ok(dead_letters)
     }
 
-    async fn letter_sent(
+    async fn mark_dead_letter_sent(
         connection: &mut Connection,
-        tables: &Tables,
+        tables: &TableNames,
         row: i64,
         lease: Time,
     ) -> sqlx::Result<()> {
@@ -84,7 +84,7 @@ impl ChoreStore for Db {
 
     async fn forget_seen(
         connection: &mut Connection,
-        tables: &Tables,
+        tables: &TableNames,
         before: Time,
         limit: usize,
     ) -> sqlx::Result<usize> {
@@ -100,7 +100,7 @@ impl ChoreStore for Db {
 
     async fn joined_at(
         connection: &mut Connection,
-        tables: &Tables,
+        tables: &TableNames,
         now: Time,
     ) -> sqlx::Result<Time> {
         let sql =
@@ -116,7 +116,7 @@ impl ChoreStore for Db {
 
     async fn count_held(
         connection: &mut Connection,
-        tables: &Tables,
+        tables: &TableNames,
     ) -> sqlx::Result<Vec<(State, u64)>> {
         query(tables.sql("SELECT state, count(*) FROM {table} GROUP BY state ORDER BY state"))
             .try_map(|row: Row| Ok((rows::state(&row)?, row.try_get::<i64, _>(1)?.unsigned_abs())))
@@ -126,7 +126,7 @@ impl ChoreStore for Db {
 
     async fn list_held(
         connection: &mut Connection,
-        tables: &Tables,
+        tables: &TableNames,
         filter: &Filter,
     ) -> sqlx::Result<Vec<Held>> {
         let sql = "SELECT * FROM {table}
@@ -152,7 +152,7 @@ impl ChoreStore for Db {
 
     async fn held_entry(
         connection: &mut Connection,
-        tables: &Tables,
+        tables: &TableNames,
         row: i64,
     ) -> sqlx::Result<Option<Entry>> {
         let one = query(tables.sql("SELECT * FROM {table} WHERE id = $1")).bind(row);
@@ -163,7 +163,7 @@ impl ChoreStore for Db {
 
     async fn list_skips(
         connection: &mut Connection,
-        tables: &Tables,
+        tables: &TableNames,
         limit: u32,
     ) -> sqlx::Result<Vec<Skip>> {
         query(tables.sql("SELECT * FROM {table_skips} ORDER BY id DESC LIMIT $1"))

@@ -2,7 +2,7 @@
 
 use super::Row;
 use crate::inbox::Record;
-use crate::inbox::order::{Entry, Excuse, Facts, State, Status, Stream, Time};
+use crate::inbox::order::{Entry, EntryStatus, EventMeta, SkipReason, State, StreamId, Time};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use sqlx::Row as _;
@@ -91,34 +91,34 @@ impl<'a, T> Given<'a, T> {
             .join(", ")
     }
 
-    pub fn status(self, status: fn(&T) -> &Status) -> Self {
+    pub fn status(self, status: fn(&T) -> &EntryStatus) -> Self {
         self.number("position", |row| status(row).position)
             .text("state", |row| status(row).state.as_str())
-            .flag("aside", |row| status(row).aside)
+            .flag("aside", |row| status(row).passed)
             .number("attempts", |row| i64::from(status(row).attempts))
             .text("reason", |row| status(row).reason.as_deref())
             .time("retry_at", |row| status(row).retry_at)
             .time("failed_at", |row| status(row).failed_at)
             .number("early_turn", |row| status(row).early_turn)
-            .text("excuse", |row| status(row).excuse.map(Excuse::as_str))
+            .text("excuse", |row| status(row).gap_skip.map(SkipReason::as_str))
             .time("unclaimed_at", |row| status(row).unclaimed_at)
     }
 }
 
-pub fn whole(entries: &[(Stream, Entry)]) -> Given<'_, (Stream, Entry)> {
+pub fn whole(entries: &[(StreamId, Entry)]) -> Given<'_, (StreamId, Entry)> {
     Given::new(entries)
         .status(|(_, entry)| &entry.status)
         .text("stream", |(stream, _)| stream.as_str())
         .time("received_at", |(_, entry)| entry.received_at)
-        .text("topic", |(_, entry)| &*entry.facts.topic)
-        .text("event_id", |(_, entry)| &*entry.facts.event_id)
-        .text("event_type", |(_, entry)| entry.facts.event_type.as_deref())
+        .text("topic", |(_, entry)| &*entry.meta.topic)
+        .text("event_id", |(_, entry)| &*entry.meta.event_id)
+        .text("event_type", |(_, entry)| entry.meta.event_type.as_deref())
         .text("aggregate_id", |(_, entry)| {
-            entry.facts.aggregate_id.as_deref()
+            entry.meta.aggregate_id.as_deref()
         })
-        .number("sequence", |(_, entry)| entry.facts.sequence)
-        .json("previous", |(_, entry)| entry.facts.previous.as_ref())
-        .number("occurred_ms", |(_, entry)| entry.facts.occurred_ms)
+        .number("sequence", |(_, entry)| entry.meta.sequence)
+        .json("previous", |(_, entry)| entry.meta.previous.as_ref())
+        .number("occurred_ms", |(_, entry)| entry.meta.occurred_ms)
         .number("record_partition", |(_, entry)| {
             i64::from(entry.record.partition)
         })
@@ -175,8 +175,8 @@ pub fn state(row: &Row) -> sqlx::Result<State> {
     State::named(name).ok_or_else(|| unreadable("state", format!("{name:?} is no state")))
 }
 
-pub fn stream(row: &Row) -> sqlx::Result<Stream> {
-    row.try_get("stream").map(Stream::stored)
+pub fn stream(row: &Row) -> sqlx::Result<StreamId> {
+    row.try_get("stream").map(StreamId::stored)
 }
 
 pub fn entry(row: &Row) -> sqlx::Result<Entry> {
@@ -186,7 +186,7 @@ pub fn entry(row: &Row) -> sqlx::Result<Entry> {
         row: row.try_get("id")?,
         received_at: row.try_get("received_at")?,
         envelope: None,
-        facts: Facts {
+        meta: EventMeta {
             topic: row.try_get("topic")?,
             event_id: row.try_get("event_id")?,
             event_type: row.try_get("event_type")?,
@@ -195,10 +195,10 @@ pub fn entry(row: &Row) -> sqlx::Result<Entry> {
             previous: json(row, "previous")?,
             occurred_ms: row.try_get("occurred_ms")?,
         },
-        status: Status {
+        status: EntryStatus {
             position: row.try_get("position")?,
             state: state(row)?,
-            aside: row.try_get("aside")?,
+            passed: row.try_get("aside")?,
             attempts: attempts
                 .try_into()
                 .map_err(|error| unreadable("attempts", error))?,
@@ -206,9 +206,9 @@ pub fn entry(row: &Row) -> sqlx::Result<Entry> {
             retry_at: row.try_get("retry_at")?,
             failed_at: row.try_get("failed_at")?,
             early_turn: row.try_get("early_turn")?,
-            excuse: row
+            gap_skip: row
                 .try_get::<Option<&str>, _>("excuse")?
-                .and_then(Excuse::named),
+                .and_then(SkipReason::named),
             unclaimed_at: row.try_get("unclaimed_at")?,
         },
         record: Arc::new(Record {

@@ -3,9 +3,9 @@
 use super::inbox::{FOR_UPDATE, SKIP_LOCKED, execute, for_each};
 use super::inbox_rows::{self as rows, Given};
 use super::{Connection, Db, Row};
-use crate::inbox::order::{Changes, Cursor, Entry, Stream, Time};
-use crate::inbox::store::{TurnStore, Written};
-use crate::tables::Tables;
+use crate::inbox::order::{Cursor, Entry, StreamId, Time, WriteSet};
+use crate::inbox::store::{Inserted, TurnStore};
+use crate::tables::TableNames;
 use sqlx::Row as _;
 use std::collections::HashMap;
 
@@ -13,9 +13,9 @@ use std::collections::HashMap;
 impl TurnStore for Db {
     async fn lock_streams(
         connection: &mut Connection,
-        tables: &Tables,
-        streams: &[&Stream],
-    ) -> sqlx::Result<HashMap<Stream, Cursor>> {
+        tables: &TableNames,
+        streams: &[&StreamId],
+    ) -> sqlx::Result<HashMap<StreamId, Cursor>> {
         // An upsert, since `FOR UPDATE` locks nothing where there is no row yet.
         let sql =
             "INSERT INTO {table_cursors} AS own (stream) SELECT stream FROM {given} WHERE true
@@ -26,9 +26,9 @@ impl TurnStore for Db {
 
     async fn lock_free_streams(
         connection: &mut Connection,
-        tables: &Tables,
-        streams: &[&Stream],
-    ) -> sqlx::Result<HashMap<Stream, Cursor>> {
+        tables: &TableNames,
+        streams: &[&StreamId],
+    ) -> sqlx::Result<HashMap<StreamId, Cursor>> {
         let sql = format!(
             "SELECT stream, progress FROM {{table_cursors}} WHERE stream = given.stream {FOR_UPDATE} {SKIP_LOCKED}"
         );
@@ -48,10 +48,10 @@ impl TurnStore for Db {
 
     async fn held_after(
         connection: &mut Connection,
-        tables: &Tables,
-        starts: &[(&Stream, (i64, i64))],
+        tables: &TableNames,
+        starts: &[(&StreamId, (i64, i64))],
         limit: usize,
-    ) -> sqlx::Result<Vec<(Stream, Entry)>> {
+    ) -> sqlx::Result<Vec<(StreamId, Entry)>> {
         let sql = format!(
             "SELECT * FROM {{table}}
              WHERE stream = given.stream AND (position, id) > (given.position, given.id)
@@ -70,15 +70,15 @@ impl TurnStore for Db {
 
     async fn seen_among(
         connection: &mut Connection,
-        tables: &Tables,
+        tables: &TableNames,
         entries: &[&Entry],
     ) -> sqlx::Result<Vec<(String, String)>> {
         // The limit keeps PostgreSQL from turning these look-ups into a scan.
         let sql = "SELECT topic, event_id FROM {table_seen}
                    WHERE topic = given.topic AND event_id = given.event_id LIMIT 1";
         let given = Given::new(entries)
-            .text("topic", |entry| &*entry.facts.topic)
-            .text("event_id", |entry| &*entry.facts.event_id);
+            .text("topic", |entry| &*entry.meta.topic)
+            .text("event_id", |entry| &*entry.meta.event_id);
         let seen = for_each(connection, tables, sql, given).await?;
         seen.iter()
             .map(|row| Ok((row.try_get(0)?, row.try_get(1)?)))
@@ -87,10 +87,10 @@ impl TurnStore for Db {
 
     async fn write_changes(
         connection: &mut Connection,
-        tables: &Tables,
-        changes: &Changes,
+        tables: &TableNames,
+        changes: &WriteSet,
         now: Time,
-    ) -> sqlx::Result<Written> {
+    ) -> sqlx::Result<Inserted> {
         write_cursors(connection, tables, changes, now).await?;
         let held = write_held(connection, tables, changes).await?;
 
@@ -100,9 +100,9 @@ impl TurnStore for Db {
             .flag("gap", |skip| skip.gap)
             .text("decided_by", |skip| skip.by.as_str())
             .text("stream", |skip| skip.stream.as_str())
-            .text("topic", |skip| &*skip.facts.topic)
-            .text("event_id", |skip| &*skip.facts.event_id)
-            .number("sequence", |skip| skip.facts.sequence)
+            .text("topic", |skip| &*skip.meta.topic)
+            .text("event_id", |skip| &*skip.meta.event_id)
+            .number("sequence", |skip| skip.meta.sequence)
             .text("detail", |skip| &*skip.detail);
         execute(connection, tables, sql, given).await?;
 
@@ -113,15 +113,15 @@ impl TurnStore for Db {
             .text("event_id", |(_, id)| &**id)
             .time("seen_at", |_| now);
         let seen = execute(connection, tables, sql, given).await?.len();
-        Ok(Written { held, seen })
+        Ok(Inserted { held, seen })
     }
 }
 
-fn names<'a>(streams: &'a [&'a Stream]) -> Given<'a, &'a Stream> {
+fn names<'a>(streams: &'a [&'a StreamId]) -> Given<'a, &'a StreamId> {
     Given::new(streams).text("stream", |stream| stream.as_str())
 }
 
-fn cursors(locked: &[Row]) -> sqlx::Result<HashMap<Stream, Cursor>> {
+fn cursors(locked: &[Row]) -> sqlx::Result<HashMap<StreamId, Cursor>> {
     locked
         .iter()
         .map(|row| Ok((rows::stream(row)?, rows::json(row, "progress")?)))
@@ -130,8 +130,8 @@ fn cursors(locked: &[Row]) -> sqlx::Result<HashMap<Stream, Cursor>> {
 
 async fn write_cursors(
     connection: &mut Connection,
-    tables: &Tables,
-    changes: &Changes,
+    tables: &TableNames,
+    changes: &WriteSet,
     now: Time,
 ) -> sqlx::Result<()> {
     // The rows exist. An upsert finds them through the index whatever the statistics say.
@@ -144,14 +144,14 @@ async fn write_cursors(
     execute(connection, tables, sql, given).await?;
 
     let sql = "DELETE FROM {table_cursors} WHERE stream IN (SELECT stream FROM {given})";
-    let given = Given::new(&changes.spent).text("stream", Stream::as_str);
+    let given = Given::new(&changes.idle_keys).text("stream", StreamId::as_str);
     execute(connection, tables, sql, given).await?;
 
     let sql =
         "INSERT INTO {table_cursors} ({names}) SELECT DISTINCT {names} FROM {given} WHERE true
                ON CONFLICT (stream) DO UPDATE SET wake_at = excluded.wake_at";
     let given = Given::new(&changes.woken)
-        .text("stream", Stream::as_str)
+        .text("stream", StreamId::as_str)
         .time("wake_at", |_| now);
     execute(connection, tables, sql, given).await?;
     Ok(())
@@ -160,8 +160,8 @@ async fn write_cursors(
 /// Returns how many of the events to insert were not held already.
 async fn write_held(
     connection: &mut Connection,
-    tables: &Tables,
-    changes: &Changes,
+    tables: &TableNames,
+    changes: &WriteSet,
 ) -> sqlx::Result<usize> {
     let sql = "DELETE FROM {table} WHERE id IN (SELECT id FROM {given})";
     execute(

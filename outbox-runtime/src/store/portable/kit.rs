@@ -2,7 +2,7 @@
 
 use super::inbox_rows::json;
 use super::{Connection, Db, Row, StoredId};
-use crate::tables::Tables;
+use crate::tables::TableNames;
 use crate::testing::published::KitStore;
 use crate::trace;
 use outbox_contracts::Envelope;
@@ -11,7 +11,7 @@ use sqlx::Row as _;
 impl KitStore for Db {
     async fn all_events(
         connection: &mut Connection,
-        tables: &Tables,
+        tables: &TableNames,
     ) -> sqlx::Result<Vec<Envelope<String>>> {
         let all = sqlx::query(tables.sql("SELECT * FROM {table} ORDER BY position"));
         all.try_map(envelope).fetch_all(connection).await

@@ -11,7 +11,7 @@ use uuid::Uuid;
 use super::control::Store;
 use super::source::PENDING;
 use super::{Db, Row, StoredId, after, among_rows};
-use crate::admin::{EventState, Filter, Ledger, PURGE_BATCH, Sent, StoredEvent};
+use crate::admin::{AdminStore, EventState, Filter, PURGE_BATCH, PublishedRow, StoredEvent};
 
 /// Takes its arguments from [`filtered`].
 const MATCHES: &str = "($1 IS NULL OR aggregate_type = $1 AND aggregate_id = $2)
@@ -50,7 +50,7 @@ fn in_state(state: Option<EventState>) -> &'static str {
 }
 
 #[async_trait]
-impl Ledger for Store {
+impl AdminStore for Store {
     async fn list(&self, filter: &Filter, limit: u32) -> sqlx::Result<Vec<StoredEvent>> {
         let state = in_state(filter.state);
         let sql = format!(
@@ -74,7 +74,7 @@ impl Ledger for Store {
     async fn published(
         &self,
         filter: &Filter,
-        each: &mut (dyn FnMut(Sent) + Send),
+        each: &mut (dyn FnMut(PublishedRow) + Send),
     ) -> sqlx::Result<()> {
         let sql = format!(
             "SELECT id, topic, partition_key, aggregate_type, aggregate_id, sequence, published_at, discarded
@@ -83,7 +83,7 @@ impl Ledger for Store {
         );
         let mut rows = filtered(self.tables.sql(&sql), filter).fetch(&self.pool);
         while let Some(row) = rows.try_next().await? {
-            each(Sent {
+            each(PublishedRow {
                 id: id_of(&row)?,
                 topic: row.try_get("topic")?,
                 key: row.try_get("partition_key")?,

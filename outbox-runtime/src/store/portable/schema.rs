@@ -2,7 +2,7 @@ use sqlx::SqlStr;
 
 use super::{Connection, Db};
 use crate::store::SchemaStore;
-use crate::tables::Tables;
+use crate::tables::TableNames;
 
 impl SchemaStore for Db {
     async fn run_script(connection: &mut Connection, script: SqlStr) -> sqlx::Result<()> {
@@ -12,7 +12,7 @@ impl SchemaStore for Db {
 
     async fn applied_version(
         connection: &mut Connection,
-        tables: &Tables,
+        tables: &TableNames,
         component: &str,
     ) -> sqlx::Result<i32> {
         let sql = "SELECT coalesce(max(version), 0) FROM {table_migrations} WHERE component = $1";

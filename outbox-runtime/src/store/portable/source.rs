@@ -12,12 +12,12 @@ use uuid::Uuid;
 use super::control::{Store, among_released, fence, in_term, no_leader};
 use super::reader::{self, BEFORE_MARK, position_among};
 use super::{Db, NOW, PAYLOAD_BYTES, Row, checks};
-use crate::admin::{Check, Ledger};
-use crate::relay::core::{Changes, Due, StoredBlock, Wanted};
-use crate::relay::record::{Position, Record};
-use crate::relay::source::{Backlog, Batch, Control, Discard, RelayStore, Source};
-use crate::relay::wire::{Stored, Wire};
-use crate::tables::Tables;
+use crate::admin::{AdminStore, Check};
+use crate::relay::core::{BlockChanges, DueBlock, ReadRequest, StoredBlock};
+use crate::relay::record::{OutgoingRecord, Position};
+use crate::relay::source::{Backlog, Discard, LeaseStore, OpenRelayStore, ReadBatch, RelayStore};
+use crate::relay::wire::{StoredRow, Wire};
+use crate::tables::TableNames;
 use crate::{Error, migrate, outbox};
 
 /// What the index of pending rows holds. A query uses it only if it says the same.
@@ -30,8 +30,8 @@ pub const COLUMNS: &str = "position, CAST(id AS text), topic, aggregate_type, ag
 
 /// Checking each column's type would cost as much as reading it, and the columns were checked at
 /// the start of the term.
-pub fn record(row: &Row, wire: &Wire) -> sqlx::Result<Record> {
-    Ok(wire.record(Stored {
+pub fn record(row: &Row, wire: &Wire) -> sqlx::Result<OutgoingRecord> {
+    Ok(wire.record(StoredRow {
         position: row.try_get_unchecked(0)?,
         id: row.try_get_unchecked(1)?,
         topic: row.try_get_unchecked(2)?,
@@ -53,8 +53,8 @@ pub fn record(row: &Row, wire: &Wire) -> sqlx::Result<Record> {
     }))
 }
 
-impl RelayStore for Db {
-    fn source(pool: Pool<Db>, tables: Tables) -> Arc<dyn Source> {
+impl OpenRelayStore for Db {
+    fn source(pool: Pool<Db>, tables: TableNames) -> Arc<dyn RelayStore> {
         Arc::new(Store::new(pool, tables))
     }
 }
@@ -70,16 +70,16 @@ impl Store {
 }
 
 #[async_trait]
-impl Source for Store {
-    fn tables(&self) -> &Tables {
+impl RelayStore for Store {
+    fn tables(&self) -> &TableNames {
         &self.tables
     }
 
-    fn control(&self) -> &dyn Control {
+    fn lease_store(&self) -> &dyn LeaseStore {
         self
     }
 
-    fn ledger(&self) -> Option<&dyn Ledger> {
+    fn ledger(&self) -> Option<&dyn AdminStore> {
         Some(self)
     }
 
@@ -94,8 +94,8 @@ impl Source for Store {
         .await
     }
 
-    async fn drawn(&self) -> sqlx::Result<i64> {
-        let sql = self.tables.sql(reader::DRAWN);
+    async fn last_position(&self) -> sqlx::Result<i64> {
+        let sql = self.tables.sql(reader::LAST_POSITION);
         sqlx::query_scalar(sql).fetch_one(&self.pool).await
     }
 
@@ -112,8 +112,8 @@ impl Source for Store {
         Ok(rows.into_iter().map(|(block, _)| block).collect())
     }
 
-    async fn read(&self, term: i64, wanted: Wanted, wire: &Wire) -> sqlx::Result<Batch> {
-        self.reader.read(self, term, &wanted, wire).await
+    async fn read(&self, term: i64, request: ReadRequest, wire: &Wire) -> sqlx::Result<ReadBatch> {
+        self.reader.read(self, term, &request, wire).await
     }
 
     async fn mark(&self, term: i64, positions: &[Position], delete: bool) -> sqlx::Result<()> {
@@ -138,7 +138,7 @@ impl Source for Store {
     }
 
     /// In an order that leaves no row held without a block, wherever it stops.
-    async fn store(&self, term: i64, changes: &Changes) -> sqlx::Result<()> {
+    async fn store(&self, term: i64, changes: &BlockChanges) -> sqlx::Result<()> {
         self.add_blocks(term, changes).await?;
         if !changes.held.is_empty() {
             let (among, fence) = (position_among(&changes.held), fence(term));
@@ -158,7 +158,12 @@ impl Source for Store {
         self.remove_blocks(term, changes).await
     }
 
-    async fn due(&self, term: i64, adopted_only: bool, limit: usize) -> sqlx::Result<Vec<Due>> {
+    async fn due(
+        &self,
+        term: i64,
+        adopted_only: bool,
+        limit: usize,
+    ) -> sqlx::Result<Vec<DueBlock>> {
         let blocks = self.take_due(term, adopted_only, limit).await?;
         if blocks.is_empty() {
             return Ok(Vec::new());
@@ -173,7 +178,7 @@ impl Source for Store {
         let rows = self.run_planned(&let_through).await?;
         let pending: sqlx::Result<HashSet<i64>> = rows.iter().map(|row| row.try_get(0)).collect();
         let pending = pending?;
-        let due = |(block, _): (StoredBlock, String)| Due {
+        let due = |(block, _): (StoredBlock, String)| DueBlock {
             pending: pending.contains(&block.position.number),
             block,
         };

@@ -27,7 +27,7 @@ mod source;
 mod writer;
 
 use super::{Database, Dialect};
-use crate::tables::Tables;
+use crate::tables::TableNames;
 
 // What `portable` is written against.
 type Db = sqlx::Postgres;
@@ -75,7 +75,7 @@ impl Dialect for Db {
         Ok(())
     }
 
-    async fn create_schema(connection: &mut Connection, tables: &Tables) -> sqlx::Result<()> {
+    async fn create_schema(connection: &mut Connection, tables: &TableNames) -> sqlx::Result<()> {
         let Some(schema) = tables.schema() else {
             return Ok(());
         };
@@ -93,7 +93,7 @@ impl Dialect for Db {
 
     async fn columns(
         connection: &mut Connection,
-        tables: &Tables,
+        tables: &TableNames,
         ending: &str,
     ) -> sqlx::Result<Vec<String>> {
         // Not to_regclass, whose cache may not yet know of a migration that we waited for.

@@ -12,13 +12,14 @@ use sqlx::Connection as _;
 use super::control::{Store, in_term};
 use super::source::{COLUMNS, PENDING, record};
 use super::{Connection, Row};
-use crate::relay::core::Wanted;
+use crate::relay::core::ReadRequest;
 use crate::relay::record::Position;
-use crate::relay::source::Batch;
+use crate::relay::source::ReadBatch;
 use crate::relay::wire::Wire;
-use crate::tables::Tables;
+use crate::tables::TableNames;
 
-pub const DRAWN: &str = "SELECT last_value - CAST(NOT is_called AS integer) FROM {table_position}";
+pub const LAST_POSITION: &str =
+    "SELECT last_value - CAST(NOT is_called AS integer) FROM {table_position}";
 
 /// Goes before a mark. One that a crash takes back costs only a repeat, so it need not wait for the
 /// disk or a replica.
@@ -74,27 +75,27 @@ impl Reader {
         &self,
         store: &Store,
         term: i64,
-        wanted: &Wanted,
+        request: &ReadRequest,
         wire: &Wire,
-    ) -> sqlx::Result<Batch> {
+    ) -> sqlx::Result<ReadBatch> {
         let mut connection = match self.replace(None) {
             Some(kept) if kept.term == term && kept.since.elapsed() < TRUSTED_FOR => {
                 kept.connection
             }
             _ => store.pool.acquire().await?.detach(),
         };
-        let mut rows = if wanted.backlog || wanted.from_head {
+        let mut rows = if request.backlog || request.from_head {
             // So the prepared plan is never older than the last read from the head.
             connection.clear_cached_statements().await?;
-            planned(&mut connection, &store.tables, term, wanted)
+            planned(&mut connection, &store.tables, term, request)
         } else {
-            prepared(&mut connection, &store.tables, term, wanted)
+            prepared(&mut connection, &store.tables, term, request)
         };
-        let mut batch = Batch::default();
+        let mut batch = ReadBatch::default();
         // To the end, or the statement would stay open until the next read.
         while let Some(row) = rows.try_next().await? {
-            if !batch.cut {
-                batch.push(record(&row, wire)?, wanted.limit);
+            if !batch.truncated {
+                batch.push(record(&row, wire)?, request.limit);
             }
         }
         drop(rows);
@@ -118,13 +119,13 @@ type Rows<'c> = BoxStream<'c, sqlx::Result<Row>>;
 /// For the few rows that are new since the last read, which cost less to fetch than to plan for.
 fn prepared<'c>(
     connection: &'c mut Connection,
-    tables: &Tables,
+    tables: &TableNames,
     term: i64,
-    wanted: &Wanted,
+    request: &ReadRequest,
 ) -> Rows<'c> {
-    let (firsts, lasts): (Vec<i64>, Vec<i64>) = wanted.ranges.iter().copied().unzip();
+    let (firsts, lasts): (Vec<i64>, Vec<i64>) = request.ranges.iter().copied().unzip();
     // The limit changes with the rows' size, and each value would be a statement of its own.
-    let limit = wanted.limit.next_power_of_two();
+    let limit = request.limit.next_power_of_two();
     // Subqueries hide the arrays' sizes, which would have each call planned anew.
     let sql = in_ranges("(SELECT $1)", "(SELECT $2)", term, limit);
     let query = sqlx::query(tables.sql(&sql)).bind(firsts).bind(lasts);
@@ -134,12 +135,12 @@ fn prepared<'c>(
 /// A plan that was made while the table was small would sort all of a backlog for each batch.
 fn planned<'c>(
     connection: &'c mut Connection,
-    tables: &Tables,
+    tables: &TableNames,
     term: i64,
-    wanted: &Wanted,
+    request: &ReadRequest,
 ) -> Rows<'c> {
-    let limit = wanted.limit;
-    let sql = if let [(first, last)] = wanted.ranges[..] {
+    let limit = request.limit;
+    let sql = if let [(first, last)] = request.ranges[..] {
         // The usual case, and quicker to plan.
         pending_where(
             &format!(
@@ -149,12 +150,12 @@ fn planned<'c>(
             limit,
         )
     } else {
-        let firsts = array(wanted.ranges.iter().map(|range| range.0));
-        let lasts = array(wanted.ranges.iter().map(|range| range.1));
+        let firsts = array(request.ranges.iter().map(|range| range.0));
+        let lasts = array(request.ranges.iter().map(|range| range.1));
         in_ranges(&firsts, &lasts, term, limit)
     };
     // Statistics from before a backlog would have all of it sorted for each batch.
-    let by_index = if wanted.backlog {
+    let by_index = if request.backlog {
         "SET LOCAL enable_sort = off;"
     } else {
         ""

@@ -1,8 +1,8 @@
 use sqlx::Transaction;
 
 use super::Db;
-use crate::tables::Tables;
-use crate::writer::{NewRow, Refusal, WriteStore, Written};
+use crate::tables::TableNames;
+use crate::writer::{AppendOutcome, NewEvent, Refusal, WriteStore};
 
 const APPEND: &str = "SELECT * FROM {table_append}($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)";
 
@@ -30,9 +30,9 @@ impl WriteStore for Db {
 
     async fn append(
         tx: &mut Transaction<'_, Db>,
-        tables: &Tables,
-        rows: &[NewRow],
-    ) -> sqlx::Result<Written> {
+        tables: &TableNames,
+        rows: &[NewEvent],
+    ) -> sqlx::Result<AppendOutcome> {
         let (outcome, numbers) = match rows {
             [row] => append_one(tx, tables, row).await?,
             rows => append_all(tx, tables, rows).await?,
@@ -51,8 +51,8 @@ impl WriteStore for Db {
 
 async fn append_one(
     tx: &mut Transaction<'_, Db>,
-    tables: &Tables,
-    row: &NewRow,
+    tables: &TableNames,
+    row: &NewEvent,
 ) -> sqlx::Result<(String, Vec<Option<i64>>)> {
     let plain = row.info.is_sequenced() && !row.id_given && row.expected.is_none();
     let (outcome, number) = sqlx::query_as(tables.sql(if plain { APPEND_PLAIN } else { APPEND }))
@@ -79,14 +79,14 @@ async fn append_one(
 
 async fn append_all(
     tx: &mut Transaction<'_, Db>,
-    tables: &Tables,
-    rows: &[NewRow],
+    tables: &TableNames,
+    rows: &[NewEvent],
 ) -> sqlx::Result<(String, Vec<Option<i64>>)> {
-    fn counter(row: &NewRow) -> Option<(&str, &str)> {
+    fn counter(row: &NewEvent) -> Option<(&str, &str)> {
         let aggregate = (row.info.aggregate_type(), row.aggregate_id.as_str());
         row.info.is_sequenced().then_some(aggregate)
     }
-    fn column<'r, T>(rows: &'r [NewRow], cell: impl Fn(&'r NewRow) -> T) -> Vec<T> {
+    fn column<'r, T>(rows: &'r [NewEvent], cell: impl Fn(&'r NewEvent) -> T) -> Vec<T> {
         rows.iter().map(cell).collect()
     }
 

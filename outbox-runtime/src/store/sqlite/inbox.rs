@@ -4,7 +4,7 @@ use super::inbox_rows::{Column, Given};
 use super::{Connection, Db, Row};
 use crate::inbox::store::InboxStore;
 use crate::store::Dialect;
-use crate::tables::Tables;
+use crate::tables::TableNames;
 use std::time::Duration;
 
 /// The transaction has locked the whole file.
@@ -34,7 +34,7 @@ impl InboxStore for Db {
 /// Runs `sql`, in which `{given}` is a table of the rows and `{names}` lists its columns.
 pub async fn execute<T: Sync>(
     connection: &mut Connection,
-    tables: &Tables,
+    tables: &TableNames,
     sql: &str,
     given: Given<'_, T>,
 ) -> sqlx::Result<Vec<Row>> {
@@ -67,7 +67,7 @@ pub async fn execute<T: Sync>(
 /// Runs the query `sql` for each row, whose columns it reads as `given.name`.
 pub async fn for_each<T: Sync>(
     connection: &mut Connection,
-    tables: &Tables,
+    tables: &TableNames,
     sql: &str,
     given: Given<'_, T>,
 ) -> sqlx::Result<Vec<Row>> {

@@ -26,7 +26,7 @@ mod source;
 mod writer;
 
 use super::{Database, Dialect};
-use crate::tables::Tables;
+use crate::tables::TableNames;
 
 // What `portable` is written against.
 type Db = sqlx::Sqlite;
@@ -68,13 +68,13 @@ impl Dialect for Db {
         Ok(())
     }
 
-    async fn create_schema(_: &mut Connection, _: &Tables) -> sqlx::Result<()> {
+    async fn create_schema(_: &mut Connection, _: &TableNames) -> sqlx::Result<()> {
         Ok(())
     }
 
     async fn columns(
         connection: &mut Connection,
-        tables: &Tables,
+        tables: &TableNames,
         ending: &str,
     ) -> sqlx::Result<Vec<String>> {
         sqlx::query_scalar("SELECT name FROM pragma_table_info($1) ORDER BY cid")

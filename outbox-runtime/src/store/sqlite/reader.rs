@@ -5,13 +5,13 @@ use futures_util::TryStreamExt;
 
 use super::control::{Store, in_term};
 use super::source::{COLUMNS, PENDING, record};
-use crate::relay::core::Wanted;
+use crate::relay::core::ReadRequest;
 use crate::relay::record::Position;
-use crate::relay::source::Batch;
+use crate::relay::source::ReadBatch;
 use crate::relay::wire::Wire;
 
 /// A rollback takes its positions back, and no reader sees them.
-pub const DRAWN: &str = "SELECT coalesce(max(position), 0) FROM {table}";
+pub const LAST_POSITION: &str = "SELECT coalesce(max(position), 0) FROM {table}";
 
 pub const BEFORE_MARK: &str = "";
 
@@ -38,9 +38,9 @@ impl Reader {
         &self,
         store: &Store,
         term: i64,
-        wanted: &Wanted,
+        request: &ReadRequest,
         wire: &Wire,
-    ) -> sqlx::Result<Batch> {
+    ) -> sqlx::Result<ReadBatch> {
         let in_term = in_term("$3");
         let sql = store.tables.sql(&format!(
             "SELECT {COLUMNS} FROM {{table}} INDEXED BY {{name_pending}}
@@ -48,9 +48,9 @@ impl Reader {
          ORDER BY position LIMIT $4"
         ));
         let mut connection = store.pool.acquire().await?;
-        let mut batch = Batch::default();
-        for (first, last) in &wanted.ranges {
-            let room = i64::try_from(wanted.limit - batch.records.len()).unwrap_or(i64::MAX);
+        let mut batch = ReadBatch::default();
+        for (first, last) in &request.ranges {
+            let room = i64::try_from(request.limit - batch.records.len()).unwrap_or(i64::MAX);
             let query = sqlx::query(sql.clone())
                 .bind(first)
                 .bind(last)
@@ -58,7 +58,7 @@ impl Reader {
                 .bind(room);
             let mut rows = query.fetch(&mut *connection);
             while let Some(row) = rows.try_next().await? {
-                if !batch.push(record(&row, wire)?, wanted.limit) {
+                if !batch.push(record(&row, wire)?, request.limit) {
                     return Ok(batch);
                 }
             }

@@ -2,8 +2,8 @@ use chrono::Utc;
 use sqlx::{Connection as _, Transaction};
 
 use super::{Connection, Db, StoredId};
-use crate::tables::Tables;
-use crate::writer::{NewRow, Refusal, WriteStore, Written};
+use crate::tables::TableNames;
+use crate::writer::{AppendOutcome, NewEvent, Refusal, WriteStore};
 
 impl WriteStore for Db {
     const OUTBOX_STEPS: &'static [&'static str] =
@@ -13,9 +13,9 @@ impl WriteStore for Db {
 
     async fn append(
         tx: &mut Transaction<'_, Db>,
-        tables: &Tables,
-        rows: &[NewRow],
-    ) -> sqlx::Result<Written> {
+        tables: &TableNames,
+        rows: &[NewEvent],
+    ) -> sqlx::Result<AppendOutcome> {
         // Also undoes a counter whose event was not written because the future was dropped.
         let mut savepoint = tx.begin().await?;
         let mut numbers = Vec::with_capacity(rows.len());
@@ -35,8 +35,8 @@ impl WriteStore for Db {
 
 async fn append_one(
     connection: &mut Connection,
-    tables: &Tables,
-    row: &NewRow,
+    tables: &TableNames,
+    row: &NewEvent,
 ) -> sqlx::Result<Result<Option<i64>, Refusal>> {
     let mut counter: Option<(i64, String)> = None;
     if row.info.is_sequenced() {

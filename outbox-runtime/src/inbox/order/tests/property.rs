@@ -1,8 +1,8 @@
 //! Random histories, arrival orders, repeats, failures, subscriptions and skips.
 
 use super::world::{World, history};
-use crate::inbox::failure::Kind;
-use crate::inbox::order::{Excuse, Facts, State};
+use crate::inbox::failure::FailureKind;
+use crate::inbox::order::{EventMeta, SkipReason, State};
 use fastrand::Rng;
 use std::collections::HashSet;
 
@@ -17,7 +17,7 @@ struct Run {
     seed: u64,
     random: Rng,
     producer: Producer,
-    events: Vec<Facts>,
+    events: Vec<EventMeta>,
     world: World,
     /// Ids in the order of their first arrival.
     delivered: Vec<String>,
@@ -64,17 +64,17 @@ impl Run {
     }
 
     /// Some of the events twice, in any order, in batches of any size.
-    fn batches(&mut self) -> Vec<Vec<Facts>> {
+    fn batches(&mut self) -> Vec<Vec<EventMeta>> {
         let mut records = self.events.clone();
         records.extend(self.events.iter().filter(|_| self.random.bool()).cloned());
         self.random.shuffle(&mut records);
         records
             .chunks(self.random.usize(1..6))
-            .map(<[Facts]>::to_vec)
+            .map(<[EventMeta]>::to_vec)
             .collect()
     }
 
-    fn deliver(&mut self, mut batch: Vec<Facts>) {
+    fn deliver(&mut self, mut batch: Vec<EventMeta>) {
         batch.retain(|event| self.world.rules.topics.contains(&event.topic));
         self.deliveries += batch.len();
         for event in &batch {
@@ -85,17 +85,17 @@ impl Run {
         self.world.arrive(&batch);
     }
 
-    fn plant_failures(&mut self, kinds: &[Kind]) {
+    fn plant_failures(&mut self, kinds: &[FailureKind]) {
         for event in &self.events {
             let count = if self.random.u8(..4) == 0 {
                 self.random.usize(1..4)
             } else {
                 0
             };
-            let planted: Vec<Kind> = (0..count)
+            let planted: Vec<FailureKind> = (0..count)
                 .map(|_| kinds[self.random.usize(..kinds.len())])
                 .collect();
-            if self.producer == Producer::Unsequenced && planted.contains(&Kind::TooEarly) {
+            if self.producer == Producer::Unsequenced && planted.contains(&FailureKind::TooEarly) {
                 self.excused.insert(event.event_id.clone());
             }
             self.world.fail(&event.event_id, &planted);
@@ -116,16 +116,16 @@ impl Run {
                     (_, State::Skipped) => {}
                     (0, _) => {
                         entry.status.state = State::Skipped;
-                        self.skipped.insert(entry.facts.event_id.clone());
+                        self.skipped.insert(entry.meta.event_id.clone());
                     }
-                    (1, _) => entry.status.excuse = Some(Excuse::Operator),
+                    (1, _) => entry.status.gap_skip = Some(SkipReason::Operator),
                     _ => {
                         self.excused
-                            .extend(entry.status.aside.then(|| entry.facts.event_id.clone()));
-                        entry.revive();
+                            .extend(entry.status.passed.then(|| entry.meta.event_id.clone()));
+                        entry.reset_attempts();
                     }
                 }
-                world.visit();
+                world.schedule();
             }
             _ => world.wait(self.random.i64(0..400)),
         }
@@ -147,7 +147,7 @@ impl Run {
             let held = world
                 .held
                 .iter()
-                .filter(|entry| entry.facts.event_id == *id)
+                .filter(|entry| entry.meta.event_id == *id)
                 .count();
             let expected = if self.skipped.contains(id) {
                 (0, held)
@@ -174,7 +174,7 @@ impl Run {
 fn any_arrival_order_with_repeats_and_failures_is_applied_once_and_in_order() {
     for seed in 0..1500 {
         let mut run = Run::new(seed);
-        run.plant_failures(&[Kind::Transient]);
+        run.plant_failures(&[FailureKind::Transient]);
         for batch in run.batches() {
             run.deliver(batch);
             run.world.wait(run.random.i64(0..3));
@@ -195,21 +195,25 @@ fn any_arrival_order_with_repeats_and_failures_is_applied_once_and_in_order() {
 fn under_any_subscriptions_policies_and_skips_each_event_is_applied_once_or_visibly_held() {
     for seed in 0..3000 {
         let mut run = Run::new(seed);
-        run.plant_failures(&[Kind::Transient, Kind::Permanent, Kind::TooEarly]);
+        run.plant_failures(&[
+            FailureKind::Transient,
+            FailureKind::Permanent,
+            FailureKind::TooEarly,
+        ]);
         // The second round is a replay, which also brings the topics that were added since.
         for batch in [run.batches(), run.batches()].concat() {
             run.deliver(batch);
             run.disturb();
             run.check_nothing_is_lost_doubled_or_reordered();
         }
-        run.world.visit();
+        run.world.schedule();
         (0..100).for_each(|_| run.world.wait(301));
         run.check_nothing_is_lost_doubled_or_reordered();
         let head = run
             .world
             .held
             .iter()
-            .find(|entry| !entry.status.is_dormant());
+            .find(|entry| !entry.status.needs_operator());
         let explained = head.is_none_or(|entry| entry.status.state != State::Parked);
         assert!(explained, "seed {seed}: {:?}", run.world.states());
     }

@@ -2,24 +2,24 @@
 
 use super::world::{World, history};
 use crate::inbox::Retry;
-use crate::inbox::failure::Kind;
+use crate::inbox::failure::FailureKind;
 use crate::inbox::order::State::{Dead, Early, Late, Parked, Retrying, Skipped, Stalled};
-use crate::inbox::order::{Excuse, Facts, Time};
+use crate::inbox::order::{EventMeta, SkipReason, Time};
 use chrono::TimeDelta;
 use std::time::Duration;
 
-fn counted(sequence: i64) -> Facts {
-    Facts {
+fn counted(sequence: i64) -> EventMeta {
+    EventMeta {
         sequence: Some(sequence),
         ..unsequenced(&sequence.to_string())
     }
 }
 
-fn unsequenced(id: &str) -> Facts {
-    Facts {
+fn unsequenced(id: &str) -> EventMeta {
+    EventMeta {
         topic: "a".to_owned(),
         event_id: id.to_owned(),
-        ..Facts::default()
+        ..EventMeta::default()
     }
 }
 
@@ -55,8 +55,8 @@ fn a_gap_is_skipped_only_once_the_group_has_caught_up_and_its_event_is_then_late
 
     world.arrive(&events);
     assert_eq!((world.states(), world.repeats), (vec![("a2", Late)], 2));
-    world.entry("a2").revive();
-    world.visit();
+    world.entry("a2").reset_attempts();
+    world.schedule();
     world.arrive(&events);
     assert_eq!(world.applied, ["a1", "a3", "a2"]);
     assert_eq!(world.states(), []);
@@ -87,26 +87,32 @@ fn joining_skips_each_gap_in_old_history_lowest_first_and_none_in_new() {
     world.wait(1);
     assert_eq!(world.applied, ["b2", "b4", "b6"]);
     assert_eq!(world.states(), [("b8", Parked)]);
-    assert!(world.skips.iter().map(|skip| skip.by).eq([Excuse::Join; 3]));
+    assert!(
+        world
+            .skips
+            .iter()
+            .map(|skip| skip.by)
+            .eq([SkipReason::Join; 3])
+    );
 }
 
 #[test]
 fn numbers_used_again_after_a_restore_are_late_even_with_one_time_for_all() {
     let (mut world, old) = (World::new("a", true), history("aaa"));
-    let again = |facts: &Facts| Facts {
-        event_id: format!("new-{}", facts.event_id),
+    let again = |meta: &EventMeta| EventMeta {
+        event_id: format!("new-{}", meta.event_id),
         occurred_ms: Some(99),
-        ..facts.clone()
+        ..meta.clone()
     };
-    let new: Vec<Facts> = old.iter().map(again).collect();
+    let new: Vec<EventMeta> = old.iter().map(again).collect();
     world.arrive(&old);
     new.iter().for_each(|event| world.arrive([event]));
     assert_eq!(
         world.states(),
         [("new-a1", Late), ("new-a2", Late), ("new-a3", Late)]
     );
-    world.entry("new-a3").revive();
-    world.visit();
+    world.entry("new-a3").reset_attempts();
+    world.schedule();
     world.arrive(old.iter().chain(&new));
     assert_eq!(world.applied, ["a1", "a2", "a3", "new-a3"]);
     assert_eq!(world.held.len(), 2);
@@ -143,7 +149,7 @@ fn an_instance_without_a_topic_leaves_its_events_to_one_with_it_and_then_reports
     world.subscribe("ab");
     world
         .failures
-        .insert("b4".to_owned(), [Kind::Transient].into());
+        .insert("b4".to_owned(), [FailureKind::Transient].into());
     world.wait(0);
     assert_eq!(world.applied, ["a1", "b2", "a3"]);
 
@@ -158,7 +164,7 @@ fn an_instance_without_a_topic_leaves_its_events_to_one_with_it_and_then_reports
 fn retries_come_after_1_2_4_8_and_16_seconds_and_then_the_event_is_dead() {
     let (mut world, events) = (World::new("a", true), history("aa"));
     world.rules.retry = Retry::default().jitter(false);
-    world.fail("a1", &[Kind::Transient; 6]);
+    world.fail("a1", &[FailureKind::Transient; 6]);
     world.arrive(&events);
     for seconds in [1, 2, 4, 8, 16] {
         assert_eq!(world.states(), [("a1", Retrying), ("a2", Parked)]);
@@ -170,7 +176,7 @@ fn retries_come_after_1_2_4_8_and_16_seconds_and_then_the_event_is_dead() {
         (vec![("a1", Dead), ("a2", Parked)], None)
     );
     world.rules.go_on_after_dead = true;
-    world.visit();
+    world.schedule();
     assert_eq!(world.applied, ["a2"]);
     assert_eq!(world.states(), [("a1", Dead)]);
 }
@@ -194,8 +200,8 @@ fn a_handler_can_name_any_delay() {
     world.fail(
         "a1",
         &[
-            Kind::After(Duration::from_secs(90)),
-            Kind::After(Duration::MAX),
+            FailureKind::After(Duration::from_secs(90)),
+            FailureKind::After(Duration::MAX),
         ],
     );
     world.arrive(&history("a"));
@@ -209,7 +215,7 @@ fn a_handler_can_name_any_delay() {
 #[test]
 fn an_early_event_is_tried_after_each_that_passes_it_without_using_up_attempts() {
     let mut world = World::new("a", false);
-    world.fail("early", &[Kind::TooEarly; 10]);
+    world.fail("early", &[FailureKind::TooEarly; 10]);
     world.arrive([&unsequenced("early")]);
     for number in 0..9 {
         world.arrive([&unsequenced(&number.to_string())]);
@@ -224,7 +230,7 @@ fn an_early_event_is_tried_after_each_that_passes_it_without_using_up_attempts()
 #[test]
 fn an_event_that_stays_early_dies_without_blocking_its_key() {
     let mut world = World::new("a", false);
-    world.fail("early", &[Kind::TooEarly; 6]);
+    world.fail("early", &[FailureKind::TooEarly; 6]);
     world.arrive([&unsequenced("early")]);
     (0..5).for_each(|_| world.wait(30));
     world.arrive([&unsequenced("needed")]);

@@ -1,7 +1,7 @@
 //! The cursor's JSON is a stored format. Its fields all have defaults, so a renamed key would not
 //! fail to load: it would reset every cursor.
 
-use crate::inbox::order::{Cursor, Facts, Rules};
+use crate::inbox::order::{Cursor, EventMeta, Rules};
 
 /// As the first release writes it, with every key in use.
 const STORED: &str = concat!(
@@ -19,13 +19,13 @@ fn a_stored_cursor_is_read_whole() {
 
 #[test]
 fn each_key_keeps_its_meaning() {
-    let event = |topic: &str, id: &str, sequence| Facts {
+    let event = |topic: &str, id: &str, sequence| EventMeta {
         topic: topic.to_owned(),
         event_id: id.to_owned(),
         sequence: Some(sequence),
-        ..Facts::default()
+        ..EventMeta::default()
     };
-    let after_a_gap = Facts {
+    let after_a_gap = EventMeta {
         previous: Some([("a".to_owned(), 2)].into()),
         occurred_ms: Some(1_700_000_000_000),
         ..event("a", "a3", 3)

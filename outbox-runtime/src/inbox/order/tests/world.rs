@@ -1,9 +1,9 @@
 //! One stream with its tables in memory, on a clock that moves only when told.
 
-use crate::inbox::failure::{Failure, Kind};
+use crate::inbox::failure::{FailureKind, HandlerFailure};
 use crate::inbox::order::{
-    Changes, Context, Cursor, Entry, Facts, Outcome, Rules, Skipped, State, Step, Stream, Time,
-    Turn,
+    Cursor, DecisionContext, Entry, EventMeta, Outcome, Rules, Sequencer, Skipped, State, Step,
+    StreamId, Time, WriteSet,
 };
 use chrono::TimeDelta;
 use std::collections::{BTreeMap, HashMap, VecDeque};
@@ -17,7 +17,7 @@ pub struct World {
     /// How many events a transaction may handle.
     pub budget: usize,
     /// How the handler fails for an event id, one entry for each call.
-    pub failures: HashMap<String, VecDeque<Kind>>,
+    pub failures: HashMap<String, VecDeque<FailureKind>>,
     pub applied: Vec<String>,
     pub repeats: u64,
     pub skips: Vec<Skipped>,
@@ -25,24 +25,24 @@ pub struct World {
     pub wake: Option<Time>,
     /// As stored.
     pub cursor: Option<String>,
-    stream: Stream,
+    stream: StreamId,
     seen: Vec<(String, String)>,
     rows: i64,
 }
 
 /// An aggregate's history, with one topic for each letter. Ids are the letter and the sequence.
-pub fn history(topics: &str) -> Vec<Facts> {
+pub fn history(topics: &str) -> Vec<EventMeta> {
     let mut latest = BTreeMap::new();
     let event = |(sequence, topic): (i64, char)| {
         let previous = Some(latest.clone());
         latest.insert(topic.to_string(), sequence);
-        Facts {
+        EventMeta {
             topic: topic.to_string(),
             event_id: format!("{topic}{sequence}"),
             sequence: Some(sequence),
             previous,
             occurred_ms: Some(sequence),
-            ..Facts::default()
+            ..EventMeta::default()
         }
     };
     (1..).zip(topics.chars()).map(event).collect()
@@ -65,9 +65,9 @@ impl World {
             wake: None,
             cursor: None,
             stream: if sequenced {
-                Stream::aggregate("s", "t", "1")
+                StreamId::aggregate("s", "t", "1")
             } else {
-                Stream::key(b"1")
+                StreamId::key(b"1")
             },
             seen: Vec::new(),
             rows: 0,
@@ -80,18 +80,18 @@ impl World {
         self.rules.topics = topics.chars().map(String::from).collect();
     }
 
-    pub fn fail(&mut self, id: &str, kinds: &[Kind]) {
+    pub fn fail(&mut self, id: &str, kinds: &[FailureKind]) {
         self.failures
             .insert(id.to_owned(), kinds.iter().copied().collect());
     }
 
-    pub fn arrive<'a>(&mut self, events: impl IntoIterator<Item = &'a Facts>) {
-        let entry = |facts: &Facts| Entry::arrived(facts.clone(), Default::default(), self.now);
+    pub fn arrive<'a>(&mut self, events: impl IntoIterator<Item = &'a EventMeta>) {
+        let entry = |meta: &EventMeta| Entry::arrived(meta.clone(), Default::default(), self.now);
         let mut arrivals = events.into_iter().map(entry).collect();
         while self.transaction(std::mem::take(&mut arrivals)) {}
     }
 
-    pub fn visit(&mut self) {
+    pub fn schedule(&mut self) {
         self.arrive([]);
     }
 
@@ -99,37 +99,37 @@ impl World {
     pub fn wait(&mut self, seconds: i64) {
         self.now += TimeDelta::seconds(seconds);
         if self.wake.is_some_and(|wake| wake <= self.now) {
-            self.visit();
+            self.schedule();
         }
     }
 
     pub fn entry(&mut self, id: &str) -> &mut Entry {
         self.held
             .iter_mut()
-            .find(|entry| entry.facts.event_id == id)
+            .find(|entry| entry.meta.event_id == id)
             .expect(id)
     }
 
     pub fn states(&self) -> Vec<(&str, State)> {
         self.held
             .iter()
-            .map(|entry| (&*entry.facts.event_id, entry.status.state))
+            .map(|entry| (&*entry.meta.event_id, entry.status.state))
             .collect()
     }
 
     fn transaction(&mut self, arrivals: Vec<Entry>) -> bool {
         let rules = self.rules.clone();
-        let context = Context {
+        let context = DecisionContext {
             rules: &rules,
             now: self.now,
             caught_up: self.caught_up,
             joined: self.joined,
             seed: 7,
         };
-        let mut changes = Changes::default();
+        let mut changes = WriteSet::default();
         changes.seen.learn(self.seen.clone());
         let cursor: Cursor = serde_json::from_str(self.cursor.as_deref().unwrap_or("{}")).unwrap();
-        let mut turn = Turn::new(
+        let mut sequencer = Sequencer::new(
             self.stream.clone(),
             cursor,
             arrivals,
@@ -138,32 +138,35 @@ impl World {
         );
         let mut steps = 0;
         while steps < self.budget {
-            match turn.next(&context, &mut changes) {
+            match sequencer.next(&context, &mut changes) {
                 Step::Finished => break,
                 Step::Load => {
                     let after = |entry: &&Entry| {
-                        (entry.status.position, entry.row.unwrap()) > turn.loaded_to()
+                        (entry.status.position, entry.row.unwrap()) > sequencer.loaded_to()
                     };
-                    let live = self.held.iter().filter(|entry| !entry.status.is_dormant());
+                    let live = self
+                        .held
+                        .iter()
+                        .filter(|entry| !entry.status.needs_operator());
                     let page: Vec<Entry> = live.filter(after).take(self.page).cloned().collect();
                     let last = page.len() < self.page;
-                    turn.load(page, last, &mut changes);
+                    sequencer.load(page, last, &mut changes);
                 }
                 Step::Handle => {
                     steps += 1;
-                    let outcome = self.handle(&turn.current().unwrap().facts.event_id);
-                    turn.settle(outcome, &context, &mut changes);
+                    let outcome = self.handle(&sequencer.current().unwrap().meta.event_id);
+                    sequencer.record_outcome(outcome, &context, &mut changes);
                 }
             }
         }
-        let again = turn.finish(self.now, &mut changes);
+        let again = sequencer.finish(self.now, &mut changes);
         self.write(changes);
         again
     }
 
     fn handle(&mut self, id: &str) -> Outcome {
         if let Some(kind) = self.failures.get_mut(id).and_then(VecDeque::pop_front) {
-            return Outcome::Failed(Failure {
+            return Outcome::Failed(HandlerFailure {
                 kind,
                 message: "refused".to_owned(),
             });
@@ -172,7 +175,7 @@ impl World {
         Outcome::Applied
     }
 
-    fn write(&mut self, mut changes: Changes) {
+    fn write(&mut self, mut changes: WriteSet) {
         let cursor = changes.cursors.pop();
         self.wake = cursor.as_ref().and_then(|(_, _, wake)| *wake);
         self.cursor = cursor.map(|(_, cursor, _)| serde_json::to_string(&cursor).unwrap());
@@ -186,7 +189,7 @@ impl World {
             if self
                 .held
                 .iter()
-                .any(|held| held.facts.identity() == entry.facts.identity())
+                .any(|held| held.meta.identity() == entry.meta.identity())
             {
                 self.repeats += 1;
             } else {

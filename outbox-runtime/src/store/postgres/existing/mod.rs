@@ -16,13 +16,13 @@ use self::fragments::Fragments;
 use self::read::Span;
 use super::control::{BlockRow, Store, no_leader};
 use super::{Db, Row, checks};
-use crate::admin::{Check, Ledger};
+use crate::admin::{AdminStore, Check};
 use crate::existing::{Column, ExistingTable, Layout};
-use crate::relay::core::{Changes, Due, StoredBlock, Wanted};
-use crate::relay::record::{Aggregate, Position, Record};
-use crate::relay::source::{Backlog, Batch, Control, Discard, Source};
+use crate::relay::core::{BlockChanges, DueBlock, ReadRequest, StoredBlock};
+use crate::relay::record::{AggregateKey, OutgoingRecord, Position};
+use crate::relay::source::{Backlog, Discard, LeaseStore, ReadBatch, RelayStore};
 use crate::relay::wire::Wire;
-use crate::tables::Tables;
+use crate::tables::TableNames;
 use crate::{Error, migrate, outbox};
 
 pub struct Existing {
@@ -63,22 +63,22 @@ impl Existing {
         format!("'{{{}}}'::{}[]", ids.join(","), self.sql.id_type)
     }
 
-    fn record(&self, row: &Row) -> sqlx::Result<Record> {
+    fn record(&self, row: &Row) -> sqlx::Result<OutgoingRecord> {
         let (id, event_type): (String, String) = (row.try_get(1)?, row.try_get(5)?);
         let topic = self.table.routes.get(&event_type);
-        Ok(Record {
+        Ok(OutgoingRecord {
             position: self.position(row.try_get(0)?, &id),
             id,
             event_id: row.try_get(2)?,
-            aggregate: Aggregate::new(row.try_get(3)?, row.try_get(4)?),
-            flaw: topic.is_none().then(|| {
+            aggregate: AggregateKey::new(row.try_get(3)?, row.try_get(4)?),
+            invalid: topic.is_none().then(|| {
                 format!("event type {event_type:?} has no route; restart the relay with one, or discard the event")
             }),
             topic: topic.map(Into::into).unwrap_or_default(),
             event_type: event_type.into(),
             key: row.try_get::<Option<&str>, _>(6)?.map(Into::into),
             value: row.try_get::<Option<String>, _>(7)?.map(String::into_bytes),
-            ..Record::default()
+            ..OutgoingRecord::default()
         })
     }
 
@@ -116,16 +116,16 @@ impl Existing {
 }
 
 #[async_trait]
-impl Source for Existing {
-    fn tables(&self) -> &Tables {
+impl RelayStore for Existing {
+    fn tables(&self) -> &TableNames {
         &self.store.tables
     }
 
-    fn control(&self) -> &dyn Control {
+    fn lease_store(&self) -> &dyn LeaseStore {
         &self.store
     }
 
-    fn ledger(&self) -> Option<&dyn Ledger> {
+    fn ledger(&self) -> Option<&dyn AdminStore> {
         None
     }
 
@@ -143,7 +143,7 @@ impl Source for Existing {
     }
 
     /// Its writers promise nothing about positions, so every read starts from the head.
-    async fn drawn(&self) -> sqlx::Result<i64> {
+    async fn last_position(&self) -> sqlx::Result<i64> {
         Ok(i64::MAX)
     }
 
@@ -153,8 +153,8 @@ impl Source for Existing {
         Ok(rows.into_iter().map(|row| self.block(row)).collect())
     }
 
-    async fn read(&self, term: i64, wanted: Wanted, _: &Wire) -> sqlx::Result<Batch> {
-        self.read_next(term, &wanted).await
+    async fn read(&self, term: i64, request: ReadRequest, _: &Wire) -> sqlx::Result<ReadBatch> {
+        self.read_next(term, &request).await
     }
 
     async fn mark(&self, _: i64, positions: &[Position], _: bool) -> sqlx::Result<()> {
@@ -169,7 +169,7 @@ impl Source for Existing {
         Ok(())
     }
 
-    async fn store(&self, term: i64, changes: &Changes) -> sqlx::Result<()> {
+    async fn store(&self, term: i64, changes: &BlockChanges) -> sqlx::Result<()> {
         self.store.add_blocks(term, changes).await?;
         if !changes.released.is_empty() {
             self.replace_span(None);
@@ -177,7 +177,12 @@ impl Source for Existing {
         self.store.remove_blocks(term, changes).await
     }
 
-    async fn due(&self, term: i64, adopted_only: bool, limit: usize) -> sqlx::Result<Vec<Due>> {
+    async fn due(
+        &self,
+        term: i64,
+        adopted_only: bool,
+        limit: usize,
+    ) -> sqlx::Result<Vec<DueBlock>> {
         let rows = self.store.take_due(term, adopted_only, limit).await?;
         let blocks: Vec<_> = rows.into_iter().map(|row| self.block(row)).collect();
         if blocks.is_empty() {
@@ -201,7 +206,7 @@ impl Source for Existing {
         {
             found.insert(self.position(row.try_get(0)?, row.try_get(1)?));
         }
-        let due = |block: StoredBlock| Due {
+        let due = |block: StoredBlock| DueBlock {
             pending: found.contains(&block.position),
             block,
         };

@@ -8,8 +8,8 @@ use sqlx::Row as _;
 use super::Existing;
 use super::fragments::Fragments;
 use crate::existing::Layout;
-use crate::relay::core::Wanted;
-use crate::relay::source::{Batch, Source};
+use crate::relay::core::ReadRequest;
+use crate::relay::source::{ReadBatch, RelayStore};
 use crate::store::postgres::control::in_term;
 
 const SPAN_ROWS: usize = 50_000;
@@ -22,14 +22,18 @@ const SPAN_ROWS: usize = 50_000;
 pub type Span = (i64, i64);
 
 impl Existing {
-    pub(super) async fn read_next(&self, term: i64, wanted: &Wanted) -> sqlx::Result<Batch> {
+    pub(super) async fn read_next(
+        &self,
+        term: i64,
+        request: &ReadRequest,
+    ) -> sqlx::Result<ReadBatch> {
         let Fragments { id, pending, .. } = &self.sql;
-        let (taken, in_term, held) = (self.ids(&wanted.taken), in_term(term), self.sql.held());
+        let (taken, in_term, held) = (self.ids(&request.taken), in_term(term), self.sql.held());
         let sendable = format!(
             "FROM {{table}} e WHERE {pending} AND {id} <> ALL ({taken}) AND {in_term} AND NOT {held}"
         );
         if self.table.layout != Layout::V1 {
-            return self.fetch(&sendable, wanted.limit).await;
+            return self.fetch(&sendable, request.limit).await;
         }
         let within =
             |(first, last): Span| format!("{sendable} AND {id} BETWEEN {first} AND {last}");
@@ -40,13 +44,13 @@ impl Existing {
                 span = self.find_span(&sendable).await?;
             }
             let Some(current) = span.take() else {
-                return Ok(Batch::default());
+                return Ok(ReadBatch::default());
             };
-            let mut batch = self.fetch(&within(current), wanted.limit).await?;
+            let mut batch = self.fetch(&within(current), request.limit).await?;
             if is_fresh || !batch.records.is_empty() {
-                self.replace_span(batch.cut.then_some(current));
+                self.replace_span(batch.truncated.then_some(current));
                 // More may lie beyond an old span.
-                batch.cut |= !is_fresh;
+                batch.truncated |= !is_fresh;
                 return Ok(batch);
             }
         }
@@ -73,11 +77,11 @@ impl Existing {
         Ok(Option::zip(row.try_get(0)?, row.try_get(1)?))
     }
 
-    async fn fetch(&self, from: &str, limit: usize) -> sqlx::Result<Batch> {
+    async fn fetch(&self, from: &str, limit: usize) -> sqlx::Result<ReadBatch> {
         let Fragments { columns, order, .. } = &self.sql;
         let sql = format!("SELECT {columns} {from} ORDER BY {order} LIMIT {limit}");
         let mut rows = sqlx::raw_sql(self.tables().sql(&sql)).fetch(&self.store.pool);
-        let mut batch = Batch::default();
+        let mut batch = ReadBatch::default();
         while let Some(row) = rows.try_next().await? {
             if !batch.push(self.record(&row)?, limit) {
                 break;

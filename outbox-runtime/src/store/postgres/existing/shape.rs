@@ -5,7 +5,7 @@ use super::fragments::Fragments;
 use crate::Error;
 use crate::admin::Check;
 use crate::existing::{Column, Layout};
-use crate::relay::source::Source;
+use crate::relay::source::RelayStore;
 use crate::store::Dialect;
 use crate::store::postgres::Db;
 

@@ -9,14 +9,14 @@ use rdkafka::producer::{FutureProducer, FutureRecord};
 use std::sync::OnceLock;
 use std::time::Duration;
 
-pub struct Postbox {
+pub struct DlqProducer {
     kafka: Kafka,
     group: String,
     /// Made for the first letter, since most inboxes never send one.
     producer: OnceLock<FutureProducer<Diagnostics>>,
 }
 
-impl Postbox {
+impl DlqProducer {
     pub fn new(kafka: Kafka, group: &str) -> Self {
         Self {
             kafka,
@@ -51,9 +51,9 @@ impl Postbox {
                 headers.insert(Header { key, value })
             });
         let topic = format!("{}.dlq", record.topic);
-        let mut letter = FutureRecord::<[u8], [u8]>::to(&topic).headers(headers);
-        (letter.key, letter.payload) = (record.key(), record.value());
-        let sent = self.producer()?.send(letter, Duration::ZERO).await;
+        let mut dead_letter = FutureRecord::<[u8], [u8]>::to(&topic).headers(headers);
+        (dead_letter.key, dead_letter.payload) = (record.key(), record.value());
+        let sent = self.producer()?.send(dead_letter, Duration::ZERO).await;
         sent.map(drop).map_err(|(error, _)| error.to_string())
     }
 
@@ -78,7 +78,7 @@ impl Postbox {
     }
 }
 
-impl Drop for Postbox {
+impl Drop for DlqProducer {
     fn drop(&mut self) {
         // Dropping a producer blocks. If there is no thread to be had, it has to block here.
         if let Some(producer) = self.producer.take() {

@@ -8,8 +8,8 @@ use metrics::{Counter, Gauge, counter, describe_counter, describe_gauge, gauge};
 use tracing::Span;
 
 use super::RelaySummary;
-use super::core::{Changes, Outgoing};
-use super::record::Record;
+use super::core::{BlockChanges, Delivery};
+use super::record::OutgoingRecord;
 use super::source::Backlog;
 use crate::{Error, trace};
 
@@ -68,7 +68,7 @@ impl RelayHealth {
     }
 }
 
-pub struct Observer {
+pub struct Telemetry {
     health: RelayHealth,
     hook: Option<Hook>,
     total: AtomicU64,
@@ -81,7 +81,7 @@ pub struct Observer {
     leader: Gauge,
 }
 
-impl Observer {
+impl Telemetry {
     pub fn new(table: String, health: RelayHealth, hook: Option<Hook>) -> Self {
         let labels = [("table", table)];
         let counter = |name: &'static str, help: &'static str| {
@@ -173,7 +173,7 @@ impl Observer {
         self.health.state().kafka = Some(why);
     }
 
-    pub fn kafka_unreachable(&self, why: &str, first_unsent: Option<&Record>) {
+    pub fn kafka_unreachable(&self, why: &str, first_unsent: Option<&OutgoingRecord>) {
         let earlier = self.health.state().kafka.replace(why.to_owned());
         if earlier.is_none() {
             tracing::warn!("events wait for Kafka: {why}");
@@ -184,12 +184,12 @@ impl Observer {
     }
 
     /// Health is left alone: the other partitions flow, and a restart would mend nothing.
-    pub fn partition_stuck(&self, first: &Record, why: &str) {
+    pub fn partition_stuck(&self, first: &OutgoingRecord, why: &str) {
         tracing::warn!("events wait for Kafka: {why}");
         self.kept_waiting(first, why);
     }
 
-    fn kept_waiting(&self, record: &Record, why: &str) {
+    fn kept_waiting(&self, record: &OutgoingRecord, why: &str) {
         self.failed(&SendFailure {
             event_id: &record.id,
             event_type: &record.event_type,
@@ -200,7 +200,7 @@ impl Observer {
         });
     }
 
-    pub fn stored(&self, changes: &Changes) {
+    pub fn stored(&self, changes: &BlockChanges) {
         // One line, since a missing topic blocks aggregates by the thousand.
         if let Some((aggregate, block)) = changes.blocked.iter().next() {
             tracing::warn!(
@@ -240,7 +240,7 @@ impl Observer {
     }
 
     /// At debug level, since a span for each record would cost more than sending it.
-    pub fn sending(&self, outgoing: &Outgoing<'_>) -> Span {
+    pub fn sending(&self, outgoing: &Delivery<'_>) -> Span {
         let record = outgoing.record;
         let span = tracing::debug_span!(
             "send",
@@ -262,7 +262,7 @@ impl Observer {
     }
 }
 
-impl Drop for Observer {
+impl Drop for Telemetry {
     fn drop(&mut self) {
         self.leading(false);
         self.health.state().running = false;

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use crate::relay::record::Record;
+use crate::relay::record::OutgoingRecord;
 
 /// So that a partition without a leader cannot take the whole window.
 const MAX_IN_FLIGHT: usize = 4000;
@@ -11,63 +11,67 @@ const MAX_IN_FLIGHT: usize = 4000;
 const REMEMBERED_FOR: Duration = Duration::from_secs(10);
 const STALLED_AFTER: Duration = Duration::from_secs(2);
 /// How often the cluster must answer while a partition does not, for the partition to be at fault.
-const STRIKES: u8 = 3;
+const MAX_STALLS: u8 = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Mode {
+pub enum SendMode {
     /// Through the idempotent producer, where one refusal fails all that is in flight.
     Pipelined,
     /// Through the other, with nothing else in flight to its partition.
-    Alone,
+    Isolated,
 }
 
 #[derive(Default)]
-pub struct Lane {
-    pub waiting: VecDeque<Record>,
+pub struct PartitionQueue {
+    pub waiting: VecDeque<OutgoingRecord>,
     pub in_flight: usize,
     pub bytes_in_flight: usize,
     /// The last record was refused, so the next may well be.
-    pub wary: bool,
-    busy_alone: bool,
+    pub last_rejected: bool,
+    has_isolated_in_flight: bool,
     /// When the idempotent producer was last acknowledged here.
     known_at: Option<Instant>,
     progress_at: Option<Instant>,
-    strikes: u8,
+    stall_count: u8,
 }
 
-impl Lane {
+impl PartitionQueue {
     /// How the first waiting record may be sent now, if at all.
-    pub fn next_mode(&self, max_bytes: usize, now: Instant) -> Option<Mode> {
+    pub fn next_mode(&self, max_bytes: usize, now: Instant) -> Option<SendMode> {
         let record = self.waiting.front()?;
-        let alone = record.suspect || self.wary;
+        let isolated = record.suspect || self.last_rejected;
         if self.in_flight == 0 {
-            return Some(if alone { Mode::Alone } else { Mode::Pipelined });
+            return Some(if isolated {
+                SendMode::Isolated
+            } else {
+                SendMode::Pipelined
+            });
         }
         // A broker that has no state for a producer takes any sequence number, so a second batch
         // would overtake a first that it refused.
         let known = self.known_at.is_some_and(|at| now < at + REMEMBERED_FOR);
         let fits =
             self.in_flight < MAX_IN_FLIGHT && self.bytes_in_flight + record.size() <= max_bytes;
-        (known && fits && !alone && !self.busy_alone).then_some(Mode::Pipelined)
+        (known && fits && !isolated && !self.has_isolated_in_flight).then_some(SendMode::Pipelined)
     }
 
-    pub fn sent(&mut self, size: usize, mode: Mode, now: Instant) {
+    pub fn sent(&mut self, size: usize, mode: SendMode, now: Instant) {
         if self.in_flight == 0 {
             self.progress_at = Some(now);
         }
         self.in_flight += 1;
         self.bytes_in_flight += size;
-        self.busy_alone = mode == Mode::Alone;
+        self.has_isolated_in_flight = mode == SendMode::Isolated;
     }
 
-    pub fn answered(&mut self, size: usize, mode: Mode, acknowledged: bool, now: Instant) {
+    pub fn answered(&mut self, size: usize, mode: SendMode, acknowledged: bool, now: Instant) {
         self.in_flight -= 1;
         self.bytes_in_flight -= size;
-        self.busy_alone = false;
-        self.wary = !acknowledged;
+        self.has_isolated_in_flight = false;
+        self.last_rejected = !acknowledged;
         self.progress_at = Some(now);
-        self.strikes = 0;
-        if acknowledged && mode == Mode::Pipelined {
+        self.stall_count = 0;
+        if acknowledged && mode == SendMode::Pipelined {
             self.known_at = Some(now);
         }
     }
@@ -78,8 +82,8 @@ impl Lane {
 
     pub fn note_cluster(&mut self, answers: bool, now: Instant) {
         let at_fault = answers && self.is_stalled(now);
-        self.strikes = if at_fault {
-            self.strikes.saturating_add(1)
+        self.stall_count = if at_fault {
+            self.stall_count.saturating_add(1)
         } else {
             0
         };
@@ -87,6 +91,6 @@ impl Lane {
 
     /// Stalled, while the rest of the cluster is well.
     pub fn is_stuck(&self) -> bool {
-        self.strikes >= STRIKES
+        self.stall_count >= MAX_STALLS
     }
 }

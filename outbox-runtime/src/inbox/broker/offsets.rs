@@ -1,16 +1,16 @@
 //! The records that have been read and not yet dealt with: how far offsets may go, and whether
 //! there is room for more.
 
-use crate::inbox::queue::Receipt;
+use crate::inbox::queue::AckId;
 use std::collections::{BTreeMap, HashMap};
 
 #[derive(Debug)]
-pub struct Ledger {
+pub struct OffsetTracker {
     /// The partitions that are ours now. One that comes back starts afresh, under a new number.
     assigned: HashMap<String, HashMap<i32, u64>>,
     partitions: HashMap<u64, Partition>,
     /// The partition's number and the size of each open record, revoked partitions' too.
-    open: HashMap<Receipt, (u64, usize)>,
+    open: HashMap<AckId, (u64, usize)>,
     bytes: usize,
     most: (usize, usize),
     last_number: u64,
@@ -19,13 +19,13 @@ pub struct Ledger {
 #[derive(Debug, Default)]
 struct Partition {
     /// Offsets of open records, in the order read.
-    open: BTreeMap<Receipt, i64>,
+    open: BTreeMap<AckId, i64>,
     /// The offset after all that was read.
     end: Option<i64>,
     stored: Option<i64>,
 }
 
-impl Ledger {
+impl OffsetTracker {
     pub fn new(most_records: usize, most_bytes: usize) -> Self {
         let (assigned, partitions, open) = Default::default();
         Self {
@@ -71,16 +71,16 @@ impl Ledger {
             .map_or(0, |&number| number)
     }
 
-    pub fn read(&mut self, topic: &str, partition: i32, offset: i64, bytes: usize) -> Receipt {
+    pub fn track(&mut self, topic: &str, partition: i32, offset: i64, bytes: usize) -> AckId {
         self.last_number += 1;
-        let (receipt, number) = (self.last_number, self.number(topic, partition));
+        let (ack_id, number) = (self.last_number, self.number(topic, partition));
         if let Some(partition) = self.partitions.get_mut(&number) {
-            partition.open.insert(receipt, offset);
+            partition.open.insert(ack_id, offset);
             partition.end = Some(offset + 1);
         }
-        self.open.insert(receipt, (number, bytes));
+        self.open.insert(ack_id, (number, bytes));
         self.bytes += bytes;
-        receipt
+        ack_id
     }
 
     /// The consumer has stepped over offsets that hold no record, such as transaction markers.
@@ -91,19 +91,19 @@ impl Ledger {
         }
     }
 
-    pub fn settle(&mut self, receipt: Receipt) {
-        let Some((number, bytes)) = self.open.remove(&receipt) else {
+    pub fn ack(&mut self, ack_id: AckId) {
+        let Some((number, bytes)) = self.open.remove(&ack_id) else {
             return;
         };
         self.bytes -= bytes;
         if let Some(partition) = self.partitions.get_mut(&number) {
-            partition.open.remove(&receipt);
+            partition.open.remove(&ack_id);
         }
     }
 
     /// The offsets that may be committed, where they have moved since the last call.
-    pub fn advances(&mut self) -> Vec<(String, i32, i64)> {
-        let mut advances = Vec::new();
+    pub fn committable(&mut self) -> Vec<(String, i32, i64)> {
+        let mut committable = Vec::new();
         for (topic, numbers) in &self.assigned {
             for (&index, number) in numbers {
                 let Some(partition) = self.partitions.get_mut(number) else {
@@ -111,11 +111,11 @@ impl Ledger {
                 };
                 let safe = partition.open.values().next().copied().or(partition.end);
                 if safe != std::mem::replace(&mut partition.stored, safe) {
-                    advances.extend(safe.map(|offset| (topic.clone(), index, offset)));
+                    committable.extend(safe.map(|offset| (topic.clone(), index, offset)));
                 }
             }
         }
-        advances
+        committable
     }
 }
 
@@ -123,9 +123,9 @@ impl Ledger {
 mod tests {
     use super::*;
 
-    fn offsets(ledger: &mut Ledger) -> Vec<i64> {
-        ledger
-            .advances()
+    fn committable(tracker: &mut OffsetTracker) -> Vec<i64> {
+        tracker
+            .committable()
             .into_iter()
             .map(|(_, _, offset)| offset)
             .collect()
@@ -133,27 +133,27 @@ mod tests {
 
     #[test]
     fn an_offset_never_passes_an_open_record() {
-        let mut ledger = Ledger::new(3, 100);
-        ledger.assign("t", 0);
-        let receipts = [5, 6, 8].map(|offset| ledger.read("t", 0, offset, 1));
-        ledger.reached("t", 0, 10);
-        assert!(ledger.is_full());
+        let mut tracker = OffsetTracker::new(3, 100);
+        tracker.assign("t", 0);
+        let ack_ids = [5, 6, 8].map(|offset| tracker.track("t", 0, offset, 1));
+        tracker.reached("t", 0, 10);
+        assert!(tracker.is_full());
         for (settled, expected) in [(1, 5), (0, 8), (2, 10)] {
-            ledger.settle(receipts[settled]);
-            assert_eq!(offsets(&mut ledger), [expected]);
+            tracker.ack(ack_ids[settled]);
+            assert_eq!(committable(&mut tracker), [expected]);
         }
-        assert!(!ledger.is_full());
+        assert!(!tracker.is_full());
     }
 
     #[test]
     fn work_from_before_a_revocation_moves_no_offset() {
-        let mut ledger = Ledger::new(10, 100);
-        ledger.assign("t", 0);
-        let slow = ledger.read("t", 0, 5, 100);
-        ledger.revoke("t", 0);
-        ledger.assign("t", 0);
-        assert!(ledger.is_full());
-        ledger.settle(slow);
-        assert!(offsets(&mut ledger).is_empty());
+        let mut tracker = OffsetTracker::new(10, 100);
+        tracker.assign("t", 0);
+        let slow = tracker.track("t", 0, 5, 100);
+        tracker.revoke("t", 0);
+        tracker.assign("t", 0);
+        assert!(tracker.is_full());
+        tracker.ack(slow);
+        assert!(committable(&mut tracker).is_empty());
     }
 }

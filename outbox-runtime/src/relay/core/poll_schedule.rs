@@ -8,9 +8,9 @@ const QUICKEST: Duration = Duration::from_millis(1);
 const QUICKEST_WHEN_TOLD: Duration = Duration::from_millis(10);
 const TOLD_FOR: Duration = Duration::from_secs(1);
 /// The least time between two reads from the head.
-const SWEEP: Duration = Duration::from_secs(5);
+const FULL_SCAN_EVERY: Duration = Duration::from_secs(5);
 /// The most that a backlog puts one off. The head is slowest then, with many rows newly marked.
-const SWEEP_PUT_OFF: Duration = Duration::from_secs(120);
+const FULL_SCAN_PUT_OFF: Duration = Duration::from_secs(120);
 /// What one read aims to fetch at most.
 const READ_BYTES: usize = 4 << 20;
 
@@ -23,7 +23,7 @@ pub fn backoff(first: Duration, cap: Duration, failures: usize) -> Duration {
 
 /// How the next read is to go about it.
 #[derive(Clone, Copy)]
-pub struct Read {
+pub struct ReadPlan {
     pub limit: usize,
     /// From the head it finds rows that an operator has made pending again.
     pub from_head: bool,
@@ -31,7 +31,7 @@ pub struct Read {
     pub backlog: bool,
 }
 
-pub struct Pace {
+pub struct PollSchedule {
     slowest: Duration,
     batch: usize,
     delay: Duration,
@@ -39,14 +39,14 @@ pub struct Pace {
     /// `None` while a read runs and nothing has asked for another.
     pub read_at: Option<Instant>,
     told_at: Option<Instant>,
-    sweep_at: Instant,
-    sweep_began: Option<Instant>,
+    full_scan_at: Instant,
+    full_scan_began: Option<Instant>,
     /// When a read last left rows behind.
     behind_at: Option<Instant>,
     backlog: bool,
 }
 
-impl Pace {
+impl PollSchedule {
     pub fn new(slowest: Duration, batch: usize, now: Instant) -> Self {
         Self {
             slowest,
@@ -56,8 +56,8 @@ impl Pace {
             limit: batch.min(16),
             read_at: Some(now),
             told_at: None,
-            sweep_at: now + SWEEP,
-            sweep_began: None,
+            full_scan_at: now + FULL_SCAN_EVERY,
+            full_scan_began: None,
             behind_at: None,
             backlog: true,
         }
@@ -93,14 +93,16 @@ impl Pace {
         self.read_at = Some(self.read_at.map_or(time, |planned| planned.min(time)));
     }
 
-    pub fn begin_read(&mut self, now: Instant) -> Read {
+    pub fn begin_read(&mut self, now: Instant) -> ReadPlan {
         self.read_at = None;
-        let is_behind = self.behind_at.is_some_and(|time| now < time + SWEEP);
-        let put_off = SWEEP_PUT_OFF * u32::from(is_behind);
-        self.sweep_began = (self.sweep_at + put_off <= now).then_some(now);
-        Read {
+        let is_behind = self
+            .behind_at
+            .is_some_and(|time| now < time + FULL_SCAN_EVERY);
+        let put_off = FULL_SCAN_PUT_OFF * u32::from(is_behind);
+        self.full_scan_began = (self.full_scan_at + put_off <= now).then_some(now);
+        ReadPlan {
             limit: self.limit,
-            from_head: self.sweep_began.is_some(),
+            from_head: self.full_scan_began.is_some(),
             backlog: self.backlog,
         }
     }
@@ -110,9 +112,9 @@ impl Pace {
         if !complete {
             self.behind_at = Some(now);
         }
-        if let Some(began) = self.sweep_began.take() {
+        if let Some(began) = self.full_scan_began.take() {
             // Behind an old snapshot the head is slow; give it a hundredth of the time.
-            self.sweep_at = now + SWEEP.max((now - began) * 100);
+            self.full_scan_at = now + FULL_SCAN_EVERY.max((now - began) * 100);
         }
         match bytes.checked_div(rows) {
             Some(size) => {
