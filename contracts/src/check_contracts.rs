@@ -17,7 +17,7 @@
 ///
 /// | `OUTBOX_CONTRACTS` | The test |
 /// |---|---|
-/// | unset, or `check` | writes nothing; when it fails it prints the command that mends it |
+/// | unset, or `check` | writes nothing; when it fails it prints the command that fixes it |
 /// | `write` | writes the contracts, unless a change would break readers |
 /// | `force` | writes them even then |
 #[macro_export]

@@ -13,6 +13,8 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
+use crate::__private::wire_names as names;
+
 /// An event as it travels: its identity, its place in its aggregate's history, and its payload.
 ///
 /// It is written in camelCase. Reading also takes snake_case, `producer` for `source`, and
@@ -101,24 +103,24 @@ impl<P> Envelope<P> {
 impl<P: Serialize> Serialize for Envelope<P> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut map = serializer.serialize_map(None)?;
-        map.serialize_entry("eventId", &self.event_id)?;
-        map.serialize_entry("eventType", &self.event_type)?;
-        map.serialize_entry("eventVersion", &self.event_version)?;
+        map.serialize_entry(names::EVENT_ID[0], &self.event_id)?;
+        map.serialize_entry(names::EVENT_TYPE[0], &self.event_type)?;
+        map.serialize_entry(names::EVENT_VERSION[0], &self.event_version)?;
         if let Some(time) = self.occurred_at {
             let time = time.to_rfc3339_opts(SecondsFormat::Millis, true);
-            map.serialize_entry("occurredAt", &time)?;
+            map.serialize_entry(names::OCCURRED_AT[0], &time)?;
         }
-        map.serialize_entry("source", &self.source)?;
-        map.serialize_entry("aggregateType", &self.aggregate_type)?;
-        map.serialize_entry("aggregateId", &self.aggregate_id)?;
-        map.serialize_entry("traceId", &self.trace_id)?;
-        map.serialize_entry("actorId", &self.actor_id)?;
-        map.serialize_entry("sequence", &self.sequence)?;
-        map.serialize_entry("previous", &self.previous)?;
+        map.serialize_entry(names::SOURCE[0], &self.source)?;
+        map.serialize_entry(names::AGGREGATE_TYPE[0], &self.aggregate_type)?;
+        map.serialize_entry(names::AGGREGATE_ID[0], &self.aggregate_id)?;
+        map.serialize_entry(names::TRACE_ID[0], &self.trace_id)?;
+        map.serialize_entry(names::ACTOR_ID[0], &self.actor_id)?;
+        map.serialize_entry(names::SEQUENCE[0], &self.sequence)?;
+        map.serialize_entry(names::PREVIOUS[0], &self.previous)?;
         for (name, value) in &self.extra {
             map.serialize_entry(name, value)?;
         }
-        map.serialize_entry("payload", &self.payload)?;
+        map.serialize_entry(names::PAYLOAD[0], &self.payload)?;
         map.end()
     }
 }
@@ -143,7 +145,7 @@ impl<'de, P: Deserialize<'de>> Visitor<'de> for EnvelopeVisitor<P> {
         let mut fields = Fields(Map::new());
         let mut payload = None;
         while let Some(name) = map.next_key::<String>()? {
-            if name == "payload" {
+            if name == names::PAYLOAD[0] {
                 payload = Some(map.next_value()?);
             } else {
                 fields.0.insert(name, map.next_value()?);
@@ -163,36 +165,36 @@ impl Fields {
             text.filter(|text| !text.is_empty())
                 .ok_or_else(|| format!("missing field `{name}`"))
         };
-        let event_id = self.take(&["eventId", "event_id"], "text", text)?;
-        let event_type = self.take(&["eventType", "event_type"], "text", text)?;
+        let event_id = self.take(&names::EVENT_ID, "text", text)?;
+        let event_type = self.take(&names::EVENT_TYPE, "text", text)?;
         Ok(Envelope {
-            event_id: required("eventId", event_id)?,
-            event_type: required("eventType", event_type)?,
+            event_id: required(names::EVENT_ID[0], event_id)?,
+            event_type: required(names::EVENT_TYPE[0], event_type)?,
             event_version: self
-                .take(&["eventVersion", "event_version"], "a version", version)?
+                .take(&names::EVENT_VERSION, "a version", version)?
                 .unwrap_or(1),
             source: self
-                .take(&["source", "producer"], "text", text)?
+                .take(&[names::SOURCE[0], "producer"], "text", text)?
                 .unwrap_or_default(),
             aggregate_type: self
-                .take(&["aggregateType", "aggregate_type"], "text", text)?
+                .take(&names::AGGREGATE_TYPE, "text", text)?
                 .unwrap_or_default(),
             aggregate_id: self
-                .take(&["aggregateId", "aggregate_id"], "text", text)?
+                .take(&names::AGGREGATE_ID, "text", text)?
                 .unwrap_or_default(),
-            sequence: self.take(&["sequence"], "a whole number", whole_number)?,
-            previous: self.take(&["previous"], "a map of topic to sequence", |value| {
+            sequence: self.take(&names::SEQUENCE, "a whole number", whole_number)?,
+            previous: self.take(&names::PREVIOUS, "a map of topic to sequence", |value| {
                 BTreeMap::deserialize(value).ok()
             })?,
             // Order and identity do not rest on these three, so an odd one spoils no event.
             occurred_at: self
-                .take(&["occurredAt", "occurred_at"], "a time", time)
+                .take(&names::OCCURRED_AT, "a time", time)
                 .unwrap_or_default(),
             trace_id: self
-                .take(&["traceId", "trace_id"], "text", text)
+                .take(&names::TRACE_ID, "text", text)
                 .unwrap_or_default(),
             actor_id: self
-                .take(&["actorId", "actor_id"], "text", text)
+                .take(&names::ACTOR_ID, "text", text)
                 .unwrap_or_default(),
             extra: self.0,
             payload,

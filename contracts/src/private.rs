@@ -1,4 +1,4 @@
-//! What generated code refers to. None of it is stable.
+//! What generated code and the runtime refer to. None of it is stable.
 
 pub use core::option::Option::{self, None};
 pub use core::result::Result;
@@ -18,6 +18,8 @@ pub use crate::key::{KeyPart, PartitionKey};
 pub use crate::registry::Registration;
 #[cfg(feature = "export")]
 pub use {crate::registry::OUTBOX_EVENTS, linkme};
+
+pub mod wire_names;
 
 #[must_use]
 pub const fn info(

@@ -1,4 +1,4 @@
-//! `outbox inbox`: shows and mends what a consumer holds.
+//! `outbox inbox`: shows and fixes what a consumer holds.
 
 use std::process::ExitCode;
 

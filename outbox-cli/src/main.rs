@@ -21,7 +21,7 @@ use tracing_subscriber::EnvFilter;
 
 use crate::connect::Servers;
 
-/// Sends what changed in a database to Kafka, and shows and mends what is stuck.
+/// Sends what changed in a database to Kafka, and shows and fixes what is stuck.
 #[derive(Parser)]
 #[command(
     name = "outbox",
@@ -59,7 +59,7 @@ enum Command {
     Doctor(inspect::Doctor),
     /// Looks in Kafka for each published event; exits 1 when one is missing or out of order
     Audit(inspect::Audit),
-    /// Shows and mends what a consumer holds
+    /// Shows and fixes what a consumer holds
     Inbox(inbox::Args),
     /// Compares event contracts
     #[command(subcommand)]

@@ -59,30 +59,3 @@ pub enum Error {
     #[error(transparent)]
     Database(#[from] sqlx::Error),
 }
-
-impl Error {
-    /// Whether running the whole transaction again, unchanged, may succeed: after a deadlock, a
-    /// serialization failure, a lock timeout, a busy SQLite file or a lost connection.
-    pub fn is_retryable(&self) -> bool {
-        match self {
-            Self::Database(sqlx::Error::Database(error)) => {
-                error.code().is_some_and(|code| is_retryable_code(&code))
-            }
-            Self::Database(sqlx::Error::Io(_) | sqlx::Error::PoolTimedOut) => true,
-            _ => false,
-        }
-    }
-}
-
-pub(crate) fn is_retryable_code(code: &str) -> bool {
-    // PostgreSQL's SQLSTATE has five characters; SQLite's result code is a shorter number whose
-    // low byte is 5 for busy and 6 for locked.
-    if code.len() == 5 {
-        matches!(code, "40001" | "40P01" | "55P03" | "53300")
-            || code.starts_with("08")
-            || code.starts_with("57P")
-    } else {
-        code.parse::<u32>()
-            .is_ok_and(|code| matches!(code & 0xff, 5 | 6))
-    }
-}

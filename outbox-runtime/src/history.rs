@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use outbox_contracts::{Decode, EventSet, KeyPart};
 
-use crate::store::Query;
-use crate::tables::TableNames;
-use crate::{Database, Error, Outbox};
+use crate::error::Error;
+use crate::model::event::{Counter, HistoryRow};
+use crate::outbox::Outbox;
+use crate::store::traits::database::Database;
 
 const PAGE: u16 = 256;
 
@@ -80,14 +81,17 @@ impl<DB: Database> Outbox<DB> {
         let aggregate = (self.aggregate_type::<A::Event>()?, id.as_str());
         // Before the events, so that one which is appended meanwhile does not look lost.
         let counter = DB::counter(connection, &self.tables, aggregate).await;
-        let (counted, latest) = counter.map_err(Error::from)?.unwrap_or_default();
+        let Counter {
+            sequence: counted,
+            latest,
+        } = counter.map_err(Error::from)?.unwrap_or_default();
         let (mut state, mut last) = (None, 0);
         loop {
             let page = DB::events_after(connection, &self.tables, aggregate, last, PAGE).await;
             let page = page.map_err(Error::from)?;
             let is_last_page = page.len() < usize::from(PAGE);
             for row in page {
-                let sequence = row.0;
+                let sequence = row.sequence;
                 state = Some(apply(state, last, row)?);
                 last = sequence;
             }
@@ -128,7 +132,13 @@ fn apply<A: Aggregate>(
     last: i64,
     row: HistoryRow,
 ) -> Result<A, LoadError<A::Rejection>> {
-    let (sequence, previous, event_type, version, payload) = row;
+    let HistoryRow {
+        sequence,
+        previous,
+        event_type,
+        event_version: version,
+        payload,
+    } = row;
     let sequence = sequence.unsigned_abs();
     check_no_gap(last, &previous)?;
     let unreadable = |cause| LoadError::Unreadable { sequence, cause };
@@ -157,32 +167,5 @@ fn check_no_gap<R>(last: i64, by_topic: &str) -> Result<(), LoadError<R>> {
     match by_topic.into_values().max() {
         Some(missing) if missing > last.unsigned_abs() => Err(LoadError::Gap { missing }),
         _ => Ok(()),
-    }
-}
-
-pub(crate) use self::store::{HistoryRow, HistoryStore};
-
-mod store {
-    use super::{Query, TableNames};
-
-    /// Sequence, `previous`, event type, version and payload.
-    pub type HistoryRow = (i64, String, String, i64, String);
-
-    /// What loading asks of a database. An aggregate is its type and its id.
-    pub trait HistoryStore: sqlx::Database {
-        /// The aggregate's sequence, and its last on each topic.
-        fn counter(
-            connection: &mut Self::Connection,
-            tables: &TableNames,
-            aggregate: (&str, &str),
-        ) -> impl Query<Option<(i64, String)>>;
-
-        fn events_after(
-            connection: &mut Self::Connection,
-            tables: &TableNames,
-            aggregate: (&str, &str),
-            sequence: i64,
-            limit: u16,
-        ) -> impl Query<Vec<HistoryRow>>;
     }
 }

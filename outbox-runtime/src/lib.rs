@@ -8,25 +8,28 @@
 //! | send it to Kafka | [`Relay`] |
 //! | handle it | [`Inbox`] |
 //! | test either side without a broker | [`testing`] |
-//! | see and mend what is stuck | [`admin`] |
+//! | see and fix what is stuck | [`admin`] |
 
 // Without a database there is nothing to call the stores' traits.
 #![cfg_attr(not(any(feature = "postgres", feature = "sqlite")), allow(unused))]
 
 pub mod admin;
+mod backoff;
 mod error;
 #[cfg(feature = "postgres")]
 pub mod existing;
 pub mod history;
 pub mod inbox;
 mod kafka;
-mod migrate;
+mod model;
+mod names;
 mod outbox;
 mod relay;
 mod store;
-mod tables;
+mod task;
 pub mod testing;
 mod trace;
+mod wake;
 mod writer;
 
 #[doc(hidden)]
@@ -42,14 +45,15 @@ pub use outbox_contracts::{
 pub use outbox_derive::RuntimeOutboxEvent as OutboxEvent;
 pub use {chrono, sqlx, uuid};
 
-use crate::admin::Admin;
 pub use crate::error::Error;
 pub use crate::inbox::{HandlerError, Inbox, Received};
-pub use crate::kafka::Kafka;
-pub use crate::migrate::Migration;
+pub use crate::kafka::config::Kafka;
 pub use crate::outbox::Outbox;
-pub use crate::relay::{
-    Relay, RelayHandle, RelayHealth, RelaySummary, Retention, SendFailure, WireFormat,
-};
-pub use crate::store::Database;
-pub use crate::writer::{Draft, Published};
+pub use crate::relay::config::{Relay, Retention};
+pub use crate::relay::handle::RelayHandle;
+pub use crate::relay::telemetry::{RelayHealth, RelaySummary, SendFailure};
+pub use crate::relay::wire::WireFormat;
+pub use crate::store::migrate::Migration;
+pub use crate::store::traits::database::Database;
+pub use crate::writer::append::Published;
+pub use crate::writer::draft::Draft;

@@ -1,13 +1,23 @@
-//! The handle on one service's outbox, and its tables.
+//! The handle on one service's outbox.
 
 use std::sync::Arc;
 
 use sqlx::{Pool, Transaction};
 
-use crate::migrate::{self, Component, Migration};
-use crate::relay::Wake;
-use crate::tables::TableNames;
-use crate::{Admin, Database, Error, Kafka, Relay};
+use crate::admin::handle::Admin;
+use crate::error::Error;
+use crate::kafka::config::Kafka;
+use crate::model::event::NewEvent;
+use crate::names::TableNames;
+use crate::relay::config::Relay;
+use crate::store::migrate::Migration;
+use crate::store::schema::Component;
+use crate::store::traits::database::Database;
+use crate::store::traits::relay::RelayStore;
+use crate::store::{migrate, schema};
+use crate::wake::Wake;
+use crate::writer::append::{Published, append};
+use crate::writer::draft::Draft;
 
 /// Leaves room for the key and the envelope within Kafka's default limit of about 1,000,000.
 const DEFAULT_MAX_EVENT_BYTES: usize = 900_000;
@@ -70,7 +80,7 @@ impl<DB: Database> Outbox<DB> {
         Ok(Self {
             service: service.to_owned(),
             pool,
-            tables: TableNames::of_service(service, "outbox")?,
+            tables: TableNames::of_service(DB::SYNTAX, service, "outbox")?,
             max_event_bytes: DEFAULT_MAX_EVENT_BYTES,
             keeps_history: false,
             wake: Arc::default(),
@@ -79,7 +89,7 @@ impl<DB: Database> Outbox<DB> {
 
     /// Keeps the tables in this PostgreSQL schema; by default, the search path decides.
     pub fn schema(mut self, schema: &str) -> Result<Self, Error> {
-        self.tables.set_schema::<DB>(schema)?;
+        self.tables.set_schema(schema)?;
         Ok(self)
     }
 
@@ -116,7 +126,43 @@ impl<DB: Database> Outbox<DB> {
     /// The SQL that [`migrate`](Self::migrate) runs on an empty database, for your own migration
     /// tool. A schema that you set must exist first.
     pub fn migrations(&self) -> Vec<Migration> {
-        migrate::steps(&self.tables, &self.components())
+        migrate::steps::<DB>(&self.tables, &self.components())
+    }
+
+    /// Writes an event, a member of a family or a [`Draft`] in your transaction.
+    ///
+    /// Unless the type is unsequenced, this locks its aggregate until the transaction ends. Two
+    /// transactions that publish for two aggregates in opposite order can deadlock: use
+    /// [`publish_all`](Self::publish_all), or run again when [`Error::is_retryable`] says so.
+    ///
+    /// The transaction stays usable after every error but [`Error::Database`]. If the future is
+    /// dropped, the event is either wholly written or not at all.
+    pub async fn publish(
+        &self,
+        tx: &mut Transaction<'_, DB>,
+        event: impl Into<Draft>,
+    ) -> Result<Published, Error> {
+        let row = event.into().into_row(self.max_event_bytes)?;
+        let id = row.id;
+        let written = self.write(tx, vec![row]).await?;
+        let sequence = written.first().and_then(|published| published.sequence);
+        Ok(Published { id, sequence })
+    }
+
+    /// Writes all the events in the given order, or none of them, in one round trip on
+    /// PostgreSQL. It locks their aggregates in sorted order, so two batches cannot deadlock.
+    pub fn publish_all<'a, 'c, I>(
+        &'a self,
+        tx: &'a mut Transaction<'c, DB>,
+        events: I,
+    ) -> impl Future<Output = Result<Vec<Published>, Error>> + Send + use<'a, 'c, I, DB>
+    where
+        I: IntoIterator<Item: Into<Draft>>,
+    {
+        // Outside the future, which is then `Send` whatever the iterator is.
+        let into_row = |event: I::Item| event.into().into_row(self.max_event_bytes);
+        let rows: Result<Vec<_>, _> = events.into_iter().map(into_row).collect();
+        async move { self.write(tx, rows?).await }
     }
 
     /// Commits, and has a relay in this process send at once.
@@ -131,63 +177,31 @@ impl<DB: Database> Outbox<DB> {
 
     /// A relay for this outbox, which `publish` and `commit` wake.
     pub fn relay(&self, kafka: Kafka) -> Relay {
-        let source = DB::source(self.pool.clone(), self.tables.clone());
-        Relay::new(source, kafka, &self.service, self.wake.clone())
+        Relay::new(self.relay_store(), kafka, &self.service, self.wake.clone())
     }
 
-    /// What an operator needs to see and mend this outbox.
+    /// What an operator needs to see and fix this outbox.
     pub fn admin(&self) -> Admin {
-        let source = DB::source(self.pool.clone(), self.tables.clone());
-        Admin::new(source, Some(self.max_event_bytes))
+        Admin::new(self.relay_store(), Some(self.max_event_bytes))
+    }
+
+    async fn write(
+        &self,
+        tx: &mut Transaction<'_, DB>,
+        rows: Vec<NewEvent>,
+    ) -> Result<Vec<Published>, Error> {
+        let published = append(&self.tables, tx, rows).await?;
+        if !published.is_empty() {
+            self.wake.written();
+        }
+        Ok(published)
+    }
+
+    fn relay_store(&self) -> Arc<dyn RelayStore> {
+        DB::relay_store(self.pool.clone(), self.tables.clone())
     }
 
     fn components(&self) -> Vec<Component> {
-        let mut components = components::<DB>().to_vec();
-        components.extend(self.keeps_history.then_some(HISTORY));
-        components
+        schema::outbox::<DB>(self.keeps_history)
     }
 }
-
-/// What every outbox has.
-pub(crate) fn components<DB: Database>() -> [Component; 2] {
-    [outbox_component::<DB>(), relay_component::<DB>()]
-}
-
-#[rustfmt::skip]
-fn outbox_component<DB: Database>() -> Component {
-    Component {
-        name: "outbox",
-        steps: DB::OUTBOX_STEPS,
-        tables: &[
-            ("", &[
-                "position", "sequence", "created_at", "occurred_at", "published_at", "id",
-                "event_version", "held", "discarded", "topic", "aggregate_type", "aggregate_id",
-                "partition_key", "event_type", "previous", "actor_id", "traceparent", "tracestate",
-                "headers", "extra", "payload",
-            ]),
-            ("_counters", &["sequence", "aggregate_type", "aggregate_id", "latest", "previous"]),
-        ],
-    }
-}
-
-/// Apart from the outbox, since a relay of an existing table needs these alone.
-#[rustfmt::skip]
-pub(crate) fn relay_component<DB: Database>() -> Component {
-    Component {
-        name: "relay",
-        steps: DB::RELAY_STEPS,
-        tables: &[
-            ("_relay", &["term", "holder", "expires_at", "server", "keep_seconds", "keeps_history"]),
-            ("_blocked", &[
-                "aggregate_type", "aggregate_id", "position", "event_id", "event_type", "topic",
-                "error", "attempts", "blocked_at", "trying", "retry_at",
-            ]),
-        ],
-    }
-}
-
-const HISTORY: Component = Component {
-    name: "history",
-    steps: &[include_str!("../migrations/history_1.sql")],
-    tables: &[],
-};

@@ -6,7 +6,7 @@ has_java() {
 
 has_headers() { have pkg-config && pkg-config --exists "$1"; }
 
-# A POSTGRES_BIN that holds nothing is a mistake which no package would mend.
+# A POSTGRES_BIN that holds nothing is a mistake which no package would fix.
 has_postgres() { [[ -n ${POSTGRES_BIN:-} ]] || postgres_bin >/dev/null; }
 
 # need NAME DEBIAN_PACKAGE TEST…

@@ -74,7 +74,7 @@ pub struct EncodeError {
 
 #[derive(Debug, thiserror::Error)]
 enum Cause {
-    #[error("cannot be serialized: {0}; mend the value or its `Serialize` implementation")]
+    #[error("cannot be serialized: {0}; fix the value or its `Serialize` implementation")]
     Serialize(serde_json::Error),
     #[error("holds {value} at `{path}`, which JSON cannot carry; use a finite number")]
     NotFinite { path: String, value: f64 },

@@ -7,7 +7,7 @@ use super::error::Problem;
 
 const VARIABLE: &str = "OUTBOX_CONTRACTS";
 
-/// Checks or writes, as the environment says. A failure ends with the command that mends it.
+/// Checks or writes, as the environment says. A failure ends with the command that fixes it.
 ///
 /// # Errors
 ///

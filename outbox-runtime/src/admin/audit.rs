@@ -6,9 +6,12 @@ use chrono::{DateTime, TimeDelta, Utc};
 use serde::Serialize;
 use uuid::Uuid;
 
-use super::{Admin, Filter, PublishedRow};
-use crate::kafka::Inspector;
-use crate::{Error, Kafka};
+use super::handle::Admin;
+use crate::error::Error;
+use crate::kafka::config::Kafka;
+use crate::kafka::inspector::Inspector;
+use crate::model::event::PublishedRow;
+use crate::model::outbox_views::Filter;
 
 /// What [`Admin::audit`] found.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -85,7 +88,10 @@ impl Admin {
                 .or_default()
                 .push(sent)
         };
-        self.ledger().await?.published(filter, &mut keep).await?;
+        self.admin_store()
+            .await?
+            .published(filter, &mut keep)
+            .await?;
         Inspector::run(kafka, move |inspector| {
             inspector.connect()?;
             let (mut audit, mut records) = (Audit::default(), 0);

@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::{Admin, Check};
-use crate::kafka::Inspector;
-use crate::{Error, Kafka};
+use super::handle::Admin;
+use crate::error::Error;
+use crate::kafka::config::Kafka;
+use crate::kafka::inspector::Inspector;
+use crate::model::outbox_views::Check;
 
 /// librdkafka's default for `message.max.bytes`.
 const PRODUCER_LIMIT: u64 = 1_000_000;
@@ -65,11 +67,11 @@ impl Admin {
         long: Duration,
     ) -> Result<BTreeMap<String, u64>, Error> {
         let mut topics = BTreeMap::new();
-        match self.source.check().await {
+        match self.store.check().await {
             Ok(()) => {
                 checks.push(Check::new("schema version", None));
-                checks.extend(self.source.checks(long).await?);
-                for (topic, bytes) in self.source.topics().await? {
+                checks.extend(self.store.checks(long).await?);
+                for (topic, bytes) in self.store.topics().await? {
                     let largest = topics.entry(topic).or_default();
                     *largest = bytes.max(*largest);
                 }

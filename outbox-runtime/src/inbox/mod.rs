@@ -2,30 +2,30 @@
 //!
 //! Start at [`Inbox`].
 
-mod broker;
-mod chores;
-mod dispatch;
-mod failure;
-mod guard;
+mod admin;
+pub(crate) mod builder;
+mod config;
+mod decode;
 mod handler;
-mod held;
-mod observe;
-mod operate;
-pub(crate) mod order;
-mod queue;
-mod reader;
-mod record;
+mod health;
+mod maintenance;
+mod ordering;
 mod run;
-mod settings;
-pub(crate) mod store;
-mod text;
-mod transaction;
+mod scheduler;
+mod shared;
+mod shorthands;
+mod telemetry;
+pub(crate) mod worker;
 
-pub(crate) use dispatch::WorkerPool;
-pub use failure::HandlerError;
-pub use guard::{Guarded, VersionGuard};
-pub use handler::{HandlerFn, Received};
-pub use held::{Filter, Held, Skip};
-pub use order::{Retry, State};
-pub use record::Record;
-pub use settings::Inbox;
+pub use self::admin::InboxAdmin;
+pub use self::builder::Inbox;
+pub use self::config::Retry;
+pub use self::handler::error::HandlerError;
+pub use self::handler::received::Received;
+pub use self::handler::registry::HandlerFn;
+pub use self::handler::version_guard::{Guarded, VersionGuard};
+pub use self::health::InboxHealth;
+pub use self::run::InboxHandle;
+pub use crate::model::entry::{SkipReason, State};
+pub use crate::model::inbox_views::{Filter, Held, Skip};
+pub use crate::model::record::Record;

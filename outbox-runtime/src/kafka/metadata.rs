@@ -7,7 +7,7 @@ use rdkafka::ClientContext;
 use rdkafka::client::Client;
 use rdkafka::error::RDKafkaErrorCode as Code;
 
-use super::context::{ConnectError, Diagnostics};
+use super::diagnostics::{ConnectError, Diagnostics};
 
 /// The topic's count of partitions, or why it cannot be used; or why nobody answered. It blocks.
 pub fn look_up(

@@ -7,11 +7,10 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use metrics::{Counter, Gauge, counter, describe_counter, describe_gauge, gauge};
 use tracing::Span;
 
-use super::RelaySummary;
-use super::core::{BlockChanges, Delivery};
-use super::record::OutgoingRecord;
-use super::source::Backlog;
-use crate::{Error, trace};
+use crate::error::Error;
+use crate::model::delivery::Delivery;
+use crate::model::relay::{Backlog, BlockChanges, OutgoingRecord};
+use crate::trace;
 
 /// An event that could not be sent. It stays in the table and is tried again.
 #[derive(Clone, Copy, Debug)]
@@ -30,6 +29,16 @@ pub struct SendFailure<'a> {
     /// Whether its aggregate is now blocked. If not, Kafka or a partition is out of reach, and this is the first
     /// of the events that wait for it.
     pub blocked: bool,
+}
+
+/// What a relay did before it ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct RelaySummary {
+    /// How many events it sent and marked.
+    pub published: u64,
+    /// How many aggregates it left blocked, as far as it knew.
+    pub blocked: u64,
 }
 
 pub type Hook = Arc<dyn Fn(&SendFailure<'_>) + Send + Sync>;
@@ -183,7 +192,7 @@ impl Telemetry {
         }
     }
 
-    /// Health is left alone: the other partitions flow, and a restart would mend nothing.
+    /// Health is left alone: the other partitions flow, and a restart would fix nothing.
     pub fn partition_stuck(&self, first: &OutgoingRecord, why: &str) {
         tracing::warn!("events wait for Kafka: {why}");
         self.kept_waiting(first, why);

@@ -8,13 +8,16 @@ use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt, future::BoxFuture};
 use tokio_util::sync::CancellationToken;
 
-use super::core::{BlockChanges, Dispatcher, DueBlock, PollSchedule, TopicLookup, backoff};
-use super::producer::{DeliveryReport, Producers};
-use super::record::Position;
-use super::source::{ReadBatch, within};
+use super::config::{Relay, Retention};
+use super::state::dispatcher::Dispatcher;
+use super::state::poll_schedule::PollSchedule;
 use super::telemetry::Telemetry;
-use super::{Relay, Retention};
-use crate::Error;
+use crate::backoff;
+use crate::error::Error;
+use crate::kafka::producer::{DeliveryReport, Producers};
+use crate::model::delivery::TopicLookup;
+use crate::model::relay::{BlockChanges, DueBlock, Position, ReadBatch};
+use crate::store::deadline::with_deadline;
 
 /// How many leases a statement may take. Releasing millions of held rows is slow.
 const SLOW_LEASES: u32 = 6;
@@ -30,12 +33,12 @@ const TICK: Duration = Duration::from_millis(100);
 
 /// These three never overlap, so that no read sees half of a change to the blocks.
 enum TableWork {
-    ReadPlan {
+    Read {
         batch: ReadBatch,
         low_watermark: i64,
     },
     Stored(BlockChanges),
-    DueBlock(Vec<DueBlock>),
+    Due(Vec<DueBlock>),
 }
 
 pub struct Term<'a> {
@@ -67,7 +70,7 @@ impl<'a> Term<'a> {
         number: i64,
         low_watermark: &'a AtomicI64,
     ) -> Result<Self, Error> {
-        let blocks = relay.source.adopt_blocks(number).await?;
+        let blocks = relay.store.adopt_blocks(number).await?;
         let now = Instant::now();
         Ok(Self {
             relay,
@@ -176,7 +179,7 @@ impl<'a> Term<'a> {
             self.producers.purge();
             let pause = match self.restarts_in_a_row {
                 0 => Duration::ZERO,
-                restarts => backoff(TICK, self.relay.max_backoff(), restarts),
+                restarts => backoff::jittered(TICK, self.relay.max_backoff(), restarts),
             };
             (now + pause, now + pause.max(LAST_ANSWERS))
         });
@@ -222,7 +225,7 @@ impl<'a> Term<'a> {
         let is_due = |time: Option<Instant>| time.is_some_and(|time| time <= now);
         let work = if let Some(changes) = self.dispatcher.begin_changes() {
             async move {
-                relay.source.store(term, &changes).await?;
+                relay.store.write_blocks(term, &changes).await?;
                 Ok(TableWork::Stored(changes))
             }
             .boxed()
@@ -230,29 +233,34 @@ impl<'a> Term<'a> {
             return;
         } else if self.dispatcher.blocked() > 0 && is_due(self.due_at) {
             let limit = self.dispatcher.room_for_due(self.schedule.limit);
-            let due = relay.source.due(term, relay.until_empty, limit);
-            due.map(|due| due.map(TableWork::DueBlock)).boxed()
+            let due = relay.store.due(term, relay.until_empty, limit);
+            due.map(|due| due.map(TableWork::Due)).boxed()
         } else if is_due(self.schedule.read_at) {
             let request = self.dispatcher.begin_read(self.schedule.begin_read(now));
             let low_watermark = self.low_watermark.load(Ordering::Relaxed);
-            let read = relay.source.read(term, request, &relay.wire);
-            read.map(move |batch| {
-                Ok(TableWork::ReadPlan {
-                    batch: batch?,
+            async move {
+                let batch = relay
+                    .store
+                    .read(term, request, &|row| relay.wire.record(row))
+                    .await?;
+                Ok(TableWork::Read {
+                    batch,
                     low_watermark,
                 })
-            })
+            }
             .boxed()
         } else {
             return;
         };
-        self.table_work = within(relay.lease * SLOW_LEASES, work).boxed().fuse();
+        self.table_work = with_deadline(relay.lease * SLOW_LEASES, work)
+            .boxed()
+            .fuse();
     }
 
     fn finish_table_work(&mut self, work: TableWork) {
         let now = Instant::now();
         match work {
-            TableWork::ReadPlan {
+            TableWork::Read {
                 batch,
                 low_watermark,
             } => {
@@ -265,16 +273,16 @@ impl<'a> Term<'a> {
             TableWork::Stored(changes) => {
                 if !changes.released.is_empty() {
                     self.let_through(now);
-                    // What mended these has probably mended others.
+                    // What fixed these has probably fixed others.
                     self.due_at = self.due_at.map(|_| now);
                 }
                 self.telemetry.stored(&changes);
                 self.dispatcher.end_changes(changes);
             }
-            TableWork::DueBlock(due) if due.is_empty() => {
+            TableWork::Due(due) if due.is_empty() => {
                 self.due_at = (!self.relay.until_empty).then(|| now + LOOK_FOR_DUE);
             }
-            TableWork::DueBlock(due) => {
+            TableWork::Due(due) => {
                 self.due_at = Some(now + LOOK_FOR_DUE);
                 self.let_through(now);
                 self.dispatcher.end_due(due);
@@ -318,14 +326,14 @@ async fn mark(
 ) -> Vec<Position> {
     let delete = relay.retention == Some(Retention::DeleteOnAck);
     let mut failures = 0;
-    while let Err(error) = within(
+    while let Err(error) = with_deadline(
         relay.lease * SLOW_LEASES,
-        relay.source.mark(term, &positions, delete),
+        relay.store.mark(term, &positions, delete),
     )
     .await
     {
         telemetry.database_failed(&error.into());
-        tokio::time::sleep(backoff(TICK, relay.max_backoff(), failures)).await;
+        tokio::time::sleep(backoff::jittered(TICK, relay.max_backoff(), failures)).await;
         failures += 1;
     }
     if failures > 0 {

@@ -2,14 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use chrono::{DateTime, SecondsFormat, Utc};
+use chrono::{SecondsFormat, Utc};
+use outbox_contracts::__private::wire_names::{self, DISCARDED, Field};
 use serde::Serialize;
 
-use super::record::{AggregateKey, Headers, OutgoingRecord};
+use crate::model::event::StoredRow;
+use crate::model::relay::{AggregateKey, Headers, OutgoingRecord};
 use crate::trace;
-
-/// The type of the placeholder for an event that an operator discarded.
-const DISCARDED: &str = "OutboxDiscarded";
 
 /// How events look in Kafka. Each format carries the sequence, and the inbox reads them all.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -22,29 +21,6 @@ pub enum WireFormat {
     SnakeCase,
     /// CloudEvents 1.0 in binary mode: the payload alone, with `ce_` headers.
     CloudEvents,
-}
-
-/// A row of our table, borrowed from the database's answer.
-pub struct StoredRow<'a> {
-    pub position: i64,
-    pub id: &'a str,
-    pub topic: &'a str,
-    pub aggregate_type: &'a str,
-    pub aggregate_id: &'a str,
-    pub partition_key: &'a str,
-    pub event_type: &'a str,
-    pub event_version: i64,
-    /// `None` when what is stored is no time.
-    pub occurred_at: Option<DateTime<Utc>>,
-    pub sequence: Option<i64>,
-    pub previous: Option<&'a str>,
-    pub actor_id: Option<&'a str>,
-    pub traceparent: Option<&'a str>,
-    pub tracestate: Option<&'a str>,
-    pub headers: Option<&'a str>,
-    pub extra: Option<&'a str>,
-    pub discarded: bool,
-    pub payload: &'a str,
 }
 
 #[derive(Clone, Debug)]
@@ -69,7 +45,7 @@ impl Wire {
             Ok((value, headers)) => (record.value, record.headers) = (Some(value), headers),
             Err(column) => {
                 record.invalid = Some(format!(
-                    "column `{column}` of the row is damaged; mend it, or discard the event"
+                    "column `{column}` of the row is damaged; fix it, or discard the event"
                 ));
             }
         }
@@ -91,8 +67,8 @@ impl Wire {
         ];
         add_headers(&mut headers, trace);
         let value = match self.format {
-            WireFormat::Envelope => self.envelope(&CAMEL_CASE, row, &time)?,
-            WireFormat::SnakeCase => self.envelope(&SNAKE_CASE, row, &time)?,
+            WireFormat::Envelope => self.envelope(|[camel_case, _]| camel_case, row, &time)?,
+            WireFormat::SnakeCase => self.envelope(|[_, snake_case]| snake_case, row, &time)?,
             WireFormat::CloudEvents => {
                 self.add_cloud_event_headers(&mut headers, row, &time);
                 row.payload.into()
@@ -103,22 +79,25 @@ impl Wire {
 
     fn envelope(
         &self,
-        names: &[&str; 9],
+        spell: fn(Field) -> &'static str,
         row: &StoredRow<'_>,
         time: &str,
     ) -> Result<Vec<u8>, &'static str> {
         let mut json = Object(Vec::with_capacity(row.payload.len() + 448));
-        json.field(names[0], row.id);
-        json.field(names[1], row.event_type);
-        json.field(names[2], row.event_version);
-        json.field(names[3], time);
-        json.field(names[4], &self.source);
-        json.field(names[5], row.aggregate_type);
-        json.field(names[6], row.aggregate_id);
-        json.field(names[7], row.traceparent.and_then(trace::trace_id));
-        json.field(names[8], row.actor_id);
-        json.field("sequence", row.sequence);
-        json.raw("previous", "");
+        json.field(spell(wire_names::EVENT_ID), row.id);
+        json.field(spell(wire_names::EVENT_TYPE), row.event_type);
+        json.field(spell(wire_names::EVENT_VERSION), row.event_version);
+        json.field(spell(wire_names::OCCURRED_AT), time);
+        json.field(spell(wire_names::SOURCE), &self.source);
+        json.field(spell(wire_names::AGGREGATE_TYPE), row.aggregate_type);
+        json.field(spell(wire_names::AGGREGATE_ID), row.aggregate_id);
+        json.field(
+            spell(wire_names::TRACE_ID),
+            row.traceparent.and_then(trace::trace_id),
+        );
+        json.field(spell(wire_names::ACTOR_ID), row.actor_id);
+        json.field(spell(wire_names::SEQUENCE), row.sequence);
+        json.raw(spell(wire_names::PREVIOUS), "");
         json.0.extend(unspaced(row.previous.unwrap_or("null")));
         if let Some(extra) = row.extra {
             let members = extra
@@ -126,7 +105,7 @@ impl Wire {
                 .and_then(|rest| rest.strip_suffix('}'));
             json.members(members.ok_or("extra")?.trim());
         }
-        json.raw("payload", row.payload);
+        json.raw(spell(wire_names::PAYLOAD), row.payload);
         json.0.push(b'}');
         Ok(json.0)
     }
@@ -182,17 +161,6 @@ fn add_headers<const N: usize>(headers: &mut Headers, given: [(&'static str, Opt
     let present = |(name, value): (&'static str, Option<&str>)| Some((name.into(), value?.into()));
     headers.extend(given.into_iter().filter_map(present));
 }
-
-#[rustfmt::skip]
-const CAMEL_CASE: [&str; 9] = [
-    "eventId", "eventType", "eventVersion", "occurredAt", "source", "aggregateType", "aggregateId",
-    "traceId", "actorId",
-];
-#[rustfmt::skip]
-const SNAKE_CASE: [&str; 9] = [
-    "event_id", "event_type", "event_version", "occurred_at", "source", "aggregate_type",
-    "aggregate_id", "trace_id", "actor_id",
-];
 
 /// A JSON object that is still open.
 struct Object(Vec<u8>);

@@ -1,12 +1,18 @@
 //! Feeds an inbox's handlers as Kafka might.
 
-use crate::inbox::{Filter, Held, Record, WorkerPool};
-use crate::{Database, Error, Inbox};
+use std::collections::{BTreeMap, HashMap};
+
 use chrono::Utc;
 use outbox_contracts::{Encode, Envelope};
 use serde_json::value::RawValue;
-use std::collections::{BTreeMap, HashMap};
 use uuid::Uuid;
+
+use crate::error::Error;
+use crate::inbox::builder::Inbox;
+use crate::inbox::worker::pool::WorkerPool;
+use crate::model::inbox_views::{Filter, Held};
+use crate::model::record::Record;
+use crate::store::traits::database::Database;
 
 /// Events for an inbox, numbered as an outbox would number them, to deliver in any order.
 ///
@@ -80,6 +86,7 @@ impl Feed {
             topic: topic.to_owned(),
             partition: 0,
             offset: self.records.len() as i64,
+            timestamp: Some(Utc::now()),
             key: key.map(Vec::from),
             value: value.map(Vec::from),
             headers: headers

@@ -1,7 +1,7 @@
 //! For your own tests. It needs a database, which may be a SQLite file, and no broker.
 
 mod feed;
-pub(crate) mod published;
+mod published;
 
 pub use feed::Feed;
 pub use published::published;

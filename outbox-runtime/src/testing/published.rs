@@ -1,11 +1,13 @@
 //! What a transaction has published.
 
-use crate::store::Query;
-use crate::tables::TableNames;
-use crate::{Database, Error, Outbox};
+use std::collections::HashSet;
+
 use outbox_contracts::{Decode, Envelope};
 use sqlx::Transaction;
-use std::collections::HashSet;
+
+use crate::error::Error;
+use crate::outbox::Outbox;
+use crate::store::traits::database::Database;
 
 /// The events that this open transaction has published, in order, read back as `T`: one event
 /// type or a family. An event of any other type is an error.
@@ -41,7 +43,7 @@ fn decode<T: Decode>(mut event: Envelope<String>, source: &str) -> Result<Envelo
     event.source = source.to_owned();
     let problem = match T::decode(&event.event_type, event.event_version, &event.payload) {
         Some(Ok(payload)) => return Ok(event.with_payload(payload)),
-        Some(Err(error)) => format!("which cannot be read back: {error}; mend its `Deserialize`"),
+        Some(Err(error)) => format!("which cannot be read back: {error}; fix its `Deserialize`"),
         None => format!(
             "which is no {}; ask for a family that has it",
             std::any::type_name::<T>()
@@ -51,13 +53,4 @@ fn decode<T: Decode>(mut event: Envelope<String>, source: &str) -> Result<Envelo
         "the transaction published {}, {problem}",
         event.event_type
     )))
-}
-
-/// What the test kit asks of a database.
-pub trait KitStore: sqlx::Database {
-    /// The outbox's events in order, each without its source.
-    fn all_events(
-        connection: &mut Self::Connection,
-        tables: &TableNames,
-    ) -> impl Query<Vec<Envelope<String>>>;
 }

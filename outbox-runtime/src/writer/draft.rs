@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 
 use chrono::{DateTime, Datelike, Utc};
+use outbox_contracts::__private::wire_names::FIELDS;
 use outbox_contracts::{Encode, EncodeError, EncodedEvent};
 use serde_json::{Map, Value};
 use uuid::Uuid;
 
-use super::NewEvent;
-use crate::Error;
+use crate::error::Error;
+use crate::model::event::NewEvent;
 
 /// Keys and aggregate ids are indexed, and PostgreSQL refuses index entries over 2,704 bytes.
 const MAX_KEY_BYTES: usize = 1024;
@@ -21,13 +22,6 @@ const OUR_HEADERS: [&str; 5] = [
     "traceparent",
     "tracestate",
     "content-type",
-];
-
-#[rustfmt::skip]
-const OUR_FIELDS: [&str; 20] = [
-    "eventId", "event_id", "eventType", "event_type", "eventVersion", "event_version",
-    "occurredAt", "occurred_at", "aggregateType", "aggregate_type", "aggregateId", "aggregate_id",
-    "traceId", "trace_id", "actorId", "actor_id", "source", "sequence", "previous", "payload",
 ];
 
 /// An event that is about to be published, with options.
@@ -137,7 +131,7 @@ impl Draft {
         self
     }
 
-    pub(super) fn into_row(self, max_bytes: usize) -> Result<NewEvent, Error> {
+    pub(crate) fn into_row(self, max_bytes: usize) -> Result<NewEvent, Error> {
         let event = self.event?;
         let row = NewEvent {
             id: self.id.unwrap_or_else(Uuid::now_v7),
@@ -236,7 +230,7 @@ fn headers_text(headers: BTreeMap<String, String>) -> Result<Option<String>, Str
 
 fn extra_text(extra: Map<String, Value>) -> Result<Option<String>, String> {
     for (name, value) in &extra {
-        if OUR_FIELDS.contains(&name.as_str()) {
+        if FIELDS.as_flattened().contains(&name.as_str()) {
             return Err(format!("field {name:?} belongs to the envelope; rename it"));
         }
         if !fits_depth(value, MAX_FIELD_DEPTH) {

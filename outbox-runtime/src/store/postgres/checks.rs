@@ -4,12 +4,14 @@ use std::time::Duration;
 
 use sqlx::PgPool;
 
-use super::control::Store;
-use super::source::PENDING;
-use crate::admin::Check;
+use crate::model::outbox_views::Check;
+use crate::names::TableNames;
 
-pub async fn run(store: &Store, long_transaction: Duration) -> sqlx::Result<Vec<Check>> {
-    let (pool, tables) = (&store.pool, &store.tables);
+pub async fn run(
+    pool: &PgPool,
+    tables: &TableNames,
+    long_transaction: Duration,
+) -> sqlx::Result<Vec<Check>> {
     let (indexed, cache): (bool, Option<i64>) = sqlx::query_as(
         "SELECT EXISTS (SELECT FROM pg_index WHERE indexrelid = to_regclass($1) AND indisvalid),
                 (SELECT seqcache FROM pg_sequence WHERE seqrelid = to_regclass($2))",
@@ -18,10 +20,10 @@ pub async fn run(store: &Store, long_transaction: Duration) -> sqlx::Result<Vec<
     .bind(tables.qualified("_position"))
     .fetch_one(pool)
     .await?;
-    let index = tables.render(&format!(
-        "it is missing or invalid, so each poll reads the whole table; run: DROP INDEX IF EXISTS {{table_pending}}; \
-         CREATE INDEX CONCURRENTLY {{name_pending}} ON {{table}} (position) WHERE {PENDING}"
-    ));
+    let index = tables.render(
+        "it is missing or invalid, so each poll reads the whole table; run: DROP INDEX IF EXISTS {table_pending}; \
+         CREATE INDEX CONCURRENTLY {name_pending} ON {table} (position) WHERE published_at IS NULL AND NOT held"
+    );
     let sequence = tables.render(
         "positions are cached, so events can be reordered; run: ALTER SEQUENCE {table_position} CACHE 1",
     );

@@ -1,80 +1,291 @@
 //! The inbox on PostgreSQL, where a statement takes all its rows as arrays.
+//!
+//! The inbox's tables are small most of the time, and a plan that was kept from then would scan
+//! them when they are large. So the statements that search by an array are not `persistent`.
 
-use super::inbox_rows::{Column, Given};
-use super::{Connection, Db, Row};
-use crate::inbox::store::InboxStore;
-use crate::store::Dialect;
-use crate::tables::TableNames;
+use std::collections::HashMap;
 use std::time::Duration;
 
-pub const FOR_UPDATE: &str = "FOR NO KEY UPDATE";
-pub const SKIP_LOCKED: &str = "SKIP LOCKED";
+use sqlx::postgres::PgRow;
+use sqlx::{
+    AssertSqlSafe, Executor as _, PgConnection, PgPool, Postgres, Transaction, query, query_as,
+    query_scalar,
+};
 
-impl InboxStore for Db {
-    const INBOX_STEPS: &'static [&'static str] =
-        &[include_str!("../../../migrations/postgres/inbox_1.sql")];
+use super::array::array_of;
+use super::inbox_write;
+use crate::model::cursor::Cursor;
+use crate::model::entry::{Entry, State, StreamId};
+use crate::model::inbox_views::{Filter, Held, Skip};
+use crate::model::time::Time;
+use crate::model::write_set::WriteSet;
+use crate::names::TableNames;
+use crate::store::rows::column::get;
+use crate::store::rows::inbox::{
+    cursors, held_view, skip_view, state_count, stored_entry, stream_entry, stream_id,
+};
+use crate::store::traits::inbox::{InboxStore, WriteOutcome};
+
+impl InboxStore for Postgres {
     const MAX_WRITERS: usize = usize::MAX;
     const FAILURE_CAN_END_TRANSACTION: bool = false;
 
-    fn begin_inbox(handler_timeout: Duration) -> String {
+    async fn begin_inbox(
+        pool: &PgPool,
+        handler_timeout: Duration,
+    ) -> sqlx::Result<Transaction<'static, Self>> {
         // A little longer than the handler's own, so that it is that one which reports.
         let statement = handler_timeout.as_millis() + 2_000;
         let idle = statement + 8_000;
-        format!(
-            "{}; SET LOCAL statement_timeout = {statement}; SET LOCAL idle_in_transaction_session_timeout = {idle}",
-            Self::BEGIN
-        )
+        let begin = format!(
+            "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL statement_timeout = {statement};
+             SET LOCAL idle_in_transaction_session_timeout = {idle}"
+        );
+        pool.begin_with(AssertSqlSafe(begin)).await
     }
 
-    async fn check_open(connection: &mut Connection) -> sqlx::Result<()> {
+    async fn check_open(connection: &mut PgConnection) -> sqlx::Result<()> {
         // Unlike a SELECT, this also fails if a handler has ended the transaction.
         let probe = sqlx::raw_sql("SAVEPOINT outbox_inbox; RELEASE outbox_inbox");
-        sqlx::Executor::execute(connection, probe).await?;
-        Ok(())
+        connection.execute(probe).await.map(drop)
     }
-}
 
-/// Runs `sql`, in which `{given}` is a table of the rows and `{names}` lists its columns.
-pub async fn execute<T: Sync>(
-    connection: &mut Connection,
-    tables: &TableNames,
-    sql: &str,
-    given: Given<'_, T>,
-) -> sqlx::Result<Vec<Row>> {
-    if given.rows.is_empty() {
-        return Ok(Vec::new());
+    async fn lock_streams(
+        connection: &mut PgConnection,
+        tables: &TableNames,
+        streams: &[&StreamId],
+    ) -> sqlx::Result<HashMap<StreamId, Cursor>> {
+        // An upsert, since `FOR UPDATE` locks nothing where there is no row yet.
+        let sql = "INSERT INTO {table_cursors} AS own (stream) SELECT * FROM unnest($1)
+                   ON CONFLICT (stream) DO UPDATE SET wake_at = own.wake_at RETURNING stream, progress";
+        let lock = query(tables.sql(sql)).bind(array_of(streams, |stream| stream.as_str()));
+        cursors(&lock.fetch_all(connection).await?)
     }
-    let names = given.names();
-    let arrays: Vec<String> = (1..=given.columns.len())
-        .map(|number| format!("${number}"))
-        .collect();
-    let table = format!("unnest({}) AS given ({names})", arrays.join(", "));
-    // The inbox's table is empty most of the time. A plan kept from then would scan it when it is full.
-    let keep_plan = sql.starts_with("INSERT") && !sql.contains("(SELECT");
-    let mut query =
-        sqlx::query(tables.sql(&sql.replace("{given}", &table).replace("{names}", &names)))
-            .persistent(keep_plan);
-    for (_, column) in &given.columns {
-        query = match column {
-            Column::Text(values) => {
-                query.bind(values.iter().map(Option::as_deref).collect::<Vec<_>>())
-            }
-            Column::Number(values) => query.bind(values),
-            Column::Flag(values) => query.bind(values),
-            Column::Time(values) => query.bind(values),
-            Column::Bytes(values) => query.bind(values),
-        };
-    }
-    query.fetch_all(connection).await
-}
 
-/// Runs the query `sql` for each row, whose columns it reads as `given.name`.
-pub async fn for_each<T: Sync>(
-    connection: &mut Connection,
-    tables: &TableNames,
-    sql: &str,
-    given: Given<'_, T>,
-) -> sqlx::Result<Vec<Row>> {
-    let sql = format!("SELECT found.* FROM {{given}}, LATERAL ({sql}) AS found");
-    execute(connection, tables, &sql, given).await
+    async fn lock_free_streams(
+        connection: &mut PgConnection,
+        tables: &TableNames,
+        streams: &[&StreamId],
+    ) -> sqlx::Result<HashMap<StreamId, Cursor>> {
+        let sql = "SELECT free.* FROM unnest($1) AS wanted (stream), LATERAL (
+                       SELECT stream, progress FROM {table_cursors} WHERE stream = wanted.stream
+                       FOR NO KEY UPDATE SKIP LOCKED) AS free";
+        let mut names = array_of(streams, |stream| stream.as_str());
+        let lock = query(tables.sql(sql)).persistent(false).bind(&names);
+        let mut locked = cursors(&lock.fetch_all(&mut *connection).await?)?;
+        names.retain(|name| !locked.contains_key(*name));
+        if names.is_empty() {
+            return Ok(locked);
+        }
+        // Inserting a row locks it. This waits only for another inserter, and all go in one order.
+        // A conflict alone would also wait for whoever has updated the row.
+        let sql = "INSERT INTO {table_cursors} (stream) SELECT stream FROM unnest($1) AS wanted (stream)
+                   WHERE (SELECT 1 FROM {table_cursors} own WHERE own.stream = wanted.stream) IS NULL
+                   ON CONFLICT DO NOTHING RETURNING stream, progress";
+        let insert = query(tables.sql(sql)).persistent(false).bind(names);
+        locked.extend(cursors(&insert.fetch_all(connection).await?)?);
+        Ok(locked)
+    }
+
+    async fn held_after(
+        connection: &mut PgConnection,
+        tables: &TableNames,
+        starts: &[(&StreamId, (i64, i64))],
+        limit: usize,
+    ) -> sqlx::Result<Vec<(StreamId, Entry)>> {
+        let sql = "SELECT held.* FROM unnest($1, $2, $3) AS start (stream, position, id), LATERAL (
+                       SELECT * FROM {table}
+                       WHERE stream = start.stream AND (position, id) > (start.position, start.id)
+                         AND NOT (aside AND state IN ('dead', 'late'))
+                       ORDER BY position, id LIMIT $4) AS held";
+        query(tables.sql(sql))
+            .persistent(false)
+            .bind(array_of(starts, |(stream, _)| stream.as_str()))
+            .bind(array_of(starts, |(_, (position, _))| *position))
+            .bind(array_of(starts, |(_, (_, id))| *id))
+            .bind(limit as i64)
+            .try_map(|row: PgRow| stream_entry(&row))
+            .fetch_all(connection)
+            .await
+    }
+
+    async fn seen_among(
+        connection: &mut PgConnection,
+        tables: &TableNames,
+        entries: &[&Entry],
+    ) -> sqlx::Result<Vec<(String, String)>> {
+        if entries.is_empty() {
+            return Ok(Vec::new());
+        }
+        // The limit keeps PostgreSQL from turning these look-ups into a scan.
+        let sql = "SELECT seen.* FROM unnest($1, $2) AS event (topic, id), LATERAL (
+                       SELECT topic, event_id FROM {table_seen}
+                       WHERE topic = event.topic AND event_id = event.id LIMIT 1) AS seen";
+        query_as(tables.sql(sql))
+            .persistent(false)
+            .bind(array_of(entries, |entry| &*entry.meta.topic))
+            .bind(array_of(entries, |entry| &*entry.meta.event_id))
+            .fetch_all(connection)
+            .await
+    }
+
+    async fn write_changes(
+        connection: &mut PgConnection,
+        tables: &TableNames,
+        changes: &WriteSet,
+        now: Time,
+    ) -> sqlx::Result<WriteOutcome> {
+        inbox_write::write_changes(connection, tables, changes, now).await
+    }
+
+    async fn due_streams(
+        connection: &mut PgConnection,
+        tables: &TableNames,
+        by: Time,
+        limit: usize,
+    ) -> sqlx::Result<Vec<(StreamId, Time)>> {
+        let sql = "SELECT stream, wake_at FROM {table_cursors} WHERE wake_at <= $1 ORDER BY wake_at LIMIT $2";
+        let due = query(tables.sql(sql)).bind(by).bind(limit as i64);
+        due.try_map(|row: PgRow| Ok((stream_id(&row)?, get(&row, "wake_at")?)))
+            .fetch_all(connection)
+            .await
+    }
+
+    async fn holding_streams(
+        connection: &mut PgConnection,
+        tables: &TableNames,
+        after: &StreamId,
+        limit: usize,
+    ) -> sqlx::Result<Vec<StreamId>> {
+        let sql = "SELECT DISTINCT stream FROM {table}
+                   WHERE stream > $1 AND NOT (aside AND state IN ('dead', 'late'))
+                   ORDER BY stream LIMIT $2";
+        let page = query(tables.sql(sql))
+            .bind(after.as_str())
+            .bind(limit as i64);
+        page.try_map(|row: PgRow| stream_id(&row))
+            .fetch_all(connection)
+            .await
+    }
+
+    async fn claim_dead_letters(
+        connection: &mut PgConnection,
+        tables: &TableNames,
+        now: Time,
+        lease: Time,
+        limit: usize,
+    ) -> sqlx::Result<Vec<Entry>> {
+        // It holds several rows without their streams' locks, so waiting for one could deadlock.
+        let sql = "UPDATE {table} SET letter_at = $2 WHERE id = ANY (ARRAY(
+                       SELECT id FROM {table} WHERE letter_at <= $1 ORDER BY letter_at, id LIMIT $3
+                       FOR NO KEY UPDATE SKIP LOCKED))
+                   RETURNING *";
+        let claim = query(tables.sql(sql))
+            .bind(now)
+            .bind(lease)
+            .bind(limit as i64);
+        let mut dead = claim
+            .try_map(|row: PgRow| stored_entry(&row))
+            .fetch_all(connection)
+            .await?;
+        dead.sort_by_key(|entry| (entry.status.failed_at, entry.row));
+        Ok(dead)
+    }
+
+    async fn mark_dead_letter_sent(
+        connection: &mut PgConnection,
+        tables: &TableNames,
+        row: i64,
+        lease: Time,
+    ) -> sqlx::Result<()> {
+        let sql = "UPDATE {table} SET letter_at = NULL WHERE id = $1 AND letter_at = $2";
+        query(tables.sql(sql))
+            .bind(row)
+            .bind(lease)
+            .execute(connection)
+            .await
+            .map(drop)
+    }
+
+    async fn prune_seen(
+        connection: &mut PgConnection,
+        tables: &TableNames,
+        before: Time,
+        limit: usize,
+    ) -> sqlx::Result<usize> {
+        let sql = "DELETE FROM {table_seen} WHERE (topic, event_id) IN (
+                       SELECT topic, event_id FROM {table_seen} WHERE seen_at < $1 ORDER BY seen_at LIMIT $2)";
+        let delete = query(tables.sql(sql)).bind(before).bind(limit as i64);
+        Ok(delete.execute(connection).await?.rows_affected() as usize)
+    }
+
+    async fn joined_at(
+        connection: &mut PgConnection,
+        tables: &TableNames,
+        now: Time,
+    ) -> sqlx::Result<Time> {
+        let sql =
+            "INSERT INTO {table_joined} (id, joined_at) VALUES (1, $1) ON CONFLICT DO NOTHING";
+        query(tables.sql(sql))
+            .bind(now)
+            .execute(&mut *connection)
+            .await?;
+        query_scalar(tables.sql("SELECT joined_at FROM {table_joined}"))
+            .fetch_one(connection)
+            .await
+    }
+
+    async fn count_held(
+        connection: &mut PgConnection,
+        tables: &TableNames,
+    ) -> sqlx::Result<Vec<(State, u64)>> {
+        let sql = "SELECT state, count(*) AS total FROM {table} GROUP BY state ORDER BY state";
+        query(tables.sql(sql))
+            .try_map(|row: PgRow| state_count(&row))
+            .fetch_all(connection)
+            .await
+    }
+
+    async fn list_held(
+        connection: &mut PgConnection,
+        tables: &TableNames,
+        filter: &Filter,
+    ) -> sqlx::Result<Vec<Held>> {
+        let sql = "SELECT * FROM {table}
+                   WHERE id > $1 AND ($2 IS NULL OR state = $2)
+                     AND ($3 IS NULL OR aggregate_id = $3 OR stream = 'key:' || $3)
+                   ORDER BY id LIMIT $4";
+        query(tables.sql(sql))
+            .bind(filter.after)
+            .bind(filter.state.map(State::as_str))
+            .bind(&filter.aggregate_id)
+            .bind(i64::from(filter.limit))
+            .try_map(|row: PgRow| held_view(&row))
+            .fetch_all(connection)
+            .await
+    }
+
+    async fn held_entry(
+        connection: &mut PgConnection,
+        tables: &TableNames,
+        row: i64,
+    ) -> sqlx::Result<Option<Entry>> {
+        let one = query(tables.sql("SELECT * FROM {table} WHERE id = $1")).bind(row);
+        one.try_map(|row: PgRow| stored_entry(&row))
+            .fetch_optional(connection)
+            .await
+    }
+
+    async fn list_skips(
+        connection: &mut PgConnection,
+        tables: &TableNames,
+        limit: u32,
+    ) -> sqlx::Result<Vec<Skip>> {
+        let newest = query(tables.sql("SELECT * FROM {table_skips} ORDER BY id DESC LIMIT $1"))
+            .bind(i64::from(limit));
+        newest
+            .try_map(|row: PgRow| skip_view(&row))
+            .fetch_all(connection)
+            .await
+    }
 }

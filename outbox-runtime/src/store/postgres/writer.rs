@@ -1,8 +1,10 @@
-use sqlx::Transaction;
+//! Numbers and writes events.
 
-use super::Db;
-use crate::tables::TableNames;
-use crate::writer::{AppendOutcome, NewEvent, Refusal, WriteStore};
+use sqlx::{Postgres, Transaction};
+
+use super::array::array_of;
+use crate::model::event::{AppendOutcome, NewEvent, Refusal};
+use crate::names::TableNames;
 
 const APPEND: &str = "SELECT * FROM {table_append}($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)";
 
@@ -22,35 +24,28 @@ const APPEND_PLAIN: &str = "WITH counter AS (
             sequence, previous::text FROM counter
     ) SELECT 'written', sequence FROM counter";
 
-impl WriteStore for Db {
-    const OUTBOX_STEPS: &'static [&'static str] =
-        &[include_str!("../../../migrations/postgres/outbox_1.sql")];
-    const RELAY_STEPS: &'static [&'static str] =
-        &[include_str!("../../../migrations/postgres/relay_1.sql")];
-
-    async fn append(
-        tx: &mut Transaction<'_, Db>,
-        tables: &TableNames,
-        rows: &[NewEvent],
-    ) -> sqlx::Result<AppendOutcome> {
-        let (outcome, numbers) = match rows {
-            [row] => append_one(tx, tables, row).await?,
-            rows => append_all(tx, tables, rows).await?,
-        };
-        let index = numbers.len().saturating_sub(1);
-        Ok(match outcome.as_str() {
-            "written" => Ok(numbers),
-            "duplicate" => Err((index, Refusal::Duplicate)),
-            _ => {
-                let actual = numbers.last().copied().flatten().unwrap_or(0);
-                Err((index, Refusal::Conflict { actual }))
-            }
-        })
-    }
+pub async fn append(
+    tx: &mut Transaction<'_, Postgres>,
+    tables: &TableNames,
+    rows: &[NewEvent],
+) -> sqlx::Result<AppendOutcome> {
+    let (outcome, numbers) = match rows {
+        [row] => append_one(tx, tables, row).await?,
+        rows => append_all(tx, tables, rows).await?,
+    };
+    let index = numbers.len().saturating_sub(1);
+    Ok(match outcome.as_str() {
+        "written" => Ok(numbers),
+        "duplicate" => Err((index, Refusal::Duplicate)),
+        _ => {
+            let actual = numbers.last().copied().flatten().unwrap_or(0);
+            Err((index, Refusal::Conflict { actual }))
+        }
+    })
 }
 
 async fn append_one(
-    tx: &mut Transaction<'_, Db>,
+    tx: &mut Transaction<'_, Postgres>,
     tables: &TableNames,
     row: &NewEvent,
 ) -> sqlx::Result<(String, Vec<Option<i64>>)> {
@@ -78,7 +73,7 @@ async fn append_one(
 }
 
 async fn append_all(
-    tx: &mut Transaction<'_, Db>,
+    tx: &mut Transaction<'_, Postgres>,
     tables: &TableNames,
     rows: &[NewEvent],
 ) -> sqlx::Result<(String, Vec<Option<i64>>)> {
@@ -86,14 +81,11 @@ async fn append_all(
         let aggregate = (row.info.aggregate_type(), row.aggregate_id.as_str());
         row.info.is_sequenced().then_some(aggregate)
     }
-    fn column<'r, T>(rows: &'r [NewEvent], cell: impl Fn(&'r NewEvent) -> T) -> Vec<T> {
-        rows.iter().map(cell).collect()
-    }
 
     let mut counters: Vec<_> = rows.iter().filter_map(counter).collect();
     counters.sort_unstable();
     counters.dedup();
-    let slots = column(rows, |row| {
+    let slots = array_of(rows, |row| {
         let index = counters.binary_search(&counter(row)?).ok()?;
         i32::try_from(index + 1).ok()
     });
@@ -105,21 +97,21 @@ async fn append_all(
     .bind(counter_types)
     .bind(counter_ids)
     .bind(slots)
-    .bind(column(rows, |row| row.id))
-    .bind(column(rows, |row| row.info.topic().as_str()))
-    .bind(column(rows, |row| row.info.aggregate_type()))
-    .bind(column(rows, |row| row.aggregate_id.as_str()))
-    .bind(column(rows, |row| row.partition_key.as_str()))
-    .bind(column(rows, |row| row.info.event_type()))
-    .bind(column(rows, |row| i64::from(row.info.version())))
-    .bind(column(rows, |row| row.payload.as_str()))
-    .bind(column(rows, |row| row.occurred_at))
-    .bind(column(rows, |row| row.actor_id.as_deref()))
-    .bind(column(rows, |row| row.traceparent.as_deref()))
-    .bind(column(rows, |row| row.tracestate.as_deref()))
-    .bind(column(rows, |row| row.headers.as_deref()))
-    .bind(column(rows, |row| row.extra.as_deref()))
-    .bind(column(rows, |row| row.expected))
+    .bind(array_of(rows, |row| row.id))
+    .bind(array_of(rows, |row| row.info.topic().as_str()))
+    .bind(array_of(rows, |row| row.info.aggregate_type()))
+    .bind(array_of(rows, |row| row.aggregate_id.as_str()))
+    .bind(array_of(rows, |row| row.partition_key.as_str()))
+    .bind(array_of(rows, |row| row.info.event_type()))
+    .bind(array_of(rows, |row| i64::from(row.info.version())))
+    .bind(array_of(rows, |row| row.payload.as_str()))
+    .bind(array_of(rows, |row| row.occurred_at))
+    .bind(array_of(rows, |row| row.actor_id.as_deref()))
+    .bind(array_of(rows, |row| row.traceparent.as_deref()))
+    .bind(array_of(rows, |row| row.tracestate.as_deref()))
+    .bind(array_of(rows, |row| row.headers.as_deref()))
+    .bind(array_of(rows, |row| row.extra.as_deref()))
+    .bind(array_of(rows, |row| row.expected))
     .fetch_one(&mut **tx)
     .await
 }

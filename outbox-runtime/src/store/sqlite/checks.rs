@@ -1,21 +1,20 @@
 //! What `doctor` looks at in SQLite, which cannot tell who holds a transaction open.
 
-use std::time::Duration;
+use sqlx::SqlitePool;
 
-use super::control::Store;
-use super::source::PENDING;
-use crate::admin::Check;
+use crate::model::outbox_views::Check;
+use crate::names::TableNames;
 
-pub async fn run(store: &Store, _long_transaction: Duration) -> sqlx::Result<Vec<Check>> {
+pub async fn run(pool: &SqlitePool, tables: &TableNames) -> sqlx::Result<Vec<Check>> {
     let (indexed, journal): (bool, String) = sqlx::query_as(
         "SELECT EXISTS (SELECT 1 FROM sqlite_master WHERE name = $1), journal_mode FROM pragma_journal_mode",
     )
-    .bind(store.tables.name("_pending"))
-    .fetch_one(&store.pool)
+    .bind(tables.name("_pending"))
+    .fetch_one(pool)
     .await?;
-    let index = store.tables.render(&format!(
-        "it is missing; run: CREATE INDEX {{name_pending}} ON {{table}} (position) WHERE {PENDING}"
-    ));
+    let index = tables.render(
+        "it is missing; run: CREATE INDEX {name_pending} ON {table} (position) WHERE published_at IS NULL AND NOT held"
+    );
     let mode = format!(
         "it is `{journal}`, so the relay's reads hold up writers; run: PRAGMA journal_mode = WAL"
     );

@@ -1,79 +1,279 @@
 //! The inbox on SQLite, where a statement is cheap enough to run for each row.
 
-use super::inbox_rows::{Column, Given};
-use super::{Connection, Db, Row};
-use crate::inbox::store::InboxStore;
-use crate::store::Dialect;
-use crate::tables::TableNames;
+use std::collections::HashMap;
 use std::time::Duration;
 
-/// The transaction has locked the whole file.
-pub const FOR_UPDATE: &str = "";
-pub const SKIP_LOCKED: &str = "";
+use sqlx::sqlite::SqliteRow;
+use sqlx::{Sqlite, SqliteConnection, SqlitePool, Transaction, query, query_as, query_scalar};
 
-impl InboxStore for Db {
-    const INBOX_STEPS: &'static [&'static str] =
-        &[include_str!("../../../migrations/sqlite/inbox_1.sql")];
+use super::inbox_write;
+use crate::model::cursor::Cursor;
+use crate::model::entry::{Entry, State, StreamId};
+use crate::model::inbox_views::{Filter, Held, Skip};
+use crate::model::time::Time;
+use crate::model::write_set::WriteSet;
+use crate::names::TableNames;
+use crate::store::rows::column::get;
+use crate::store::rows::inbox::{
+    cursors, held_view, skip_view, state_count, stored_entry, stream_entry, stream_id,
+};
+use crate::store::traits::inbox::{InboxStore, WriteOutcome};
+
+impl InboxStore for Sqlite {
     const MAX_WRITERS: usize = 1;
     // Through `OR ROLLBACK`, `RAISE(ROLLBACK)` or a full disk.
     const FAILURE_CAN_END_TRANSACTION: bool = true;
 
-    fn begin_inbox(_: Duration) -> String {
-        format!("{}; SAVEPOINT outbox_inbox", Self::BEGIN)
+    async fn begin_inbox(
+        pool: &SqlitePool,
+        _: Duration,
+    ) -> sqlx::Result<Transaction<'static, Self>> {
+        pool.begin_with("BEGIN IMMEDIATE; SAVEPOINT outbox_inbox")
+            .await
     }
 
-    async fn check_open(connection: &mut Connection) -> sqlx::Result<()> {
+    async fn check_open(connection: &mut SqliteConnection) -> sqlx::Result<()> {
         // The savepoint ends with the transaction.
-        sqlx::query("RELEASE outbox_inbox; SAVEPOINT outbox_inbox")
+        query("RELEASE outbox_inbox; SAVEPOINT outbox_inbox")
             .execute(connection)
-            .await?;
-        Ok(())
+            .await
+            .map(drop)
     }
-}
 
-/// Runs `sql`, in which `{given}` is a table of the rows and `{names}` lists its columns.
-pub async fn execute<T: Sync>(
-    connection: &mut Connection,
-    tables: &TableNames,
-    sql: &str,
-    given: Given<'_, T>,
-) -> sqlx::Result<Vec<Row>> {
-    let values: Vec<String> = (1..)
-        .zip(&given.columns)
-        .map(|(number, (name, _))| format!("${number} AS {name}"))
-        .collect();
-    let table = format!("(SELECT {}) AS given", values.join(", "));
-    let sql = tables.sql(
-        &sql.replace("{given}", &table)
-            .replace("{names}", &given.names()),
-    );
-    let mut rows = Vec::new();
-    for index in 0..given.rows.len() {
-        let mut query = sqlx::query(sql.clone());
-        for (_, column) in &given.columns {
-            query = match column {
-                Column::Text(values) => query.bind(values[index].as_deref()),
-                Column::Number(values) => query.bind(values[index]),
-                Column::Flag(values) => query.bind(values[index]),
-                Column::Time(values) => query.bind(values[index]),
-                Column::Bytes(values) => query.bind(values[index]),
-            };
+    /// The transaction has locked the whole file.
+    async fn lock_streams(
+        connection: &mut SqliteConnection,
+        tables: &TableNames,
+        streams: &[&StreamId],
+    ) -> sqlx::Result<HashMap<StreamId, Cursor>> {
+        let sql = "INSERT INTO {table_cursors} (stream) VALUES ($1)
+                   ON CONFLICT DO UPDATE SET wake_at = wake_at RETURNING stream, progress";
+        let mut rows = Vec::new();
+        for stream in streams {
+            rows.extend(
+                query(tables.sql(sql))
+                    .bind(stream.as_str())
+                    .fetch_all(&mut *connection)
+                    .await?,
+            );
         }
-        rows.extend(query.fetch_all(&mut *connection).await?);
+        cursors(&rows)
     }
-    Ok(rows)
-}
 
-/// Runs the query `sql` for each row, whose columns it reads as `given.name`.
-pub async fn for_each<T: Sync>(
-    connection: &mut Connection,
-    tables: &TableNames,
-    sql: &str,
-    given: Given<'_, T>,
-) -> sqlx::Result<Vec<Row>> {
-    let mut sql = sql.to_owned();
-    for (number, (name, _)) in (1..).zip(&given.columns) {
-        sql = sql.replace(&format!("given.{name}"), &format!("${number}"));
+    async fn lock_free_streams(
+        connection: &mut SqliteConnection,
+        tables: &TableNames,
+        streams: &[&StreamId],
+    ) -> sqlx::Result<HashMap<StreamId, Cursor>> {
+        Self::lock_streams(connection, tables, streams).await
     }
-    execute(connection, tables, &sql, given).await
+
+    async fn held_after(
+        connection: &mut SqliteConnection,
+        tables: &TableNames,
+        starts: &[(&StreamId, (i64, i64))],
+        limit: usize,
+    ) -> sqlx::Result<Vec<(StreamId, Entry)>> {
+        let sql = "SELECT * FROM {table}
+                   WHERE stream = $1 AND (position, id) > ($2, $3) AND NOT (aside AND state IN ('dead', 'late'))
+                   ORDER BY position, id LIMIT $4";
+        let mut held = Vec::new();
+        for (stream, (position, id)) in starts {
+            let page = query(tables.sql(sql))
+                .bind(stream.as_str())
+                .bind(position)
+                .bind(id)
+                .bind(limit as i64);
+            held.extend(
+                page.try_map(|row: SqliteRow| stream_entry(&row))
+                    .fetch_all(&mut *connection)
+                    .await?,
+            );
+        }
+        Ok(held)
+    }
+
+    async fn seen_among(
+        connection: &mut SqliteConnection,
+        tables: &TableNames,
+        entries: &[&Entry],
+    ) -> sqlx::Result<Vec<(String, String)>> {
+        let sql = "SELECT topic, event_id FROM {table_seen} WHERE topic = $1 AND event_id = $2";
+        let mut seen = Vec::new();
+        for Entry { meta, .. } in entries {
+            let one = query_as(tables.sql(sql))
+                .bind(&meta.topic)
+                .bind(&meta.event_id);
+            seen.extend(one.fetch_all(&mut *connection).await?);
+        }
+        Ok(seen)
+    }
+
+    async fn write_changes(
+        connection: &mut SqliteConnection,
+        tables: &TableNames,
+        changes: &WriteSet,
+        now: Time,
+    ) -> sqlx::Result<WriteOutcome> {
+        inbox_write::write_changes(connection, tables, changes, now).await
+    }
+
+    async fn due_streams(
+        connection: &mut SqliteConnection,
+        tables: &TableNames,
+        by: Time,
+        limit: usize,
+    ) -> sqlx::Result<Vec<(StreamId, Time)>> {
+        let sql = "SELECT stream, wake_at FROM {table_cursors} WHERE wake_at <= $1 ORDER BY wake_at LIMIT $2";
+        let due = query(tables.sql(sql)).bind(by).bind(limit as i64);
+        due.try_map(|row: SqliteRow| Ok((stream_id(&row)?, get(&row, "wake_at")?)))
+            .fetch_all(connection)
+            .await
+    }
+
+    async fn holding_streams(
+        connection: &mut SqliteConnection,
+        tables: &TableNames,
+        after: &StreamId,
+        limit: usize,
+    ) -> sqlx::Result<Vec<StreamId>> {
+        let sql = "SELECT DISTINCT stream FROM {table}
+                   WHERE stream > $1 AND NOT (aside AND state IN ('dead', 'late'))
+                   ORDER BY stream LIMIT $2";
+        let page = query(tables.sql(sql))
+            .bind(after.as_str())
+            .bind(limit as i64);
+        page.try_map(|row: SqliteRow| stream_id(&row))
+            .fetch_all(connection)
+            .await
+    }
+
+    async fn claim_dead_letters(
+        connection: &mut SqliteConnection,
+        tables: &TableNames,
+        now: Time,
+        lease: Time,
+        limit: usize,
+    ) -> sqlx::Result<Vec<Entry>> {
+        // Mostly there is none, and an update would lock the file to find that out.
+        let sql = "SELECT 1 FROM {table} WHERE letter_at <= $1 LIMIT 1";
+        if query(tables.sql(sql))
+            .bind(now)
+            .fetch_all(&mut *connection)
+            .await?
+            .is_empty()
+        {
+            return Ok(Vec::new());
+        }
+        let sql = "UPDATE {table} SET letter_at = $2 WHERE id IN (
+                       SELECT id FROM {table} WHERE letter_at <= $1 ORDER BY letter_at, id LIMIT $3)
+                   RETURNING *";
+        let claim = query(tables.sql(sql))
+            .bind(now)
+            .bind(lease)
+            .bind(limit as i64);
+        let mut dead = claim
+            .try_map(|row: SqliteRow| stored_entry(&row))
+            .fetch_all(connection)
+            .await?;
+        dead.sort_by_key(|entry| (entry.status.failed_at, entry.row));
+        Ok(dead)
+    }
+
+    async fn mark_dead_letter_sent(
+        connection: &mut SqliteConnection,
+        tables: &TableNames,
+        row: i64,
+        lease: Time,
+    ) -> sqlx::Result<()> {
+        let sql = "UPDATE {table} SET letter_at = NULL WHERE id = $1 AND letter_at = $2";
+        query(tables.sql(sql))
+            .bind(row)
+            .bind(lease)
+            .execute(connection)
+            .await
+            .map(drop)
+    }
+
+    async fn prune_seen(
+        connection: &mut SqliteConnection,
+        tables: &TableNames,
+        before: Time,
+        limit: usize,
+    ) -> sqlx::Result<usize> {
+        let sql = "DELETE FROM {table_seen} WHERE (topic, event_id) IN (
+                       SELECT topic, event_id FROM {table_seen} WHERE seen_at < $1 ORDER BY seen_at LIMIT $2)";
+        let delete = query(tables.sql(sql)).bind(before).bind(limit as i64);
+        Ok(delete.execute(connection).await?.rows_affected() as usize)
+    }
+
+    async fn joined_at(
+        connection: &mut SqliteConnection,
+        tables: &TableNames,
+        now: Time,
+    ) -> sqlx::Result<Time> {
+        let sql =
+            "INSERT INTO {table_joined} (id, joined_at) VALUES (1, $1) ON CONFLICT DO NOTHING";
+        query(tables.sql(sql))
+            .bind(now)
+            .execute(&mut *connection)
+            .await?;
+        query_scalar(tables.sql("SELECT joined_at FROM {table_joined}"))
+            .fetch_one(connection)
+            .await
+    }
+
+    async fn count_held(
+        connection: &mut SqliteConnection,
+        tables: &TableNames,
+    ) -> sqlx::Result<Vec<(State, u64)>> {
+        let sql = "SELECT state, count(*) AS total FROM {table} GROUP BY state ORDER BY state";
+        query(tables.sql(sql))
+            .try_map(|row: SqliteRow| state_count(&row))
+            .fetch_all(connection)
+            .await
+    }
+
+    async fn list_held(
+        connection: &mut SqliteConnection,
+        tables: &TableNames,
+        filter: &Filter,
+    ) -> sqlx::Result<Vec<Held>> {
+        let sql = "SELECT * FROM {table}
+                   WHERE id > $1 AND ($2 IS NULL OR state = $2)
+                     AND ($3 IS NULL OR aggregate_id = $3 OR stream = 'key:' || $3)
+                   ORDER BY id LIMIT $4";
+        query(tables.sql(sql))
+            .bind(filter.after)
+            .bind(filter.state.map(State::as_str))
+            .bind(&filter.aggregate_id)
+            .bind(i64::from(filter.limit))
+            .try_map(|row: SqliteRow| held_view(&row))
+            .fetch_all(connection)
+            .await
+    }
+
+    async fn held_entry(
+        connection: &mut SqliteConnection,
+        tables: &TableNames,
+        row: i64,
+    ) -> sqlx::Result<Option<Entry>> {
+        let one = query(tables.sql("SELECT * FROM {table} WHERE id = $1")).bind(row);
+        one.try_map(|row: SqliteRow| stored_entry(&row))
+            .fetch_optional(connection)
+            .await
+    }
+
+    async fn list_skips(
+        connection: &mut SqliteConnection,
+        tables: &TableNames,
+        limit: u32,
+    ) -> sqlx::Result<Vec<Skip>> {
+        let newest = query(tables.sql("SELECT * FROM {table_skips} ORDER BY id DESC LIMIT $1"))
+            .bind(i64::from(limit));
+        newest
+            .try_map(|row: SqliteRow| skip_view(&row))
+            .fetch_all(connection)
+            .await
+    }
 }

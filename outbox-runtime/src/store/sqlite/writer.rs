@@ -1,40 +1,34 @@
+//! Numbers and writes events.
+
 use chrono::Utc;
-use sqlx::{Connection as _, Transaction};
+use sqlx::{Connection as _, Sqlite, SqliteConnection, Transaction};
 
-use super::{Connection, Db, StoredId};
-use crate::tables::TableNames;
-use crate::writer::{AppendOutcome, NewEvent, Refusal, WriteStore};
+use crate::model::event::{AppendOutcome, NewEvent, Refusal};
+use crate::names::TableNames;
 
-impl WriteStore for Db {
-    const OUTBOX_STEPS: &'static [&'static str] =
-        &[include_str!("../../../migrations/sqlite/outbox_1.sql")];
-    const RELAY_STEPS: &'static [&'static str] =
-        &[include_str!("../../../migrations/sqlite/relay_1.sql")];
-
-    async fn append(
-        tx: &mut Transaction<'_, Db>,
-        tables: &TableNames,
-        rows: &[NewEvent],
-    ) -> sqlx::Result<AppendOutcome> {
-        // Also undoes a counter whose event was not written because the future was dropped.
-        let mut savepoint = tx.begin().await?;
-        let mut numbers = Vec::with_capacity(rows.len());
-        for (index, row) in rows.iter().enumerate() {
-            match append_one(&mut savepoint, tables, row).await? {
-                Ok(number) => numbers.push(number),
-                Err(refusal) => {
-                    savepoint.rollback().await?;
-                    return Ok(Err((index, refusal)));
-                }
+pub async fn append(
+    tx: &mut Transaction<'_, Sqlite>,
+    tables: &TableNames,
+    rows: &[NewEvent],
+) -> sqlx::Result<AppendOutcome> {
+    // Also undoes a counter whose event was not written because the future was dropped.
+    let mut savepoint = tx.begin().await?;
+    let mut numbers = Vec::with_capacity(rows.len());
+    for (index, row) in rows.iter().enumerate() {
+        match append_one(&mut savepoint, tables, row).await? {
+            Ok(number) => numbers.push(number),
+            Err(refusal) => {
+                savepoint.rollback().await?;
+                return Ok(Err((index, refusal)));
             }
         }
-        savepoint.commit().await?;
-        Ok(Ok(numbers))
     }
+    savepoint.commit().await?;
+    Ok(Ok(numbers))
 }
 
 async fn append_one(
-    connection: &mut Connection,
+    connection: &mut SqliteConnection,
     tables: &TableNames,
     row: &NewEvent,
 ) -> sqlx::Result<Result<Option<i64>, Refusal>> {
@@ -65,7 +59,7 @@ async fn append_one(
          VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17)
          ON CONFLICT DO NOTHING",
     ))
-    .bind(StoredId::from(row.id))
+    .bind(row.id.hyphenated())
     .bind(row.info.topic().as_str())
     .bind(row.info.aggregate_type())
     .bind(&row.aggregate_id)

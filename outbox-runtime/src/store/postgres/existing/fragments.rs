@@ -1,6 +1,13 @@
 //! The SQL in which the layouts differ.
 
-use crate::existing::{Column, ExistingTable, Layout};
+use sqlx::Postgres;
+
+use crate::model::existing::{Column, Layout, TableSpec};
+use crate::store::traits::dialect::Dialect as _;
+
+pub fn quoted(table: &TableSpec, column: Column) -> String {
+    Postgres::SYNTAX.quote(table.column_name(column).as_str())
+}
 
 /// Expressions over the table as `e`, and over its blocks as `b`.
 pub struct Fragments {
@@ -32,8 +39,8 @@ impl Fragments {
         )
     }
 
-    pub fn new(table: &ExistingTable) -> Self {
-        let column = |column| format!("e.{}", table.column_name(column).quoted());
+    pub fn new(table: &TableSpec) -> Self {
+        let column = |column| format!("e.{}", quoted(table, column));
         let text = |which| format!("coalesce({}::text, '')", column(which));
         let (id, created_at) = (column(Column::Id), column(Column::CreatedAt));
         let (kind, aggregate) = (text(Column::AggregateType), text(Column::AggregateId));

@@ -3,34 +3,26 @@
 use std::sync::PoisonError;
 
 use futures_util::TryStreamExt;
-use sqlx::Row as _;
+use sqlx::{Executor as _, Row as _};
 
-use super::Existing;
 use super::fragments::Fragments;
-use crate::existing::Layout;
-use crate::relay::core::ReadRequest;
-use crate::relay::source::{ReadBatch, RelayStore};
-use crate::store::postgres::control::in_term;
+use super::table::{ExistingStore, Span};
+use crate::model::existing::Layout;
+use crate::model::relay::{ReadBatch, ReadRequest};
 
 const SPAN_ROWS: usize = 50_000;
 
-/// The first and last id of the rows that were next to be sent, in a table of layout v1.
-///
-/// Its index of pending rows is not in id order. So a read either sorts the whole backlog, or walks
-/// the primary key past all of history; with a span it does the first once for many batches. A row
-/// that commits late below the span waits for the next, and its successors are above this one.
-pub type Span = (i64, i64);
-
-impl Existing {
+impl ExistingStore {
     pub(super) async fn read_next(
         &self,
         term: i64,
         request: &ReadRequest,
     ) -> sqlx::Result<ReadBatch> {
         let Fragments { id, pending, .. } = &self.sql;
-        let (taken, in_term, held) = (self.ids(&request.taken), in_term(term), self.sql.held());
+        let (taken, held) = (self.ids(&request.taken), self.sql.held());
         let sendable = format!(
-            "FROM {{table}} e WHERE {pending} AND {id} <> ALL ({taken}) AND {in_term} AND NOT {held}"
+            "FROM {{table}} e WHERE {pending} AND {id} <> ALL ({taken}) AND NOT {held}
+               AND EXISTS (SELECT FROM {{table_relay}} WHERE term = {term} AND server = pg_postmaster_start_time())"
         );
         if self.table.layout != Layout::V1 {
             return self.fetch(&sendable, request.limit).await;
@@ -70,9 +62,7 @@ impl Existing {
              SELECT min(id), max(id) FROM (SELECT {}::bigint + 0 AS id {sendable} ORDER BY 1 LIMIT {SPAN_ROWS}) next",
             self.sql.id
         );
-        let rows = sqlx::raw_sql(self.tables().sql(&sql))
-            .fetch_all(&self.store.pool)
-            .await?;
+        let rows = self.pool.fetch_all(self.statement(&sql)).await?;
         let row = rows.first().ok_or(sqlx::Error::RowNotFound)?;
         Ok(Option::zip(row.try_get(0)?, row.try_get(1)?))
     }
@@ -80,7 +70,7 @@ impl Existing {
     async fn fetch(&self, from: &str, limit: usize) -> sqlx::Result<ReadBatch> {
         let Fragments { columns, order, .. } = &self.sql;
         let sql = format!("SELECT {columns} {from} ORDER BY {order} LIMIT {limit}");
-        let mut rows = sqlx::raw_sql(self.tables().sql(&sql)).fetch(&self.store.pool);
+        let mut rows = self.pool.fetch(self.statement(&sql));
         let mut batch = ReadBatch::default();
         while let Some(row) = rows.try_next().await? {
             if !batch.push(self.record(&row)?, limit) {

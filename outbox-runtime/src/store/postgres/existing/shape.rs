@@ -1,19 +1,19 @@
 //! Whether the table is what its layout says.
 
-use super::Existing;
-use super::fragments::Fragments;
-use crate::Error;
-use crate::admin::Check;
-use crate::existing::{Column, Layout};
-use crate::relay::source::RelayStore;
-use crate::store::Dialect;
-use crate::store::postgres::Db;
+use sqlx::{Executor as _, Postgres};
 
-impl Existing {
+use super::fragments::Fragments;
+use super::table::ExistingStore;
+use crate::error::Error;
+use crate::model::existing::{Column, Layout};
+use crate::model::outbox_views::Check;
+use crate::store::traits::schema::SchemaStore as _;
+
+impl ExistingStore {
     pub(super) async fn check_shape(&self) -> Result<(), Error> {
-        let (tables, layout) = (self.tables(), self.table.layout);
-        let mut connection = self.store.pool.acquire().await?;
-        let found = Db::columns(&mut connection, tables, "").await?;
+        let (tables, layout) = (&self.table.tables, self.table.layout);
+        let mut connection = self.pool.acquire().await?;
+        let found = Postgres::columns(&mut connection, tables, "").await?;
         let has = |name: &str| found.iter().any(|column| column == name);
         let refuse = |problem: String| Err(Error::Schema(format!("table `{tables}` {problem}")));
         if found.is_empty() {
@@ -43,7 +43,7 @@ impl Existing {
             "SELECT {columns} FROM {{table}} e WHERE {pending} AND {id} = ANY ({}) LIMIT 0",
             self.ids([])
         );
-        match sqlx::Executor::execute(&mut *connection, sqlx::raw_sql(tables.sql(&trial))).await {
+        match connection.execute(self.statement(&trial)).await {
             Err(sqlx::Error::Database(error))
                 if error
                     .code()
@@ -68,15 +68,15 @@ impl Existing {
                  WHERE i.indrelid = to_regclass($1) AND i.indisvalid
                    AND (i.indpred IS NOT NULL OR a.attnum = i.indkey[0] AND a.attname = $2))",
         )
-        .bind(self.tables().qualified(""))
+        .bind(self.table.tables.qualified(""))
         .bind(self.table.column_name(first).as_str())
-        .fetch_one(&self.store.pool)
+        .fetch_one(&self.pool)
         .await?;
         let create = format!(
             "CREATE INDEX CONCURRENTLY ON {{table}} ({}) WHERE {}",
             self.sql.order, self.sql.pending
         );
-        let create = self.tables().render(&create.replace("e.\"", "\""));
+        let create = self.table.tables.render(&create.replace("e.\"", "\""));
         let problem = format!("there is none, so each poll reads the whole table; run: {create}");
         Ok(Check::new("pending index", (!indexed).then_some(problem)))
     }

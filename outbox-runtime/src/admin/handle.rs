@@ -1,0 +1,220 @@
+//! The calls that need only the database.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use backon::{ConstantBuilder, Retryable};
+use uuid::Uuid;
+
+use crate::error::Error;
+use crate::model::event::PublishedRow;
+use crate::model::outbox_views::{Filter, Status, StoredEvent};
+use crate::model::relay::Discard;
+use crate::store::traits::relay::{AdminStore, RelayStore};
+
+const BLOCKED_SHOWN: u32 = 100;
+const REPLAY_BATCH: usize = 1000;
+
+/// An operator's handle on one table, from [`Outbox::admin`](crate::Outbox::admin).
+///
+/// Every call is safe beside a running relay. A table that is not ours has only
+/// [`status`](Self::status), [`retry`](Self::retry), [`discard`](Self::discard) and
+/// [`doctor`](Self::doctor).
+#[derive(Clone)]
+pub struct Admin {
+    pub(super) store: Arc<dyn RelayStore>,
+    pub(super) max_event_bytes: Option<usize>,
+}
+
+impl Admin {
+    pub(crate) fn new(store: Arc<dyn RelayStore>, max_event_bytes: Option<usize>) -> Self {
+        Self {
+            store,
+            max_event_bytes,
+        }
+    }
+
+    /// What is pending, who leads, and what is blocked.
+    pub async fn status(&self) -> Result<Status, Error> {
+        self.store.check().await?;
+        let (backlog, lease_store) = (self.store.backlog().await?, self.store.lease_store());
+        let (blocked_count, blocked) = lease_store.blocked(BLOCKED_SHOWN).await?;
+        Ok(Status {
+            pending: backlog.pending,
+            held: backlog.held,
+            oldest_pending: backlog.oldest,
+            leader: lease_store.leader().await?,
+            blocked_count,
+            blocked,
+        })
+    }
+
+    /// The first `limit` events that match, in the order of sending.
+    pub async fn list(&self, filter: &Filter, limit: u32) -> Result<Vec<StoredEvent>, Error> {
+        Ok(self.admin_store().await?.list(filter, limit).await?)
+    }
+
+    /// The event with this id.
+    pub async fn find(&self, id: Uuid) -> Result<Option<StoredEvent>, Error> {
+        Ok(self.admin_store().await?.find(id).await?)
+    }
+
+    /// As [`find`](Self::find), with the id as text, as [`retry`](Self::retry) and
+    /// [`discard`](Self::discard) take it. Text that is no UUID finds nothing.
+    pub async fn find_by_id(&self, event_id: &str) -> Result<Option<StoredEvent>, Error> {
+        match Uuid::parse_str(event_id) {
+            Ok(id) => self.find(id).await,
+            Err(_) => Ok(None),
+        }
+    }
+
+    /// Has the relay try this blocked event now, or every one. Returns how many there were.
+    pub async fn retry(&self, event_id: Option<&str>) -> Result<u64, Error> {
+        self.store.check().await?;
+        let event_id = event_id.map(str::to_lowercase);
+        Ok(self.store.lease_store().retry(event_id.as_deref()).await?)
+    }
+
+    /// Gives up on an unpublished event, and says whether there was one. Its row stays.
+    ///
+    /// From our own table a placeholder of type `OutboxDiscarded` goes in its place, so that
+    /// consumers do not wait for its number.
+    ///
+    /// While a relay runs, only a blocked event can be discarded: it may be sending any other.
+    pub async fn discard(&self, event_id: &str) -> Result<bool, Error> {
+        self.give_up(event_id, true).await
+    }
+
+    /// As [`discard`](Self::discard), but sends nothing: for an event whose topic will never
+    /// exist, or takes no record at all. A consumer of that topic is left with a gap.
+    pub async fn discard_without_placeholder(&self, event_id: &str) -> Result<bool, Error> {
+        self.give_up(event_id, false).await
+    }
+
+    async fn give_up(&self, event_id: &str, placeholder: bool) -> Result<bool, Error> {
+        self.store.check().await?;
+        let attempt = || async {
+            match self.store.discard(event_id, placeholder).await? {
+                Discard::InFlight => Err(Error::Refused(format!(
+                    "event {event_id} is not blocked, so the relay may be sending it; stop the relay first"
+                ))),
+                outcome => Ok(outcome == Discard::Done),
+            }
+        };
+        // A blocked event is in flight for a moment at each retry.
+        let patience = ConstantBuilder::new()
+            .with_delay(Duration::from_millis(250))
+            .with_max_times(20);
+        let in_flight = |error: &Error| matches!(error, Error::Refused(_));
+        let found = attempt.retry(patience).when(in_flight).await?;
+        self.retry(Some(event_id)).await?;
+        Ok(found)
+    }
+
+    /// Finds the published events that match. Nothing changes until [`Replay::run`].
+    pub async fn replay(&self, filter: &Filter) -> Result<Replay, Error> {
+        let mut ids = Vec::new();
+        let mut keep = |sent: PublishedRow| ids.push(sent.id);
+        self.admin_store()
+            .await?
+            .published(filter, &mut keep)
+            .await?;
+        Ok(Replay {
+            admin: self.clone(),
+            ids,
+        })
+    }
+
+    /// Counts the events that were published longer ago than `older_than`. Nothing changes until
+    /// [`Purge::run`]. An outbox that keeps its history is refused.
+    pub async fn purge(&self, older_than: Duration) -> Result<Purge, Error> {
+        let store = self.admin_store().await?;
+        if self.store.lease_store().keeps_history().await? {
+            let table = self.store.tables();
+            return Err(Error::Config(format!(
+                "`{table}` keeps its history, from which aggregates are loaded; leave it unpurged"
+            )));
+        }
+        let count = store.count_expired(older_than).await?;
+        Ok(Purge {
+            admin: self.clone(),
+            older_than,
+            count,
+        })
+    }
+
+    pub(super) async fn admin_store(&self) -> Result<&dyn AdminStore, Error> {
+        let store = self.store.admin_store().ok_or_else(|| {
+            let table = self.store.tables();
+            Error::Config(format!(
+                "`{table}` is not our table; use SQL on it for this"
+            ))
+        })?;
+        self.store.check().await?;
+        Ok(store)
+    }
+}
+
+impl fmt::Debug for Admin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Admin")
+            .field("tables", self.store.tables())
+            .finish_non_exhaustive()
+    }
+}
+
+/// Published events that are about to be sent again.
+#[derive(Debug)]
+#[must_use = "nothing is replayed until this is run"]
+pub struct Replay {
+    admin: Admin,
+    ids: Vec<Uuid>,
+}
+
+impl Replay {
+    /// How many there are.
+    pub fn count(&self) -> u64 {
+        self.ids.len() as u64
+    }
+
+    /// Makes them pending again, in order, and tells `progress` the total so far after each batch.
+    /// A running relay finds them within a few seconds, and an inbox takes them for repeats.
+    pub async fn run(self, mut progress: impl FnMut(u64)) -> Result<u64, Error> {
+        let (store, mut total) = (self.admin.admin_store().await?, 0);
+        for ids in self.ids.chunks(REPLAY_BATCH) {
+            total += store.unpublish(ids).await?;
+            progress(total);
+        }
+        Ok(total)
+    }
+}
+
+/// Published events that are about to be deleted.
+#[derive(Debug)]
+#[must_use = "nothing is deleted until this is run"]
+pub struct Purge {
+    admin: Admin,
+    older_than: Duration,
+    count: u64,
+}
+
+impl Purge {
+    /// How many there were when they were counted.
+    pub fn count(&self) -> u64 {
+        self.count
+    }
+
+    /// Deletes them, and tells `progress` the total so far after each batch.
+    pub async fn run(self, mut progress: impl FnMut(u64)) -> Result<u64, Error> {
+        let (store, mut total) = (self.admin.admin_store().await?, 0);
+        while total < self.count {
+            match store.purge_some(self.older_than).await? {
+                0 => break,
+                deleted => total += deleted,
+            }
+            progress(total);
+        }
+        Ok(total)
+    }
+}

@@ -1,0 +1,355 @@
+//! The inbox as a user sets it up.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use outbox_contracts::{Decode, Envelope, Topic};
+use sqlx::{Pool, Transaction};
+
+use super::admin::InboxAdmin;
+use super::config::{Limits, Retry, Rules};
+use super::decode::decoder::RecordDecoder;
+use super::handler::error::{BoxError, HandlerError};
+use super::handler::received::Received;
+use super::handler::registry::{HandlerFn, Handlers};
+use super::health::InboxHealth;
+use crate::error::Error;
+use crate::model::record::Record;
+use crate::names::TableNames;
+use crate::store::migrate::Migration;
+use crate::store::traits::database::Database;
+use crate::store::{migrate, schema};
+
+/// One consumer: its handlers, its settings, and its tables.
+///
+/// A handler's writes in the given transaction happen once per event, in the order in which the
+/// aggregate's events were committed. The handler itself may run more than once.
+///
+/// ```no_run
+/// # use outbox_runtime::{Inbox, Kafka, OutboxEvent, Received, sqlx};
+/// #[derive(serde::Deserialize, OutboxEvent)]
+/// #[topic = "order.order.placed"]
+/// #[outbox(no_contract)]
+/// struct OrderPlaced {
+///     #[partition_key]
+///     order_id: i64,
+/// }
+///
+/// # async fn consume(pool: sqlx::PgPool, shutdown: impl Future) -> Result<(), outbox_runtime::Error> {
+/// let inbox = Inbox::new("billing", pool)?.on(async |tx, event: Received<OrderPlaced>| {
+///     sqlx::query("INSERT INTO invoices (order_id) VALUES ($1)")
+///         .bind(event.order_id)
+///         .execute(&mut **tx)
+///         .await?;
+///     Ok(())
+/// });
+/// inbox.migrate().await?;
+/// inbox.run(Kafka::new("localhost:9092"), shutdown).await
+/// # }
+/// ```
+pub struct Inbox<DB: Database> {
+    pub(super) name: String,
+    pub(super) group: String,
+    pub(super) pool: Pool<DB>,
+    pub(super) tables: TableNames,
+    pub(super) handlers: Handlers<DB>,
+    pub(super) decoder: RecordDecoder,
+    pub(super) rules: Rules,
+    pub(super) limits: Limits,
+    pub(super) health: InboxHealth,
+}
+
+impl<DB: Database> Inbox<DB> {
+    /// The inbox of the consumer `name`, in the table `<name>_inbox` and those named after it.
+    /// Instances with the same name and database share the work.
+    ///
+    /// The name has lower-case letters, digits, `-` and `_`. In table names, `-` becomes `_`.
+    pub fn new(name: &str, pool: Pool<DB>) -> Result<Self, Error> {
+        Ok(Self {
+            name: name.to_owned(),
+            group: name.to_owned(),
+            pool,
+            tables: TableNames::of_service(DB::SYNTAX, name, "inbox")?,
+            handlers: Handlers::new(),
+            decoder: RecordDecoder::default(),
+            rules: Rules::default(),
+            limits: Limits::default(),
+            health: InboxHealth::default(),
+        })
+    }
+
+    /// Subscribes to the topics of an event type or a family, and handles its events.
+    ///
+    /// The handler is cloned for each call, so keep what it captures cheap to clone. It may publish
+    /// in turn, in the transaction that it is given:
+    ///
+    /// ```
+    /// # use outbox_runtime::{Inbox, Outbox, OutboxEvent, Received, sqlx, testing::Feed};
+    /// # #[derive(serde::Serialize, serde::Deserialize, schemars::JsonSchema, OutboxEvent)]
+    /// # #[topic = "order.order.placed"]
+    /// # struct OrderPlaced { #[partition_key] order_id: i64 }
+    /// # #[derive(serde::Serialize, serde::Deserialize, schemars::JsonSchema, OutboxEvent)]
+    /// # #[topic = "billing.invoice.opened"]
+    /// # struct InvoiceOpened { #[partition_key] order_id: i64 }
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+    /// # let pool = sqlx::SqlitePool::connect("sqlite::memory:").await?;
+    /// let outbox = Outbox::new("billing", pool.clone())?;
+    /// # outbox.migrate().await?;
+    /// let admin = outbox.admin();
+    /// let inbox = Inbox::new("billing", pool)?.on(async move |tx, event: Received<OrderPlaced>| {
+    ///     outbox.publish(tx, &InvoiceOpened { order_id: event.order_id }).await?;
+    ///     Ok(())
+    /// });
+    /// inbox.migrate().await?;
+    ///
+    /// let feed = Feed::new("order").event(&OrderPlaced { order_id: 7 })?;
+    /// feed.deliver(&inbox).await?;
+    /// feed.deliver(&inbox).await?; // a repeat
+    /// assert_eq!(admin.status().await?.pending, 1);
+    /// # Ok(())
+    /// # }
+    /// ```
+    #[must_use]
+    pub fn on<T, F>(mut self, handler: F) -> Self
+    where
+        T: Decode + 'static,
+        F: AsyncFnOnce(&mut Transaction<'static, DB>, Received<T>) -> Result<(), HandlerError>,
+        F: for<'t> HandlerFn<'t, DB, T> + Clone + Send + Sync + 'static,
+    {
+        self.rules.topics.extend(
+            T::MEMBERS
+                .iter()
+                .map(|info| info.topic().as_str().to_owned()),
+        );
+        self.handlers.add(handler);
+        self
+    }
+
+    /// Subscribes to a topic without handling its events. A producer that sends a sequence and
+    /// no `previous` needs this for each of its other topics, or their numbers would be gaps.
+    #[must_use]
+    pub fn subscribe(mut self, topic: &str) -> Self {
+        self.rules.topics.insert(topic.to_owned());
+        self
+    }
+
+    /// Reads a topic's records in a format of your own. Where the decoder returns `None`, the
+    /// record is read as usual; where it fails, the record is dead.
+    ///
+    /// A record may be decoded more than once, and must give the same event id each time.
+    #[must_use]
+    pub fn decoder(
+        mut self,
+        topic: &str,
+        decoder: impl Fn(&Record) -> Result<Option<Envelope>, BoxError> + Send + Sync + 'static,
+    ) -> Self {
+        self.decoder
+            .decoders
+            .insert(topic.to_owned(), Arc::new(decoder));
+        self.subscribe(topic)
+    }
+
+    /// Says that this topic's producer, which sends no `previous`, gives an aggregate's first
+    /// event sequence 0. By default it is 1.
+    #[must_use]
+    pub fn counts_from_zero(mut self, topic: &str) -> Self {
+        self.rules.from_zero.insert(topic.to_owned());
+        self.subscribe(topic)
+    }
+
+    /// The Kafka consumer group; by default, the inbox's name.
+    #[must_use]
+    pub fn group(mut self, group: impl Into<String>) -> Self {
+        self.group = group.into();
+        self
+    }
+
+    /// Keeps the tables in this PostgreSQL schema; by default, the search path decides.
+    pub fn schema(mut self, schema: &str) -> Result<Self, Error> {
+        self.tables.set_schema(schema)?;
+        Ok(self)
+    }
+
+    /// Names the table, in place of `<name>_inbox`. No two consumers may share one.
+    pub fn table(mut self, table: &str) -> Result<Self, Error> {
+        self.tables.set_table(table)?;
+        Ok(self)
+    }
+
+    /// How many handlers run at once, each on a connection of the pool; 8 by default, and
+    /// at most one less than the pool's size. On SQLite it is 1.
+    #[must_use]
+    pub fn concurrency(mut self, handlers: usize) -> Self {
+        self.limits.concurrency = handlers;
+        self
+    }
+
+    /// About how many events share a transaction when there is a backlog; 256 by default.
+    ///
+    /// Set it to 1 if handlers call other systems: then no event runs again, or waits, because
+    /// of another in its transaction.
+    #[must_use]
+    pub fn batch(mut self, events: usize) -> Self {
+        self.limits.batch = events;
+        self
+    }
+
+    /// Reading stops while this many records, or bytes of them, wait in memory; by default
+    /// 10,000 and 32 MiB.
+    #[must_use]
+    pub fn buffer(mut self, records: usize, bytes: usize) -> Self {
+        self.limits.buffer_records = records;
+        self.limits.buffer_bytes = bytes;
+        self
+    }
+
+    /// A handler that takes longer is cancelled, and has failed; 30 seconds by default.
+    #[must_use]
+    pub fn handler_timeout(mut self, timeout: Duration) -> Self {
+        // The database's own timeouts are set from this one, and end at 24 days.
+        self.limits.handler_timeout = timeout.min(Duration::from_hours(7 * 24));
+        self
+    }
+
+    /// How long [`run`](Self::run) may take to return once told to stop; 10 seconds by default.
+    #[must_use]
+    pub fn shutdown_timeout(mut self, timeout: Duration) -> Self {
+        self.limits.shutdown_timeout = timeout;
+        self
+    }
+
+    /// When failed events are tried again.
+    #[must_use]
+    pub fn retry(mut self, retry: Retry) -> Self {
+        self.rules.retry = retry;
+        self
+    }
+
+    /// Lets an aggregate's later events pass a dead one. By default they wait for an operator.
+    #[must_use]
+    pub fn go_on_after_dead(mut self) -> Self {
+        self.rules.go_on_after_dead = true;
+        self
+    }
+
+    /// How long an event waits for its predecessor before it is reported as stalled; 5 minutes
+    /// by default. It goes on waiting.
+    #[must_use]
+    pub fn gap_window(mut self, window: Duration) -> Self {
+        self.rules.gap_window = window;
+        self
+    }
+
+    /// Gives up on a predecessor after the gap window, once the group has read all that its
+    /// topics held by then. The skip is recorded; if the predecessor comes after all, it is late.
+    #[must_use]
+    pub fn skip_gaps(mut self) -> Self {
+        self.rules.skip_gaps = true;
+        self
+    }
+
+    /// Gives up on history from before this consumer first ran with this setting: history that
+    /// has expired, or that the group's earlier members consumed.
+    ///
+    /// Such a gap is skipped, and recorded, once the group has read all that its topics held
+    /// `wait` after the gap was seen. A new aggregate whose first event is slow in coming looks
+    /// the same, so make `wait` longer than the producer's usual delay.
+    #[must_use]
+    pub fn join_mid_history(mut self, wait: Duration) -> Self {
+        self.rules.join_wait = Some(wait);
+        self
+    }
+
+    /// How long the ids of events without a sequence are kept, to drop repeats; 7 days by default.
+    #[must_use]
+    pub fn remember_ids(mut self, period: Duration) -> Self {
+        self.limits.remember_ids = period;
+        self
+    }
+
+    /// Creates or upgrades the tables, in one transaction. It is safe to run from several
+    /// processes at once, and leaves alone a table of the same name that is not ours.
+    pub async fn migrate(&self) -> Result<(), Error> {
+        migrate::migrate(&self.pool, &self.tables, &schema::inbox::<DB>()).await
+    }
+
+    /// The SQL that [`migrate`](Self::migrate) runs on an empty database, for your own migration
+    /// tool. A schema that you set must exist first.
+    pub fn migrations(&self) -> Vec<Migration> {
+        migrate::steps::<DB>(&self.tables, &schema::inbox::<DB>())
+    }
+
+    /// What an operator needs to see and fix what this inbox holds.
+    pub fn admin(&self) -> InboxAdmin<DB> {
+        InboxAdmin {
+            consumer: self.name.clone(),
+            pool: self.pool.clone(),
+            tables: self.tables.clone(),
+        }
+    }
+
+    /// A view of this inbox that stays up to date while it, or a clone of it, runs.
+    pub fn health(&self) -> InboxHealth {
+        self.health.clone()
+    }
+
+    /// Checks the settings and handlers, without connecting. [`run`](Self::run) does so first.
+    pub fn validate(&self) -> Result<(), Error> {
+        let Limits {
+            concurrency,
+            batch,
+            buffer_records,
+            buffer_bytes,
+            ..
+        } = self.limits;
+        let bad_topic = |topic: &String| Some((topic.clone(), Topic::check(topic).err()?));
+        let problem = if self.rules.topics.is_empty() {
+            "takes no topic; give it a handler with `on`".to_owned()
+        } else if let Some((topic, error)) = self.rules.topics.iter().find_map(bad_topic) {
+            format!("cannot subscribe to {topic:?}: {error}")
+        } else if let Some(info) = self.handlers.duplicate() {
+            format!(
+                "has two handlers for {}; call both from one",
+                info.event_type()
+            )
+        } else if [concurrency, batch, buffer_records, buffer_bytes].contains(&0) {
+            "has a concurrency, batch or buffer of 0; make it at least 1".to_owned()
+        } else if self.limits.handler_timeout.is_zero() {
+            "has a handler timeout of 0; give handlers some time".to_owned()
+        } else if self.group.is_empty() {
+            "has an empty group id; name the group".to_owned()
+        } else {
+            return Ok(());
+        };
+        Err(Error::Config(format!("inbox `{}` {problem}", self.name)))
+    }
+}
+
+impl<DB: Database> Clone for Inbox<DB> {
+    fn clone(&self) -> Self {
+        Self {
+            name: self.name.clone(),
+            group: self.group.clone(),
+            pool: self.pool.clone(),
+            tables: self.tables.clone(),
+            handlers: self.handlers.clone(),
+            decoder: self.decoder.clone(),
+            rules: self.rules.clone(),
+            limits: self.limits,
+            health: self.health.clone(),
+        }
+    }
+}
+
+impl<DB: Database> fmt::Debug for Inbox<DB> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Inbox")
+            .field("name", &self.name)
+            .field("group", &self.group)
+            .field("rules", &self.rules)
+            .field("limits", &self.limits)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,164 @@
+//! Runs a user's decoder or our own, and works out the event's identity and stream.
+
+use std::collections::{BTreeMap, HashMap};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+use outbox_contracts::Envelope;
+
+use crate::inbox::handler::error::{BoxError, panic_message};
+use crate::model::entry::{Entry, EventMeta, StreamId};
+use crate::model::record::Record;
+use crate::model::sanitize;
+use crate::model::time::Time;
+
+pub type Decoder = Arc<dyn Fn(&Record) -> Result<Option<Envelope>, BoxError> + Send + Sync>;
+
+#[derive(Clone, Default)]
+pub struct RecordDecoder {
+    /// By topic.
+    pub decoders: HashMap<String, Decoder>,
+}
+
+pub struct Event {
+    pub stream: StreamId,
+    pub meta: EventMeta,
+    pub envelope: Arc<Envelope>,
+}
+
+impl RecordDecoder {
+    /// Gives `None` for a tombstone that no decoder takes.
+    pub fn read(&self, record: &Record) -> Result<Option<Event>, String> {
+        let envelope = match self.decode(record)? {
+            Some(envelope) => envelope,
+            None if record.is_tombstone() => return Ok(None),
+            None => record.envelope().map_err(|error| {
+                format!("the record is no event: {error}; skip it, or give its topic a decoder")
+            })?,
+        };
+        let meta = meta(record, &envelope)?;
+        let stream = stream(record, &envelope, &meta)?;
+        Ok(Some(Event {
+            stream,
+            meta,
+            envelope: Arc::new(envelope),
+        }))
+    }
+
+    /// What cannot be read arrives dead, in the place of an event of its key.
+    pub fn arrive(&self, record: Record, now: Time) -> Option<(StreamId, Entry)> {
+        let record = Arc::new(record);
+        match self.read(&record).transpose()? {
+            Ok(Event {
+                stream,
+                meta,
+                envelope,
+            }) => {
+                let entry = Entry::arrived(meta, record, now);
+                Some((
+                    stream,
+                    Entry {
+                        envelope: Some(envelope),
+                        ..entry
+                    },
+                ))
+            }
+            Err(problem) => {
+                let meta = EventMeta {
+                    topic: record.topic.clone(),
+                    event_id: format!("partition {} offset {}", record.partition, record.offset),
+                    ..EventMeta::default()
+                };
+                let stream = by_key(record.key(), &meta);
+                let mut entry = Entry::arrived(meta, record, now);
+                entry.mark_dead(sanitize::message(&problem), now);
+                Some((stream, entry))
+            }
+        }
+    }
+
+    fn decode(&self, record: &Record) -> Result<Option<Envelope>, String> {
+        let Some(decoder) = self.decoders.get(&record.topic) else {
+            return Ok(None);
+        };
+        catch_unwind(AssertUnwindSafe(|| decoder(record)))
+            .map_err(|panic| format!("the decoder panicked: {}", panic_message(&*panic)))?
+            .map_err(|error| format!("the decoder failed: {error}"))
+    }
+}
+
+fn meta(record: &Record, envelope: &Envelope) -> Result<EventMeta, String> {
+    if envelope.event_id.is_empty() {
+        return Err(
+            "the event's id is empty, so repeats cannot be told; have the decoder give one".into(),
+        );
+    }
+    let sequence = envelope.sequence.map(number).transpose()?;
+    let chain = sequence.zip(envelope.previous.as_ref());
+    let stored = |text: &str| (!text.is_empty()).then(|| sanitize::identifier(text.as_bytes()));
+    Ok(EventMeta {
+        topic: record.topic.clone(),
+        event_id: sanitize::identifier(envelope.event_id.as_bytes()),
+        event_type: stored(&envelope.event_type),
+        aggregate_id: stored(&envelope.aggregate_id),
+        sequence,
+        previous: chain
+            .map(|(sequence, chain)| previous(sequence, chain))
+            .transpose()?,
+        occurred_ms: envelope.occurred_at.map(|time| time.timestamp_millis()),
+    })
+}
+
+fn number(sequence: u64) -> Result<i64, String> {
+    // One short of the greatest, so that there is always a next.
+    let number = i64::try_from(sequence)
+        .ok()
+        .filter(|&number| number < i64::MAX);
+    number.ok_or_else(|| format!("sequence {sequence} is out of range; fix the producer"))
+}
+
+fn previous(sequence: i64, chain: &BTreeMap<String, u64>) -> Result<BTreeMap<String, i64>, String> {
+    if number(chain.values().copied().max().unwrap_or(0))? >= sequence {
+        return Err(format!(
+            "`previous` does not come before sequence {sequence}, or does not count from 1; fix the producer"
+        ));
+    }
+    chain
+        .iter()
+        .map(|(topic, &earlier)| Ok((topic.clone(), number(earlier)?)))
+        .collect()
+}
+
+fn stream(record: &Record, envelope: &Envelope, meta: &EventMeta) -> Result<StreamId, String> {
+    let id = Some(envelope.aggregate_id.as_bytes()).filter(|id| !id.is_empty());
+    if meta.sequence.is_none() {
+        return Ok(by_key(
+            record.key().filter(|key| !key.is_empty()).or(id),
+            meta,
+        ));
+    }
+    let id = id.or(record.key()).ok_or(
+        "the event has a sequence, and neither an aggregate id nor a key; have a decoder give one",
+    )?;
+    // Or else `orders` and `payments` from such producers would share one sequence for each id.
+    let kind = match (envelope.source.as_str(), envelope.aggregate_type.as_str()) {
+        ("", "") => record
+            .topic
+            .rsplit_once('.')
+            .map_or(&*record.topic, |(stem, _)| stem),
+        (_, kind) => kind,
+    };
+    Ok(StreamId::aggregate(
+        &envelope.source,
+        kind,
+        &sanitize::identifier(id),
+    ))
+}
+
+fn by_key(key: Option<&[u8]>, meta: &EventMeta) -> StreamId {
+    let key = key.filter(|key| !key.is_empty());
+    key.map_or_else(
+        || StreamId::single(&meta.topic, &meta.event_id),
+        StreamId::key,
+    )
+}

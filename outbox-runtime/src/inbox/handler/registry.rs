@@ -1,0 +1,108 @@
+//! Typed handlers, and which one takes an event.
+
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+use outbox_contracts::__private::wire_names::DISCARDED;
+use outbox_contracts::{Decode, Envelope, EventInfo};
+use sqlx::{Database, Transaction};
+
+use super::error::HandlerError;
+use super::received::{Delivery, Received};
+
+/// Names a handler's future, so that it can be required to be `Send`. Every fitting async closure
+/// and function implements it.
+pub trait HandlerFn<'t, DB: Database, T>:
+    FnOnce(&'t mut Transaction<'static, DB>, Received<T>) -> Self::Future
+{
+    /// What a call returns.
+    type Future: Future<Output = Result<(), HandlerError>> + Send + 't;
+}
+
+impl<'t, DB: Database, T, F, Fut> HandlerFn<'t, DB, T> for F
+where
+    F: FnOnce(&'t mut Transaction<'static, DB>, Received<T>) -> Fut,
+    Fut: Future<Output = Result<(), HandlerError>> + Send + 't,
+{
+    type Future = Fut;
+}
+
+type Call<'t> = BoxFuture<'t, Result<(), HandlerError>>;
+pub type Handler<DB> =
+    Arc<dyn for<'t> Fn(&'t mut Transaction<'static, DB>, Delivery) -> Call<'t> + Send + Sync>;
+
+pub struct Handlers<DB: Database>(Vec<(EventInfo, Handler<DB>)>);
+
+impl<DB: Database> Clone for Handlers<DB> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
+
+impl<DB: Database> Handlers<DB> {
+    pub fn new() -> Self {
+        Self(Vec::new())
+    }
+
+    pub fn add<T, F>(&mut self, handler: F)
+    where
+        T: Decode + 'static,
+        F: for<'t> HandlerFn<'t, DB, T> + Clone + Send + Sync + 'static,
+    {
+        let erased: Handler<DB> = Arc::new(move |tx, delivery| match decode(&delivery.envelope) {
+            Ok(event) => Box::pin(handler.clone()(tx, Received { event, delivery })),
+            Err(error) => Box::pin(std::future::ready(Err(error))),
+        });
+        self.0
+            .extend(T::MEMBERS.iter().map(|info| (*info, erased.clone())));
+    }
+
+    /// An event type that two handlers would take.
+    pub fn duplicate(&self) -> Option<&EventInfo> {
+        let overlap = |one: &EventInfo, other: &EventInfo| {
+            let mut names = other.aliases().iter().copied().chain([other.event_type()]);
+            one.topic() == other.topic() && names.any(|name| one.matches(name, other.version()))
+        };
+        self.0.iter().enumerate().find_map(|(index, (info, _))| {
+            self.0[..index]
+                .iter()
+                .any(|(earlier, _)| overlap(earlier, info))
+                .then_some(info)
+        })
+    }
+
+    /// Gives `None` for a type that this consumer has no interest in.
+    pub fn find(&self, topic: &str, envelope: &Envelope) -> Option<&Handler<DB>> {
+        let Envelope {
+            event_type,
+            event_version,
+            ..
+        } = envelope;
+        let of_type = self.0.iter().filter(|(info, _)| {
+            info.topic().as_str() == topic && info.matches(event_type, info.version())
+        });
+        // A handler of another version refuses it, since passing it by would lose a wanted event.
+        let best = of_type.max_by_key(|(info, _)| info.version() == *event_version);
+        best.map(|(_, handler)| handler)
+            .filter(|_| event_type != DISCARDED)
+    }
+}
+
+fn decode<T: Decode>(envelope: &Envelope) -> Result<T, HandlerError> {
+    let Envelope {
+        event_type,
+        event_version,
+        payload,
+        ..
+    } = envelope;
+    let problem = match T::decode(event_type, *event_version, payload.get()) {
+        Some(Ok(event)) => return Ok(event),
+        Some(Err(error)) => {
+            format!("the payload does not fit {event_type}: {error}; fix the type")
+        }
+        None => format!("no handler takes version {event_version} of {event_type}; add one"),
+    };
+    Err(HandlerError::permanent(format!(
+        "{problem} and retry the event, or skip it"
+    )))
+}

@@ -1,0 +1,54 @@
+//! Whether an inbox can work just now.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+/// A live view of an inbox and its clones, for a health or readiness check.
+#[derive(Clone, Debug, Default)]
+pub struct InboxHealth(Arc<Mutex<Conditions>>);
+
+#[derive(Debug, Default)]
+struct Conditions {
+    running: usize,
+    database: Option<String>,
+    kafka: Option<String>,
+}
+
+impl InboxHealth {
+    /// Why the inbox cannot work just now: it is not running, or its database or Kafka is out of
+    /// reach. An event that is dead or parked is no such problem, since a restart would not help.
+    pub fn problem(&self) -> Option<String> {
+        let state = self.conditions();
+        let stopped = || (state.running == 0).then(|| "the inbox is not running".to_owned());
+        state
+            .database
+            .clone()
+            .or_else(|| state.kafka.clone())
+            .or_else(stopped)
+    }
+
+    pub(super) fn running(&self) -> Running {
+        self.conditions().running += 1;
+        Running(self.clone())
+    }
+
+    pub(super) fn set_database(&self, problem: Option<String>) {
+        self.conditions().database = problem;
+    }
+
+    pub(super) fn set_kafka(&self, problem: Option<String>) {
+        self.conditions().kafka = problem;
+    }
+
+    fn conditions(&self) -> MutexGuard<'_, Conditions> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// The inbox counts as running until this is dropped.
+pub struct Running(InboxHealth);
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        self.0.conditions().running -= 1;
+    }
+}

@@ -1,0 +1,197 @@
+//! Where an event stands against a cursor, and how passing it moves the cursor.
+
+use crate::inbox::config::Rules;
+use crate::model::cursor::{Cursor, LastApplied, Missed};
+use crate::model::entry::EventMeta;
+use crate::model::time::Time;
+
+impl Missed {
+    fn holds(&self, topic: &str, sequence: i64) -> bool {
+        (self.first..=self.last).contains(&sequence)
+            && self.topic.as_deref().is_none_or(|own| own == topic)
+    }
+}
+
+/// Where a sequenced event stands against the cursor.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SequenceCheck {
+    Repeat,
+    /// Late: its number was passed without it.
+    Missed,
+    /// Late: another event was applied under its number.
+    Reused,
+    Next,
+    Gap,
+}
+
+impl Cursor {
+    /// The highest sequence passed.
+    pub fn sequence(&self) -> Option<i64> {
+        self.topics
+            .values()
+            .map(|last_applied| last_applied.sequence)
+            .max()
+    }
+
+    pub fn check_sequence(&self, meta: &EventMeta, sequence: i64, rules: &Rules) -> SequenceCheck {
+        if Some(sequence) <= self.sequence() {
+            self.check_passed_sequence(meta, sequence)
+        } else if self.awaited(meta, sequence, rules).next().is_some() {
+            SequenceCheck::Gap
+        } else {
+            SequenceCheck::Next
+        }
+    }
+
+    fn check_passed_sequence(&self, meta: &EventMeta, sequence: i64) -> SequenceCheck {
+        let missed = self
+            .missed
+            .iter()
+            .any(|range| range.holds(&meta.topic, sequence));
+        let last_applied = self.topics.get(&meta.topic);
+        let Some(last_applied) =
+            last_applied.filter(|last_applied| sequence <= last_applied.sequence && !missed)
+        else {
+            return SequenceCheck::Missed;
+        };
+        let another = if sequence == last_applied.sequence {
+            last_applied.id != meta.event_id
+        } else {
+            last_applied.time.is_some() && meta.occurred_ms > last_applied.time
+        };
+        if another && !self.reused.contains(&meta.event_id) {
+            SequenceCheck::Reused
+        } else {
+            SequenceCheck::Repeat
+        }
+    }
+
+    /// The predecessors still to come, each with its topic where that is known.
+    fn awaited<'a>(
+        &self,
+        meta: &'a EventMeta,
+        sequence: i64,
+        rules: &'a Rules,
+    ) -> impl Iterator<Item = (Option<&'a str>, i64)> {
+        let cursor = self.sequence();
+        let chained = meta.previous.iter().flatten();
+        let chained = chained
+            .filter(|&(topic, &sequence)| sequence > 0 && rules.topics.contains(topic))
+            .map(|(topic, &sequence)| (Some(topic.as_str()), sequence));
+        let counted = meta.previous.is_none() && sequence > rules.first_sequence(&meta.topic);
+        chained
+            .chain(counted.then(|| (None, sequence - 1)))
+            .filter(move |&(_, needed)| Some(needed) > cursor)
+    }
+
+    /// What an event with a gap before it waits for, in words.
+    pub fn describe_gap(&self, meta: &EventMeta, sequence: i64, rules: &Rules) -> String {
+        let awaited: Vec<String> = self
+            .awaited(meta, sequence, rules)
+            .map(|(topic, sequence)| match topic {
+                Some(topic) => format!("sequence {sequence} on {topic}"),
+                None => format!("sequence {sequence}"),
+            })
+            .collect();
+        match self.sequence() {
+            Some(cursor) => format!("{}, after sequence {cursor}", awaited.join(" and ")),
+            None => format!("{}, with nothing handled yet", awaited.join(" and ")),
+        }
+    }
+
+    /// Whether a gap can lie in history from before the consumer joined. It cannot once an event
+    /// from after that time has been passed, nor on a topic that has already delivered one.
+    pub fn gap_is_history(
+        &self,
+        meta: &EventMeta,
+        sequence: i64,
+        rules: &Rules,
+        joined: Time,
+    ) -> bool {
+        let old = |last_applied: &LastApplied| {
+            last_applied
+                .time
+                .is_some_and(|time| time < joined.timestamp_millis())
+        };
+        self.topics.values().all(old)
+            && self
+                .awaited(meta, sequence, rules)
+                .all(|(topic, _)| topic.is_none_or(|topic| !self.topics.contains_key(topic)))
+    }
+
+    /// Notes that this event is dealt with, so that any copy of it is a repeat from now on.
+    pub fn pass(&mut self, meta: &EventMeta, sequence: i64, rules: &Rules) {
+        match self.check_sequence(meta, sequence, rules) {
+            SequenceCheck::Repeat => return,
+            // Its time is not noted: the next reused number may carry the very same time.
+            SequenceCheck::Reused => return self.reused.push(meta.event_id.clone()),
+            SequenceCheck::Missed => self.remove_missed(&meta.topic, sequence),
+            SequenceCheck::Gap | SequenceCheck::Next => {
+                // From 0, in case the producer counts from there and the user has not said so.
+                let first = self.sequence().map_or(0, |cursor| cursor + 1);
+                if meta.previous.is_none() && first < sequence {
+                    self.missed.push(Missed {
+                        topic: None,
+                        first,
+                        last: sequence - 1,
+                    });
+                }
+            }
+        }
+        self.advance_topic(meta, sequence);
+    }
+
+    fn advance_topic(&mut self, meta: &EventMeta, sequence: i64) {
+        let last_applied = self.topics.get_mut(&meta.topic);
+        let time = meta.occurred_ms.max(
+            last_applied
+                .as_ref()
+                .and_then(|last_applied| last_applied.time),
+        );
+        let passed = match last_applied {
+            Some(last_applied) if last_applied.sequence > sequence => {
+                return last_applied.time = time;
+            }
+            Some(last_applied) => last_applied.sequence,
+            None => 0,
+        };
+        let before = meta
+            .previous
+            .as_ref()
+            .and_then(|previous| previous.get(&meta.topic));
+        if let Some(&last) = before.filter(|&&last| last > passed) {
+            let topic = Some(meta.topic.clone());
+            self.missed.push(Missed {
+                topic,
+                first: passed + 1,
+                last,
+            });
+        }
+        let id = meta.event_id.clone();
+        self.topics
+            .insert(meta.topic.clone(), LastApplied { sequence, id, time });
+    }
+
+    /// Takes one number out of the missed ranges.
+    fn remove_missed(&mut self, topic: &str, sequence: i64) {
+        let split: Vec<Missed> = self
+            .missed
+            .extract_if(.., |range| range.holds(topic, sequence))
+            .collect();
+        for range in split {
+            let below = Missed {
+                last: sequence - 1,
+                ..range.clone()
+            };
+            let above = Missed {
+                first: sequence.saturating_add(1),
+                ..range
+            };
+            self.missed.extend(
+                [below, above]
+                    .into_iter()
+                    .filter(|part| part.first <= part.last),
+            );
+        }
+    }
+}

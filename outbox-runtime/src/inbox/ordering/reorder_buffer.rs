@@ -1,0 +1,139 @@
+//! A stream's events in order: arrivals, merged with held events as these are loaded page by page.
+//!
+//! A stream may hold millions behind a dead event, so a transaction loads only as far as it gets.
+
+use std::collections::{HashSet, VecDeque};
+
+use crate::model::entry::{Entry, EntryStatus, StreamId};
+use crate::model::write_set::WriteSet;
+
+/// A position and row before any held event.
+pub const START: (i64, i64) = (-1, 0);
+
+#[derive(Debug, Default)]
+pub struct ReorderBuffer {
+    slots: Vec<Slot>,
+    index: usize,
+    /// Arrivals that may belong behind a held event not loaded yet.
+    beyond: VecDeque<Entry>,
+    identities: HashSet<(String, String, Option<i64>)>,
+    loaded_to: Option<(i64, i64)>,
+    complete: bool,
+}
+
+#[derive(Debug)]
+struct Slot {
+    /// Empty once the event has left the stream.
+    entry: Option<Entry>,
+    /// As the table has it.
+    stored: Option<EntryStatus>,
+}
+
+impl ReorderBuffer {
+    pub fn new(mut arrivals: Vec<Entry>) -> Self {
+        arrivals.sort_by_key(|entry| entry.status.position);
+        Self {
+            beyond: arrivals.into(),
+            ..Self::default()
+        }
+    }
+
+    pub fn loaded_to(&self) -> (i64, i64) {
+        self.loaded_to.unwrap_or(START)
+    }
+
+    pub fn is_complete(&self) -> bool {
+        self.complete
+    }
+
+    /// Whether nothing is left for a later transaction.
+    pub fn is_empty(&self) -> bool {
+        let mut left = self.slots.iter().filter_map(|slot| slot.entry.as_ref());
+        self.complete && left.all(|entry| entry.status.needs_operator())
+    }
+
+    /// Returns how many arrivals were copies of an event already in the buffer.
+    pub fn load(&mut self, mut page: Vec<Entry>, last_page: bool) -> u64 {
+        self.complete = last_page;
+        let last = page
+            .last()
+            .and_then(|entry| Some((entry.status.position, entry.row?)));
+        self.loaded_to = last.or(self.loaded_to);
+        let (horizon, _) = self.loaded_to();
+        let within = self
+            .beyond
+            .partition_point(|entry| last_page || entry.status.position < horizon);
+        page.extend(self.beyond.drain(..within));
+        // The sort is stable, so a held event stays ahead of its copy.
+        page.sort_by_key(|entry| entry.status.position);
+        let mut copies = 0;
+        for entry in page {
+            if self.identities.insert(entry.meta.identity()) || entry.row.is_some() {
+                let stored = entry.row.map(|_| entry.status.clone());
+                self.slots.push(Slot {
+                    entry: Some(entry),
+                    stored,
+                });
+            } else {
+                copies += 1;
+            }
+        }
+        copies
+    }
+
+    pub fn index(&self) -> usize {
+        self.index
+    }
+
+    pub fn current(&self) -> Option<&Entry> {
+        self.slots.get(self.index)?.entry.as_ref()
+    }
+
+    /// Takes the next event out. It has left the stream unless it is put back.
+    pub fn take(&mut self) -> Option<Entry> {
+        loop {
+            if let Some(entry) = self.slots.get_mut(self.index)?.entry.take() {
+                return Some(entry);
+            }
+            self.index += 1;
+        }
+    }
+
+    pub fn put_back(&mut self, entry: Entry) {
+        self.slots[self.index].entry = Some(entry);
+    }
+
+    pub fn step_over(&mut self) {
+        self.index += 1;
+    }
+
+    pub fn return_to(&mut self, index: usize) {
+        self.index = index;
+    }
+
+    pub fn stepped_over(&self) -> impl Iterator<Item = &Entry> {
+        self.slots[..self.index]
+            .iter()
+            .filter_map(|slot| slot.entry.as_ref())
+    }
+
+    /// Holds what is left. The table's unique index drops copies of events that were not loaded.
+    pub fn write(self, stream: &StreamId, changes: &mut WriteSet) {
+        for Slot { entry, stored } in self.slots {
+            match (entry, stored) {
+                (Some(entry), None) => changes.inserted.push((stream.clone(), entry)),
+                (Some(entry), Some(stored)) if entry.status != stored => {
+                    changes.updated.push(entry)
+                }
+                _ => {}
+            }
+        }
+        for entry in self.beyond {
+            if self.identities.contains(&entry.meta.identity()) {
+                changes.counts.repeats += 1;
+            } else {
+                changes.inserted.push((stream.clone(), entry));
+            }
+        }
+    }
+}

@@ -1,0 +1,379 @@
+//! Goes through the events of a locked stream in order until one has to wait.
+
+use super::context::DecisionContext;
+use super::cursor::SequenceCheck;
+use super::reorder_buffer::ReorderBuffer;
+use super::waits;
+use crate::inbox::handler::error::{FailureKind, HandlerFailure};
+use crate::model::cursor::Cursor;
+use crate::model::entry::{Entry, EventMeta, State, StreamId};
+use crate::model::time::Time;
+use crate::model::write_set::{Skipped, WriteSet};
+
+/// What the caller must do before the sequencer can go on.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Step {
+    /// Run the handler for [`Sequencer::current`], and report to [`Sequencer::record_outcome`].
+    Handle,
+    /// Give [`Sequencer::load`] the held events after [`Sequencer::loaded_to`].
+    Load,
+    Finished,
+}
+
+#[derive(Debug)]
+pub enum Outcome {
+    Applied,
+    /// No handler takes its type. The stream moves past it all the same.
+    Unhandled,
+    /// The handler failed, and its effects are undone.
+    Failed(HandlerFailure),
+    /// A decoder now reads the record as another event than it was held as.
+    Reread(StreamId, EventMeta),
+}
+
+#[derive(Debug)]
+pub struct Sequencer {
+    stream: StreamId,
+    cursor: Cursor,
+    buffer: ReorderBuffer,
+    /// The first event stepped over that deserves another look after each one applied.
+    first_passed: Option<usize>,
+    end: Option<End>,
+}
+
+#[derive(Debug)]
+enum End {
+    /// Nothing more can be done until an arrival, an operator, or this time.
+    Wait(Option<Time>),
+    /// The table has changed in a way that this sequencer cannot see.
+    Restart,
+}
+
+impl Sequencer {
+    /// `changes.seen` must already know about the arrivals.
+    pub fn new(
+        stream: StreamId,
+        cursor: Cursor,
+        mut arrivals: Vec<Entry>,
+        context: &DecisionContext<'_>,
+        changes: &mut WriteSet,
+    ) -> Self {
+        let mut sequencer = Self {
+            stream,
+            cursor,
+            buffer: ReorderBuffer::default(),
+            first_passed: None,
+            end: None,
+        };
+        let arrived = arrivals.len();
+        arrivals.retain(|entry| {
+            sequencer.check_sequence(&entry.meta, context, changes) != SequenceCheck::Repeat
+        });
+        changes.counts.repeats += (arrived - arrivals.len()) as u64;
+        for entry in arrivals
+            .iter_mut()
+            .filter(|entry| entry.meta.sequence.is_none())
+        {
+            sequencer.cursor.arrivals += 1;
+            entry.status.position = sequencer.cursor.arrivals;
+        }
+        sequencer.buffer = ReorderBuffer::new(arrivals);
+        sequencer
+    }
+
+    pub fn stream(&self) -> &StreamId {
+        &self.stream
+    }
+
+    /// How many unsequenced events have been passed.
+    pub fn turns(&self) -> i64 {
+        self.cursor.turns
+    }
+
+    pub fn current(&self) -> Option<&Entry> {
+        self.buffer.current()
+    }
+
+    /// The position and row of the last held event loaded.
+    pub fn loaded_to(&self) -> (i64, i64) {
+        self.buffer.loaded_to()
+    }
+
+    /// Takes the next held events by position and row. `changes.seen` must know about them.
+    pub fn load(&mut self, page: Vec<Entry>, last_page: bool, changes: &mut WriteSet) {
+        changes.counts.repeats += self.buffer.load(page, last_page);
+    }
+
+    pub fn next(&mut self, context: &DecisionContext<'_>, changes: &mut WriteSet) -> Step {
+        while self.end.is_none() {
+            let Some(mut entry) = self.buffer.take() else {
+                if !self.buffer.is_complete() {
+                    return Step::Load;
+                }
+                self.end = Some(End::Wait(None));
+                break;
+            };
+            match self.classify(&mut entry, context, changes) {
+                Action::Handle => {
+                    self.buffer.put_back(entry);
+                    return Step::Handle;
+                }
+                Action::Block(until) => {
+                    self.buffer.put_back(entry);
+                    self.end = Some(End::Wait(until));
+                }
+                Action::StepOver => {
+                    if matches!(entry.status.state, State::Early | State::Skipped) {
+                        self.first_passed.get_or_insert(self.buffer.index());
+                    }
+                    self.buffer.put_back(entry);
+                    self.buffer.step_over();
+                }
+                Action::Remove => changes.deleted.extend(entry.row),
+            }
+        }
+        Step::Finished
+    }
+
+    fn classify(
+        &mut self,
+        entry: &mut Entry,
+        context: &DecisionContext<'_>,
+        changes: &mut WriteSet,
+    ) -> Action {
+        if entry.status.needs_operator() {
+            return Action::StepOver;
+        }
+        let check = if entry.status.passed {
+            SequenceCheck::Next
+        } else {
+            self.check_sequence(&entry.meta, context, changes)
+        };
+        match check {
+            SequenceCheck::Repeat => {
+                changes.counts.repeats += 1;
+                return Action::Remove;
+            }
+            SequenceCheck::Missed | SequenceCheck::Reused
+                if entry.status.state != State::Skipped =>
+            {
+                let reason = if check == SequenceCheck::Missed {
+                    "a later event of its aggregate was handled first"
+                } else {
+                    "another event had this sequence; was the producer's database restored?"
+                };
+                return self.set_late(entry, reason.into(), context, changes);
+            }
+            SequenceCheck::Gap => {
+                if let Some(until) = waits::for_gap(entry, &self.cursor, context) {
+                    // A skipped event leaves it to the next to be reported as stalled.
+                    return match entry.status.state {
+                        State::Skipped => Action::StepOver,
+                        _ => Action::Block(Some(until)),
+                    };
+                }
+            }
+            _ => {}
+        }
+        self.classify_next(entry, context, changes)
+    }
+
+    fn classify_next(
+        &mut self,
+        entry: &mut Entry,
+        context: &DecisionContext<'_>,
+        changes: &mut WriteSet,
+    ) -> Action {
+        let status = &entry.status;
+        let due = status.retry_at.is_none_or(|time| time <= context.now);
+        let state = status.state;
+        match state {
+            State::Skipped => {
+                self.pass(entry, context, changes);
+                Action::Remove
+            }
+            State::Dead if context.rules.go_on_after_dead => {
+                self.pass_unapplied(entry, context, changes)
+            }
+            State::Dead => Action::Block(None),
+            State::Retrying if !due && status.passed => Action::StepOver,
+            State::Retrying if !due => Action::Block(status.retry_at),
+            State::Early if !due && status.early_turn == self.cursor.turns => Action::StepOver,
+            _ if context.rules.topics.contains(&entry.meta.topic) => {
+                self.cursor.dropped.remove(&entry.meta.topic);
+                Action::Handle
+            }
+            _ if !self.cursor.dropped.contains(&entry.meta.topic)
+                && waits::for_subscriber(entry, context) =>
+            {
+                Action::Block(Some(context.now))
+            }
+            _ => {
+                self.cursor.dropped.insert(entry.meta.topic.clone());
+                let reason = format!("no instance subscribes to {}", entry.meta.topic);
+                self.set_late(entry, reason, context, changes)
+            }
+        }
+    }
+
+    /// Reports what came of [`Step::Handle`].
+    pub fn record_outcome(
+        &mut self,
+        outcome: Outcome,
+        context: &DecisionContext<'_>,
+        changes: &mut WriteSet,
+    ) {
+        let Some(mut entry) = self.buffer.take() else {
+            return;
+        };
+        match outcome {
+            Outcome::Applied => changes.counts.applied += 1,
+            Outcome::Unhandled => changes.counts.unhandled += 1,
+            Outcome::Failed(failure) => {
+                changes.counts.failures += 1;
+                let passable = failure.kind == FailureKind::TooEarly
+                    && entry.meta.sequence.is_none()
+                    && !entry.status.passed;
+                waits::after_failure(
+                    &mut entry,
+                    failure,
+                    passable.then_some(self.turns()),
+                    context,
+                );
+                // Were it to block its key now, it would keep out the very event that it needs.
+                if passable && entry.status.state == State::Dead {
+                    self.pass_unapplied(&mut entry, context, changes);
+                }
+                return self.buffer.put_back(entry);
+            }
+            Outcome::Reread(stream, meta) => {
+                return self.move_to_stream(entry, stream, meta, changes);
+            }
+        }
+        changes.deleted.extend(entry.row);
+        self.pass(&entry, context, changes);
+        self.cursor.turns += i64::from(entry.meta.sequence.is_none());
+        if let Some(index) = self.first_passed.take() {
+            self.buffer.return_to(index);
+        }
+    }
+
+    fn move_to_stream(
+        &mut self,
+        old: Entry,
+        stream: StreamId,
+        meta: EventMeta,
+        changes: &mut WriteSet,
+    ) {
+        // Where it has been passed already, it would be taken for a repeat of itself.
+        let passed = old.status.passed
+            && meta.identity() == old.meta.identity()
+            && (meta.sequence.is_none() || stream == self.stream);
+        let mut entry = Entry::arrived(meta, old.record, old.received_at);
+        entry.status.passed = passed;
+        if stream != self.stream {
+            changes.woken.push(stream.clone());
+        } else if !stream.is_sequenced() {
+            entry.status.position = old.status.position;
+        }
+        changes.deleted.extend(old.row);
+        changes.inserted.push((stream, entry));
+        self.end = Some(End::Restart);
+    }
+
+    /// Writes down how far it got. Returns whether the stream should be looked at again at once.
+    pub fn finish(self, now: Time, changes: &mut WriteSet) -> bool {
+        let (again, wake) = match self.end {
+            Some(End::Wait(until)) => {
+                let retries = self
+                    .buffer
+                    .stepped_over()
+                    .filter_map(|entry| entry.status.retry_at);
+                (false, retries.chain(until).min())
+            }
+            Some(End::Restart) | None => (true, Some(now)),
+        };
+        if again || self.stream.is_sequenced() || !self.buffer.is_empty() {
+            changes
+                .cursors
+                .push((self.stream.clone(), self.cursor, wake));
+        } else {
+            changes.idle_keys.push(self.stream.clone());
+        }
+        self.buffer.write(&self.stream, changes);
+        again
+    }
+
+    fn check_sequence(
+        &self,
+        meta: &EventMeta,
+        context: &DecisionContext<'_>,
+        changes: &WriteSet,
+    ) -> SequenceCheck {
+        match meta.sequence {
+            Some(sequence) => self.cursor.check_sequence(meta, sequence, context.rules),
+            None if changes.seen.contains(meta) => SequenceCheck::Repeat,
+            None => SequenceCheck::Next,
+        }
+    }
+
+    /// Moves the stream past an event, and records the gap if there is one before it.
+    fn pass(&mut self, entry: &Entry, context: &DecisionContext<'_>, changes: &mut WriteSet) {
+        let Entry { meta, status, .. } = entry;
+        if status.passed {
+            return;
+        }
+        let Some(sequence) = meta.sequence else {
+            return changes.seen.add(meta);
+        };
+        if let Some(by) = status.gap_skip
+            && self.cursor.check_sequence(meta, sequence, context.rules) == SequenceCheck::Gap
+        {
+            let detail = self.cursor.describe_gap(meta, sequence, context.rules);
+            let (stream, meta) = (self.stream.clone(), meta.clone());
+            changes.skips.push(Skipped {
+                stream,
+                meta,
+                gap: true,
+                by,
+                detail,
+            });
+        }
+        self.cursor.pass(meta, sequence, context.rules);
+    }
+
+    fn pass_unapplied(
+        &mut self,
+        entry: &mut Entry,
+        context: &DecisionContext<'_>,
+        changes: &mut WriteSet,
+    ) -> Action {
+        self.pass(entry, context, changes);
+        entry.status.passed = true;
+        // Arrivals are numbered afresh once the key is idle, and this must stay ahead of them.
+        entry.status.position = entry.meta.sequence.unwrap_or(0);
+        Action::StepOver
+    }
+
+    fn set_late(
+        &mut self,
+        entry: &mut Entry,
+        reason: String,
+        context: &DecisionContext<'_>,
+        changes: &mut WriteSet,
+    ) -> Action {
+        entry.status.state = State::Late;
+        entry.status.reason = Some(reason);
+        entry.status.retry_at = None;
+        self.pass_unapplied(entry, context, changes)
+    }
+}
+
+enum Action {
+    Handle,
+    /// It stays, and so does everything behind it.
+    Block(Option<Time>),
+    /// It stays, and the next one may go.
+    StepOver,
+    Remove,
+}

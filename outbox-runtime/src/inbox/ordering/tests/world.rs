@@ -1,0 +1,214 @@
+//! One stream with its tables in memory, on a clock that moves only when told.
+
+use std::collections::{BTreeMap, HashMap, VecDeque};
+
+use chrono::TimeDelta;
+
+use crate::inbox::config::Rules;
+use crate::inbox::handler::error::{FailureKind, HandlerFailure};
+use crate::inbox::ordering::context::DecisionContext;
+use crate::inbox::ordering::sequencer::{Outcome, Sequencer, Step};
+use crate::model::cursor::Cursor;
+use crate::model::entry::{Entry, EventMeta, State, StreamId};
+use crate::model::time::Time;
+use crate::model::write_set::{Skipped, WriteSet};
+
+pub struct World {
+    pub rules: Rules,
+    pub now: Time,
+    pub caught_up: Option<Time>,
+    pub joined: Option<Time>,
+    pub page: usize,
+    /// How many events a transaction may handle.
+    pub budget: usize,
+    /// How the handler fails for an event id, one entry for each call.
+    pub failures: HashMap<String, VecDeque<FailureKind>>,
+    pub applied: Vec<String>,
+    pub repeats: u64,
+    pub skips: Vec<Skipped>,
+    pub held: Vec<Entry>,
+    pub wake: Option<Time>,
+    /// As stored.
+    pub cursor: Option<String>,
+    stream: StreamId,
+    seen: Vec<(String, String)>,
+    rows: i64,
+}
+
+/// An aggregate's history, with one topic for each letter. Ids are the letter and the sequence.
+pub fn history(topics: &str) -> Vec<EventMeta> {
+    let mut latest = BTreeMap::new();
+    let event = |(sequence, topic): (i64, char)| {
+        let previous = Some(latest.clone());
+        latest.insert(topic.to_string(), sequence);
+        EventMeta {
+            topic: topic.to_string(),
+            event_id: format!("{topic}{sequence}"),
+            sequence: Some(sequence),
+            previous,
+            occurred_ms: Some(sequence),
+            ..EventMeta::default()
+        }
+    };
+    (1..).zip(topics.chars()).map(event).collect()
+}
+
+impl World {
+    pub fn new(topics: &str, sequenced: bool) -> Self {
+        let mut world = Self {
+            rules: Rules::default(),
+            now: Time::UNIX_EPOCH + TimeDelta::days(1),
+            caught_up: None,
+            joined: None,
+            page: 2,
+            budget: usize::MAX,
+            failures: HashMap::new(),
+            applied: Vec::new(),
+            repeats: 0,
+            skips: Vec::new(),
+            held: Vec::new(),
+            wake: None,
+            cursor: None,
+            stream: if sequenced {
+                StreamId::aggregate("s", "t", "1")
+            } else {
+                StreamId::key(b"1")
+            },
+            seen: Vec::new(),
+            rows: 0,
+        };
+        world.subscribe(topics);
+        world
+    }
+
+    pub fn subscribe(&mut self, topics: &str) {
+        self.rules.topics = topics.chars().map(String::from).collect();
+    }
+
+    pub fn fail(&mut self, id: &str, kinds: &[FailureKind]) {
+        self.failures
+            .insert(id.to_owned(), kinds.iter().copied().collect());
+    }
+
+    pub fn arrive<'a>(&mut self, events: impl IntoIterator<Item = &'a EventMeta>) {
+        let entry = |meta: &EventMeta| Entry::arrived(meta.clone(), Default::default(), self.now);
+        let mut arrivals = events.into_iter().map(entry).collect();
+        while self.transaction(std::mem::take(&mut arrivals)) {}
+    }
+
+    pub fn schedule(&mut self) {
+        self.arrive([]);
+    }
+
+    /// Lets time pass, and visits only if the stream has asked for it.
+    pub fn wait(&mut self, seconds: i64) {
+        self.now += TimeDelta::seconds(seconds);
+        if self.wake.is_some_and(|wake| wake <= self.now) {
+            self.schedule();
+        }
+    }
+
+    pub fn entry(&mut self, id: &str) -> &mut Entry {
+        self.held
+            .iter_mut()
+            .find(|entry| entry.meta.event_id == id)
+            .expect(id)
+    }
+
+    pub fn states(&self) -> Vec<(&str, State)> {
+        self.held
+            .iter()
+            .map(|entry| (&*entry.meta.event_id, entry.status.state))
+            .collect()
+    }
+
+    fn transaction(&mut self, arrivals: Vec<Entry>) -> bool {
+        let rules = self.rules.clone();
+        let context = DecisionContext {
+            rules: &rules,
+            now: self.now,
+            caught_up: self.caught_up,
+            joined: self.joined,
+            seed: 7,
+        };
+        let mut changes = WriteSet::default();
+        changes.seen.learn(self.seen.clone());
+        let cursor: Cursor = serde_json::from_str(self.cursor.as_deref().unwrap_or("{}")).unwrap();
+        let mut sequencer = Sequencer::new(
+            self.stream.clone(),
+            cursor,
+            arrivals,
+            &context,
+            &mut changes,
+        );
+        let mut steps = 0;
+        while steps < self.budget {
+            match sequencer.next(&context, &mut changes) {
+                Step::Finished => break,
+                Step::Load => {
+                    let after = |entry: &&Entry| {
+                        (entry.status.position, entry.row.unwrap()) > sequencer.loaded_to()
+                    };
+                    let live = self
+                        .held
+                        .iter()
+                        .filter(|entry| !entry.status.needs_operator());
+                    let page: Vec<Entry> = live.filter(after).take(self.page).cloned().collect();
+                    let last = page.len() < self.page;
+                    sequencer.load(page, last, &mut changes);
+                }
+                Step::Handle => {
+                    steps += 1;
+                    let outcome = self.handle(&sequencer.current().unwrap().meta.event_id);
+                    sequencer.record_outcome(outcome, &context, &mut changes);
+                }
+            }
+        }
+        let again = sequencer.finish(self.now, &mut changes);
+        self.write(changes);
+        again
+    }
+
+    fn handle(&mut self, id: &str) -> Outcome {
+        if let Some(kind) = self.failures.get_mut(id).and_then(VecDeque::pop_front) {
+            return Outcome::Failed(HandlerFailure {
+                kind,
+                message: "refused".to_owned(),
+            });
+        }
+        self.applied.push(id.to_owned());
+        Outcome::Applied
+    }
+
+    fn write(&mut self, mut changes: WriteSet) {
+        let cursor = changes.cursors.pop();
+        self.wake = cursor.as_ref().and_then(|(_, _, wake)| *wake);
+        self.cursor = cursor.map(|(_, cursor, _)| serde_json::to_string(&cursor).unwrap());
+        self.held
+            .retain(|entry| !changes.deleted.contains(&entry.row.unwrap()));
+        for updated in changes.updated {
+            let row = updated.row;
+            *self.held.iter_mut().find(|entry| entry.row == row).unwrap() = updated;
+        }
+        for (_, entry) in changes.inserted {
+            if self
+                .held
+                .iter()
+                .any(|held| held.meta.identity() == entry.meta.identity())
+            {
+                self.repeats += 1;
+            } else {
+                self.rows += 1;
+                self.held.push(Entry {
+                    row: Some(self.rows),
+                    ..entry
+                });
+            }
+        }
+        self.held
+            .sort_by_key(|entry| (entry.status.position, entry.row));
+        self.repeats += changes.counts.repeats;
+        self.seen.extend(changes.seen.added);
+        self.skips.extend(changes.skips);
+    }
+}

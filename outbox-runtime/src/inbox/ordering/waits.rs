@@ -1,0 +1,101 @@
+//! How long an event waits: for a predecessor, for a retry, or for an instance that can handle it.
+
+use chrono::TimeDelta;
+
+use super::context::DecisionContext;
+use crate::inbox::handler::error::{FailureKind, HandlerFailure};
+use crate::model::cursor::Cursor;
+use crate::model::entry::{Entry, SkipReason, State};
+use crate::model::time::{Time, time_delta};
+
+/// Returns when to look again at an event with a gap before it, or `None` if it may go ahead.
+pub fn for_gap(entry: &mut Entry, cursor: &Cursor, context: &DecisionContext<'_>) -> Option<Time> {
+    let DecisionContext { rules, now, .. } = *context;
+    let Entry {
+        meta,
+        status,
+        received_at,
+        ..
+    } = entry;
+    let sequence = meta.sequence?;
+    let window_end = rules.window_end(*received_at);
+    let history = |joined| cursor.gap_is_history(meta, sequence, rules, joined);
+    let join = rules
+        .join_wait
+        .filter(|_| context.joined.is_some_and(history));
+    let join = join.map(|wait| (*received_at + time_delta(wait), SkipReason::Join));
+    let window = rules.skip_gaps.then_some((window_end, SkipReason::Window));
+    let skip = join.into_iter().chain(window).min_by_key(|&(time, _)| time);
+
+    // Time alone proves nothing: after downtime the predecessor may just not have been read yet.
+    let earned = skip.filter(|&(time, _)| context.caught_up >= Some(time));
+    status.gap_skip = status.gap_skip.or(earned.map(|(_, gap_skip)| gap_skip));
+    if status.gap_skip.is_some() {
+        return None;
+    }
+    if matches!(status.state, State::Parked | State::Stalled) {
+        status.state = if now < window_end {
+            State::Parked
+        } else {
+            State::Stalled
+        };
+        status.reason = Some(format!(
+            "waits for {}",
+            cursor.describe_gap(meta, sequence, rules)
+        ));
+    }
+    let report = if now < window_end {
+        window_end
+    } else {
+        // An instance with another subscription or policy may start in the meantime.
+        rules.window_end(now).max(now + TimeDelta::minutes(1))
+    };
+    // Ever more rarely, so that a long catch-up is not spent on looking at what it has parked.
+    let retry_skip = |time: Time| time.max(now + ((now - time) / 4).max(TimeDelta::seconds(1)));
+    Some(skip.map_or(report, |(time, _)| retry_skip(time).min(report)))
+}
+
+/// Whether to go on holding the stream for an event on a topic that this instance does not take.
+/// In a rolling deploy another instance does; once the topic is dropped for good, none will.
+pub fn for_subscriber(entry: &mut Entry, context: &DecisionContext<'_>) -> bool {
+    let since = *entry.status.unclaimed_at.get_or_insert(context.now);
+    if entry.status.attempts == 0 {
+        let topic = &entry.meta.topic;
+        entry.status.reason = Some(format!("waits for an instance that subscribes to {topic}"));
+    }
+    context.now < context.rules.window_end(since)
+}
+
+/// Schedules the next attempt, or declares the event dead. With `early_turn`, others may pass it.
+pub fn after_failure(
+    entry: &mut Entry,
+    failure: HandlerFailure,
+    early_turn: Option<i64>,
+    context: &DecisionContext<'_>,
+) {
+    let status = &mut entry.status;
+    status.unclaimed_at = None;
+    status.early_turn = early_turn.unwrap_or(0);
+    // A try that another event prompted is a bonus, or a busy key would use up all attempts at once.
+    if early_turn.is_some() && status.retry_at.is_some_and(|time| time > context.now) {
+        return;
+    }
+    status.attempts = status.attempts.saturating_add(1);
+    let scheduled = context.rules.retry.delay(status.attempts, context.seed);
+    let delay = match failure.kind {
+        FailureKind::Permanent => None,
+        FailureKind::After(delay) => scheduled.and(Some(delay)),
+        FailureKind::Transient | FailureKind::TooEarly => scheduled,
+    };
+    let Some(delay) = delay else {
+        return entry.mark_dead(failure.message, context.now);
+    };
+    status.state = if early_turn.is_some() {
+        State::Early
+    } else {
+        State::Retrying
+    };
+    status.reason = Some(failure.message);
+    status.failed_at = Some(context.now);
+    status.retry_at = Some(context.now + time_delta(delay));
+}

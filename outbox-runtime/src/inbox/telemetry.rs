@@ -1,0 +1,131 @@
+//! Metrics, spans and logs.
+
+use metrics::{counter, gauge};
+use tracing::Span;
+use tracing::field::Empty;
+
+use super::handler::error::HandlerError;
+use super::health::InboxHealth;
+use crate::kafka::consumer::callbacks::Listener;
+use crate::model::entry::{Entry, State};
+use crate::model::write_set::WriteSet;
+
+/// Follows OpenTelemetry's messaging conventions, as a child of the span that published.
+pub fn span(group: &str, entry: &Entry) -> Span {
+    let record = &entry.record;
+    let span = tracing::info_span!(
+        "process",
+        otel.name = format!("process {}", record.topic),
+        otel.kind = "consumer",
+        otel.status_code = Empty,
+        otel.status_description = Empty,
+        "error.type" = Empty,
+        messaging.system = "kafka",
+        messaging.operation.name = "process",
+        "messaging.operation.type" = "process",
+        messaging.consumer.group.name = group,
+        messaging.destination.name = record.topic,
+        messaging.destination.partition.id = %record.partition,
+        messaging.kafka.offset = record.offset,
+        messaging.message.id = entry.meta.event_id,
+    );
+    if let Some(traceparent) = record.header("traceparent").filter(|_| !span.is_disabled()) {
+        crate::trace::join(&span, traceparent, record.header("tracestate"));
+    }
+    span
+}
+
+pub fn fail_span(span: &Span, error: &HandlerError) {
+    span.record("otel.status_code", "error");
+    span.record("otel.status_description", tracing::field::display(error));
+    span.record("error.type", "handler");
+}
+
+/// After the commit, so that nothing is counted that was rolled back.
+pub fn committed(consumer: &str, changes: &WriteSet) {
+    let counts = changes.counts;
+    for (name, count) in [
+        ("outbox_inbox_applied_total", counts.applied),
+        ("outbox_inbox_repeats_total", counts.repeats),
+        ("outbox_inbox_unhandled_total", counts.unhandled),
+        ("outbox_inbox_failures_total", counts.failures),
+        (
+            "outbox_inbox_gaps_skipped_total",
+            changes.skips.len() as u64,
+        ),
+    ] {
+        counter!(name, "consumer" => consumer.to_owned()).increment(count);
+    }
+    for skip in &changes.skips {
+        let (stream, missing) = (skip.stream.as_str(), &skip.detail);
+        tracing::warn!(
+            consumer,
+            stream,
+            missing,
+            by = skip.by.as_str(),
+            "skipped a gap"
+        );
+    }
+    for Entry { meta, status, .. } in changes.held() {
+        let (topic, event_id, reason) = (&meta.topic, &meta.event_id, status.reason.as_deref());
+        match status.state {
+            State::Parked | State::Skipped => {}
+            State::Early => tracing::debug!(consumer, topic, event_id, reason, "an event is early"),
+            state => tracing::warn!(
+                consumer,
+                topic,
+                event_id,
+                reason,
+                "an event is {state}; see `outbox inbox list`"
+            ),
+        }
+    }
+}
+
+pub fn held(consumer: &str, counts: &[(State, u64)]) {
+    for &state in State::ALL {
+        let count = counts
+            .iter()
+            .find(|(own, _)| *own == state)
+            .map_or(0, |&(_, count)| count);
+        gauge!(format!("outbox_inbox_{state}"), "consumer" => consumer.to_owned())
+            .set(count as f64);
+    }
+}
+
+pub fn tombstone(consumer: &str) {
+    counter!("outbox_inbox_tombstones_total", "consumer" => consumer.to_owned()).increment(1);
+}
+
+pub fn dead_letter(consumer: &str, entry: &Entry, sent: &Result<(), String>) {
+    let (topic, event_id) = (&entry.meta.topic, &entry.meta.event_id);
+    match sent {
+        Ok(()) => counter!("outbox_inbox_dead_letters_total", "consumer" => consumer.to_owned())
+            .increment(1),
+        Err(error) => tracing::warn!(
+            consumer,
+            event_id,
+            error,
+            "could not copy a dead event to {topic}.dlq, and will try again; check that the topic exists and takes its size"
+        ),
+    }
+}
+
+pub struct ConsumerTelemetry {
+    pub consumer: String,
+    pub health: InboxHealth,
+}
+
+impl Listener for ConsumerTelemetry {
+    fn lag(&self, topic: &str, records: i64) {
+        let labels = [
+            ("consumer", self.consumer.clone()),
+            ("topic", topic.to_owned()),
+        ];
+        gauge!("outbox_inbox_lag", &labels).set(records as f64);
+    }
+
+    fn reachable(&self, problem: Option<String>) {
+        self.health.set_kafka(problem);
+    }
+}

@@ -1,0 +1,6 @@
+//! The transactions in which handlers run.
+
+mod batch;
+mod invoke;
+pub mod pool;
+mod rollback;

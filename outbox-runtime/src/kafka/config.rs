@@ -1,0 +1,215 @@
+//! How to reach Kafka, and the settings that the promises rest on.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use rdkafka::ClientConfig;
+use rdkafka::error::KafkaError;
+
+use crate::error::Error;
+
+const ENV_PREFIX: &str = "OUTBOX_KAFKA_";
+const REDACTED: &str = "<hidden>";
+
+/// A property that only we may set: its names, the values that agree with ours, and why.
+type Fixed = (
+    &'static [&'static str],
+    &'static [&'static str],
+    &'static str,
+);
+
+#[rustfmt::skip]
+const FIXED: &[Fixed] = &[
+    (&["acks", "request.required.acks"], &["all", "-1"], "an acknowledged event could be lost"),
+    (&["enable.idempotence", "enable.gapless.guarantee"], &["true"], "a retry could reorder events"),
+    (&["message.timeout.ms", "delivery.timeout.ms"], &["0"], "an event could be given up while later ones arrive"),
+    (&["retries", "message.send.max.retries"], &["2147483647"], "an event could be given up while later ones arrive"),
+    (&["queuing.strategy"], &["fifo"], "events would be reordered"),
+    (&["partitioner"], &["murmur2_random"], "a key would not go to the partition that Java picks"),
+    (&["delivery.report.only.error"], &["false"], "no event would be marked as published"),
+    (&["transactional.id"], &[], "the relay does not send in Kafka transactions"),
+    // The inbox does have librdkafka commit, but only the offsets that it has stored itself.
+    (&["enable.auto.commit", "enable.auto.offset.store"], &["false"], "an offset could pass unhandled events"),
+    (&["auto.offset.reset"], &["earliest", "smallest", "beginning"], "events would be skipped in silence"),
+    (&["isolation.level"], &["read_committed"], "aborted events would be handled"),
+    (&["group.id"], &[], "the inbox sets its own group"),
+];
+
+/// The address of a Kafka cluster, and
+/// [librdkafka properties](https://github.com/confluentinc/librdkafka/blob/master/CONFIGURATION.md)
+/// for it. Secrets are hidden when it is printed.
+///
+/// ```
+/// # use outbox_runtime::Kafka;
+/// let kafka = Kafka::new("localhost:9092").set("compression.type", "zstd")?;
+/// assert!(kafka.set("acks", "1").is_err());
+/// # Ok::<(), outbox_runtime::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Kafka {
+    properties: BTreeMap<String, String>,
+}
+
+impl Kafka {
+    /// A cluster at `host:port`, or at several of them with commas between.
+    pub fn new(brokers: impl Into<String>) -> Self {
+        let properties = BTreeMap::from([("bootstrap.servers".to_owned(), brokers.into())]);
+        Self { properties }
+    }
+
+    /// Sets a property. One that librdkafka does not know, or that would break a promise, is
+    /// refused.
+    pub fn set(mut self, name: &str, value: impl Into<String>) -> Result<Self, Error> {
+        let value = value.into();
+        // librdkafka takes a topic's properties with or without this prefix.
+        let bare = name.strip_prefix("topic.").unwrap_or(name);
+        if let Some((_, agreeing, why)) = FIXED.iter().find(|fixed| fixed.0.contains(&bare)) {
+            if agreeing
+                .iter()
+                .any(|ours| ours.eq_ignore_ascii_case(&value))
+            {
+                return Ok(self);
+            }
+            return Err(Error::Config(format!(
+                "Kafka property `{name}` cannot be {value:?}, because {why}; leave it out"
+            )));
+        }
+        let checked = ClientConfig::new().set(name, &value).create_native_config();
+        self.properties
+            .insert(preferred_name(name).to_owned(), value);
+        match checked {
+            Ok(_) => Ok(self),
+            Err(error) => Err(self.config_error(&error)),
+        }
+    }
+
+    /// Sets a property for each environment variable such as `OUTBOX_KAFKA_SASL_PASSWORD`, which
+    /// sets `sasl.password`.
+    pub fn with_env(mut self) -> Result<Self, Error> {
+        for (variable, value) in std::env::vars_os() {
+            let variable = variable.to_string_lossy();
+            let Some(name) = variable.strip_prefix(ENV_PREFIX) else {
+                continue;
+            };
+            let in_variable = |problem: String| Error::Config(format!("{variable}: {problem}"));
+            let value = value
+                .into_string()
+                .map_err(|_| in_variable("the value is not UTF-8; set it again".to_owned()))?;
+            self = self
+                .set(&name.to_lowercase().replace('_', "."), value)
+                .map_err(|error| in_variable(error.to_string()))?;
+        }
+        Ok(self)
+    }
+
+    pub(crate) fn brokers(&self) -> &str {
+        self.get("bootstrap.servers").unwrap_or_default()
+    }
+
+    pub(crate) fn get(&self, name: &str) -> Option<&str> {
+        self.properties.get(name).map(String::as_str)
+    }
+
+    /// For a producer that keeps order, and retries for as long as it lives.
+    pub(crate) fn producer_config(&self) -> ClientConfig {
+        let mut config = self.config(&[("linger.ms", "0"), ("compression.type", "lz4")]);
+        config
+            .set("acks", "all")
+            .set("enable.idempotence", "true")
+            .set("enable.gapless.guarantee", "true")
+            .set("message.timeout.ms", "0")
+            .set("partitioner", "murmur2_random");
+        config
+    }
+
+    /// For a consumer that commits only the offsets that it is told to.
+    pub(crate) fn consumer_config(&self, group: &str) -> ClientConfig {
+        let mut config = self.config(&[]);
+        config
+            .set("group.id", group)
+            .set("enable.auto.commit", "false")
+            .set("enable.auto.offset.store", "false")
+            .set("auto.offset.reset", "earliest");
+        config
+    }
+
+    /// The user's properties over `defaults`.
+    pub(super) fn config(&self, defaults: &[(&str, &str)]) -> ClientConfig {
+        let mut config = ClientConfig::new();
+        let common = [
+            ("client.id", "outbox"),
+            ("socket.keepalive.enable", "true"),
+            ("reconnect.backoff.max.ms", "2000"),
+        ];
+        for (name, value) in common.iter().chain(defaults) {
+            config.set(*name, *value);
+        }
+        for (name, value) in &self.properties {
+            config.set(name, value);
+        }
+        config
+    }
+
+    /// Why a client could not be made, without any secret: rdkafka's own message has the value.
+    pub(crate) fn config_error(&self, error: &KafkaError) -> Error {
+        let problem = match error {
+            // librdkafka may speak of an alias, or of no property at all.
+            KafkaError::ClientConfig(_, problem, name, _) if !problem.contains(name) => {
+                format!("{name}: {}", self.redact(problem.trim_end()))
+            }
+            KafkaError::ClientConfig(_, problem, _, _) | KafkaError::ClientCreation(problem) => {
+                self.redact(problem.trim_end())
+            }
+            _ => "a name or value holds a NUL character".to_owned(),
+        };
+        let remedy = if !cfg!(feature = "tls") && problem.contains("SSL") {
+            "build with the `tls` feature"
+        } else {
+            "see librdkafka's CONFIGURATION.md for its names and values, which are not all Java's"
+        };
+        Error::Config(format!("bad Kafka property: {problem}; {remedy}"))
+    }
+
+    pub(crate) fn redact(&self, text: &str) -> String {
+        let secrets = self.properties.iter();
+        secrets
+            .filter(|(name, value)| is_secret(name) && !value.is_empty())
+            .fold(text.to_owned(), |text, (_, secret)| {
+                text.replace(secret, REDACTED)
+            })
+    }
+}
+
+/// Properties reach librdkafka in no order, so each is kept under one name, and the last set wins.
+fn preferred_name(name: &str) -> &str {
+    match name {
+        "queue.buffering.max.ms" => "linger.ms",
+        "compression.codec" => "compression.type",
+        "sasl.mechanisms" => "sasl.mechanism",
+        "metadata.broker.list" => "bootstrap.servers",
+        name => name,
+    }
+}
+
+pub fn is_secret(name: &str) -> bool {
+    let words = [
+        "pass",
+        "secret",
+        "key.pem",
+        "jaas",
+        "oauthbearer.config",
+        "token",
+    ];
+    let name = name.to_lowercase();
+    words.iter().any(|word| name.contains(word))
+}
+
+impl fmt::Debug for Kafka {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let shown = self
+            .properties
+            .iter()
+            .map(|(name, value)| (name, if is_secret(name) { REDACTED } else { value }));
+        formatter.debug_map().entries(shown).finish()
+    }
+}

@@ -1,0 +1,151 @@
+//! Starts the consumer, hands over what it reads, and stops it.
+
+use std::sync::Arc;
+use std::thread;
+use std::time::Duration;
+
+use rdkafka::consumer::Consumer as _;
+use tokio::sync::{mpsc, oneshot, watch};
+
+use super::callbacks::{Callbacks, Consumer, Listener, Shared};
+use super::offsets::AckId;
+use super::poll::Arrivals;
+use super::{poll, watermark};
+use crate::error::Error;
+use crate::kafka::config::Kafka;
+use crate::model::record::Record;
+use crate::model::time::Time;
+
+/// A user's properties override these.
+const DEFAULTS: &[(&str, &str)] = &[
+    ("auto.commit.interval.ms", "500"),
+    // For the lag gauge.
+    ("statistics.interval.ms", "5000"),
+    // A topic that does not exist yet is otherwise found only after five minutes.
+    ("topic.metadata.refresh.interval.ms", "5000"),
+    // By default librdkafka fetches 64 MiB ahead, and then rests for a second.
+    ("queued.max.messages.kbytes", "16384"),
+    ("fetch.queue.backoff.ms", "20"),
+];
+
+/// What to read, and how much of it may wait in memory.
+pub struct SubscriptionConfig {
+    /// The inbox's name, for logs.
+    pub consumer: String,
+    pub group: String,
+    pub topics: Vec<String>,
+    pub buffer_records: usize,
+    pub buffer_bytes: usize,
+    /// Is told up to what time the whole group has dealt with its topics.
+    pub caught_up: Option<watch::Sender<Option<Time>>>,
+    pub listener: Box<dyn Listener>,
+}
+
+/// Dropping it has the consumer leave its group in the background.
+pub struct Subscription<T> {
+    shared: Arc<Shared>,
+    /// Bounded by the offset tracker.
+    arrivals: mpsc::UnboundedReceiver<Arrivals<T>>,
+    closed: oneshot::Receiver<Result<(), Error>>,
+}
+
+impl<T: Send + 'static> Subscription<T> {
+    /// `decode` runs on the consumer's thread. A record for which it gives `None` is dealt with.
+    pub fn start(
+        kafka: &Kafka,
+        subscription: SubscriptionConfig,
+        decode: impl Fn(Record) -> Option<T> + Send + 'static,
+    ) -> Result<Self, Error> {
+        let SubscriptionConfig {
+            topics, caught_up, ..
+        } = subscription;
+        let mut config = kafka.consumer_config(&subscription.group);
+        for (name, value) in DEFAULTS
+            .iter()
+            .filter(|(name, _)| kafka.get(name).is_none())
+        {
+            config.set(*name, *value);
+        }
+        // This commits only the offsets that we store, and also on a rebalance and on closing.
+        config.set("enable.auto.commit", "true");
+        let shared = Arc::new(Shared::new(
+            subscription.buffer_records,
+            subscription.buffer_bytes,
+        ));
+        let context = Callbacks::new(
+            kafka,
+            &subscription.consumer,
+            shared.clone(),
+            subscription.listener,
+        );
+        let consumer: Consumer = config
+            .create_with_context(context)
+            .map_err(|error| kafka.config_error(&error))?;
+        consumer
+            .subscribe(&topics.iter().map(String::as_str).collect::<Vec<_>>())
+            .map_err(|error| {
+                Error::Kafka(format!(
+                    "cannot subscribe to {topics:?}: {error}; check the names"
+                ))
+            })?;
+
+        let (send_arrivals, arrivals) = mpsc::unbounded_channel();
+        let (send_closed, closed) = oneshot::channel();
+        let consume = move || {
+            let result = thread::scope(|scope| {
+                if let Some(caught_up) = &caught_up {
+                    scope.spawn(|| watermark::watch(&consumer, &topics, caught_up));
+                }
+                poll::run(&consumer, &decode, send_arrivals)
+            });
+            drop(consumer);
+            // Nobody listens if the deadline has passed.
+            let _ = send_closed.send(result);
+        };
+        thread::Builder::new()
+            .name("outbox-inbox".to_owned())
+            .spawn(consume)
+            .map_err(|error| {
+                Error::Kafka(format!(
+                    "cannot start the consumer's thread: {error}; raise the process's limits"
+                ))
+            })?;
+        Ok(Self {
+            shared,
+            arrivals,
+            closed,
+        })
+    }
+
+    /// Gives `None` once the consumer has failed. Dropping the future loses nothing.
+    pub async fn receive(&mut self) -> Option<Arrivals<T>> {
+        self.arrivals.recv().await
+    }
+
+    /// Lets the committed offsets pass these records.
+    pub fn ack(&self, ack_ids: &[AckId]) {
+        self.shared
+            .change(|offsets| ack_ids.iter().for_each(|&ack_id| offsets.ack(ack_id)));
+    }
+
+    pub async fn close(mut self, timeout: Duration) -> Result<(), Error> {
+        self.shared.stop();
+        let Ok(closed) = tokio::time::timeout(timeout, &mut self.closed).await else {
+            tracing::warn!(
+                "Kafka did not confirm the last offsets in time; some events may come again, as repeats"
+            );
+            return Ok(());
+        };
+        closed.unwrap_or_else(|_| {
+            Err(Error::Kafka(
+                "the consumer's thread panicked; start the inbox again".to_owned(),
+            ))
+        })
+    }
+}
+
+impl<T> Drop for Subscription<T> {
+    fn drop(&mut self) {
+        self.shared.stop();
+    }
+}

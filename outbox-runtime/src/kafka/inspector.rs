@@ -1,0 +1,232 @@
+//! Looks at a cluster without changing it. Every call blocks, so all run on one spare thread.
+
+use std::collections::{HashMap, HashSet};
+use std::time::{Duration, Instant};
+
+use chrono::{DateTime, Utc};
+use rdkafka::admin::{AdminClient, AdminOptions, ResourceSpecifier};
+use rdkafka::consumer::{BaseConsumer, Consumer};
+use rdkafka::error::{KafkaError, RDKafkaErrorCode};
+use rdkafka::{Message, Offset, TopicPartitionList};
+use tokio::runtime::Handle;
+use tokio_util::sync::CancellationToken;
+use uuid::Uuid;
+
+use super::config::Kafka;
+use super::diagnostics::{ConnectError, Diagnostics};
+use super::metadata::look_up;
+use crate::error::Error;
+
+const TIMEOUT: Duration = Duration::from_secs(10);
+/// One try at connecting, after which the caller may have left.
+const ATTEMPT: Duration = Duration::from_secs(1);
+
+impl Kafka {
+    /// Connects once, and gives the reason if the broker is there and TLS or the credentials fail.
+    ///
+    /// A relay and an inbox wait out that failure like any other, so call this to stop early on a
+    /// wrong password. A broker that is out of reach for 10 seconds is no error here.
+    pub async fn check_credentials(&self) -> Result<(), Error> {
+        Inspector::run(self, |inspector| match inspector.try_to_connect() {
+            Err(error) if error.is_denial => Err(Error::Kafka(error.message)),
+            _ => Ok(()),
+        })
+        .await
+    }
+}
+
+pub struct Inspector {
+    kafka: Kafka,
+    consumer: BaseConsumer<Diagnostics>,
+    runtime: Handle,
+    /// The future of [`run`](Self::run) has been dropped.
+    abandoned: CancellationToken,
+}
+
+/// Where a record lies, and its `eventId` header if that is one of ours.
+pub struct SeenRecord {
+    pub partition: i32,
+    pub offset: i64,
+    pub event_id: Option<Uuid>,
+}
+
+/// A topic's configuration.
+pub struct TopicSettings(HashMap<String, String>);
+
+impl TopicSettings {
+    pub fn number(&self, name: &str) -> Option<i64> {
+        self.0.get(name)?.parse().ok()
+    }
+
+    pub fn is_compacted(&self) -> bool {
+        self.0
+            .get("cleanup.policy")
+            .is_some_and(|policy| policy.contains("compact"))
+    }
+}
+
+impl Inspector {
+    pub async fn run<T: Send + 'static>(
+        kafka: &Kafka,
+        work: impl FnOnce(&Self) -> Result<T, Error> + Send + 'static,
+    ) -> Result<T, Error> {
+        let (kafka, runtime) = (kafka.clone(), Handle::current());
+        let abandoned = CancellationToken::new();
+        let _abandon = abandoned.clone().drop_guard();
+        let done = tokio::task::spawn_blocking(move || {
+            // Reading needs a group's name, but this never joins it.
+            let mut config = kafka.consumer_config("outbox-audit");
+            config.set("allow.auto.create.topics", "false");
+            config.set("enable.partition.eof", "true");
+            let consumer = config.create_with_context(Diagnostics::new(&kafka));
+            let consumer = consumer.map_err(|error| kafka.config_error(&error))?;
+            work(&Self {
+                kafka,
+                consumer,
+                runtime,
+                abandoned,
+            })
+        });
+        done.await
+            .map_err(|error| Error::Kafka(error.to_string()))?
+    }
+
+    pub fn connect(&self) -> Result<(), Error> {
+        self.try_to_connect()
+            .map_err(|error| Error::Kafka(error.message))
+    }
+
+    fn try_to_connect(&self) -> Result<(), ConnectError> {
+        let began = Instant::now();
+        loop {
+            // Any topic will do, and asking for all of them can be slow.
+            let asked = self
+                .consumer
+                .fetch_metadata(Some("__consumer_offsets"), ATTEMPT);
+            let Err(error) = asked else {
+                return Ok(());
+            };
+            let error = self.explain(&error);
+            if error.is_denial || self.abandoned.is_cancelled() || began.elapsed() > TIMEOUT {
+                return Err(error);
+            }
+        }
+    }
+
+    fn explain(&self, error: &KafkaError) -> ConnectError {
+        // The causes are queued as events, one for each poll.
+        for _ in 0..100 {
+            self.consumer.poll(Duration::ZERO);
+        }
+        self.consumer.context().explain(error)
+    }
+
+    fn failed(&self, error: &KafkaError) -> Error {
+        Error::Kafka(self.explain(error).message)
+    }
+
+    /// How many the topic has, or why it cannot be used.
+    pub fn partitions(&self, topic: &str) -> Result<Result<usize, String>, Error> {
+        let lookup = look_up(
+            self.consumer.client(),
+            self.consumer.context(),
+            topic,
+            TIMEOUT,
+        );
+        lookup.map_err(|error| Error::Kafka(error.message))
+    }
+
+    pub fn settings(&self, topic: &str) -> Result<TopicSettings, Error> {
+        let admin = self
+            .kafka
+            .config(&[])
+            .create_with_context(Diagnostics::new(&self.kafka));
+        let admin: AdminClient<_> = admin.map_err(|error| self.kafka.config_error(&error))?;
+        let options = AdminOptions::new().request_timeout(Some(TIMEOUT));
+        let resource = ResourceSpecifier::Topic(topic);
+        let described = admin.describe_configs([&resource], &options);
+        let described = self
+            .runtime
+            .block_on(described)
+            .map_err(|error| self.failed(&error))?;
+        let entries = described
+            .into_iter()
+            .flatten()
+            .flat_map(|resource| resource.entries);
+        let settings: HashMap<_, _> = entries
+            .filter_map(|entry| Some((entry.name, entry.value?)))
+            .collect();
+        if settings.is_empty() {
+            return Err(Error::Kafka(format!(
+                "cannot read the settings of topic `{topic}`; allow this user DescribeConfigs on it"
+            )));
+        }
+        Ok(TopicSettings(settings))
+    }
+
+    /// Reads the topic from its start to where it ends now. If records have been deleted from its
+    /// start, gives a time by which they all had been written.
+    pub fn read(
+        &self,
+        topic: &str,
+        partitions: usize,
+        mut each: impl FnMut(SeenRecord),
+    ) -> Result<Option<DateTime<Utc>>, Error> {
+        let (mut ends, mut trimmed) = (HashMap::new(), HashSet::new());
+        let mut assignment = TopicPartitionList::new();
+        for partition in (0..).take(partitions) {
+            let marks = self.consumer.fetch_watermarks(topic, partition, TIMEOUT);
+            let (start, end) = marks.map_err(|error| self.failed(&error))?;
+            trimmed.extend((start > 0).then_some(partition));
+            if start < end {
+                ends.insert(partition, end);
+                let added = assignment.add_partition_offset(topic, partition, Offset::Beginning);
+                added.map_err(|error| self.failed(&error))?;
+            }
+        }
+        self.consumer
+            .assign(&assignment)
+            .map_err(|error| self.failed(&error))?;
+        let (mut trimmed_until, mut progress_at) = (None, Instant::now());
+        let mut last_error = KafkaError::MessageConsumption(RDKafkaErrorCode::OperationTimedOut);
+        while !ends.is_empty() {
+            match self.consumer.poll(Duration::from_millis(100)) {
+                Some(Ok(message)) if message.topic() == topic => {
+                    let (partition, offset) = (message.partition(), message.offset());
+                    if trimmed.remove(&partition) {
+                        let time = message.timestamp().to_millis();
+                        trimmed_until =
+                            trimmed_until.max(time.and_then(DateTime::from_timestamp_millis));
+                    }
+                    if ends.get(&partition).is_some_and(|end| offset + 1 >= *end) {
+                        ends.remove(&partition);
+                    }
+                    let event_id = event_id(&message);
+                    each(SeenRecord {
+                        partition,
+                        offset,
+                        event_id,
+                    });
+                    progress_at = Instant::now();
+                }
+                Some(Err(KafkaError::PartitionEOF(partition))) => drop(ends.remove(&partition)),
+                _ if progress_at.elapsed() > TIMEOUT * 3 => return Err(self.failed(&last_error)),
+                Some(Err(error)) => last_error = error,
+                Some(Ok(_)) | None => {}
+            }
+        }
+        Ok(if trimmed.is_empty() {
+            trimmed_until
+        } else {
+            Some(Utc::now())
+        })
+    }
+}
+
+fn event_id(message: &rdkafka::message::BorrowedMessage<'_>) -> Option<Uuid> {
+    use rdkafka::message::Headers;
+    // Ours is the first header. rdkafka panics on a name that is not UTF-8.
+    let first = std::panic::AssertUnwindSafe(|| message.headers()?.try_get(0));
+    let header = std::panic::catch_unwind(first).ok()??;
+    Uuid::try_parse_ascii(header.value.filter(|_| header.key == "eventId")?).ok()
+}

@@ -1,0 +1,264 @@
+//! An event as the decisions see it, and the stream in which it is ordered.
+
+use std::borrow::Borrow;
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+
+use outbox_contracts::Envelope;
+use serde::Serialize;
+
+use super::record::Record;
+use super::sanitize;
+use super::time::Time;
+
+/// Names the events that are handled one at a time, and so the row that is locked for them.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct StreamId(Arc<str>);
+
+impl Borrow<str> for StreamId {
+    fn borrow(&self) -> &str {
+        &self.0
+    }
+}
+
+impl StreamId {
+    /// The sequenced events of one aggregate: `source/type/id`.
+    pub fn aggregate(source: &str, aggregate_type: &str, id: &str) -> Self {
+        // With these escaped, no two aggregates share a name, and none starts like a key's.
+        let escape = |part: &str| {
+            part.replace('%', "%25")
+                .replace('/', "%2F")
+                .replace(':', "%3A")
+        };
+        Self::new(format!("{}/{}/{id}", escape(source), escape(aggregate_type)).as_bytes())
+    }
+
+    /// The unsequenced events with one key, on all topics.
+    pub fn key(key: &[u8]) -> Self {
+        Self::new(&[b"key:", key].concat())
+    }
+
+    /// An event with neither sequence nor key, which waits for no other.
+    pub fn single(topic: &str, event_id: &str) -> Self {
+        Self::new(format!("event:{topic}/{event_id}").as_bytes())
+    }
+
+    pub fn stored(name: &str) -> Self {
+        Self(name.into())
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    /// Whether order comes from sequences, rather than from arrival.
+    pub fn is_sequenced(&self) -> bool {
+        !self.0.starts_with("key:") && !self.0.starts_with("event:")
+    }
+
+    fn new(name: &[u8]) -> Self {
+        Self(sanitize::identifier(name).into())
+    }
+}
+
+/// What a record says about itself. All text is safe to store and index.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct EventMeta {
+    pub topic: String,
+    pub event_id: String,
+    pub event_type: Option<String>,
+    pub aggregate_id: Option<String>,
+    pub sequence: Option<i64>,
+    pub previous: Option<BTreeMap<String, i64>>,
+    /// In milliseconds since 1970: wire formats differ in precision, and all keep those.
+    pub occurred_ms: Option<i64>,
+}
+
+impl EventMeta {
+    /// Equal for two copies of one event in a stream.
+    pub fn identity(&self) -> (String, String, Option<i64>) {
+        (self.topic.clone(), self.event_id.clone(), self.sequence)
+    }
+
+    /// Whether two readings of a record agree on all that its place in the order depends on.
+    pub fn same_place(&self, other: &Self) -> bool {
+        self.identity() == other.identity() && self.previous == other.previous
+    }
+}
+
+/// Why an event is held in the inbox's table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum State {
+    /// It waits for an earlier event.
+    Parked,
+    /// It has waited for an earlier event for longer than the gap window.
+    Stalled,
+    /// Its handler failed, and it will be tried again.
+    Retrying,
+    /// Its handler called it too early. Later arrivals of its key pass it.
+    Early,
+    /// It cannot be read, its handler refused it for good, or its retries ran out.
+    Dead,
+    /// A later event of its aggregate was handled first.
+    Late,
+    /// An operator skipped it. It leaves the table once it is next in order.
+    Skipped,
+}
+
+impl State {
+    /// Every state.
+    pub const ALL: &[Self] = &[
+        Self::Parked,
+        Self::Stalled,
+        Self::Retrying,
+        Self::Early,
+        Self::Dead,
+        Self::Late,
+        Self::Skipped,
+    ];
+
+    /// The name in the table, in metrics and on the command line.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Parked => "parked",
+            Self::Stalled => "stalled",
+            Self::Retrying => "retrying",
+            Self::Early => "early",
+            Self::Dead => "dead",
+            Self::Late => "late",
+            Self::Skipped => "skipped",
+        }
+    }
+
+    /// The state with this name.
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL
+            .iter()
+            .copied()
+            .find(|state| state.as_str() == name)
+    }
+}
+
+impl fmt::Display for State {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.as_str())
+    }
+}
+
+/// On whose word a gap or an event was given up.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum SkipReason {
+    /// The gap window ran out, with [`skip_gaps`](crate::Inbox::skip_gaps) on.
+    Window,
+    /// The gap lay before the consumer [joined](crate::Inbox::join_mid_history).
+    Join,
+    /// An operator said so.
+    Operator,
+}
+
+impl SkipReason {
+    pub(crate) fn as_str(self) -> &'static str {
+        match self {
+            Self::Window => "window",
+            Self::Join => "join",
+            Self::Operator => "operator",
+        }
+    }
+
+    pub(crate) fn named(name: &str) -> Option<Self> {
+        [Self::Window, Self::Join, Self::Operator]
+            .into_iter()
+            .find(|gap_skip| gap_skip.as_str() == name)
+    }
+}
+
+/// The part of an entry that changes while it is held.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct EntryStatus {
+    /// Its sequence, or else its number in the order of arrival.
+    pub position: i64,
+    pub state: State,
+    /// The stream has gone on without it. Copies that arrive now are repeats: this is the only one.
+    pub passed: bool,
+    /// Failed attempts so far.
+    pub attempts: u32,
+    /// The last error, or what it waits for.
+    pub reason: Option<String>,
+    pub retry_at: Option<Time>,
+    pub failed_at: Option<Time>,
+    /// The cursor's count of passed events when the handler last called it too early.
+    pub early_turn: i64,
+    pub gap_skip: Option<SkipReason>,
+    /// Since when it has been next, with no instance that subscribes to its topic taking it.
+    pub unclaimed_at: Option<Time>,
+}
+
+impl EntryStatus {
+    /// When the dead letter of an event that has just come into this state falls due.
+    pub fn dead_letter_due(&self) -> Option<Time> {
+        self.failed_at.filter(|_| self.state == State::Dead)
+    }
+
+    /// Only an operator can bring it back, so workers do not load it.
+    pub fn needs_operator(&self) -> bool {
+        self.passed && matches!(self.state, State::Dead | State::Late)
+    }
+}
+
+/// An event that has just arrived, or one from the table.
+#[derive(Clone, Debug)]
+pub struct Entry {
+    /// Its id in the table, if it is there.
+    pub row: Option<i64>,
+    pub meta: EventMeta,
+    pub status: EntryStatus,
+    pub received_at: Time,
+    pub record: Arc<Record>,
+    /// Saves reading a fresh arrival twice.
+    pub envelope: Option<Arc<Envelope>>,
+}
+
+impl Entry {
+    pub fn arrived(meta: EventMeta, record: Arc<Record>, now: Time) -> Self {
+        let status = EntryStatus {
+            position: meta.sequence.unwrap_or(0),
+            state: State::Parked,
+            passed: false,
+            attempts: 0,
+            reason: None,
+            retry_at: None,
+            failed_at: None,
+            early_turn: 0,
+            gap_skip: None,
+            unclaimed_at: None,
+        };
+        Self {
+            row: None,
+            meta,
+            status,
+            received_at: now,
+            record,
+            envelope: None,
+        }
+    }
+
+    /// Gives it a fresh set of attempts, starting now.
+    pub fn reset_attempts(&mut self) {
+        self.status.state = State::Parked;
+        self.status.attempts = 0;
+        self.status.reason = None;
+        self.status.retry_at = None;
+        self.status.unclaimed_at = None;
+    }
+
+    pub fn mark_dead(&mut self, reason: String, now: Time) {
+        self.status.state = State::Dead;
+        self.status.reason = Some(reason);
+        self.status.retry_at = None;
+        self.status.failed_at = Some(now);
+    }
+}

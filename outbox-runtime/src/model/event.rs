@@ -1,0 +1,86 @@
+//! An event in our outbox table, as each of its readers and writers sees it.
+
+use chrono::{DateTime, Utc};
+use outbox_contracts::EventInfo;
+use uuid::Uuid;
+
+/// An event that has passed every check.
+pub struct NewEvent {
+    pub id: Uuid,
+    /// The id is the caller's, so it may be a duplicate.
+    pub id_given: bool,
+    pub info: &'static EventInfo,
+    pub aggregate_id: String,
+    pub partition_key: String,
+    pub payload: String,
+    pub occurred_at: Option<DateTime<Utc>>,
+    pub actor_id: Option<String>,
+    pub traceparent: Option<String>,
+    pub tracestate: Option<String>,
+    /// A JSON object of strings.
+    pub headers: Option<String>,
+    /// A JSON object.
+    pub extra: Option<String>,
+    pub expected: Option<i64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Refusal {
+    Duplicate,
+    Conflict { actual: i64 },
+}
+
+/// Each row's sequence, or the index of the row for whose sake none was written.
+pub type AppendOutcome = Result<Vec<Option<i64>>, (usize, Refusal)>;
+
+/// A row of our table, borrowed from the database's answer.
+pub struct StoredRow<'a> {
+    pub position: i64,
+    pub id: &'a str,
+    pub topic: &'a str,
+    pub aggregate_type: &'a str,
+    pub aggregate_id: &'a str,
+    pub partition_key: &'a str,
+    pub event_type: &'a str,
+    pub event_version: i64,
+    /// `None` when what is stored is no time.
+    pub occurred_at: Option<DateTime<Utc>>,
+    pub sequence: Option<i64>,
+    pub previous: Option<&'a str>,
+    pub actor_id: Option<&'a str>,
+    pub traceparent: Option<&'a str>,
+    pub tracestate: Option<&'a str>,
+    pub headers: Option<&'a str>,
+    pub extra: Option<&'a str>,
+    pub discarded: bool,
+    pub payload: &'a str,
+}
+
+/// A row that is marked as published.
+pub struct PublishedRow {
+    pub id: Uuid,
+    pub topic: String,
+    pub key: String,
+    pub aggregate_type: String,
+    pub aggregate_id: String,
+    pub sequenced: bool,
+    pub published_at: DateTime<Utc>,
+    pub discarded: bool,
+}
+
+/// How far an aggregate's events have been numbered.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Counter {
+    pub sequence: i64,
+    /// A JSON object with the last sequence on each topic.
+    pub latest: String,
+}
+
+/// An event from which an aggregate is loaded.
+pub struct HistoryRow {
+    pub sequence: i64,
+    pub previous: String,
+    pub event_type: String,
+    pub event_version: i64,
+    pub payload: String,
+}

@@ -1,0 +1,15 @@
+//! Plain data that passes between the layers above. It knows nothing of SQL, Kafka clients or tasks.
+
+pub mod cursor;
+pub mod delivery;
+pub mod entry;
+pub mod event;
+#[cfg(feature = "postgres")]
+pub mod existing;
+pub mod inbox_views;
+pub mod outbox_views;
+pub mod record;
+pub mod relay;
+pub mod sanitize;
+pub mod time;
+pub mod write_set;

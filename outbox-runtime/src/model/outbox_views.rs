@@ -1,0 +1,176 @@
+//! What an operator is shown. The JSON of each is what `outbox --format json` prints.
+
+use std::time::Duration;
+
+use chrono::{DateTime, Utc};
+use serde::{Serialize, Serializer};
+use uuid::Uuid;
+
+/// How an outbox is doing.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Status {
+    /// Events that are not published yet.
+    pub pending: u64,
+    /// Those of them that wait behind a blocked aggregate.
+    pub held: u64,
+    /// The age of the oldest of them.
+    #[serde(rename = "oldest_pending_seconds", serialize_with = "seconds")]
+    pub oldest_pending: Option<Duration>,
+    /// The relay that holds the lease.
+    pub leader: Option<String>,
+    /// How many aggregates are blocked.
+    pub blocked_count: u64,
+    /// Up to 100 of them, those blocked for longest first.
+    pub blocked: Vec<Blocked>,
+}
+
+fn seconds<S: Serializer>(age: &Option<Duration>, serializer: S) -> Result<S::Ok, S::Error> {
+    age.map(|age| age.as_secs_f64()).serialize(serializer)
+}
+
+/// An aggregate whose events wait behind one that cannot be sent.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Blocked {
+    /// The kind of aggregate.
+    pub aggregate_type: String,
+    /// Which aggregate.
+    pub aggregate_id: String,
+    /// The id of the event's row.
+    pub event_id: String,
+    /// The kind of event.
+    pub event_type: String,
+    /// Its topic, if it has a route.
+    pub topic: Option<String>,
+    /// The cause and the remedy.
+    pub error: String,
+    /// How often the event itself was refused. Outages and missing topics do not count.
+    pub attempts: u64,
+    /// When the aggregate was blocked.
+    pub since: DateTime<Utc>,
+    /// When the event is next tried.
+    pub retry_at: DateTime<Utc>,
+}
+
+/// Where an event is on its way.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum EventState {
+    /// To be sent.
+    Pending,
+    /// It cannot be sent, or waits behind one that cannot.
+    Blocked,
+    /// Kafka has it.
+    Published,
+    /// An operator gave up on it.
+    Discarded,
+}
+
+/// An event as the outbox holds it.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct StoredEvent {
+    /// The event's id.
+    pub id: Uuid,
+    /// Where it is on its way.
+    pub state: EventState,
+    /// Its topic.
+    pub topic: String,
+    /// Its record's key.
+    pub partition_key: String,
+    /// The kind of aggregate.
+    pub aggregate_type: String,
+    /// Which aggregate.
+    pub aggregate_id: String,
+    /// Its number within the aggregate.
+    pub sequence: Option<u64>,
+    /// The kind of event.
+    pub event_type: String,
+    /// The version of its contract.
+    pub event_version: u32,
+    /// When it was written.
+    pub created_at: DateTime<Utc>,
+    /// When Kafka acknowledged it.
+    pub published_at: Option<DateTime<Utc>>,
+    /// Who caused it.
+    pub actor_id: Option<String>,
+    /// Its trace context.
+    pub traceparent: Option<String>,
+    /// Its own headers, as JSON text.
+    pub headers: Option<String>,
+    /// Its own envelope fields, as JSON text.
+    pub extra: Option<String>,
+    /// Its payload, as JSON text.
+    pub payload: String,
+}
+
+/// Picks events. The default picks them all.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Filter {
+    /// Only those in this state.
+    pub state: Option<EventState>,
+    /// Only those of this aggregate type and id.
+    pub aggregate: Option<(String, String)>,
+    /// Only those written at this time or later.
+    pub since: Option<DateTime<Utc>>,
+    /// Only those written before this time.
+    pub until: Option<DateTime<Utc>>,
+}
+
+impl Filter {
+    /// Only those in this state.
+    #[must_use]
+    pub fn state(self, state: EventState) -> Self {
+        Self {
+            state: Some(state),
+            ..self
+        }
+    }
+
+    /// Only those of this aggregate.
+    #[must_use]
+    pub fn aggregate(self, aggregate_type: &str, id: &str) -> Self {
+        Self {
+            aggregate: Some((aggregate_type.to_owned(), id.to_owned())),
+            ..self
+        }
+    }
+
+    /// Only those written at this time or later.
+    #[must_use]
+    pub fn since(self, time: DateTime<Utc>) -> Self {
+        Self {
+            since: Some(time),
+            ..self
+        }
+    }
+
+    /// Only those written before this time.
+    #[must_use]
+    pub fn until(self, time: DateTime<Utc>) -> Self {
+        Self {
+            until: Some(time),
+            ..self
+        }
+    }
+}
+
+/// One thing that [`Admin::doctor`](crate::admin::Admin::doctor) looked at.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Check {
+    /// What it was.
+    pub name: String,
+    /// The cause and the remedy, if something is wrong.
+    pub problem: Option<String>,
+}
+
+impl Check {
+    pub(crate) fn new(name: impl Into<String>, problem: Option<String>) -> Self {
+        let name = name.into();
+        Self { name, problem }
+    }
+}

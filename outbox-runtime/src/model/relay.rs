@@ -1,0 +1,185 @@
+//! What passes between the relay and its table.
+
+use std::borrow::Cow;
+use std::collections::{HashMap, HashSet};
+use std::time::Duration;
+
+use compact_str::CompactString;
+use uuid::Uuid;
+
+/// A row's place in the order of sending. `tie` is nil except in a table ordered by time.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Position {
+    pub number: i64,
+    pub tie: Uuid,
+}
+
+impl From<i64> for Position {
+    fn from(number: i64) -> Self {
+        let tie = Uuid::nil();
+        Self { number, tie }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct AggregateKey {
+    pub kind: CompactString,
+    pub id: CompactString,
+}
+
+impl AggregateKey {
+    pub fn new(kind: &str, id: &str) -> Self {
+        let (kind, id) = (kind.into(), id.into());
+        Self { kind, id }
+    }
+}
+
+pub type Headers = Vec<(Cow<'static, str>, String)>;
+
+/// Names are mostly short, and an allocation for each would be much of the cost of a record.
+#[derive(Debug, Default)]
+pub struct OutgoingRecord {
+    pub position: Position,
+    /// The row's id, by which an operator names it.
+    pub id: String,
+    /// The `eventId` header, where it is not the row's id.
+    pub event_id: Option<String>,
+    pub aggregate: AggregateKey,
+    pub event_type: CompactString,
+    /// Empty when there is no route.
+    pub topic: CompactString,
+    pub key: Option<CompactString>,
+    pub value: Option<Vec<u8>>,
+    /// All but `eventId` and `eventType`.
+    pub headers: Headers,
+    /// Why the row cannot be sent as it stands.
+    pub invalid: Option<String>,
+    /// It may be what the broker refused, so it is sent alone.
+    pub suspect: bool,
+}
+
+impl OutgoingRecord {
+    /// About what it takes in a batch, before compression.
+    pub fn size(&self) -> usize {
+        let headers = self
+            .headers
+            .iter()
+            .map(|(name, value)| name.len() + value.len());
+        self.value.as_ref().map_or(0, Vec::len)
+            + self.key.as_ref().map_or(0, CompactString::len)
+            + self.event_type.len()
+            + headers.sum::<usize>()
+            + 100
+    }
+
+    pub fn header(&self, name: &str) -> Option<&str> {
+        let header = self.headers.iter().find(|header| header.0 == name);
+        header.map(|(_, value)| value.as_str())
+    }
+
+    /// The partition that Java's client picks for the key.
+    pub fn partition(&self, partitions: usize) -> usize {
+        let key = self.key.as_deref().unwrap_or_default().as_bytes();
+        (murmur2::murmur2(key, murmur2::KAFKA_SEED) & 0x7fff_ffff) as usize % partitions
+    }
+}
+
+/// First and last position, both included.
+pub type Range = (i64, i64);
+
+/// What one read asks for.
+#[derive(Debug)]
+pub struct ReadRequest {
+    /// Sorted, and apart from each other and from `taken`.
+    pub ranges: Vec<Range>,
+    /// For a table whose order is not one of positions.
+    pub taken: Vec<Position>,
+    pub limit: usize,
+    /// The last read left rows behind, so there may be very many.
+    pub backlog: bool,
+    pub from_head: bool,
+}
+
+/// A read stops here, whatever its limit, in case the rows have suddenly grown.
+const MAX_READ_BYTES: usize = 16 << 20;
+
+/// The rows of one read, in order.
+#[derive(Default)]
+pub struct ReadBatch {
+    pub records: Vec<OutgoingRecord>,
+    pub bytes: usize,
+    /// The read stopped at a limit, and not at the end of what was there.
+    pub truncated: bool,
+}
+
+impl ReadBatch {
+    /// Says whether there is room for another.
+    pub fn push(&mut self, record: OutgoingRecord, limit: usize) -> bool {
+        self.bytes += record.size();
+        self.records.push(record);
+        self.truncated = self.records.len() >= limit || self.bytes >= MAX_READ_BYTES;
+        !self.truncated
+    }
+}
+
+/// Three readings, taken in this order.
+#[derive(Clone, Copy, Debug)]
+pub struct Horizon {
+    /// The last position drawn.
+    pub last_position: i64,
+    /// A fresh transaction id, above that of every writer of those positions.
+    pub fresh: i64,
+    /// Every transaction id below this has ended.
+    pub oldest_running: i64,
+}
+
+/// A block that an earlier leader left.
+pub struct StoredBlock {
+    pub aggregate: AggregateKey,
+    pub position: Position,
+    pub attempts: i64,
+}
+
+/// A block whose time has come.
+pub struct DueBlock {
+    pub block: StoredBlock,
+    /// False once its event is published or gone.
+    pub pending: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct NewBlock {
+    pub position: Position,
+    pub event_id: String,
+    pub event_type: String,
+    pub topic: String,
+    pub error: String,
+    pub attempts: i64,
+    pub retry_in: Duration,
+}
+
+/// What the table is yet to be told, in this order.
+#[derive(Default)]
+pub struct BlockChanges {
+    pub blocked: HashMap<AggregateKey, NewBlock>,
+    /// Sorted, once taken.
+    pub held: Vec<Position>,
+    pub released: HashSet<AggregateKey>,
+}
+
+/// The unpublished rows.
+pub struct Backlog {
+    pub pending: u64,
+    /// Those behind a blocked aggregate, which `pending` includes.
+    pub held: u64,
+    pub oldest: Option<Duration>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Discard {
+    Done,
+    /// There is no such unpublished event.
+    Absent,
+    /// It is not held, and a relay is running.
+    InFlight,
+}

@@ -1,0 +1,208 @@
+//! The names of our tables, and how they get into SQL.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::sync::{Arc, PoisonError, RwLock};
+
+use sqlx::{AssertSqlSafe, SqlSafeStr, SqlStr};
+
+use crate::error::Error;
+
+/// PostgreSQL cuts names at 63 bytes, without an error.
+const MAX_IDENTIFIER: usize = 63;
+/// Leaves room for the longest ending that we add.
+const MAX_BASE: usize = MAX_IDENTIFIER - 15;
+
+/// How a database writes names.
+#[derive(Clone, Copy, Debug)]
+pub struct Syntax {
+    /// What the database is called, for errors.
+    pub database: &'static str,
+    pub has_schemas: bool,
+    pub quote: char,
+}
+
+impl Syntax {
+    pub fn quote(self, name: &str) -> String {
+        let quote = self.quote;
+        format!(
+            "{quote}{}{quote}",
+            name.replace(quote, &String::from_iter([quote, quote]))
+        )
+    }
+}
+
+/// A name that is safe between any database's quotes, and between single quotes around those.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Identifier(String);
+
+impl Identifier {
+    /// `what` says in an error what the name is for.
+    pub fn new(what: &str, name: &str) -> Result<Self, Error> {
+        Self::up_to(MAX_IDENTIFIER, what, name)
+    }
+
+    pub fn ours(name: &'static str) -> Self {
+        Self(name.to_owned())
+    }
+
+    fn up_to(limit: usize, what: &str, name: &str) -> Result<Self, Error> {
+        let plain = |c: char| c.is_ascii_alphanumeric() || c == '_';
+        if name.len() > limit
+            || !name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
+            || !name.chars().all(plain)
+        {
+            return Err(Error::Config(format!(
+                "{name:?} cannot name a {what}; use up to {limit} letters, digits and `_`, with no digit first"
+            )));
+        }
+        Ok(Self(name.to_owned()))
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+/// A user's table, with the columns that name a row and hold its version.
+#[derive(Clone, Debug)]
+pub struct VersionedTable {
+    /// The table's name, after that of its schema if it has one.
+    pub path: Vec<Identifier>,
+    pub id: Identifier,
+    pub version: Identifier,
+}
+
+impl VersionedTable {
+    /// The table, the id column and the version column.
+    pub fn quoted(&self, syntax: Syntax) -> [String; 3] {
+        let quote = |name: &Identifier| syntax.quote(name.as_str());
+        let path: Vec<String> = self.path.iter().map(quote).collect();
+        [path.join("."), quote(&self.id), quote(&self.version)]
+    }
+}
+
+/// A table, and the tables, indexes and functions that are named after it.
+#[derive(Clone)]
+pub struct TableNames {
+    syntax: Syntax,
+    schema: Option<Identifier>,
+    base: Identifier,
+    /// Statements with the names filled in, by their template's address and length.
+    statements: Arc<RwLock<HashMap<(usize, usize), SqlStr>>>,
+}
+
+impl TableNames {
+    /// `order` and `outbox` give `order_outbox`; a `-` in the service becomes `_`.
+    pub fn of_service(syntax: Syntax, service: &str, ending: &str) -> Result<Self, Error> {
+        let limit = MAX_BASE - ending.len() - 1;
+        let plain = |c: char| matches!(c, 'a'..='z' | '0'..='9' | '-' | '_');
+        if service.len() > limit
+            || !service.starts_with(|c: char| c.is_ascii_lowercase())
+            || !service.chars().all(plain)
+        {
+            return Err(Error::Config(format!(
+                "{service:?} cannot name a service; use up to {limit} lower-case letters, digits, `-` and `_`, with a letter first"
+            )));
+        }
+        Self::named(syntax, &format!("{}_{ending}", service.replace('-', "_")))
+    }
+
+    pub fn named(syntax: Syntax, table: &str) -> Result<Self, Error> {
+        let base = Identifier::up_to(MAX_BASE, "table", table)?;
+        Ok(Self {
+            syntax,
+            schema: None,
+            base,
+            statements: Arc::default(),
+        })
+    }
+
+    pub fn set_table(&mut self, table: &str) -> Result<(), Error> {
+        self.base = Self::named(self.syntax, table)?.base;
+        self.statements = Arc::default();
+        Ok(())
+    }
+
+    pub fn set_schema(&mut self, schema: &str) -> Result<(), Error> {
+        if !self.syntax.has_schemas {
+            return Err(Error::Config(format!(
+                "{} has no schemas; leave out {schema:?}",
+                self.syntax.database
+            )));
+        }
+        self.schema = Some(Identifier::new("schema", schema)?);
+        self.statements = Arc::default();
+        Ok(())
+    }
+
+    pub fn schema(&self) -> Option<&Identifier> {
+        self.schema.as_ref()
+    }
+
+    /// The bare name with an ending such as `_counters`, or with none.
+    pub fn name(&self, ending: &str) -> String {
+        format!("{}{ending}", self.base.as_str())
+    }
+
+    /// The quoted name, with its schema if one is set.
+    pub fn qualified(&self, ending: &str) -> String {
+        let name = self.syntax.quote(&self.name(ending));
+        match &self.schema {
+            Some(schema) => format!("{}.{name}", self.syntax.quote(schema.as_str())),
+            None => name,
+        }
+    }
+
+    /// Fills in a template of ours: `{table}` and `{table_x}` become qualified names, and
+    /// `{name_x}` a quoted one without the schema, as an index needs. Other braces stay.
+    pub fn render(&self, template: &str) -> String {
+        let mut pieces = template.split('{');
+        let mut sql = pieces.next().unwrap_or_default().to_owned();
+        for piece in pieces {
+            let filled = piece.split_once('}').and_then(|(token, rest)| {
+                let name = match token.strip_prefix("table") {
+                    Some(ending) => self.qualified(ending),
+                    None => self.syntax.quote(&self.name(token.strip_prefix("name")?)),
+                };
+                Some(name + rest)
+            });
+            sql.push_str(&filled.unwrap_or_else(|| format!("{{{piece}")));
+        }
+        sql
+    }
+
+    /// [`Self::render`], ready to run, and done once for each handle and its clones.
+    pub fn sql(&self, template: &'static str) -> SqlStr {
+        let key = (template.as_ptr().addr(), template.len());
+        let known = self
+            .statements
+            .read()
+            .unwrap_or_else(PoisonError::into_inner)
+            .get(&key)
+            .cloned();
+        known.unwrap_or_else(|| {
+            let sql = AssertSqlSafe(Arc::<str>::from(self.render(template))).into_sql_str();
+            self.statements
+                .write()
+                .unwrap_or_else(PoisonError::into_inner)
+                .insert(key, sql.clone());
+            sql
+        })
+    }
+}
+
+impl fmt::Display for TableNames {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(schema) = &self.schema {
+            write!(formatter, "{}.", schema.as_str())?;
+        }
+        formatter.write_str(self.base.as_str())
+    }
+}
+
+impl fmt::Debug for TableNames {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "TableNames({self})")
+    }
+}

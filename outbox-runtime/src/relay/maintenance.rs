@@ -1,0 +1,92 @@
+//! What a leader does beside sending: it counts the backlog, and deletes old rows.
+
+use std::convert::Infallible;
+use std::time::{Duration, Instant};
+
+use tokio::time::sleep;
+
+use super::config::{Relay, Retention};
+use super::telemetry::Telemetry;
+use crate::error::Error;
+use crate::store::traits::relay::PURGE_BATCH;
+
+const MEASURE_EVERY: Duration = Duration::from_secs(2);
+const PURGE_EVERY: Duration = Duration::from_secs(10);
+const DEFAULT_RETENTION: Duration = Duration::from_secs(7 * 24 * 3600);
+const QUICKEST_PURGE: Duration = Duration::from_millis(100);
+
+pub async fn check_retention(relay: &Relay) -> Result<(), Error> {
+    let store = &relay.store;
+    let keeps_all = match store.admin_store() {
+        None => Some("is not ours to clean up"),
+        Some(_) => store
+            .lease_store()
+            .keeps_history()
+            .await?
+            .then_some("keeps its history"),
+    };
+    match (relay.retention, keeps_all) {
+        (Some(Retention::For(_) | Retention::DeleteOnAck), Some(why)) => Err(Error::Config(
+            format!("`{}` {why}; leave out the retention", store.tables()),
+        )),
+        _ => Ok(()),
+    }
+}
+
+/// A relay that was given no retention, such as one run by hand, deletes no sooner than the
+/// last that was given one.
+pub async fn keep_for(relay: &Relay) -> sqlx::Result<Option<Duration>> {
+    let given = relay.retention.map(|retention| match retention {
+        Retention::For(period) => period,
+        Retention::Forever => Duration::MAX,
+        Retention::DeleteOnAck => Duration::ZERO,
+    });
+    let seconds = given.map(|period| i64::try_from(period.as_secs()).unwrap_or(i64::MAX));
+    let stored = relay
+        .store
+        .lease_store()
+        .remember_retention(seconds)
+        .await?;
+    let stored = Duration::from_secs(stored.unwrap_or(0).unsigned_abs());
+    Ok(match relay.retention {
+        Some(Retention::For(period)) => Some(period),
+        Some(_) => None,
+        None => Some(stored.max(DEFAULT_RETENTION)),
+    })
+}
+
+pub async fn measure(relay: &Relay, telemetry: &Telemetry) -> Infallible {
+    let mut took = Duration::ZERO;
+    // Nobody scrapes a relay that is about to end.
+    if relay.until_empty {
+        return std::future::pending().await;
+    }
+    loop {
+        let began = Instant::now();
+        match relay.store.backlog().await {
+            Ok(backlog) => telemetry.backlog(&backlog),
+            Err(error) => tracing::warn!("cannot count the pending events: {error}"),
+        }
+        // Counting a large backlog must not slow its draining.
+        took = began.elapsed().max(took / 2);
+        sleep(MEASURE_EVERY.max(took * 50).min(Duration::from_secs(60))).await;
+    }
+}
+
+pub async fn purge(relay: &Relay, keep_for: Option<Duration>) -> Infallible {
+    let (Some(admin_store), Some(period)) = (relay.store.admin_store(), keep_for) else {
+        return std::future::pending().await;
+    };
+    loop {
+        let began = Instant::now();
+        let pause = match admin_store.purge_some(period).await {
+            Ok(deleted) if deleted == u64::from(PURGE_BATCH) => began.elapsed(),
+            Ok(_) => PURGE_EVERY.min(period.max(QUICKEST_PURGE)),
+            Err(error) => {
+                tracing::warn!("cannot delete old events: {error}");
+                PURGE_EVERY
+            }
+        };
+        sleep(pause).await;
+    }
+}

@@ -1,0 +1,120 @@
+//! When to look at the table again, and how much to ask for.
+
+use std::time::{Duration, Instant};
+
+const QUICKEST: Duration = Duration::from_millis(1);
+const QUICKEST_WHEN_TOLD: Duration = Duration::from_millis(10);
+const TOLD_FOR: Duration = Duration::from_secs(1);
+/// The least time between two reads from the head.
+const FULL_SCAN_EVERY: Duration = Duration::from_secs(5);
+/// The most that a backlog puts one off. The head is slowest then, with many rows newly marked.
+const FULL_SCAN_PUT_OFF: Duration = Duration::from_secs(120);
+/// What one read aims to fetch at most.
+const READ_BYTES: usize = 4 << 20;
+
+/// How the next read is to go about it.
+#[derive(Clone, Copy)]
+pub struct ReadPlan {
+    pub limit: usize,
+    /// From the head it finds rows that an operator has made pending again.
+    pub from_head: bool,
+    /// The last read left rows behind, so there may be very many.
+    pub backlog: bool,
+}
+
+pub struct PollSchedule {
+    slowest: Duration,
+    batch: usize,
+    delay: Duration,
+    pub limit: usize,
+    /// `None` while a read runs and nothing has asked for another.
+    pub read_at: Option<Instant>,
+    told_at: Option<Instant>,
+    full_scan_at: Instant,
+    full_scan_began: Option<Instant>,
+    /// When a read last left rows behind.
+    behind_at: Option<Instant>,
+    backlog: bool,
+}
+
+impl PollSchedule {
+    pub fn new(slowest: Duration, batch: usize, now: Instant) -> Self {
+        Self {
+            slowest,
+            batch,
+            delay: QUICKEST,
+            // Nothing is known of the rows' size yet.
+            limit: batch.min(16),
+            read_at: Some(now),
+            told_at: None,
+            full_scan_at: now + FULL_SCAN_EVERY,
+            full_scan_began: None,
+            behind_at: None,
+            backlog: true,
+        }
+    }
+
+    /// Rows are there now.
+    pub fn hurry(&mut self, now: Instant) {
+        self.delay = self.quickest(now);
+        self.read_by(now);
+    }
+
+    /// A writer says that it has committed.
+    pub fn committed(&mut self, now: Instant) {
+        self.told_at = Some(now);
+        self.hurry(now);
+    }
+
+    /// Rows will be there when their transaction commits.
+    pub fn expect(&mut self, now: Instant) {
+        self.delay = self.quickest(now);
+        self.read_by(now + self.delay);
+    }
+
+    /// While writers tell of their commits, polls in between would only take time from them.
+    fn quickest(&self, now: Instant) -> Duration {
+        match self.told_at {
+            Some(time) if now < time + TOLD_FOR => QUICKEST_WHEN_TOLD.min(self.slowest),
+            _ => QUICKEST,
+        }
+    }
+
+    fn read_by(&mut self, time: Instant) {
+        self.read_at = Some(self.read_at.map_or(time, |planned| planned.min(time)));
+    }
+
+    pub fn begin_read(&mut self, now: Instant) -> ReadPlan {
+        self.read_at = None;
+        let is_behind = self
+            .behind_at
+            .is_some_and(|time| now < time + FULL_SCAN_EVERY);
+        let put_off = FULL_SCAN_PUT_OFF * u32::from(is_behind);
+        self.full_scan_began = (self.full_scan_at + put_off <= now).then_some(now);
+        ReadPlan {
+            limit: self.limit,
+            from_head: self.full_scan_began.is_some(),
+            backlog: self.backlog,
+        }
+    }
+
+    pub fn end_read(&mut self, rows: usize, bytes: usize, complete: bool, now: Instant) {
+        self.backlog = !complete;
+        if !complete {
+            self.behind_at = Some(now);
+        }
+        if let Some(began) = self.full_scan_began.take() {
+            // Behind an old snapshot the head is slow; give it a hundredth of the time.
+            self.full_scan_at = now + FULL_SCAN_EVERY.max((now - began) * 100);
+        }
+        match bytes.checked_div(rows) {
+            Some(size) => {
+                self.limit = (READ_BYTES / size.max(1)).clamp(1, self.batch);
+                self.delay = self.quickest(now);
+            }
+            // Growing by a half keeps the wait below a half of the quiet so far.
+            None => self.delay = self.delay.mul_f32(1.5).min(self.slowest),
+        }
+        self.read_by(if complete { now + self.delay } else { now });
+    }
+}

@@ -1,0 +1,446 @@
+//! The dispatcher against a model of the table and the broker, on a fake clock.
+
+use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
+use std::time::{Duration, Instant};
+
+use fastrand::Rng;
+
+use super::dispatcher::Dispatcher;
+use super::poll_schedule::{PollSchedule, ReadPlan};
+use super::scan::LowWatermark;
+use crate::model::delivery::{DeliveryError, SendMode, TopicLookup};
+use crate::model::relay::{
+    AggregateKey, BlockChanges, DueBlock, Horizon, OutgoingRecord, Position, StoredBlock,
+};
+
+const TOPICS: [&str; 3] = ["a", "b", "c"];
+
+#[derive(Clone, Copy, PartialEq)]
+enum State {
+    Uncommitted,
+    Pending,
+    Held,
+    Published,
+}
+
+struct Row {
+    aggregate: u8,
+    topic: &'static str,
+    state: State,
+    refused: bool,
+}
+
+/// A result that the database has worked out, and the relay is yet to hear.
+enum Answer {
+    ReadPlan(Vec<OutgoingRecord>, bool, i64),
+    Stored(BlockChanges),
+    DueBlock(Vec<DueBlock>),
+}
+
+/// A partition as one producer sees it.
+#[derive(Default)]
+struct Link {
+    queue: VecDeque<(usize, i64, SendMode)>,
+    /// Only then does the broker notice a gap in the producer's numbers.
+    knows_producer: bool,
+    gap: bool,
+}
+
+struct World {
+    rng: Rng,
+    now: Instant,
+    rows: BTreeMap<i64, Row>,
+    blocks: BTreeMap<String, Position>,
+    missing: Option<&'static str>,
+    leaderless: Option<&'static str>,
+    links: BTreeMap<(String, usize), Link>,
+    log: Vec<i64>,
+    dispatcher: Dispatcher,
+    answer: Option<Answer>,
+    marking: Option<Vec<Position>>,
+    lookups: Vec<String>,
+}
+
+fn aggregate(id: String) -> AggregateKey {
+    AggregateKey::new("", &id)
+}
+
+fn read(limit: usize, from_head: bool) -> ReadPlan {
+    ReadPlan {
+        limit,
+        from_head,
+        backlog: false,
+    }
+}
+
+impl World {
+    fn new(seed: u64) -> Self {
+        let mut rng = Rng::with_seed(seed);
+        Self {
+            missing: rng.choice([None, Some("b")]).flatten(),
+            leaderless: rng.choice([None, None, Some("c")]).flatten(),
+            rng,
+            now: Instant::now(),
+            rows: BTreeMap::new(),
+            blocks: BTreeMap::new(),
+            links: BTreeMap::new(),
+            log: Vec::new(),
+            dispatcher: Dispatcher::new(4, Vec::new()),
+            answer: None,
+            marking: None,
+            lookups: Vec::new(),
+        }
+    }
+
+    fn write(&mut self) {
+        let aggregate = self.rng.u8(..6);
+        let locks = |row: &Row| row.aggregate == aggregate && row.state == State::Uncommitted;
+        if !self.rows.values().any(locks) {
+            let row = Row {
+                aggregate,
+                topic: TOPICS[self.rng.usize(..3)],
+                state: State::Uncommitted,
+                refused: self.rng.u8(..25) == 0,
+            };
+            self.rows.insert(self.rows.len() as i64 + 1, row);
+        }
+    }
+
+    fn commit(&mut self) {
+        let open = self
+            .rows
+            .values_mut()
+            .filter(|row| row.state == State::Uncommitted);
+        if let Some(row) = self.rng.choice(open.collect::<Vec<_>>()) {
+            row.state = State::Pending;
+        }
+    }
+
+    fn change(&mut self, which: impl Fn(i64, &Row) -> bool, from: State, to: State) {
+        for (position, row) in &mut self.rows {
+            if row.state == from && which(*position, row) {
+                row.state = to;
+            }
+        }
+    }
+
+    fn table_work(&mut self) {
+        match self.answer.take() {
+            Some(Answer::ReadPlan(rows, complete, low_watermark)) => {
+                self.dispatcher
+                    .end_read(rows, complete, low_watermark, self.now)
+            }
+            Some(Answer::Stored(changes)) => self.dispatcher.end_changes(changes),
+            Some(Answer::DueBlock(due)) => self.dispatcher.end_due(due),
+            None => {
+                self.answer = match self.dispatcher.begin_changes() {
+                    Some(changes) => Some(self.store(changes)),
+                    None if !self.dispatcher.has_room() => None,
+                    None if self.rng.u8(..8) == 0 => Some(self.due()),
+                    None => Some(self.read()),
+                }
+            }
+        }
+    }
+
+    /// Never from the head, which would hide a row that the scan had lost.
+    fn read(&mut self) -> Answer {
+        let request = self.dispatcher.begin_read(read(4, false));
+        let settled = self
+            .rows
+            .values()
+            .take_while(|row| row.state != State::Uncommitted);
+        let in_range = request
+            .ranges
+            .iter()
+            .flat_map(|range| self.rows.range(range.0..=range.1));
+        let record = |(position, row): (&i64, &Row)| OutgoingRecord {
+            position: (*position).into(),
+            aggregate: aggregate(row.aggregate.to_string()),
+            topic: row.topic.into(),
+            key: Some(row.aggregate.to_string().into()),
+            ..OutgoingRecord::default()
+        };
+        let pending = in_range.filter(|(_, row)| row.state == State::Pending);
+        let records: Vec<_> = pending.take(request.limit).map(record).collect();
+        let complete = records.len() < request.limit;
+        Answer::ReadPlan(records, complete, settled.count() as i64)
+    }
+
+    fn store(&mut self, changes: BlockChanges) -> Answer {
+        assert!(!self.dispatcher.is_idle(), "idle while changes are stored");
+        for (aggregate, block) in &changes.blocked {
+            self.blocks.insert(aggregate.id.to_string(), block.position);
+        }
+        self.change(
+            |at, _| changes.held.contains(&at.into()),
+            State::Pending,
+            State::Held,
+        );
+        for released in &changes.released {
+            self.change(
+                |_, row| row.aggregate.to_string() == released.id,
+                State::Held,
+                State::Pending,
+            );
+            self.blocks.remove(released.id.as_str());
+        }
+        Answer::Stored(changes)
+    }
+
+    fn stored_blocks(&self) -> Vec<StoredBlock> {
+        let block = |(id, position): (&String, &Position)| StoredBlock {
+            aggregate: aggregate(id.clone()),
+            position: *position,
+            attempts: 0,
+        };
+        self.blocks.iter().map(block).collect()
+    }
+
+    fn due(&mut self) -> Answer {
+        let mut due = Vec::new();
+        for block in self.stored_blocks() {
+            self.change(
+                |at, _| at == block.position.number,
+                State::Held,
+                State::Pending,
+            );
+            let pending = self.rows[&block.position.number].state == State::Pending;
+            due.push(DueBlock { block, pending });
+        }
+        Answer::DueBlock(due)
+    }
+
+    fn mark(&mut self) {
+        if let Some(marked) = self.marking.take() {
+            return self.dispatcher.end_mark(marked);
+        }
+        let marked = self.dispatcher.begin_mark();
+        self.change(
+            |at, _| marked.contains(&at.into()),
+            State::Pending,
+            State::Published,
+        );
+        self.marking = Some(marked);
+    }
+
+    fn send(&mut self) {
+        if self.dispatcher.broken().is_some() && self.rng.u8(..4) == 0 {
+            (self.links, self.lookups) = Default::default();
+            self.dispatcher.restart(self.now);
+        }
+        self.dispatcher.dispatch(self.now, |outgoing| {
+            if self.rng.u8(..10) == 0 {
+                return Err(DeliveryError::QueueFull);
+            }
+            let link = self
+                .links
+                .entry((outgoing.record.topic.to_string(), outgoing.partition));
+            let sent = (
+                outgoing.delivery_id,
+                outgoing.record.position.number,
+                outgoing.mode,
+            );
+            link.or_default().queue.push_back(sent);
+            Ok(())
+        });
+        for topic in std::mem::take(&mut self.lookups) {
+            let lookup = match self.missing {
+                Some(missing) if missing == topic => TopicLookup::Unusable("missing".to_owned()),
+                _ => TopicLookup::Partitions(2),
+            };
+            self.dispatcher.end_lookup(&topic, lookup, self.now);
+        }
+        self.lookups = self.dispatcher.begin_lookups(self.now);
+    }
+
+    /// The broker takes or refuses one batch as a whole.
+    fn answer_batch(&mut self) {
+        let led = self
+            .links
+            .iter_mut()
+            .filter(|((topic, _), _)| Some(topic.as_str()) != self.leaderless);
+        let busy: Vec<_> = led
+            .map(|(_, link)| link)
+            .filter(|link| !link.queue.is_empty())
+            .collect();
+        let Some(link) = self.rng.choice(busy) else {
+            return;
+        };
+        let batch: Vec<_> = link
+            .queue
+            .drain(..self.rng.usize(1..=link.queue.len()))
+            .collect();
+        let pipelined = batch[0].2 == SendMode::Pipelined;
+        let outcome = if pipelined && link.gap && link.knows_producer {
+            Err(DeliveryError::Interrupted("out of order".to_owned()))
+        } else if batch
+            .iter()
+            .any(|(_, position, _)| self.rows[position].refused)
+        {
+            link.gap |= pipelined;
+            let (error, too_large) = ("refused".to_owned(), false);
+            Err(DeliveryError::Refused { error, too_large })
+        } else {
+            link.knows_producer |= pipelined;
+            self.log
+                .extend(batch.iter().map(|(_, position, _)| position));
+            Ok(())
+        };
+        for (delivery_id, ..) in batch {
+            self.dispatcher
+                .delivered(delivery_id, outcome.clone(), self.now);
+        }
+    }
+
+    fn crash(&mut self) {
+        self.dispatcher = Dispatcher::new(4, self.stored_blocks());
+        (self.answer, self.marking, self.links, self.lookups) = Default::default();
+    }
+
+    fn step(&mut self) {
+        self.now += Duration::from_millis(self.rng.u64(..100));
+        match self.rng.u8(..9) {
+            0 => self.commit(),
+            1..=3 => self.table_work(),
+            4 => self.mark(),
+            5 | 6 => self.send(),
+            _ => self.answer_batch(),
+        }
+    }
+
+    fn run_until_published(&mut self, which: impl Fn(&Row) -> bool, what: &str) {
+        for _ in 0..20_000 {
+            if self
+                .rows
+                .values()
+                .all(|row| row.state == State::Published || !which(row))
+            {
+                return;
+            }
+            self.step();
+        }
+        panic!("{what} are not all published");
+    }
+}
+
+#[test]
+fn under_any_faults_healthy_aggregates_flow_and_nothing_is_lost_or_reordered() {
+    for seed in 0..400 {
+        let mut world = World::new(seed);
+        for _ in 0..800 {
+            match world.rng.u16(..400) {
+                0 => world.crash(),
+                1..60 => world.write(),
+                _ => world.step(),
+            }
+        }
+
+        let ill = |row: &&Row| {
+            row.refused || [world.missing, world.leaderless].contains(&Some(row.topic))
+        };
+        let ill: HashSet<u8> = world
+            .rows
+            .values()
+            .filter(ill)
+            .map(|row| row.aggregate)
+            .collect();
+        let healthy = |row: &Row| !ill.contains(&row.aggregate);
+        world.run_until_published(healthy, &format!("seed {seed}: the healthy rows"));
+
+        (world.missing, world.leaderless) = (None, None);
+        world.rows.values_mut().for_each(|row| row.refused = false);
+        world.run_until_published(|_| true, &format!("seed {seed}: the fixed rows"));
+
+        let (mut seen, mut last) = (HashSet::new(), HashMap::new());
+        for position in world.log.iter().filter(|position| seen.insert(**position)) {
+            let row = &world.rows[position];
+            let before = last.insert((row.aggregate, row.topic), position);
+            assert!(
+                before < Some(position),
+                "seed {seed}: {before:?} overtook {position}"
+            );
+        }
+        assert_eq!(
+            seen.len(),
+            world.rows.len(),
+            "seed {seed}: marked but never sent"
+        );
+    }
+}
+
+#[test]
+fn a_hole_is_asked_for_until_the_floor_has_passed_it() {
+    let (mut dispatcher, now) = (Dispatcher::new(10, Vec::new()), Instant::now());
+    let at = |position: i64| OutgoingRecord {
+        position: position.into(),
+        ..OutgoingRecord::default()
+    };
+    dispatcher.begin_read(read(10, false));
+    dispatcher.end_read(vec![at(1), at(3), at(4)], true, 0, now);
+    assert_eq!(
+        dispatcher.begin_read(read(10, false)).ranges,
+        [(2, 2), (5, i64::MAX)]
+    );
+    dispatcher.end_read(Vec::new(), true, 4, now);
+    assert_eq!(
+        dispatcher.begin_read(read(10, false)).ranges,
+        [(5, i64::MAX)]
+    );
+    dispatcher.end_read(Vec::new(), true, 4, now);
+    let from_head = dispatcher.begin_read(read(10, true)).ranges;
+    assert_eq!(
+        from_head,
+        [(i64::MIN, 0), (2, 2), (5, i64::MAX)],
+        "what is in flight is left out"
+    );
+}
+
+#[test]
+fn the_floor_waits_for_every_transaction_that_may_have_drawn_a_position() {
+    let mut low_watermark = LowWatermark::default();
+    let mut observe = |last_position, fresh, oldest_running| {
+        low_watermark.observe(Horizon {
+            last_position,
+            fresh,
+            oldest_running,
+        })
+    };
+    assert_eq!(observe(10, 100, 90), 0);
+    assert_eq!(observe(20, 110, 99), 0);
+    assert_eq!(observe(30, 120, 105), 10);
+    assert_eq!(observe(40, 130, 130), 40);
+}
+
+#[test]
+fn polls_are_quick_under_load_and_slow_down_to_the_interval_when_idle() {
+    let (now, interval) = (Instant::now(), Duration::from_millis(250));
+    let mut schedule = PollSchedule::new(interval, 2000, now);
+    let mut wait_after = |rows: usize, size: usize, complete| {
+        schedule.begin_read(now);
+        schedule.end_read(rows, rows * size, complete, now);
+        (schedule.read_at.unwrap() - now, schedule.limit)
+    };
+    assert_eq!(wait_after(16, 600, false), (Duration::ZERO, 2000));
+    assert_eq!(wait_after(3, 1 << 20, true), (Duration::from_millis(1), 4));
+    let idle: Vec<_> = (0..20).map(|_| wait_after(0, 0, true).0).collect();
+    assert!(idle.is_sorted() && idle[0] < Duration::from_millis(2));
+    assert_eq!(idle.last(), Some(&interval));
+    schedule.expect(now);
+    assert_eq!(schedule.read_at, Some(now + Duration::from_millis(1)));
+}
+
+#[test]
+fn a_backlog_puts_off_the_read_from_the_head_but_not_for_ever() {
+    let start = Instant::now();
+    // The last full read is at `behind`, if at all, and the one in question at `seconds`.
+    let from_head = |behind: Option<u64>, seconds| {
+        let at = |seconds| start + Duration::from_secs(seconds);
+        let mut schedule = PollSchedule::new(Duration::from_millis(100), 2000, start);
+        schedule.end_read(2000, 2000, behind.is_none(), at(behind.unwrap_or(0)));
+        schedule.begin_read(at(seconds)).from_head
+    };
+    assert!(!from_head(None, 4) && from_head(None, 6));
+    assert!(!from_head(Some(20), 21) && from_head(Some(20), 26));
+    assert!(from_head(Some(130), 130));
+}

@@ -1,0 +1,45 @@
+//! Tells errors apart, whichever database they come from. A handler may use a second one.
+
+use sqlx::error::DatabaseError;
+
+use super::traits::dialect::ErrorClass;
+use crate::error::Error;
+use crate::store::traits::dialect::Dialect as _;
+
+type Classifier = fn(&(dyn DatabaseError + 'static)) -> Option<ErrorClass>;
+
+const CLASSIFIERS: &[Classifier] = &[
+    #[cfg(feature = "postgres")]
+    sqlx::Postgres::classify,
+    #[cfg(feature = "sqlite")]
+    sqlx::Sqlite::classify,
+];
+
+pub fn classify(error: &sqlx::Error) -> ErrorClass {
+    match error {
+        sqlx::Error::Database(error) => {
+            let class = CLASSIFIERS
+                .iter()
+                .find_map(|classifier| classifier(&**error));
+            class.unwrap_or(ErrorClass::Other)
+        }
+        sqlx::Error::Io(_) | sqlx::Error::PoolTimedOut | sqlx::Error::WorkerCrashed => {
+            ErrorClass::Unavailable
+        }
+        _ => ErrorClass::Other,
+    }
+}
+
+impl Error {
+    /// Whether running the whole transaction again, unchanged, may succeed: after a deadlock, a
+    /// serialization failure, a lock timeout, a busy SQLite file or a lost connection.
+    pub fn is_retryable(&self) -> bool {
+        let Self::Database(error) = self else {
+            return false;
+        };
+        matches!(
+            classify(error),
+            ErrorClass::Contention | ErrorClass::Unavailable
+        )
+    }
+}

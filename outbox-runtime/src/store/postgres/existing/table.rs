@@ -1,0 +1,86 @@
+//! The table, and how its rows become records.
+
+use std::sync::Mutex;
+
+use sqlx::postgres::PgRow;
+use sqlx::{PgPool, RawSql, Row as _};
+use uuid::Uuid;
+
+use super::fragments::Fragments;
+use crate::model::existing::{Layout, TableSpec};
+use crate::model::relay::{AggregateKey, OutgoingRecord, Position, StoredBlock};
+use crate::store::postgres::array::{array_literal, planned};
+use crate::store::postgres::lease::Lease;
+
+/// The first and last id of the rows that were next to be sent, in a table of layout v1.
+///
+/// Its index of pending rows is not in id order. So a read either sorts the whole backlog, or walks
+/// the primary key past all of history; with a span it does the first once for many batches. A row
+/// that commits late below the span waits for the next, and its successors are above this one.
+pub type Span = (i64, i64);
+
+pub struct ExistingStore {
+    pub(super) pool: PgPool,
+    pub(super) lease: Lease,
+    pub(super) table: TableSpec,
+    pub(super) sql: Fragments,
+    pub(super) span: Mutex<Option<Span>>,
+}
+
+impl ExistingStore {
+    pub fn new(pool: PgPool, table: TableSpec) -> Self {
+        Self {
+            lease: Lease {
+                pool: pool.clone(),
+                tables: table.tables.clone(),
+            },
+            sql: Fragments::new(&table),
+            span: Mutex::default(),
+            pool,
+            table,
+        }
+    }
+
+    /// A statement in which `{table}` and the like stand for the tables' names.
+    pub(super) fn statement(&self, template: &str) -> RawSql {
+        planned(self.table.tables.render(template))
+    }
+
+    pub(super) fn position(&self, number: i64, id: &str) -> Position {
+        let tie = Uuid::parse_str(id).unwrap_or_default();
+        Position { number, tie }
+    }
+
+    pub(super) fn block(&self, (mut block, id): (StoredBlock, String)) -> StoredBlock {
+        block.position = self.position(block.position.number, &id);
+        block
+    }
+
+    /// The rows' ids as an SQL array. They are numbers or UUIDs, so nothing needs quoting.
+    pub(super) fn ids<'a>(&self, positions: impl IntoIterator<Item = &'a Position>) -> String {
+        let id = |position: &Position| match self.table.layout {
+            Layout::V1 => position.number.to_string(),
+            Layout::V2 => position.tie.to_string(),
+        };
+        array_literal(positions.into_iter().map(id), self.sql.id_type)
+    }
+
+    pub(super) fn record(&self, row: &PgRow) -> sqlx::Result<OutgoingRecord> {
+        let (id, event_type): (String, String) = (row.try_get(1)?, row.try_get(5)?);
+        let topic = self.table.routes.get(&event_type);
+        Ok(OutgoingRecord {
+            position: self.position(row.try_get(0)?, &id),
+            id,
+            event_id: row.try_get(2)?,
+            aggregate: AggregateKey::new(row.try_get(3)?, row.try_get(4)?),
+            invalid: topic.is_none().then(|| {
+                format!("event type {event_type:?} has no route; restart the relay with one, or discard the event")
+            }),
+            topic: topic.map(Into::into).unwrap_or_default(),
+            event_type: event_type.into(),
+            key: row.try_get::<Option<&str>, _>(6)?.map(Into::into),
+            value: row.try_get::<Option<String>, _>(7)?.map(String::into_bytes),
+            ..OutgoingRecord::default()
+        })
+    }
+}

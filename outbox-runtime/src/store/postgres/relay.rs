@@ -1,0 +1,265 @@
+//! Our own table, as the relay sees it.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use sqlx::{Executor as _, PgPool, Postgres, Row as _, query};
+use uuid::Uuid;
+
+use super::admin::AdminTable;
+use super::array::{array_literal, planned};
+use super::checks;
+use super::lease::Lease;
+use super::reader::Reader;
+use crate::error::Error;
+use crate::model::outbox_views::Check;
+use crate::model::relay::{
+    Backlog, BlockChanges, Discard, DueBlock, Horizon, Position, ReadBatch, ReadRequest,
+    StoredBlock,
+};
+use crate::names::TableNames;
+use crate::store::rows::outbox::{backlog_view, topic_size};
+use crate::store::traits::relay::{AdminStore, Encoder, LeaseStore, RelayStore};
+use crate::store::{migrate, schema};
+
+pub struct OutboxTable {
+    pool: PgPool,
+    tables: TableNames,
+    lease: Lease,
+    admin: AdminTable,
+    reader: Reader,
+}
+
+impl OutboxTable {
+    pub fn new(pool: PgPool, tables: TableNames) -> Self {
+        Self {
+            admin: AdminTable {
+                pool: pool.clone(),
+                tables: tables.clone(),
+            },
+            lease: Lease {
+                pool: pool.clone(),
+                tables: tables.clone(),
+            },
+            reader: Reader::default(),
+            pool,
+            tables,
+        }
+    }
+}
+
+#[async_trait]
+impl RelayStore for OutboxTable {
+    fn tables(&self) -> &TableNames {
+        &self.tables
+    }
+
+    fn lease_store(&self) -> &dyn LeaseStore {
+        &self.lease
+    }
+
+    fn admin_store(&self) -> Option<&dyn AdminStore> {
+        Some(&self.admin)
+    }
+
+    async fn check(&self) -> Result<(), Error> {
+        let remedy = "run `outbox migrate`, or call `Outbox::migrate`";
+        migrate::check(
+            &self.pool,
+            &self.tables,
+            &schema::outbox::<Postgres>(false),
+            remedy,
+        )
+        .await
+    }
+
+    async fn horizon(&self) -> sqlx::Result<Option<Horizon>> {
+        let sql = "SELECT last_value - CAST(NOT is_called AS integer) FROM {table_position}";
+        let last_position = self
+            .pool
+            .fetch_one(query(self.tables.sql(sql)))
+            .await?
+            .try_get(0)?;
+        let sql = "SELECT pg_current_xact_id()::text::bigint, pg_snapshot_xmin(pg_current_snapshot())::text::bigint";
+        let ids = self.pool.fetch_one(query(sql)).await?;
+        Ok(Some(Horizon {
+            last_position,
+            fresh: ids.try_get(0)?,
+            oldest_running: ids.try_get(1)?,
+        }))
+    }
+
+    async fn adopt_blocks(&self, term: i64) -> sqlx::Result<Vec<StoredBlock>> {
+        // Releases the rows whose block was deleted by hand.
+        let sql = "UPDATE {table} AS e SET held = false
+                   WHERE held AND EXISTS (SELECT FROM {table_relay} WHERE term = $1 AND server = pg_postmaster_start_time() FOR KEY SHARE)
+                     AND NOT EXISTS (SELECT 1 FROM {table_blocked} b
+                         WHERE b.aggregate_type = e.aggregate_type AND b.aggregate_id = e.aggregate_id)";
+        self.pool
+            .execute(query(self.tables.sql(sql)).bind(term))
+            .await?;
+        let blocks = self.lease.adopt_blocks(term).await?;
+        Ok(blocks.into_iter().map(|(block, _)| block).collect())
+    }
+
+    async fn read(
+        &self,
+        term: i64,
+        request: ReadRequest,
+        encode: Encoder<'_>,
+    ) -> sqlx::Result<ReadBatch> {
+        self.reader
+            .read(&self.pool, &self.tables, term, &request, encode)
+            .await
+    }
+
+    /// A mark that a crash takes back costs only a repeat, so it waits for no disk and no replica.
+    /// It checks the term because, after a failover, these positions may belong to other rows.
+    async fn mark(&self, term: i64, positions: &[Position], delete: bool) -> sqlx::Result<()> {
+        let (table, relay) = (self.tables.qualified(""), self.tables.qualified("_relay"));
+        let among = position_among(positions);
+        if delete {
+            // History may have been turned on since this relay started.
+            let delete = planned(format!(
+                "SET LOCAL synchronous_commit = off;
+                 DELETE FROM {table} WHERE published_at IS NULL AND NOT held AND {among}
+                   AND EXISTS (SELECT FROM {relay}
+                       WHERE term = {term} AND server = pg_postmaster_start_time() AND NOT keeps_history)"
+            ));
+            if self.pool.execute(delete).await?.rows_affected() > 0 {
+                return Ok(());
+            }
+        }
+        let mark = planned(format!(
+            "SET LOCAL synchronous_commit = off;
+             UPDATE {table} SET published_at = now() WHERE published_at IS NULL AND NOT held AND {among}
+               AND EXISTS (SELECT FROM {relay} WHERE term = {term} AND server = pg_postmaster_start_time())"
+        ));
+        self.pool.execute(mark).await.map(drop)
+    }
+
+    async fn write_blocks(&self, term: i64, changes: &BlockChanges) -> sqlx::Result<()> {
+        self.lease.add_blocks(term, changes).await?;
+        if !changes.held.is_empty() {
+            let (table, relay) = (self.tables.qualified(""), self.tables.qualified("_relay"));
+            let among = position_among(&changes.held);
+            let hold = planned(format!(
+                "UPDATE {table} SET held = true WHERE published_at IS NULL AND NOT held AND {among}
+                   AND EXISTS (SELECT FROM {relay}
+                       WHERE term = {term} AND server = pg_postmaster_start_time() FOR KEY SHARE)"
+            ));
+            self.pool.execute(hold).await?;
+        }
+        let sql = "UPDATE {table} SET held = false
+                   WHERE held AND EXISTS (SELECT FROM {table_relay} WHERE term = $1 AND server = pg_postmaster_start_time() FOR KEY SHARE)
+                     AND (aggregate_type, aggregate_id) IN (SELECT * FROM unnest($2, $3))";
+        self.lease.for_released(sql, term, changes).await?;
+        self.lease.remove_blocks(term, changes).await
+    }
+
+    async fn due(
+        &self,
+        term: i64,
+        adopted_only: bool,
+        limit: usize,
+    ) -> sqlx::Result<Vec<DueBlock>> {
+        let blocks = self.lease.take_due(term, adopted_only, limit).await?;
+        if blocks.is_empty() {
+            return Ok(Vec::new());
+        }
+        let ids = blocks.iter().filter_map(|(_, id)| Uuid::parse_str(id).ok());
+        let ids = array_literal(ids, "uuid");
+        let (table, relay) = (self.tables.qualified(""), self.tables.qualified("_relay"));
+        let let_through = planned(format!(
+            "UPDATE {table} SET held = false WHERE id = ANY ({ids}) AND published_at IS NULL
+               AND EXISTS (SELECT FROM {relay}
+                   WHERE term = {term} AND server = pg_postmaster_start_time() FOR KEY SHARE)
+             RETURNING position"
+        ));
+        let rows = self.pool.fetch_all(let_through).await?;
+        let pending: HashSet<i64> = rows
+            .iter()
+            .map(|row| row.try_get(0))
+            .collect::<Result<_, _>>()?;
+        let due = |(block, _): (StoredBlock, String)| DueBlock {
+            pending: pending.contains(&block.position.number),
+            block,
+        };
+        Ok(blocks.into_iter().map(due).collect())
+    }
+
+    async fn backlog(&self) -> sqlx::Result<Backlog> {
+        let table = self.tables.qualified("");
+        let count = planned(format!(
+            "SELECT *, now() AS now
+             FROM (SELECT count(*) AS sendable, min(created_at) AS oldest_sendable FROM {table}
+                   WHERE published_at IS NULL AND NOT held) pending,
+                  (SELECT count(*) AS held, min(created_at) AS oldest_held FROM {table}
+                   WHERE held AND published_at IS NULL) waiting"
+        ));
+        backlog_view(&self.pool.fetch_one(count).await?)
+    }
+
+    async fn discard(&self, id: &str, placeholder: bool) -> sqlx::Result<Discard> {
+        let Ok(id) = Uuid::parse_str(id) else {
+            return Ok(Discard::Absent);
+        };
+        let sql = "UPDATE {table} SET discarded = true, held = held AND $2,
+                       published_at = CASE WHEN NOT $2 THEN now() END
+                   WHERE id = $1 AND published_at IS NULL AND (held OR NOT EXISTS (
+                       SELECT 1 FROM {table_relay}
+                       WHERE holder IS NOT NULL AND expires_at >= now()))";
+        let discard = query(self.tables.sql(sql)).bind(id).bind(placeholder);
+        if self.pool.execute(discard).await?.rows_affected() > 0 {
+            return Ok(Discard::Done);
+        }
+        let sql = "SELECT 1 FROM {table} WHERE id = $1 AND published_at IS NULL";
+        let found = self
+            .pool
+            .fetch_all(query(self.tables.sql(sql)).bind(id))
+            .await?;
+        Ok(if found.is_empty() {
+            Discard::Absent
+        } else {
+            Discard::InFlight
+        })
+    }
+
+    async fn topics(&self) -> sqlx::Result<Vec<(String, u64)>> {
+        let sql = "SELECT topic, max(bytes)::bigint AS bytes FROM (
+                       SELECT topic, octet_length(payload) AS bytes FROM {table}
+                       WHERE published_at IS NULL AND NOT held AND NOT discarded
+                       UNION ALL SELECT topic, octet_length(payload) FROM {table} WHERE held AND NOT discarded
+                       UNION ALL SELECT * FROM (
+                           SELECT topic, 0 FROM {table} WHERE published_at IS NOT NULL AND NOT discarded
+                           ORDER BY published_at DESC LIMIT 10000) recent
+                   ) events GROUP BY topic ORDER BY topic";
+        self.pool
+            .fetch_all(query(self.tables.sql(sql)))
+            .await?
+            .iter()
+            .map(topic_size)
+            .collect()
+    }
+
+    async fn checks(&self, long_transaction: Duration) -> sqlx::Result<Vec<Check>> {
+        checks::run(&self.pool, &self.tables, long_transaction).await
+    }
+}
+
+/// The condition that picks these rows, which are sorted.
+fn position_among(sorted: &[Position]) -> String {
+    let numbers: Vec<_> = sorted.iter().map(|position| position.number).collect();
+    match numbers[..] {
+        // One walk along the index costs less than a descent for each, unless they lie far apart.
+        [first, .., last] if last.abs_diff(first) / 2 < numbers.len() as u64 => {
+            let others = array_literal(
+                numbers.windows(2).flat_map(|pair| pair[0] + 1..pair[1]),
+                "bigint",
+            );
+            format!("position BETWEEN {first} AND {last} AND position + 0 <> ALL ({others})")
+        }
+        _ => format!("position = ANY ({})", array_literal(numbers, "bigint")),
+    }
+}

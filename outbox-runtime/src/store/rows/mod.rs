@@ -1,0 +1,5 @@
+//! Between rows and the model, for any database.
+
+pub mod column;
+pub mod inbox;
+pub mod outbox;

@@ -1,0 +1,171 @@
+//! The rows of an outbox's tables. Databases store an id differently, so the caller reads that.
+
+use outbox_contracts::Envelope;
+use sqlx::{ColumnIndex, Decode};
+use uuid::Uuid;
+
+use super::column::{Columns, get, json, optional_unsigned, unsigned};
+use crate::model::event::{HistoryRow, PublishedRow, StoredRow};
+use crate::model::outbox_views::{Blocked, EventState, StoredEvent};
+use crate::model::relay::{AggregateKey, Backlog, StoredBlock};
+use crate::model::time::Time;
+use crate::trace;
+
+/// Reads the columns in the order of the fields. Checking each one's type would cost as much as
+/// reading it, and the columns were checked at the start of the term.
+pub fn stored_row<'r, R: sqlx::Row>(
+    row: &'r R,
+    time: fn(&str) -> Option<Time>,
+) -> sqlx::Result<StoredRow<'r>>
+where
+    usize: ColumnIndex<R>,
+    &'r str: Decode<'r, R::Database>,
+    i64: Decode<'r, R::Database>,
+    bool: Decode<'r, R::Database>,
+{
+    Ok(StoredRow {
+        position: row.try_get_unchecked(0)?,
+        id: row.try_get_unchecked(1)?,
+        topic: row.try_get_unchecked(2)?,
+        aggregate_type: row.try_get_unchecked(3)?,
+        aggregate_id: row.try_get_unchecked(4)?,
+        partition_key: row.try_get_unchecked(5)?,
+        event_type: row.try_get_unchecked(6)?,
+        event_version: row.try_get_unchecked(7)?,
+        occurred_at: row.try_get_unchecked(8).ok().and_then(time),
+        sequence: row.try_get_unchecked(9)?,
+        previous: row.try_get_unchecked(10)?,
+        actor_id: row.try_get_unchecked(11)?,
+        traceparent: row.try_get_unchecked(12)?,
+        tracestate: row.try_get_unchecked(13)?,
+        headers: row.try_get_unchecked(14)?,
+        extra: row.try_get_unchecked(15)?,
+        discarded: row.try_get_unchecked(16)?,
+        payload: row.try_get_unchecked(17)?,
+    })
+}
+
+pub fn history_row(row: &impl Columns) -> sqlx::Result<HistoryRow> {
+    Ok(HistoryRow {
+        sequence: get(row, "sequence")?,
+        previous: get(row, "previous")?,
+        event_type: get(row, "event_type")?,
+        event_version: get(row, "event_version")?,
+        payload: get(row, "payload")?,
+    })
+}
+
+pub fn published_row(row: &impl Columns, id: Uuid) -> sqlx::Result<PublishedRow> {
+    Ok(PublishedRow {
+        id,
+        topic: get(row, "topic")?,
+        key: get(row, "partition_key")?,
+        aggregate_type: get(row, "aggregate_type")?,
+        aggregate_id: get(row, "aggregate_id")?,
+        sequenced: optional_unsigned(row, "sequence")?.is_some(),
+        published_at: get(row, "published_at")?,
+        discarded: get(row, "discarded")?,
+    })
+}
+
+pub fn stored_envelope(row: &impl Columns, id: Uuid) -> sqlx::Result<Envelope<String>> {
+    let text = |column| get::<String>(row, column);
+    let mut envelope = Envelope::new(id, text("event_type")?, text("payload")?);
+    let traceparent: Option<String> = get(row, "traceparent")?;
+    envelope.event_version = unsigned(row, "event_version")?
+        .try_into()
+        .unwrap_or(u32::MAX);
+    envelope.occurred_at = get(row, "occurred_at")?;
+    envelope.aggregate_type = text("aggregate_type")?;
+    envelope.aggregate_id = text("aggregate_id")?;
+    envelope.trace_id = traceparent
+        .as_deref()
+        .and_then(trace::trace_id)
+        .map(String::from);
+    envelope.actor_id = get(row, "actor_id")?;
+    envelope.sequence = optional_unsigned(row, "sequence")?;
+    envelope.previous = json(row, "previous")?;
+    envelope.extra = json::<Option<_>>(row, "extra")?.unwrap_or_default();
+    Ok(envelope)
+}
+
+pub fn stored_event(row: &impl Columns, id: Uuid) -> sqlx::Result<StoredEvent> {
+    let published_at: Option<Time> = get(row, "published_at")?;
+    let state = match (published_at, get(row, "held")?, get(row, "discarded")?) {
+        (None, false, _) => EventState::Pending,
+        (None, true, _) => EventState::Blocked,
+        (Some(_), _, false) => EventState::Published,
+        (Some(_), _, true) => EventState::Discarded,
+    };
+    Ok(StoredEvent {
+        id,
+        state,
+        topic: get(row, "topic")?,
+        partition_key: get(row, "partition_key")?,
+        aggregate_type: get(row, "aggregate_type")?,
+        aggregate_id: get(row, "aggregate_id")?,
+        sequence: optional_unsigned(row, "sequence")?,
+        event_type: get(row, "event_type")?,
+        event_version: unsigned(row, "event_version")?
+            .try_into()
+            .unwrap_or(u32::MAX),
+        created_at: get(row, "created_at")?,
+        published_at,
+        actor_id: get(row, "actor_id")?,
+        traceparent: get(row, "traceparent")?,
+        headers: get(row, "headers")?,
+        extra: get(row, "extra")?,
+        payload: get(row, "payload")?,
+    })
+}
+
+/// A block, and the id of its event.
+pub fn stored_block(row: &impl Columns) -> sqlx::Result<(StoredBlock, String)> {
+    let text = |column| get::<String>(row, column);
+    let block = StoredBlock {
+        aggregate: AggregateKey::new(&text("aggregate_type")?, &text("aggregate_id")?),
+        position: get::<i64>(row, "position")?.into(),
+        attempts: get(row, "attempts")?,
+    };
+    Ok((block, text("event_id")?))
+}
+
+/// The total that each row carries, and the rows.
+pub fn blocked_views(rows: &[impl Columns]) -> sqlx::Result<(u64, Vec<Blocked>)> {
+    let total = rows.first().map_or(Ok(0), |row| unsigned(row, "total"))?;
+    Ok((
+        total,
+        rows.iter().map(blocked).collect::<sqlx::Result<_>>()?,
+    ))
+}
+
+fn blocked(row: &impl Columns) -> sqlx::Result<Blocked> {
+    Ok(Blocked {
+        aggregate_type: get(row, "aggregate_type")?,
+        aggregate_id: get(row, "aggregate_id")?,
+        event_id: get(row, "event_id")?,
+        event_type: get(row, "event_type")?,
+        topic: get(row, "topic")?,
+        error: get(row, "error")?,
+        attempts: unsigned(row, "attempts")?,
+        since: get(row, "blocked_at")?,
+        retry_at: get(row, "retry_at")?,
+    })
+}
+
+pub fn backlog_view(row: &impl Columns) -> sqlx::Result<Backlog> {
+    let (sendable, held) = (unsigned(row, "sendable")?, unsigned(row, "held")?);
+    let times: [Option<Time>; 2] = [get(row, "oldest_sendable")?, get(row, "oldest_held")?];
+    let now: Time = get(row, "now")?;
+    let age = |time: Time| (now - time).to_std().unwrap_or_default();
+    Ok(Backlog {
+        pending: sendable + held,
+        held,
+        oldest: times.into_iter().flatten().min().map(age),
+    })
+}
+
+/// A topic, and the size of its largest payload.
+pub fn topic_size(row: &impl Columns) -> sqlx::Result<(String, u64)> {
+    Ok((get(row, "topic")?, unsigned(row, "bytes")?))
+}

@@ -1,0 +1,114 @@
+//! An empty place for tables, in each database.
+
+use outbox_contracts::__private::info;
+use outbox_contracts::EventInfo;
+use sqlx::{AssertSqlSafe, Pool, SqlSafeStr};
+use uuid::Uuid;
+
+use crate::error::Error;
+use crate::model::event::{AppendOutcome, NewEvent};
+use crate::names::TableNames;
+use crate::store::migrate;
+use crate::store::schema::Component;
+use crate::store::traits::database::Database;
+
+/// Makes a test of each generic function, for each database.
+macro_rules! on_each_database {
+    ($($test:ident),* $(,)?) => {
+        #[cfg(feature = "postgres")]
+        mod postgres {
+            $(#[tokio::test]
+            async fn $test() {
+                let fixture = crate::store::tests::fixture::postgres().await;
+                super::$test(&fixture).await;
+                fixture.drop_schema().await;
+            })*
+        }
+        mod sqlite {
+            $(#[tokio::test]
+            async fn $test() {
+                let (fixture, _folder) = crate::store::tests::fixture::sqlite().await;
+                super::$test(&fixture).await;
+            })*
+        }
+    };
+}
+
+pub struct Fixture<DB: Database> {
+    pub pool: Pool<DB>,
+    pub tables: TableNames,
+}
+
+#[cfg(feature = "postgres")]
+pub async fn postgres() -> Fixture<sqlx::Postgres> {
+    let remedy = "start PostgreSQL with: eval \"$(scripts/services start)\"";
+    let url = std::env::var("DATABASE_URL").expect(remedy);
+    let mut fixture = Fixture::new(Pool::connect(&url).await.expect(remedy));
+    fixture
+        .tables
+        .set_schema(&format!("store_{}", Uuid::new_v4().simple()))
+        .unwrap();
+    fixture
+}
+
+#[cfg(feature = "postgres")]
+impl Fixture<sqlx::Postgres> {
+    pub async fn drop_schema(&self) {
+        let schema = self.tables.schema().unwrap().as_str();
+        self.run(&format!("DROP SCHEMA IF EXISTS {schema} CASCADE"))
+            .await
+            .unwrap();
+    }
+}
+
+pub async fn sqlite() -> (Fixture<sqlx::Sqlite>, tempfile::TempDir) {
+    let folder = tempfile::tempdir().unwrap();
+    let url = format!("sqlite://{}/store.db?mode=rwc", folder.path().display());
+    (Fixture::new(Pool::connect(&url).await.unwrap()), folder)
+}
+
+impl<DB: Database> Fixture<DB> {
+    fn new(pool: Pool<DB>) -> Self {
+        let tables = TableNames::named(DB::SYNTAX, "events").unwrap();
+        Self { pool, tables }
+    }
+
+    pub async fn migrate(&self, components: &[Component]) -> Result<(), Error> {
+        migrate::migrate(&self.pool, &self.tables, components).await
+    }
+
+    pub async fn run(&self, template: &str) -> sqlx::Result<()> {
+        let script = AssertSqlSafe(self.tables.render(template)).into_sql_str();
+        DB::run_script(&mut *self.pool.acquire().await?, script).await
+    }
+
+    /// Writes the events in a transaction of their own.
+    pub async fn append(&self, events: &[NewEvent]) -> AppendOutcome {
+        let mut tx = DB::begin(&self.pool).await.unwrap();
+        let outcome = DB::append(&mut tx, &self.tables, events).await.unwrap();
+        tx.commit().await.unwrap();
+        outcome
+    }
+}
+
+pub const PLACED: EventInfo = info("order.order.placed", "Placed", &[], 1, "order", true);
+pub const PAID: EventInfo = info("order.order.paid", "Paid", &[], 2, "order", true);
+pub const VIEWED: EventInfo = info("order.order.viewed", "Viewed", &[], 1, "order", false);
+
+pub fn new_event(info: &'static EventInfo, order: &str) -> NewEvent {
+    NewEvent {
+        id: Uuid::now_v7(),
+        id_given: false,
+        info,
+        aggregate_id: order.to_owned(),
+        partition_key: order.to_owned(),
+        payload: r#"{"b": 1,"a":"é"}"#.to_owned(),
+        occurred_at: None,
+        actor_id: None,
+        traceparent: None,
+        tracestate: None,
+        headers: None,
+        extra: None,
+        expected: None,
+    }
+}

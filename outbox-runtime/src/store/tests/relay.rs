@@ -1,0 +1,306 @@
+use std::sync::Arc;
+use std::time::Duration;
+
+use uuid::Uuid;
+
+use super::fixture::{Fixture, PAID, PLACED, new_event};
+use crate::model::event::StoredRow;
+use crate::model::outbox_views::{EventState, Filter};
+use crate::model::relay::{
+    AggregateKey, BlockChanges, Discard, NewBlock, OutgoingRecord, Position, Range, ReadRequest,
+};
+use crate::model::time::Time;
+use crate::store::schema;
+use crate::store::traits::database::Database;
+use crate::store::traits::relay::RelayStore;
+
+on_each_database!(
+    one_holder_has_the_lease_at_a_time,
+    rows_are_read_by_range_and_marked,
+    an_ended_term_changes_nothing,
+    a_block_holds_its_rows_until_it_is_released,
+    only_what_no_relay_is_sending_is_discarded,
+    published_rows_are_replayed_and_purged,
+);
+
+const LEASE: Duration = Duration::from_secs(600);
+const EVERYTHING: [Range; 1] = [(i64::MIN, i64::MAX)];
+
+struct Leading {
+    store: Arc<dyn RelayStore>,
+    term: i64,
+    /// Of the rows at positions 1 to 4.
+    ids: Vec<Uuid>,
+}
+
+/// A first term, over two events of order 7 and then two of order 8.
+async fn lead<DB: Database>(db: &Fixture<DB>) -> Leading {
+    db.migrate(&schema::outbox::<DB>(false)).await.unwrap();
+    let events = [(&PLACED, "7"), (&PAID, "7"), (&PLACED, "8"), (&PAID, "8")]
+        .map(|(info, order)| new_event(info, order));
+    db.append(&events).await.unwrap();
+    let store = DB::relay_store(db.pool.clone(), db.tables.clone());
+    store.check().await.unwrap();
+    let term = store
+        .lease_store()
+        .acquire("one", LEASE)
+        .await
+        .unwrap()
+        .unwrap();
+    Leading {
+        store,
+        term,
+        ids: events.iter().map(|event| event.id).collect(),
+    }
+}
+
+impl Leading {
+    async fn read(&self, ranges: &[Range], limit: usize) -> Vec<i64> {
+        let mut answers = Vec::new();
+        // A database may read a backlog in another way.
+        for backlog in [false, true] {
+            let request = ReadRequest {
+                ranges: ranges.to_vec(),
+                taken: Vec::new(),
+                limit,
+                backlog,
+                from_head: false,
+            };
+            let encode = |row: StoredRow<'_>| {
+                assert!(row.occurred_at.is_some() && row.payload == new_event(&PAID, "").payload);
+                assert_eq!(row.id, self.ids[row.position as usize - 1].to_string());
+                OutgoingRecord {
+                    position: row.position.into(),
+                    ..OutgoingRecord::default()
+                }
+            };
+            let batch = self.store.read(self.term, request, &encode).await.unwrap();
+            answers.push(Vec::from_iter(
+                batch.records.iter().map(|record| record.position.number),
+            ));
+        }
+        assert_eq!(answers[0], answers[1]);
+        answers.remove(0)
+    }
+
+    fn positions(&self, numbers: &[i64]) -> Vec<Position> {
+        numbers.iter().copied().map(Position::from).collect()
+    }
+
+    async fn mark(&self, numbers: &[i64], delete: bool) {
+        self.store
+            .mark(self.term, &self.positions(numbers), delete)
+            .await
+            .unwrap();
+    }
+
+    async fn block_order_7(&self) {
+        let block = NewBlock {
+            position: self.positions(&[1])[0],
+            event_id: self.ids[0].to_string(),
+            event_type: "Placed".to_owned(),
+            topic: String::new(),
+            error: "it's {table}".to_owned(),
+            attempts: 3,
+            retry_in: LEASE,
+        };
+        let changes = BlockChanges {
+            blocked: [(AggregateKey::new("order", "7"), block)].into(),
+            held: self.positions(&[1, 2]),
+            ..BlockChanges::default()
+        };
+        self.store.write_blocks(self.term, &changes).await.unwrap();
+    }
+
+    /// How many rows are unpublished, and how many of them are held.
+    async fn backlog(&self) -> (u64, u64) {
+        let backlog = self.store.backlog().await.unwrap();
+        assert_eq!(backlog.oldest.is_some(), backlog.pending > 0);
+        (backlog.pending, backlog.held)
+    }
+}
+
+async fn one_holder_has_the_lease_at_a_time<DB: Database>(db: &Fixture<DB>) {
+    let Leading { store, term, .. } = lead(db).await;
+    let lease = store.lease_store();
+    assert_eq!(lease.acquire("two", LEASE).await.unwrap(), None);
+    assert!(lease.renew(term, LEASE).await.unwrap());
+    lease.resign("two").await.unwrap();
+    assert_eq!(lease.leader().await.unwrap().as_deref(), Some("one"));
+    lease.resign("one").await.unwrap();
+    assert_eq!(lease.leader().await.unwrap(), None);
+    assert_eq!(lease.acquire("two", LEASE).await.unwrap(), Some(term + 1));
+    assert!(!lease.renew(term, LEASE).await.unwrap());
+    for (given, stored) in [(None, None), (Some(9), Some(9)), (None, Some(9))] {
+        assert_eq!(lease.remember_retention(given).await.unwrap(), stored);
+    }
+}
+
+async fn rows_are_read_by_range_and_marked<DB: Database>(db: &Fixture<DB>) {
+    let leader = lead(db).await;
+    assert!(
+        leader
+            .store
+            .horizon()
+            .await
+            .unwrap()
+            .is_none_or(|horizon| horizon.last_position == 4)
+    );
+    assert_eq!(leader.read(&EVERYTHING, 3).await, [1, 2, 3]);
+    assert_eq!(leader.read(&[(1, 1), (3, 9)], 9).await, [1, 3, 4]);
+    leader.mark(&[1, 3], false).await;
+    assert_eq!(leader.read(&EVERYTHING, 9).await, [2, 4]);
+    leader.mark(&[4], true).await;
+    assert_eq!(leader.backlog().await, (1, 0));
+    let admin = leader.store.admin_store().unwrap();
+    assert!(admin.find(leader.ids[3]).await.unwrap().is_none());
+    assert_eq!(
+        admin.find(leader.ids[2]).await.unwrap().unwrap().state,
+        EventState::Published
+    );
+    let size = new_event(&PAID, "").payload.len() as u64;
+    let topics = [
+        ("order.order.paid".to_owned(), size),
+        ("order.order.placed".to_owned(), 0),
+    ];
+    assert_eq!(leader.store.topics().await.unwrap(), topics);
+}
+
+async fn an_ended_term_changes_nothing<DB: Database>(db: &Fixture<DB>) {
+    let old = lead(db).await;
+    old.store.lease_store().acquire("one", LEASE).await.unwrap();
+    assert!(old.read(&EVERYTHING, 9).await.is_empty());
+    old.mark(&[1], false).await;
+    old.mark(&[2], true).await;
+    old.block_order_7().await;
+    assert_eq!(old.backlog().await, (4, 0));
+    assert_eq!(old.store.lease_store().blocked(9).await.unwrap().0, 0);
+}
+
+async fn a_block_holds_its_rows_until_it_is_released<DB: Database>(db: &Fixture<DB>) {
+    let leader = lead(db).await;
+    let Leading { store, term, .. } = &leader;
+    leader.block_order_7().await;
+    assert_eq!(
+        (leader.backlog().await, leader.read(&EVERYTHING, 9).await),
+        ((4, 2), vec![3, 4])
+    );
+    let (total, blocked) = store.lease_store().blocked(9).await.unwrap();
+    assert_eq!(
+        (
+            total,
+            &*blocked[0].error,
+            blocked[0].attempts,
+            &blocked[0].topic
+        ),
+        (1, "it's {table}", 3, &None)
+    );
+    assert!(store.due(*term, false, 9).await.unwrap().is_empty());
+
+    assert_eq!(
+        store
+            .lease_store()
+            .retry(Some(&blocked[0].event_id))
+            .await
+            .unwrap(),
+        1
+    );
+    assert!(store.due(*term, true, 9).await.unwrap().is_empty());
+    assert!(store.due(*term, false, 9).await.unwrap()[0].pending);
+    assert_eq!(leader.read(&EVERYTHING, 9).await, [1, 3, 4]);
+    leader.mark(&[1], false).await;
+    assert_eq!(
+        store.adopt_blocks(*term).await.unwrap()[0].position,
+        leader.positions(&[1])[0]
+    );
+    assert!(!store.due(*term, true, 9).await.unwrap()[0].pending);
+
+    let release = BlockChanges {
+        released: [AggregateKey::new("order", "7")].into(),
+        ..BlockChanges::default()
+    };
+    store.write_blocks(*term, &release).await.unwrap();
+    assert_eq!(
+        (
+            leader.backlog().await,
+            store.lease_store().blocked(9).await.unwrap().0
+        ),
+        ((3, 0), 0)
+    );
+
+    leader.block_order_7().await;
+    db.run("DELETE FROM {table_blocked}").await.unwrap();
+    assert!(store.adopt_blocks(*term).await.unwrap().is_empty());
+    assert_eq!(leader.backlog().await, (3, 0));
+}
+
+async fn only_what_no_relay_is_sending_is_discarded<DB: Database>(db: &Fixture<DB>) {
+    let leader = lead(db).await;
+    leader.block_order_7().await;
+    let discard = async |index: usize, placeholder| {
+        leader
+            .store
+            .discard(&leader.ids[index].to_string(), placeholder)
+            .await
+            .unwrap()
+    };
+    assert_eq!(discard(2, true).await, Discard::InFlight);
+    assert_eq!(
+        (discard(0, true).await, leader.backlog().await),
+        (Discard::Done, (4, 2))
+    );
+    assert_eq!(
+        (discard(1, false).await, leader.backlog().await),
+        (Discard::Done, (3, 1))
+    );
+    assert_eq!(discard(1, false).await, Discard::Absent);
+    leader.store.lease_store().resign("one").await.unwrap();
+    assert_eq!(discard(2, false).await, Discard::Done);
+    assert_eq!(
+        leader.store.discard("no id", true).await.unwrap(),
+        Discard::Absent
+    );
+}
+
+async fn published_rows_are_replayed_and_purged<DB: Database>(db: &Fixture<DB>) {
+    let leader = lead(db).await;
+    let admin = leader.store.admin_store().unwrap();
+    leader.mark(&[1, 2, 3], false).await;
+    let (order_8, mut found) = (Filter::default().aggregate("order", "8"), Vec::new());
+    admin
+        .published(&order_8, &mut |row| found.push(row.id))
+        .await
+        .unwrap();
+    assert_eq!(found, [leader.ids[2]]);
+    assert_eq!(admin.unpublish(&leader.ids[2..]).await.unwrap(), 1);
+    let pending = admin
+        .list(&order_8.state(EventState::Pending), 9)
+        .await
+        .unwrap();
+    assert_eq!(
+        Vec::from_iter(pending.iter().map(|event| event.id)),
+        leader.ids[2..]
+    );
+    assert!(
+        admin
+            .list(&Filter::default().until(Time::UNIX_EPOCH), 9)
+            .await
+            .unwrap()
+            .is_empty()
+    );
+
+    assert_eq!(admin.purge_some(LEASE).await.unwrap(), 0);
+    db.run("UPDATE {table} SET published_at = '2001-01-01T00:00:00+00:00' WHERE position = 1")
+        .await
+        .unwrap();
+    assert_eq!(admin.count_expired(Duration::MAX).await.unwrap(), 0);
+    assert_eq!(admin.count_expired(LEASE).await.unwrap(), 1);
+    db.run("UPDATE {table_relay} SET keeps_history = true")
+        .await
+        .unwrap();
+    assert_eq!(admin.purge_some(LEASE).await.unwrap(), 0);
+    db.run("UPDATE {table_relay} SET keeps_history = false")
+        .await
+        .unwrap();
+    assert_eq!(admin.purge_some(LEASE).await.unwrap(), 1);
+}

@@ -1,0 +1,42 @@
+//! Where the databases differ outside any one job.
+
+use sqlx::{Pool, Transaction};
+
+use crate::names::Syntax;
+
+/// The outcome of a query, to be awaited on any thread.
+pub trait Query<T>: Future<Output = sqlx::Result<T>> + Send {}
+impl<T, F: Future<Output = sqlx::Result<T>> + Send> Query<T> for F {}
+
+/// What an error says about trying again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ErrorClass {
+    /// A deadlock, a serialization failure, a lock timeout or a busy file.
+    Contention,
+    /// The connection is lost, or the server takes none.
+    Unavailable,
+    /// The session cannot write, as on a server that has just been demoted.
+    ReadOnly,
+    /// The disk is full or failing.
+    Disk,
+    /// The statement or its data is at fault, so it would fail again.
+    Other,
+}
+
+impl ErrorClass {
+    /// Whether the failure is no fault of the statement.
+    pub fn is_transient(self) -> bool {
+        self != Self::Other
+    }
+}
+
+#[doc(hidden)]
+pub trait Dialect: sqlx::Database {
+    const SYNTAX: Syntax;
+
+    /// `None` for an error of another kind of database.
+    fn classify(error: &(dyn sqlx::error::DatabaseError + 'static)) -> Option<ErrorClass>;
+
+    /// Starts a transaction that will write, in which each statement sees the latest commits.
+    fn begin(pool: &Pool<Self>) -> impl Query<Transaction<'static, Self>>;
+}

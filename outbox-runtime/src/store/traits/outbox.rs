@@ -1,0 +1,46 @@
+//! What an outbox asks of a database, in its user's transaction.
+
+use std::sync::Arc;
+
+use outbox_contracts::Envelope;
+use sqlx::{Pool, Transaction};
+
+use super::dialect::{Dialect, Query};
+use super::relay::RelayStore;
+use crate::model::event::{AppendOutcome, Counter, HistoryRow, NewEvent};
+use crate::names::TableNames;
+
+/// An aggregate is given as its type and its id.
+#[doc(hidden)]
+pub trait OutboxStore: Dialect {
+    /// Numbers and writes all the events, or none. A refusal leaves the transaction usable.
+    fn append(
+        tx: &mut Transaction<'_, Self>,
+        tables: &TableNames,
+        rows: &[NewEvent],
+    ) -> impl Query<AppendOutcome>;
+
+    fn counter(
+        connection: &mut Self::Connection,
+        tables: &TableNames,
+        aggregate: (&str, &str),
+    ) -> impl Query<Option<Counter>>;
+
+    /// Up to `limit` of the aggregate's events with a higher sequence, in order.
+    fn events_after(
+        connection: &mut Self::Connection,
+        tables: &TableNames,
+        aggregate: (&str, &str),
+        sequence: i64,
+        limit: u16,
+    ) -> impl Query<Vec<HistoryRow>>;
+
+    /// Every event in order, each without its source.
+    fn all_events(
+        connection: &mut Self::Connection,
+        tables: &TableNames,
+    ) -> impl Query<Vec<Envelope<String>>>;
+
+    /// The table as a relay and an operator see it.
+    fn relay_store(pool: Pool<Self>, tables: TableNames) -> Arc<dyn RelayStore>;
+}
