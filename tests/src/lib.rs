@@ -3,16 +3,22 @@
 mod binary;
 mod broker;
 mod database;
-mod proxy;
 mod services;
 mod wait;
 
 pub use binary::{Output, outbox, run};
 pub use broker::{Broker, Record, Topics};
 pub use database::{Backend, TestDb};
-pub use proxy::Proxy;
+pub use outbox_rig::Proxy;
 pub use services::{service_variable, unique};
 pub use wait::{DEADLINE, eventually, within_deadline};
+
+/// Its address, for [`Proxy::kafka`].
+impl AsRef<str> for Broker {
+    fn as_ref(&self) -> &str {
+        &self.address
+    }
+}
 
 /// Makes each `async fn name<DB: Backend>()` a test on PostgreSQL and a test on SQLite.
 #[macro_export]

@@ -5,7 +5,6 @@ mod checker;
 mod events;
 mod evidence;
 mod plan;
-mod proxy;
 mod report;
 mod roles;
 mod world;

@@ -3,19 +3,17 @@
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, anyhow, ensure};
-use outbox_rig::{KafkaTopic, PATIENCE, wait_until};
+use anyhow::{Context, Result, ensure};
+use outbox_rig::{KafkaTopic, PATIENCE, Proxy, wait_until};
 use outbox_runtime::Outbox;
 use sqlx::PgPool;
 use sqlx::postgres::PgPoolOptions;
 use tokio::process::Command;
 use tokio::sync::Mutex;
-use url::Url;
 
 use crate::actor::Actor;
 use crate::events::{CONSUMERS, PARTITIONS, SERVICE, TOPICS};
 use crate::plan::{Fault, Kind, Part};
-use crate::proxy::Proxy;
 use crate::roles;
 
 const WRITERS: u32 = 2;
@@ -32,8 +30,8 @@ pub struct World {
     pub database: PgPool,
     pub topics: Vec<KafkaTopic>,
     actors: Vec<(Part, Mutex<Actor>)>,
-    postgres_proxy: Mutex<Proxy>,
-    kafka_proxy: Mutex<Proxy>,
+    postgres_proxy: Mutex<Vec<Proxy>>,
+    kafka_proxy: Mutex<Vec<Proxy>>,
     postgres: Mutex<()>,
     /// Kafka's own promise holds while two of the three brokers are up.
     brokers: Mutex<()>,
@@ -48,10 +46,12 @@ pub fn variable(name: &str) -> Result<String> {
 impl World {
     /// Returns once events flow from the writers to every consumer.
     pub async fn start(seed: u64, pace: u32, logs: &Path) -> Result<Self> {
-        let (postgres_proxy, kafka_proxy) = (Proxy::new(), Proxy::new());
+        let postgres_proxy = Proxy::postgres(&variable("DATABASE_URL")?).await;
+        let kafka_proxy = kafka_proxies().await?;
+        let fronts: Vec<_> = kafka_proxy.iter().map(|proxy| &*proxy.address).collect();
         let environment = [
-            ("KAFKA_BROKERS", kafka_through(&kafka_proxy).await?),
-            ("DATABASE_URL", postgres_through(&postgres_proxy).await?),
+            ("KAFKA_BROKERS", fronts.join(",")),
+            ("DATABASE_URL", postgres_proxy.address.clone()),
         ];
         let database = create_tables().await?;
         let mut topics = Vec::new();
@@ -80,7 +80,7 @@ impl World {
             database,
             topics,
             actors,
-            postgres_proxy: postgres_proxy.into(),
+            postgres_proxy: vec![postgres_proxy].into(),
             kafka_proxy: kafka_proxy.into(),
             postgres: Mutex::new(()),
             brokers: Mutex::new(()),
@@ -136,9 +136,9 @@ impl World {
                     Kind::CutPostgres => ("PostgreSQL", &self.postgres_proxy),
                     _ => ("Kafka", &self.kafka_proxy),
                 };
-                let mut proxy = proxy.lock().await;
+                let proxies = proxy.lock().await;
                 announce(&format!("cut connections to {server}"));
-                proxy.cut_for(lasts).await;
+                cut_for(&proxies, lasts).await;
             }
         }
         Ok(())
@@ -239,25 +239,25 @@ async fn create_tables() -> Result<PgPool> {
     Ok(database)
 }
 
-async fn postgres_through(proxy: &Proxy) -> Result<String> {
-    let mut url = Url::parse(&variable("DATABASE_URL")?)?;
-    let server = url.socket_addrs(|| None)?[0].to_string();
-    let front = proxy.forward("127.0.0.1:0", &server).await?;
-    url.set_port(Some(front.port()))
-        .map_err(|()| anyhow!("DATABASE_URL has no host"))?;
-    Ok(url.into())
-}
-
 /// The brokers advertise the front addresses, so no client finds a way round.
-async fn kafka_through(proxy: &Proxy) -> Result<String> {
-    let mut fronts = Vec::new();
+async fn kafka_proxies() -> Result<Vec<Proxy>> {
+    let mut proxies = Vec::new();
     for detour in variable("KAFKA_DETOURS")?.split(',') {
         let (front, broker) = detour
             .split_once('=')
             .context("KAFKA_DETOURS is not FRONT=BROKER,…")?;
-        fronts.push(proxy.forward(front, broker).await?.to_string());
+        proxies.push(Proxy::forward(front, broker).await);
     }
-    Ok(fronts.join(","))
+    Ok(proxies)
+}
+
+/// Lets requests through and no answers, and then closes every connection. That is the worst
+/// kind of cut: a client cannot know whether its commit or its send took effect.
+async fn cut_for(proxies: &[Proxy], time: Duration) {
+    proxies.iter().for_each(Proxy::mute);
+    tokio::time::sleep(time).await;
+    proxies.iter().for_each(Proxy::cut);
+    proxies.iter().for_each(Proxy::restore);
 }
 
 async fn crash_for(node: &str, time: Duration) -> Result<()> {

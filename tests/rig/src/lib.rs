@@ -1,4 +1,6 @@
-//! What the benchmark and the fault runs both need of Kafka. It uses none of the product's code.
+//! What the tests, the benchmark and the fault runs share. It uses none of the product's code.
+
+mod proxy;
 
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
@@ -11,6 +13,8 @@ use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::error::KafkaResult;
 use rdkafka::message::BorrowedMessage;
 use rdkafka::{ClientConfig, Message, Offset, TopicPartitionList};
+
+pub use proxy::Proxy;
 
 /// How long one request to a healthy server may take on a busy machine.
 pub const PATIENCE: Duration = Duration::from_secs(60);

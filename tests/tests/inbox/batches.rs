@@ -170,7 +170,7 @@ async fn an_outage_of_the_database_uses_up_no_attempt() {
     rig.send(&[placed("b")]).await;
     eventually("many tries to connect", async || proxy.refused() > 15).await;
     assert_eq!(rig.committed().await, 0);
-    proxy.mend();
+    proxy.restore();
     rig.wait_for_offsets(2).await;
     assert_eq!(states(&rig.held().await), []);
     rig.expect(&["a1", "b1"]).await;

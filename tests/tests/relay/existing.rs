@@ -111,7 +111,7 @@ async fn both_layouts_drain_in_order_through_a_broker_outage_and_are_not_altered
         };
         eventually("retries", async || proxy.refused() > 3).await;
         assert_eq!(published().await, 0);
-        proxy.mend();
+        proxy.restore();
         eventually("progress", async || published().await > 0).await;
         let refused = proxy.refused();
         proxy.cut();
@@ -119,7 +119,7 @@ async fn both_layouts_drain_in_order_through_a_broker_outage_and_are_not_altered
             proxy.refused() > refused + 2 || published().await == 3000
         })
         .await;
-        proxy.mend();
+        proxy.restore();
         assert!(
             within_deadline("the drain", relay.wait())
                 .await

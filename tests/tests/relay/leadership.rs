@@ -68,7 +68,7 @@ async fn a_frozen_leader_is_replaced_and_its_late_sends_are_only_repeats() {
     standby.shutdown().await.unwrap();
     rig.write("big k0").await;
 
-    proxy.mend();
+    proxy.restore();
     signal(&frozen, "CONT").await;
     rig.blocked_with(2).await;
     assert!(rig.assert_in_order(2031).await > 0, "nothing was in flight");

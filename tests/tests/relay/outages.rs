@@ -53,7 +53,7 @@ async fn a_broker_outage_past_every_timeout_fails_no_event<DB: Backend>() {
     );
     assert!(relay.health().problem().unwrap().contains(&proxy.address));
 
-    proxy.mend();
+    proxy.restore();
     rig.all_published().await;
     rig.assert_in_order(311).await;
     assert_eq!(relay.health().problem(), None);
@@ -100,14 +100,14 @@ async fn a_database_outage_is_waited_out_at_the_start_and_midway() {
         let (before, pending) = (proxy.refused(), rig.status().await.pending);
         eventually("retries", async || proxy.refused() > before + 2).await;
         assert!(relay.health().problem().is_some());
-        proxy.mend();
+        proxy.restore();
         eventually("progress", async || {
             rig.status().await.pending < pending.max(1)
         })
         .await;
         proxy.cut();
     }
-    proxy.mend();
+    proxy.restore();
     rig.all_published().await;
     rig.assert_in_order(5000).await;
 }
@@ -132,7 +132,7 @@ async fn a_partition_without_a_leader_cannot_fill_the_window() {
         blocked.error
     );
     assert_eq!(blocked.attempts, 0);
-    proxy.mend();
+    proxy.restore();
     rig.all_published().await;
     rig.assert_in_order(500).await;
 }
@@ -214,7 +214,7 @@ async fn an_acknowledgement_from_before_a_failover_marks_no_row_after_it() {
     let failover = "UPDATE order_outbox_relay SET server = 'epoch';
         UPDATE order_outbox SET id = gen_random_uuid(), partition_key = 'new' WHERE position = 2";
     rig.db.execute(failover).await;
-    proxy.mend();
+    proxy.restore();
     rig.all_published().await;
     assert_eq!(rig.sent().await, "a1 lost1 new1");
 }
