@@ -59,8 +59,8 @@ async fn unfinished(world: &World) -> Result<Unfinished> {
     }
     for consumer in &CONSUMERS {
         let missing: i64 = sqlx::query_scalar(
-            "SELECT count(*) FROM ledger WHERE topic = ANY($1)
-             AND NOT EXISTS (SELECT FROM effects WHERE consumer = $2 AND id = ledger.id)",
+            "SELECT count(*) FROM committed_events WHERE topic = ANY($1)
+             AND NOT EXISTS (SELECT FROM effects WHERE consumer = $2 AND id = committed_events.id)",
         )
         .bind(consumer.topics)
         .bind(consumer.name)
@@ -72,8 +72,8 @@ async fn unfinished(world: &World) -> Result<Unfinished> {
 }
 
 pub async fn gather(world: &World) -> Result<Evidence> {
-    let ledger: Vec<(Uuid, String, String, i64)> =
-        sqlx::query_as("SELECT id, aggregate, topic, n FROM ledger")
+    let rows: Vec<(Uuid, String, String, i64)> =
+        sqlx::query_as("SELECT id, aggregate, topic, n FROM committed_events")
             .fetch_all(&world.database)
             .await?;
     let committed = |(id, aggregate, topic, n)| Committed {
@@ -82,7 +82,7 @@ pub async fn gather(world: &World) -> Result<Evidence> {
         topic,
         n,
     };
-    let committed = ledger.into_iter().map(committed).collect();
+    let committed = rows.into_iter().map(committed).collect();
 
     let mut observers = Vec::new();
     for (name, topic) in TOPICS.into_iter().zip(&world.topics) {

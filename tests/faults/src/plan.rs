@@ -84,7 +84,7 @@ fn faults(seed: u64, longest_gap: Duration) -> impl Iterator<Item = Fault> {
     repeat_with(round).flatten()
 }
 
-/// Strikes until the goal is reached, and mends the last fault. Gives their number.
+/// Strikes until the goal is reached, and lets the last fault end. Gives their number.
 pub async fn carry_out(world: &World, seed: u64, goal: Goal) -> Result<u64> {
     let start = Instant::now();
     let limit = Duration::from_secs(120 + 20 * goal.events / u64::from(goal.pace));

@@ -65,7 +65,7 @@ async fn write(pool: PgPool, seed: u64, pace: u32) -> Result<()> {
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
             ticks.tick().await;
-            // Whether it committed is for the ledger to say, since the answer may have been lost.
+            // Whether it committed is for `committed_events` to say: the answer may have been lost.
             if let Err(error) = write_one_transaction(&outbox, &pool, &mut random).await {
                 eprintln!("{error:#}");
             }
@@ -100,13 +100,13 @@ async fn write_one_transaction(
             outbox.publish(&mut tx, draft).await?;
         }
     }
-    // The ledger's own lock lasts until the commit, so `n` is the order of commits. It is taken
+    // The tally's own lock lasts until the commit, so `n` is the order of commits. It is taken
     // after publishing: taken before, it would do the outbox's locking for it.
     sqlx::query(
         "WITH tally AS (
              INSERT INTO tallies VALUES ($1, cardinality($2))
              ON CONFLICT (aggregate) DO UPDATE SET n = tallies.n + excluded.n RETURNING n)
-         INSERT INTO ledger
+         INSERT INTO committed_events
          SELECT id, $1, topic, n - cardinality($2) + place
          FROM tally, unnest($2, $3) WITH ORDINALITY AS u (id, topic, place)",
     )

@@ -21,7 +21,7 @@ const RELAYS: usize = 2;
 
 const TABLES: &str = "
     CREATE TABLE tallies (aggregate text PRIMARY KEY, n bigint NOT NULL);
-    CREATE TABLE ledger (id uuid, aggregate text, topic text, n bigint);
+    CREATE TABLE committed_events (id uuid, aggregate text, topic text, n bigint);
     CREATE TABLE effects (serial bigserial, consumer text, aggregate text, id uuid)";
 
 /// Faults overlap, but each lock keeps its part to one at a time.
@@ -98,7 +98,7 @@ impl World {
         Ok(i64::unsigned_abs(total.fetch_one(&self.database).await?))
     }
 
-    /// Returns once the fault is mended.
+    /// Returns once the fault is over.
     pub async fn strike(&self, fault: &Fault) -> Result<()> {
         let &Fault {
             kind,

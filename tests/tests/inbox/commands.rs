@@ -9,7 +9,7 @@ use serde_json::json;
 use std::time::Duration;
 
 on_each_database!(
-    an_operator_sees_what_is_held_and_mends_it,
+    an_operator_sees_what_is_held_and_fixes_it,
     migrate_makes_or_prints_the_tables_and_other_commands_ask_for_them,
 );
 
@@ -21,7 +21,7 @@ async fn inbox(url: &str, arguments: &str) -> Output {
     .await
 }
 
-async fn an_operator_sees_what_is_held_and_mends_it<DB: Backend>() {
+async fn an_operator_sees_what_is_held_and_fixes_it<DB: Backend>() {
     let rig = Rig::<DB>::new().await;
     let inbox = async |arguments: &str| inbox(&rig.db.url, arguments).await;
     assert!(inbox("status").await.exits(0).stdout.contains("stalled"));
@@ -96,8 +96,8 @@ async fn an_operator_sees_what_is_held_and_mends_it<DB: Backend>() {
     assert_eq!(states(&rig.held().await), states(&before));
 
     let _running = rig.start(rig.inbox());
-    for mend in ["skip 1 --yes", "retry 3", "skip-gap 4 --yes"] {
-        inbox(mend).await.exits(0);
+    for fix in ["skip 1 --yes", "retry 3", "skip-gap 4 --yes"] {
+        inbox(fix).await.exits(0);
     }
     rig.expect(&["a2", "b1", "c2"]).await;
     inbox("status").await.exits(0);

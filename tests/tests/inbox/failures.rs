@@ -1,7 +1,7 @@
 //! Handlers that fail: retries, dead events and dead letters.
 
 use crate::events::{Order, PAID, PLACED, Placed, feed, order, placed, plain};
-use crate::rig::{Ledger, Outcome, Rig, id, record, states};
+use crate::rig::{Billing, Outcome, Rig, id, record, states};
 use chrono::{DateTime, TimeDelta, Utc};
 use outbox_runtime::inbox::{Retry, State};
 use outbox_runtime::{HandlerError, Received};
@@ -35,13 +35,13 @@ fn refuse_a1(id: &str, _: u32) -> Outcome {
 async fn an_event_that_keeps_failing_dies_is_copied_and_holds_up_only_its_aggregate<DB: Backend>() {
     let rig = Rig::<DB>::new().await;
     let _letters = rig.broker.reserve(&[DLQ], 1).await;
-    let (attempts, mended) = (
+    let (attempts, fixed) = (
         Arc::new(Mutex::new(Vec::new())),
         Arc::new(AtomicBool::new(false)),
     );
-    let (noted, is_mended) = (attempts.clone(), mended.clone());
+    let (noted, is_fixed) = (attempts.clone(), fixed.clone());
     let inbox = rig.failing(move |id, attempt| {
-        if id != "a1" || is_mended.load(Ordering::SeqCst) {
+        if id != "a1" || is_fixed.load(Ordering::SeqCst) {
             return Ok(());
         }
         noted.lock().unwrap().push(attempt);
@@ -86,7 +86,7 @@ async fn an_event_that_keeps_failing_dies_is_copied_and_holds_up_only_its_aggreg
     };
     eventually("the letter to be marked", async || !pending().await).await;
 
-    mended.store(true, Ordering::SeqCst);
+    fixed.store(true, Ordering::SeqCst);
     rig.bare().retry_held(dead.id).await.unwrap();
     rig.expect(&["a1", "a2", "b1"]).await;
 }
@@ -116,8 +116,8 @@ async fn the_schedule_survives_a_restart<DB: Backend>() {
 }
 
 async fn each_kind_of_failure_is_rolled_back_and_recorded<DB: Backend>() {
-    let ledger = Ledger::<DB>::new().await;
-    let inbox = ledger.bare().handler_timeout(Duration::from_secs(2));
+    let billing = Billing::<DB>::new().await;
+    let inbox = billing.bare().handler_timeout(Duration::from_secs(2));
     let inbox = inbox.on(async |tx, event: Received<Placed>| {
         let order = event.order.clone();
         record(tx, event).await?;
@@ -162,16 +162,16 @@ async fn each_kind_of_failure_is_rolled_back_and_recorded<DB: Backend>() {
         held[3].retry_at.unwrap() - held[3].failed_at.unwrap(),
         TimeDelta::hours(1)
     );
-    assert!(ledger.effects().await.is_empty());
+    assert!(billing.effects().await.is_empty());
 }
 
 async fn a_payload_or_version_that_does_not_fit_is_dead_at_once<DB: Backend>() {
-    let ledger = Ledger::<DB>::new().await;
+    let billing = Billing::<DB>::new().await;
     let events = [
         placed("a").with(json!({"payload": {}})),
         placed("b").with(json!({"eventVersion": 2})),
     ];
-    let held = feed(&events).deliver(&ledger.inbox()).await.unwrap();
+    let held = feed(&events).deliver(&billing.inbox()).await.unwrap();
     assert_eq!(states(&held), [("a1", State::Dead), ("b1", State::Dead)]);
     assert!(
         held[0]
@@ -190,8 +190,8 @@ async fn a_payload_or_version_that_does_not_fit_is_dead_at_once<DB: Backend>() {
 }
 
 async fn a_policy_lets_later_events_pass_a_dead_one<DB: Backend>() {
-    let ledger = Ledger::<DB>::new().await;
-    let inbox = ledger
+    let billing = Billing::<DB>::new().await;
+    let inbox = billing
         .failing(|id, attempt| refuse_a1(&id.replace('b', "a"), attempt))
         .go_on_after_dead();
     let keyed = [plain(PLACED, "b", "b1"), plain(PAID, "b", "b2")];
@@ -201,7 +201,7 @@ async fn a_policy_lets_later_events_pass_a_dead_one<DB: Backend>() {
         .await
         .unwrap();
     assert_eq!(states(&held), [("a1", State::Dead), ("b1", State::Dead)]);
-    ledger.expect(&["a2", "a3", "b2"]).await;
+    billing.expect(&["a2", "a3", "b2"]).await;
 }
 
 async fn a_handler_that_ignores_a_failed_statement_has_failed<DB: Backend>() {
@@ -237,9 +237,9 @@ async fn a_handler_that_ignores_a_failed_statement_has_failed<DB: Backend>() {
 }
 
 async fn a_constraint_that_fails_at_commit_is_the_events_failure<DB: Backend>() {
-    let ledger = Ledger::<DB>::new().await;
-    ledger.db.execute("CREATE TABLE lines (effect bigint REFERENCES effects (id) DEFERRABLE INITIALLY DEFERRED)").await;
-    let inbox = ledger.bare().on(async |tx, event: Received<Order>| {
+    let billing = Billing::<DB>::new().await;
+    billing.db.execute("CREATE TABLE lines (effect bigint REFERENCES effects (id) DEFERRABLE INITIALLY DEFERRED)").await;
+    let inbox = billing.bare().on(async |tx, event: Received<Order>| {
         if id(&event) == "a2" {
             DB::run(tx, "INSERT INTO lines VALUES (-1)").await?;
         }
@@ -259,7 +259,7 @@ async fn a_constraint_that_fails_at_commit_is_the_events_failure<DB: Backend>() 
             .to_lowercase()
             .contains("foreign key")
     );
-    ledger.expect(&["a1"]).await;
+    billing.expect(&["a1"]).await;
 }
 
 #[tokio::test]
@@ -279,8 +279,8 @@ async fn a_dead_letter_waits_for_its_topic_and_holds_up_nothing() {
 
 #[tokio::test]
 async fn a_query_that_hangs_times_out_and_frees_its_locks() {
-    let ledger = Ledger::<Postgres>::new().await;
-    let inbox = ledger.bare().handler_timeout(Duration::from_millis(100));
+    let billing = Billing::<Postgres>::new().await;
+    let inbox = billing.bare().handler_timeout(Duration::from_millis(100));
     let inbox = inbox
         .on(async |tx, _: Received<Placed>| Ok(Postgres::run(tx, "SELECT pg_sleep(3600)").await?));
     let held = feed([&placed("a")]).deliver(&inbox).await.unwrap();

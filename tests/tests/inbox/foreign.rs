@@ -1,7 +1,7 @@
 //! Other people's events: other formats, no `previous`, no sequence, and plain rubbish.
 
 use crate::events::{Event, Order, PAID, PLACED, Placed, SHIPPED, feed, order, placed, plain, raw};
-use crate::rig::{Ledger, Rig, record, states};
+use crate::rig::{Billing, Rig, record, states};
 use outbox_runtime::inbox::{Record, State};
 use outbox_runtime::{Envelope, HandlerError, Received};
 use outbox_tests::{Backend, eventually, on_each_database};
@@ -146,7 +146,7 @@ async fn without_a_sequence_a_key_keeps_its_arrival_order_across_a_retry<DB: Bac
 }
 
 async fn without_a_sequence_repeats_go_by_topic_and_id_as_text<DB: Backend>() {
-    let ledger = Ledger::<DB>::new().await;
+    let billing = Billing::<DB>::new().await;
     let mut keyless = plain(PLACED, "", "1");
     keyless.record.key = None;
     let number = plain(PLACED, "c", "").with(json!({"eventId": 1}));
@@ -158,15 +158,15 @@ async fn without_a_sequence_repeats_go_by_topic_and_id_as_text<DB: Backend>() {
         plain(PLACED, "a", "01"),
     ];
     assert_eq!(
-        states(&feed(&events).deliver(&ledger.inbox()).await.unwrap()),
+        states(&feed(&events).deliver(&billing.inbox()).await.unwrap()),
         []
     );
-    assert_eq!(ledger.effects().await, ["1", "1", "01"]);
+    assert_eq!(billing.effects().await, ["1", "1", "01"]);
 }
 
 async fn with_only_a_sequence_an_event_waits_for_the_number_before<DB: Backend>() {
-    let ledger = Ledger::<DB>::new().await;
-    let inbox = ledger
+    let billing = Billing::<DB>::new().await;
+    let inbox = billing
         .bare()
         .on(record::<DB, Placed>)
         .decoder(PLACED, read_node)
@@ -183,7 +183,7 @@ async fn with_only_a_sequence_an_event_waits_for_the_number_before<DB: Backend>(
         .deliver(&inbox.counts_from_zero(PLACED))
         .await
         .unwrap();
-    ledger.expect(&["a1", "a3", "b0", "b1", "b2"]).await;
+    billing.expect(&["a1", "a3", "b0", "b1", "b2"]).await;
 }
 
 async fn tombstones_and_rubbish_do_no_harm<DB: Backend>() {
@@ -221,7 +221,7 @@ async fn tombstones_and_rubbish_do_no_harm<DB: Backend>() {
 }
 
 async fn odd_ids_keys_and_numbers_do_no_harm<DB: Backend>() {
-    let ledger = Ledger::<DB>::new().await;
+    let billing = Billing::<DB>::new().await;
     let huge: String = std::iter::repeat_with(fastrand::alphanumeric)
         .take(20_000)
         .collect();
@@ -244,7 +244,7 @@ async fn odd_ids_keys_and_numbers_do_no_harm<DB: Backend>() {
     }
     let counter = Arc::new(Mutex::new(0));
     let handled = counter.clone();
-    let inbox = ledger.bare().on(async move |_, _: Received<Order>| {
+    let inbox = billing.bare().on(async move |_, _: Received<Order>| {
         *counter.lock().unwrap() += 1;
         Ok::<(), HandlerError>(())
     });

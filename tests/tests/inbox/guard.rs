@@ -1,7 +1,7 @@
 //! The version guard.
 
 use crate::events::{Order, PLACED, feed, plain};
-use crate::rig::{Ledger, states};
+use crate::rig::{Billing, states};
 use outbox_runtime::inbox::{Guarded, Retry, State, VersionGuard};
 use outbox_runtime::{Error, Received};
 use outbox_tests::{Backend, on_each_database};
@@ -28,8 +28,8 @@ async fn the_guard_tells_its_four_cases_apart<DB: Backend>()
 where
     String: for<'q> Encode<'q, DB> + Type<DB>,
 {
-    let ledger = Ledger::<DB>::new().await;
-    ledger.db.execute(TABLE).await;
+    let billing = Billing::<DB>::new().await;
+    billing.db.execute(TABLE).await;
     let append = "UPDATE views SET notes = notes || '+'";
     for (name, expected, update, outcome) in [
         ("b", 1, append, Guarded::TooEarly { version: None }),
@@ -43,7 +43,7 @@ where
         ("a", 1, append, Guarded::Applied),
         ("a", 1, append, Guarded::Superseded { version: 2 }),
     ] {
-        let mut tx = ledger.db.begin().await;
+        let mut tx = billing.db.begin().await;
         let found = guard()
             .update(&mut tx, &name.to_owned(), expected, sqlx::query(update))
             .await;
@@ -51,14 +51,17 @@ where
         assert_eq!(found.unwrap(), outcome);
     }
     assert_eq!(
-        ledger.db.texts("SELECT notes || revision FROM views").await,
+        billing
+            .db
+            .texts("SELECT notes || revision FROM views")
+            .await,
         ["+2"]
     );
 
     let misnamed = guard().columns("nome", "revision").unwrap();
     let found = misnamed
         .update(
-            &mut ledger.db.begin().await,
+            &mut billing.db.begin().await,
             &"a".to_owned(),
             2,
             sqlx::query(append),
@@ -71,13 +74,13 @@ async fn an_event_that_is_too_early_is_passed_and_tried_again_after_each_later_o
 where
     String: for<'q> Encode<'q, DB> + Type<DB>,
 {
-    let ledger = Ledger::<DB>::new().await;
-    ledger.db.execute(TABLE).await;
+    let billing = Billing::<DB>::new().await;
+    billing.db.execute(TABLE).await;
     let never = Retry::default()
         .times(1)
         .first(Duration::from_secs(3600))
         .cap(Duration::MAX);
-    let inbox = ledger
+    let inbox = billing
         .bare()
         .retry(never)
         .on(async |tx, event: Received<Order>| {
@@ -107,7 +110,7 @@ where
         states(&feed(&[event(3)]).deliver(&inbox).await.unwrap()),
         []
     );
-    assert_eq!(ledger.db.texts("SELECT notes FROM views").await, ["23456"]);
+    assert_eq!(billing.db.texts("SELECT notes FROM views").await, ["23456"]);
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! The users' test kit, and handlers that publish.
 
 use crate::events::{Order, Paid, Placed, Shipped};
-use crate::rig::{Ledger, states};
+use crate::rig::{Billing, states};
 use outbox_runtime::inbox::State;
 use outbox_runtime::testing::{Feed, published};
 use outbox_runtime::{Draft, HandlerError, Received};
@@ -24,14 +24,14 @@ fn life(order: &str) -> [Order; 3] {
 }
 
 async fn the_kit_gives_what_one_transaction_published_and_nothing_else<DB: Backend>() {
-    let ledger = Ledger::<DB>::new().await;
-    let outbox = ledger.db.outbox("order").await;
+    let billing = Billing::<DB>::new().await;
+    let outbox = billing.db.outbox("order").await;
     let [placed, paid, shipped] = life("a");
-    let mut tx = ledger.db.begin().await;
+    let mut tx = billing.db.begin().await;
     outbox.publish(&mut tx, &placed).await.unwrap();
     tx.commit().await.unwrap();
 
-    let mut tx = ledger.db.begin().await;
+    let mut tx = billing.db.begin().await;
     assert!(
         published::<Order, _>(&outbox, &mut tx)
             .await
@@ -63,7 +63,7 @@ async fn the_kit_gives_what_one_transaction_published_and_nothing_else<DB: Backe
 }
 
 async fn a_feed_shuffles_and_repeats_by_its_seed_and_handlers_still_see_order<DB: Backend>() {
-    let ledger = Ledger::<DB>::new().await;
+    let billing = Billing::<DB>::new().await;
     let mut arrivals = Vec::new();
     for (run, seed) in [1, 1, 2].into_iter().enumerate() {
         let events = [life("a"), life("a"), life("a")];
@@ -77,7 +77,7 @@ async fn a_feed_shuffles_and_repeats_by_its_seed_and_handlers_still_see_order<DB
             Arc::new(Mutex::new(Vec::new())),
         );
         let (noted, offsets) = (handled.clone(), read.clone());
-        let mut inbox = ledger.bare().on(async move |_, event: Received<Order>| {
+        let mut inbox = billing.bare().on(async move |_, event: Received<Order>| {
             noted.lock().unwrap().push(event.into_inner());
             Ok(())
         });
@@ -100,9 +100,9 @@ async fn a_feed_shuffles_and_repeats_by_its_seed_and_handlers_still_see_order<DB
 }
 
 async fn a_handler_publishes_in_its_own_transaction<DB: Backend>() {
-    let ledger = Ledger::<DB>::new().await;
-    let outbox = ledger.db.outbox("billing").await;
-    let inbox = ledger.bare().on(async move |tx, event: Received<Placed>| {
+    let billing = Billing::<DB>::new().await;
+    let outbox = billing.db.outbox("billing").await;
+    let inbox = billing.bare().on(async move |tx, event: Received<Placed>| {
         outbox
             .publish(
                 tx,
@@ -129,7 +129,7 @@ async fn a_handler_publishes_in_its_own_transaction<DB: Backend>() {
         [State::Dead]
     );
     assert_eq!(
-        ledger
+        billing
             .db
             .texts("SELECT aggregate_id FROM billing_outbox")
             .await,

@@ -3,7 +3,7 @@
 use crate::events::{
     Order, PAID, PLACED, Paid, Placed, SHIPPED, Shipped, feed, history, order, placed, plain,
 };
-use crate::rig::{Ledger, Rig, record, states};
+use crate::rig::{Billing, Rig, record, states};
 use outbox_runtime::Inbox;
 use outbox_runtime::inbox::State;
 use outbox_tests::{Backend, eventually, on_each_database, unique};
@@ -54,17 +54,17 @@ async fn two_consumers_of_one_database_each_handle_all_that_they_subscribe_to<DB
 }
 
 async fn a_type_with_no_handler_and_a_discarded_event_take_their_turns<DB: Backend>() {
-    let ledger = Ledger::<DB>::new().await;
+    let billing = Billing::<DB>::new().await;
     let events = history("a", [PLACED, PAID, PAID, SHIPPED]);
     let unknown = events[1].clone().with(json!({"eventType": "Refunded"}));
     let discarded = events[2]
         .clone()
         .with(json!({"eventType": "OutboxDiscarded", "payload": null}));
     let held = feed([&events[3], &discarded, &unknown, &events[0]])
-        .deliver(&ledger.inbox())
+        .deliver(&billing.inbox())
         .await;
     assert_eq!(states(&held.unwrap()), []);
-    ledger.expect(&["a1", "a4"]).await;
+    billing.expect(&["a1", "a4"]).await;
 }
 
 async fn a_sequenced_event_is_still_a_repeat_after_every_retention_period<DB: Backend>() {
@@ -145,7 +145,7 @@ async fn an_old_instance_leaves_a_new_topics_events_to_a_new_one<DB: Backend>() 
 }
 
 async fn numbers_used_again_after_a_restore_are_late<DB: Backend>() {
-    let ledger = Ledger::<DB>::new().await;
+    let billing = Billing::<DB>::new().await;
     let events = history("a", [PLACED; 3]);
     let again = events[1]
         .clone()
@@ -154,18 +154,18 @@ async fn numbers_used_again_after_a_restore_are_late<DB: Backend>() {
         .clone()
         .with(json!({"eventId": "a1000", "sequence": 1000}));
     let held = feed(events.iter().chain([&again, &jumped]))
-        .deliver(&ledger.inbox())
+        .deliver(&billing.inbox())
         .await
         .unwrap();
     assert_eq!(states(&held), [("again", State::Late)]);
     assert!(held[0].reason.as_ref().unwrap().contains("restored"));
-    ledger.expect(&["a1", "a2", "a3", "a1000"]).await;
+    billing.expect(&["a1", "a2", "a3", "a1000"]).await;
 }
 
 async fn a_long_parked_run_is_released_by_its_first_event<DB: Backend>() {
-    let ledger = Ledger::<DB>::new().await;
+    let billing = Billing::<DB>::new().await;
     let events = history("a", [PLACED].into_iter().chain([PAID; 90]));
-    let inbox = ledger.inbox().batch(40);
+    let inbox = billing.inbox().batch(40);
     assert_eq!(
         feed(&events[1..])
             .shuffled(1)
@@ -180,11 +180,11 @@ async fn a_long_parked_run_is_released_by_its_first_event<DB: Backend>() {
         []
     );
     let expected: Vec<String> = (1..=91).map(|sequence| format!("a{sequence}")).collect();
-    assert_eq!(ledger.effects().await, expected);
+    assert_eq!(billing.effects().await, expected);
 }
 
 async fn aggregates_differ_by_source_and_type<DB: Backend>() {
-    let ledger = Ledger::<DB>::new().await;
+    let billing = Billing::<DB>::new().await;
     let names = [
         ("s", "t", "u/v"),
         ("s", "t/u", "v"),
@@ -195,21 +195,21 @@ async fn aggregates_differ_by_source_and_type<DB: Backend>() {
         placed("a").with(json!({"source": source, "aggregateType": kind, "aggregateId": id}))
     });
     feed(&events)
-        .deliver(&ledger.bare().on(record::<DB, Order>))
+        .deliver(&billing.bare().on(record::<DB, Order>))
         .await
         .unwrap();
-    ledger.expect(&["a1"; 4]).await;
+    billing.expect(&["a1"; 4]).await;
 }
 
 #[tokio::test]
 async fn two_instances_that_own_different_topics_of_a_new_aggregate_miss_nothing() {
-    let ledger = Ledger::<sqlx::Postgres>::new().await;
+    let billing = Billing::<sqlx::Postgres>::new().await;
     let orders: Vec<_> = (0..200)
         .map(|number| order(&format!("{number}-")))
         .collect();
     let [placed, paid] = [0, 1].map(|topic| feed(orders.iter().map(|order| &order[topic])));
-    let inbox = ledger.inbox();
+    let inbox = billing.inbox();
     tokio::try_join!(paid.deliver(&inbox), placed.deliver(&inbox)).unwrap();
-    assert_eq!(states(&ledger.held().await), []);
-    assert_eq!(ledger.effects().await.len(), 400);
+    assert_eq!(states(&billing.held().await), []);
+    assert_eq!(billing.effects().await.len(), 400);
 }

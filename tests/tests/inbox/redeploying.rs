@@ -9,10 +9,10 @@ use serde_json::json;
 use sqlx::Postgres;
 
 use crate::events::{PAID, PLACED, Placed, feed, history, order, placed, plain};
-use crate::rig::{Ledger, Rig, record, states};
+use crate::rig::{Billing, Rig, record, states};
 
 on_each_database!(
-    a_passed_over_event_is_handled_when_retried_under_a_mended_decoder,
+    a_passed_over_event_is_handled_when_retried_under_a_fixed_decoder,
     a_decoder_may_stamp_the_time,
     a_retried_event_is_not_dropped_by_an_instance_without_its_handler,
     sequences_that_name_no_source_or_type_are_kept_apart_by_topic,
@@ -26,8 +26,8 @@ fn stamping<DB: Backend>(inbox: Inbox<DB>, topic: &str) -> Inbox<DB> {
     })
 }
 
-async fn refuse_a1<DB: Backend>(ledger: &Ledger<DB>, events: &[crate::events::Event]) -> i64 {
-    let refusing = ledger.failing(|id, _| match id {
+async fn refuse_a1<DB: Backend>(billing: &Billing<DB>, events: &[crate::events::Event]) -> i64 {
+    let refusing = billing.failing(|id, _| match id {
         "a1" => Err(HandlerError::permanent("not yet")),
         _ => Ok(()),
     });
@@ -39,35 +39,35 @@ async fn refuse_a1<DB: Backend>(ledger: &Ledger<DB>, events: &[crate::events::Ev
     held[0].id
 }
 
-async fn a_passed_over_event_is_handled_when_retried_under_a_mended_decoder<DB: Backend>() {
-    let (ledger, [first, second, third]) = (Ledger::<DB>::new().await, order("a"));
-    let dead = refuse_a1(&ledger, &[first, second]).await;
-    let mended = stamping(ledger.inbox(), PLACED);
-    mended.retry_held(dead).await.unwrap();
-    assert!(feed([&third]).deliver(&mended).await.unwrap().is_empty());
-    assert_eq!(ledger.effects().await, ["a2", "a1", "a3"]);
+async fn a_passed_over_event_is_handled_when_retried_under_a_fixed_decoder<DB: Backend>() {
+    let (billing, [first, second, third]) = (Billing::<DB>::new().await, order("a"));
+    let dead = refuse_a1(&billing, &[first, second]).await;
+    let fixed = stamping(billing.inbox(), PLACED);
+    fixed.retry_held(dead).await.unwrap();
+    assert!(feed([&third]).deliver(&fixed).await.unwrap().is_empty());
+    assert_eq!(billing.effects().await, ["a2", "a1", "a3"]);
 }
 
 async fn a_decoder_may_stamp_the_time<DB: Backend>() {
-    let (ledger, [first, second, _]) = (Ledger::<DB>::new().await, order("a"));
-    let (inbox, events) = (stamping(ledger.inbox(), PAID), feed([&second, &first]));
+    let (billing, [first, second, _]) = (Billing::<DB>::new().await, order("a"));
+    let (inbox, events) = (stamping(billing.inbox(), PAID), feed([&second, &first]));
     outbox_tests::within_deadline("both events", events.deliver(&inbox))
         .await
         .unwrap();
-    assert_eq!(ledger.effects().await, ["a1", "a2"]);
+    assert_eq!(billing.effects().await, ["a1", "a2"]);
 }
 
 async fn a_retried_event_is_not_dropped_by_an_instance_without_its_handler<DB: Backend>() {
-    let (ledger, [first, second, _]) = (Ledger::<DB>::new().await, order("a"));
-    let dead = refuse_a1(&ledger, &[first]).await;
-    let older = ledger.bare().subscribe(PLACED).subscribe(PAID);
+    let (billing, [first, second, _]) = (Billing::<DB>::new().await, order("a"));
+    let dead = refuse_a1(&billing, &[first]).await;
+    let older = billing.bare().subscribe(PLACED).subscribe(PAID);
     older.retry_held(dead).await.unwrap();
     let held = feed([&second]).deliver(&older).await.unwrap();
     assert_eq!(states(&held), [("a1", State::Dead)]);
 }
 
 async fn sequences_that_name_no_source_or_type_are_kept_apart_by_topic<DB: Backend>() {
-    let ledger = Ledger::<DB>::new().await;
+    let billing = Billing::<DB>::new().await;
     let numbered =
         |topic, id, sequence: u8| plain(topic, "7", id).with(json!({"sequence": sequence}));
     let events = [
@@ -76,19 +76,19 @@ async fn sequences_that_name_no_source_or_type_are_kept_apart_by_topic<DB: Backe
         numbered(PLACED, "a1", 1),
     ];
     let held = feed(&events)
-        .deliver(&ledger.inbox().subscribe("payments"))
+        .deliver(&billing.inbox().subscribe("payments"))
         .await
         .unwrap();
     assert_eq!(states(&held), []);
-    assert_eq!(ledger.effects().await, ["a1", "a2"]);
+    assert_eq!(billing.effects().await, ["a1", "a2"]);
 }
 
 #[tokio::test]
 async fn all_of_a_dropped_topics_events_share_one_gap_window() {
-    let ledger = Ledger::<Postgres>::new().await;
+    let billing = Billing::<Postgres>::new().await;
     let events = history("a", [PLACED, PAID, PAID, PAID, PLACED, PLACED]);
-    feed(&events[1..4]).deliver(&ledger.inbox()).await.unwrap();
-    let narrower = ledger
+    feed(&events[1..4]).deliver(&billing.inbox()).await.unwrap();
+    let narrower = billing
         .bare()
         .on(record::<Postgres, Placed>)
         .gap_window(Duration::from_secs(3600));
@@ -96,9 +96,9 @@ async fn all_of_a_dropped_topics_events_share_one_gap_window() {
         .deliver(&narrower)
         .await
         .unwrap();
-    assert_eq!(ledger.effects().await, ["a1"]);
+    assert_eq!(billing.effects().await, ["a1"]);
 
-    ledger
+    billing
         .db
         .execute("UPDATE billing_inbox SET unclaimed_at = unclaimed_at - interval '2 hours'")
         .await;
@@ -107,7 +107,7 @@ async fn all_of_a_dropped_topics_events_share_one_gap_window() {
         states(&held),
         ["a2", "a3", "a4"].map(|id| (id, State::Late))
     );
-    assert_eq!(ledger.effects().await, ["a1", "a5", "a6"]);
+    assert_eq!(billing.effects().await, ["a1", "a5", "a6"]);
 }
 
 #[tokio::test]

@@ -18,14 +18,14 @@ use tokio::task::JoinHandle;
 pub type Outcome = Result<(), HandlerError>;
 
 /// A database with the tables of the consumer `billing`, and one for its handlers' effects.
-pub struct Ledger<DB: Backend> {
+pub struct Billing<DB: Backend> {
     pub db: TestDb<DB>,
     pub group: String,
 }
 
-impl<DB: Backend> Ledger<DB> {
+impl<DB: Backend> Billing<DB> {
     pub async fn new() -> Self {
-        let ledger = Self {
+        let billing = Self {
             db: TestDb::new().await,
             group: unique("group"),
         };
@@ -36,9 +36,9 @@ impl<DB: Backend> Ledger<DB> {
         };
         let effects =
             format!("CREATE TABLE effects (id {serial} PRIMARY KEY, event text NOT NULL)");
-        ledger.db.execute(&effects).await;
-        ledger.bare().migrate().await.unwrap();
-        ledger
+        billing.db.execute(&effects).await;
+        billing.bare().migrate().await.unwrap();
+        billing
     }
 
     /// No handlers yet. It retries after 10 ms, 20 ms and so on.
@@ -135,19 +135,19 @@ pub async fn record<DB: Backend, T: Decode>(
     Ok(DB::run(tx, &format!("INSERT INTO effects (event) VALUES ('{id}')")).await?)
 }
 
-/// A ledger, and the topics.
+/// That database, and the topics.
 pub struct Rig<DB: Backend> {
-    ledger: Ledger<DB>,
+    billing: Billing<DB>,
     pub broker: Broker,
     partitions: i32,
     _topics: Topics,
 }
 
 impl<DB: Backend> Deref for Rig<DB> {
-    type Target = Ledger<DB>;
+    type Target = Billing<DB>;
 
-    fn deref(&self) -> &Ledger<DB> {
-        &self.ledger
+    fn deref(&self) -> &Billing<DB> {
+        &self.billing
     }
 }
 
@@ -157,10 +157,10 @@ impl<DB: Backend> Rig<DB> {
     }
 
     pub async fn on(broker: Broker, partitions: i32) -> Self {
-        let ledger = Ledger::new().await;
+        let billing = Billing::new().await;
         let topics = broker.reserve(&TOPICS, partitions).await;
         Self {
-            ledger,
+            billing,
             broker,
             partitions,
             _topics: topics,

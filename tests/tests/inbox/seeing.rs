@@ -1,7 +1,7 @@
 //! Metrics and spans.
 
 use crate::events::{Order, PAID, PLACED, feed, order, placed};
-use crate::rig::{Gate, Ledger, Rig, Running, id};
+use crate::rig::{Billing, Gate, Rig, Running, id};
 use metrics_exporter_prometheus::PrometheusBuilder;
 use opentelemetry::trace::{SpanKind, Status, TracerProvider};
 use opentelemetry_sdk::error::OTelSdkResult;
@@ -88,7 +88,7 @@ impl SpanExporter for Spans {
 
 #[tokio::test]
 async fn a_handlers_span_is_a_child_of_the_publishers_also_after_parking() {
-    let ledger = Ledger::<Sqlite>::new().await;
+    let billing = Billing::<Sqlite>::new().await;
     let spans = Spans::default();
     let provider = SdkTracerProvider::builder()
         .with_simple_exporter(spans.clone())
@@ -103,7 +103,7 @@ async fn a_handlers_span_is_a_child_of_the_publishers_also_after_parking() {
     let (trace, parent) = ("4bf92f3577b34da6a3ce929d0e0e4736", "00f067aa0ba902b7");
     let [placed, paid, _] = order("traced");
     let paid = paid.header("traceparent", &format!("00-{trace}-{parent}-01"));
-    let inbox = ledger.failing(|id, _| {
+    let inbox = billing.failing(|id, _| {
         if id == "traced2" {
             Err("refused".into())
         } else {
@@ -133,7 +133,7 @@ async fn a_handlers_span_is_a_child_of_the_publishers_also_after_parking() {
         ("messaging.system", "kafka"),
         ("messaging.operation.type", "process"),
         ("messaging.destination.name", PAID),
-        ("messaging.consumer.group.name", &ledger.group),
+        ("messaging.consumer.group.name", &billing.group),
         ("messaging.message.id", "traced2"),
     ] {
         let found = span

@@ -1,7 +1,7 @@
 //! Settings, tables and grants.
 
 use crate::events::{Order, PLACED, Placed, feed, order, placed, plain};
-use crate::rig::{Ledger, Rig, Running, record};
+use crate::rig::{Billing, Rig, Running, record};
 use outbox_runtime::inbox::State;
 use outbox_runtime::{Error, HandlerError, Inbox, Kafka};
 use outbox_tests::{Backend, Broker, TestDb, on_each_database, unique};
@@ -15,25 +15,25 @@ on_each_database!(
 );
 
 async fn an_inbox_that_cannot_work_says_why_at_once<DB: Backend>() {
-    let ledger = Ledger::<DB>::new().await;
+    let billing = Billing::<DB>::new().await;
     for (inbox, problem) in [
-        (ledger.bare(), "takes no topic"),
+        (billing.bare(), "takes no topic"),
         (
-            ledger.inbox().on(record::<DB, Placed>),
+            billing.inbox().on(record::<DB, Placed>),
             "two handlers for Placed",
         ),
         (
-            ledger.inbox().subscribe("^orders.*"),
+            billing.inbox().subscribe("^orders.*"),
             "cannot subscribe to \"^orders.*\"",
         ),
-        (ledger.inbox().concurrency(0), "at least 1"),
+        (billing.inbox().concurrency(0), "at least 1"),
         (
-            ledger.inbox().handler_timeout(Duration::ZERO),
+            billing.inbox().handler_timeout(Duration::ZERO),
             "timeout of 0",
         ),
-        (ledger.inbox().group(""), "empty group"),
+        (billing.inbox().group(""), "empty group"),
         (
-            ledger.inbox().table("elsewhere").unwrap(),
+            billing.inbox().table("elsewhere").unwrap(),
             "outbox inbox migrate --consumer billing",
         ),
     ] {
@@ -111,10 +111,10 @@ async fn the_documented_grants_are_enough() {
 
 #[tokio::test]
 async fn the_tables_can_lie_in_a_schema_of_a_database_that_is_serializable_by_default() {
-    let ledger = Ledger::<Postgres>::new().await;
-    let options: sqlx::postgres::PgConnectOptions = ledger.db.url.parse().unwrap();
+    let billing = Billing::<Postgres>::new().await;
+    let options: sqlx::postgres::PgConnectOptions = billing.db.url.parse().unwrap();
     let options = options.options([("default_transaction_isolation", "serializable")]);
-    let inbox = ledger.bare_on(sqlx::PgPool::connect_with(options).await.unwrap());
+    let inbox = billing.bare_on(sqlx::PgPool::connect_with(options).await.unwrap());
     let inbox =
         inbox
             .schema("Events")
@@ -128,7 +128,7 @@ async fn the_tables_can_lie_in_a_schema_of_a_database_that_is_serializable_by_de
     inbox.migrate().await.unwrap();
     let held = feed([&placed("a")]).deliver(&inbox).await.unwrap();
     assert_eq!(held[0].reason.as_deref(), Some("read committed"));
-    assert_eq!(ledger.db.count("\"Events\".billing_inbox").await, 1);
+    assert_eq!(billing.db.count("\"Events\".billing_inbox").await, 1);
 }
 
 #[tokio::test]

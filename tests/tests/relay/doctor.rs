@@ -5,7 +5,7 @@ use sqlx::Postgres;
 
 use crate::rig::{Rig, noise, noted};
 
-on_each_database!(doctor_passes_a_sound_outbox_and_its_remedy_mends_a_lost_index);
+on_each_database!(doctor_passes_a_sound_outbox_and_its_remedy_fixes_a_lost_index);
 
 /// By the name of the check.
 fn problems(output: Output) -> BTreeMap<String, String> {
@@ -30,7 +30,7 @@ async fn apply_remedy<DB: Backend>(rig: &Rig<DB>, problem: &str) {
     }
 }
 
-async fn doctor_passes_a_sound_outbox_and_its_remedy_mends_a_lost_index<DB: Backend>() {
+async fn doctor_passes_a_sound_outbox_and_its_remedy_fixes_a_lost_index<DB: Backend>() {
     let rig = Rig::<DB>::new().await;
     rig.write("a").await;
     assert!(

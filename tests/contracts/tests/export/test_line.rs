@@ -29,7 +29,7 @@ fn run(folder: &tempfile::TempDir, mode: &str) -> Result<(), String> {
 }
 
 #[test]
-fn a_stale_check_writes_nothing_and_prints_the_command_that_mends_it() {
+fn a_stale_check_writes_nothing_and_prints_the_command_that_fixes_it() {
     let folder = folder();
     let command = "OUTBOX_CONTRACTS=write cargo test -p outbox-export-tests outbox_contracts";
     assert_mentions(

@@ -1,5 +1,5 @@
 //! Compares what was committed with what was seen. It knows nothing of the outbox, its sequences
-//! or its envelope: the truth is the ledger that the writers kept in their transactions.
+//! or its envelope: the truth is `committed_events`, which the writers fill as they commit.
 
 #[cfg(test)]
 mod tests;
