@@ -8,6 +8,7 @@ mod foreign;
 mod gaps;
 mod group;
 mod guard;
+mod handles;
 mod header_names;
 mod kit;
 mod ordering;

@@ -226,3 +226,15 @@ async fn a_topic_that_the_broker_creates_on_demand_blocks_nothing() {
     relay.shutdown().await.unwrap();
     assert_eq!(rig.sent().await, "a1 a2");
 }
+
+#[tokio::test]
+async fn validate_names_a_setting_that_run_would_only_adjust() {
+    let rig = Rig::<sqlx::Sqlite>::new().await;
+    let id = rig.write("a").await[0].to_string();
+    let problem = rig.relay().batch_size(0).validate().unwrap_err();
+    assert!(problem.to_string().contains("batch_size of 0"), "{problem}");
+    rig.relay().batch_size(0).batch_size(1).validate().unwrap();
+    assert_eq!(drain(rig.relay().batch_size(0)).await, 1);
+    let found = rig.outbox.admin().find_by_id(&id).await.unwrap();
+    assert!(found.unwrap().published_at.is_some());
+}

@@ -1,3 +1,5 @@
+use outbox_runtime::__private::wire_names::FIELDS;
+use outbox_runtime::{Draft, Topic};
 use outbox_tests::{Backend, TestDb};
 use sqlx::Postgres;
 
@@ -126,4 +128,40 @@ async fn bad_arguments_are_refused_by_name() {
         assert!(error.to_string().contains(cause), "{arguments}: {error}");
     }
     assert_eq!(db.count("order_outbox").await, 0);
+}
+
+#[tokio::test]
+async fn it_refuses_the_same_topics_and_field_names_as_rust() {
+    let db = TestDb::<Postgres>::new().await;
+    let outbox = db.outbox("order").await;
+    let accepts = async |topic: &str, field: &str| {
+        let call = "SELECT order_outbox_publish($1, 'order', '7', 'T', '1', extra => jsonb_build_object($2, 1))";
+        sqlx::query(call)
+            .bind(topic)
+            .bind(field)
+            .execute(&db.pool)
+            .await
+            .is_ok()
+    };
+    let (longest, too_long) = ("a".repeat(245), "a".repeat(246));
+    for topic in [
+        "a", "A.b_c-9", "_a", "...", &longest, &too_long, "", ".", "..", "__a", "a b", "é", "a\n",
+        "a/b",
+    ] {
+        assert_eq!(
+            accepts(topic, "x").await,
+            Topic::check(topic).is_ok(),
+            "{topic:?}"
+        );
+    }
+    for field in FIELDS
+        .as_flattened()
+        .iter()
+        .chain(&["tenantId", "eventid", "payloads"])
+    {
+        let draft = Draft::new(&Placed { order: 7 }).field(*field, 1);
+        let in_rust = outbox.publish(&mut db.begin().await, draft).await.is_ok();
+        assert_eq!(in_rust, !FIELDS.as_flattened().contains(field), "{field}");
+        assert_eq!(accepts("a", field).await, in_rust, "{field}");
+    }
 }

@@ -5,6 +5,7 @@ use std::error::Error as StdError;
 use std::fmt;
 use std::time::Duration;
 
+use crate::error::Error;
 use crate::model::sanitize;
 use crate::store::classify::classify;
 use crate::store::traits::dialect::ErrorClass;
@@ -80,7 +81,7 @@ impl HandlerError {
     fn database_errors(&self) -> impl Iterator<Item = &sqlx::Error> {
         self.causes()
             .filter_map(|cause| match cause.downcast_ref() {
-                Some(crate::Error::Database(error)) => Some(error),
+                Some(Error::Database(error)) => Some(error),
                 _ => cause.downcast_ref(),
             })
     }
