@@ -33,7 +33,7 @@ macro_rules! on_each_database {
     };
 }
 
-/// Compiles the Rust in the manual's pages on consuming.
+/// Compiles the Rust in the manual's pages on consuming. `tests/manual` runs the getting-started page.
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/inbox.md")]
 #[doc = include_str!("../../docs/ordering.md")]
