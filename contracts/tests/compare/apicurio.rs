@@ -1,4 +1,4 @@
-//! The pairs of schemas that the Apicurio Registry project labelled, where they are at hand.
+//! The pairs of schemas that the Apicurio Registry project labelled.
 
 use std::path::Path;
 
@@ -6,13 +6,14 @@ use outbox_contracts::compare::{Comparison, Direction, Verdict};
 use serde_json::Value;
 
 #[test]
+#[ignore = "needs the labelled pairs in ../shared/data beside the checkout"]
 fn strict_verdicts_agree_with_the_labels() {
     let data = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/data");
-    if !data.exists() {
-        return eprintln!("skipped: no ../shared/data beside the checkout");
-    }
     let read = |name| -> Value {
-        serde_json::from_slice(&std::fs::read(data.join(name)).unwrap()).unwrap()
+        let bytes = std::fs::read(data.join(name)).unwrap_or_else(|error| {
+            panic!("cannot read {name}: {error}; put it in ../shared/data beside the checkout")
+        });
+        serde_json::from_slice(&bytes).unwrap()
     };
     let (pairs, corrections) = (
         read("apicurio-compatibility.json"),
