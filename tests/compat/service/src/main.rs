@@ -10,8 +10,9 @@ use std::time::Duration;
 
 use anyhow::Result;
 use clap::Parser;
+use outbox_runtime::sqlx::postgres::PgPoolOptions;
 use outbox_runtime::sqlx::sqlite::SqliteConnectOptions;
-use outbox_runtime::sqlx::{self, AssertSqlSafe, PgPool, Postgres, Sqlite, SqlitePool};
+use outbox_runtime::sqlx::{self, AssertSqlSafe, Postgres, Sqlite, SqlitePool};
 
 use crate::roles::Role;
 
@@ -68,6 +69,10 @@ async fn main() -> Result<()> {
         let options = options.busy_timeout(Duration::from_secs(60));
         roles::play(&args, SqlitePool::connect_with(options).await?, stopped).await
     } else {
-        roles::play(&args, PgPool::connect(&args.database_url).await?, stopped).await
+        // Each connection has its own prepared statements. With one, the release is sure to meet
+        // a statement that a migration has made stale.
+        let alone = args.build == "release" && matches!(args.role, Role::Consumer { .. });
+        let options = PgPoolOptions::new().max_connections(if alone { 1 } else { 10 });
+        roles::play(&args, options.connect(&args.database_url).await?, stopped).await
     }
 }
