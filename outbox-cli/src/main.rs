@@ -5,10 +5,10 @@ mod contracts;
 mod filter;
 mod inbox;
 mod inspect;
-mod mend;
 mod migrate;
 mod print;
 mod relay;
+mod repair;
 mod serve;
 mod target;
 
@@ -21,7 +21,7 @@ use tracing_subscriber::EnvFilter;
 
 use crate::connect::Servers;
 
-/// Sends what changed in a database to Kafka, and shows and mends what is stuck.
+/// Sends what changed in a database to Kafka, and shows and fixes what is stuck.
 #[derive(Parser)]
 #[command(
     name = "outbox",
@@ -48,18 +48,18 @@ enum Command {
     /// Shows one event
     Show(inspect::Show),
     /// Has the relay try blocked events now
-    Retry(mend::Retry),
+    Retry(repair::Retry),
     /// Gives up on an unpublished event, and sends a placeholder in its place
-    Discard(mend::Discard),
+    Discard(repair::Discard),
     /// Sends published events again
-    Replay(mend::Replay),
+    Replay(repair::Replay),
     /// Deletes old published events
-    Purge(mend::Purge),
+    Purge(repair::Purge),
     /// Checks the database and Kafka, and gives the remedy for each problem
     Doctor(inspect::Doctor),
     /// Looks in Kafka for each published event; exits 1 when one is missing or out of order
     Audit(inspect::Audit),
-    /// Shows and mends what a consumer holds
+    /// Shows and fixes what a consumer holds
     Inbox(inbox::Args),
     /// Compares event contracts
     #[command(subcommand)]

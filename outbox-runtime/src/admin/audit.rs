@@ -6,9 +6,12 @@ use chrono::{DateTime, TimeDelta, Utc};
 use serde::Serialize;
 use uuid::Uuid;
 
-use super::{Admin, Filter, Sent};
-use crate::kafka::Inspector;
-use crate::{Error, Kafka};
+use super::handle::Admin;
+use crate::error::Error;
+use crate::kafka::config::Kafka;
+use crate::kafka::inspector::Inspector;
+use crate::model::event::PublishedRow;
+use crate::model::outbox_views::Filter;
 
 /// What [`Admin::audit`] found.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -78,14 +81,17 @@ impl Admin {
         mut progress: impl FnMut(u64) + Send + 'static,
     ) -> Result<Audit, Error> {
         // The table first: whatever is marked by now is in Kafka by now.
-        let mut by_topic: BTreeMap<String, Vec<Sent>> = BTreeMap::new();
-        let mut keep = |mut sent: Sent| {
+        let mut by_topic: BTreeMap<String, Vec<PublishedRow>> = BTreeMap::new();
+        let mut keep = |mut sent: PublishedRow| {
             by_topic
                 .entry(std::mem::take(&mut sent.topic))
                 .or_default()
                 .push(sent)
         };
-        self.ledger().await?.published(filter, &mut keep).await?;
+        self.admin_store()
+            .await?
+            .published(filter, &mut keep)
+            .await?;
         Inspector::run(kafka, move |inspector| {
             inspector.connect()?;
             let (mut audit, mut records) = (Audit::default(), 0);
@@ -106,7 +112,7 @@ impl Admin {
 fn audit_topic(
     inspector: &Inspector,
     topic: &str,
-    events: &[Sent],
+    events: &[PublishedRow],
     audit: &mut Audit,
     count_record: &mut impl FnMut(),
 ) -> Result<(), Error> {
@@ -158,7 +164,7 @@ fn audit_topic(
         let Some(Some(seen)) = sightings.get(&event.id) else {
             match event {
                 // Perhaps without a placeholder.
-                Sent {
+                PublishedRow {
                     discarded: true, ..
                 } => {}
                 _ if event.published_at < kept_since => audit.expired += 1,

@@ -1,12 +1,18 @@
 //! Feeds an inbox's handlers as Kafka might.
 
-use crate::inbox::{Dispatcher, Filter, Held, Record};
-use crate::{Database, Error, Inbox};
+use std::collections::{BTreeMap, HashMap};
+
 use chrono::Utc;
 use outbox_contracts::{Encode, Envelope};
 use serde_json::value::RawValue;
-use std::collections::{BTreeMap, HashMap};
 use uuid::Uuid;
+
+use crate::error::Error;
+use crate::inbox::builder::Inbox;
+use crate::inbox::worker::pool::WorkerPool;
+use crate::model::inbox_views::{Filter, Held};
+use crate::model::record::Record;
+use crate::store::traits::database::Database;
 
 /// Events for an inbox, numbered as an outbox would number them, to deliver in any order.
 ///
@@ -80,6 +86,7 @@ impl Feed {
             topic: topic.to_owned(),
             partition: 0,
             offset: self.records.len() as i64,
+            timestamp: Some(Utc::now()),
             key: key.map(Vec::from),
             value: value.map(Vec::from),
             headers: headers
@@ -110,9 +117,9 @@ impl Feed {
     /// Returns all that the inbox then holds. It does not wait for retries, so a handler's
     /// failure shows there, with its reason.
     pub async fn deliver<DB: Database>(&self, inbox: &Inbox<DB>) -> Result<Vec<Held>, Error> {
-        let mut dispatcher = Dispatcher::new(inbox).await?;
+        let mut workers = WorkerPool::new(inbox).await?;
         for record in &self.records {
-            dispatcher.deliver(record.clone()).await?;
+            workers.deliver(record.clone()).await?;
         }
         inbox.held(&Filter::default().limit(u32::MAX)).await
     }

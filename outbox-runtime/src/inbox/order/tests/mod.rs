@@ -1,3 +1,0 @@
-mod property;
-mod scenarios;
-mod world;
