@@ -36,7 +36,7 @@ pub struct Envelope<P = Box<RawValue>> {
     pub event_id: String,
     /// The kind of event, such as `OrderPlaced`.
     pub event_type: String,
-    /// The version of the payload's contract; 1 when the producer sent none.
+    /// The version of the payload's contract: `eventVersion`, or else `schemaVersion`, or else 1.
     pub event_version: u32,
     /// When it happened. A time that cannot be read is left in `extra`.
     pub occurred_at: Option<DateTime<Utc>>,
@@ -172,6 +172,11 @@ impl Fields {
             event_type: required(names::EVENT_TYPE[0], event_type)?,
             event_version: self
                 .take(&names::EVENT_VERSION, "a version", version)?
+                .or_else(|| {
+                    names::SCHEMA_VERSION
+                        .iter()
+                        .find_map(|name| version(self.0.get(*name)?))
+                })
                 .unwrap_or(1),
             source: self
                 .take(&[names::SOURCE[0], "producer"], "text", text)?

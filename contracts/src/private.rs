@@ -9,6 +9,7 @@ pub use serde_json::Error as JsonError;
 
 pub use crate::__outbox_register as register;
 pub use crate::decode::Decode;
+pub use crate::encode::readable::check_readable;
 pub use crate::encode::{Encode, EncodeError, EncodedEvent};
 // The trait without the derive of the same name, for a facade that has its own.
 pub use crate::event::{EventInfo, EventSet, OutboxEvent};

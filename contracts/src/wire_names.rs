@@ -16,6 +16,9 @@ pub const SEQUENCE: Field = ["sequence", "sequence"];
 pub const PREVIOUS: Field = ["previous", "previous"];
 pub const PAYLOAD: Field = ["payload", "payload"];
 
+/// What other producers call the version. It stays among an envelope's other fields.
+pub const SCHEMA_VERSION: [&str; 3] = ["schemaVersion", "schema_version", "schemaversion"];
+
 /// A user's own fields cannot have these names.
 pub const FIELDS: [Field; 12] = [
     EVENT_ID,

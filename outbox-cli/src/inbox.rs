@@ -8,6 +8,7 @@ use outbox_runtime::sqlx::{PgPool, Pool, postgres::PgConnectOptions};
 use outbox_runtime::{Database, Error, Inbox};
 
 use crate::connect::{Db, Servers, unreachable, with_pool};
+use crate::inbox_offsets::{Acknowledge, Seek, print_status};
 use crate::migrate::print_steps;
 use crate::print::{self, Format, exit_code, or_dash};
 use crate::repair::Consent;
@@ -35,7 +36,8 @@ enum Command {
         #[arg(long)]
         print: bool,
     },
-    /// Counts the held events; exits 1 when one is stalled, dead or late
+    /// Counts the held events, and names unread records and unhandled types; exits 1 when something
+    /// needs an operator
     Status(Output),
     /// Lists held events, oldest first, with the reason for each
     List(List),
@@ -55,6 +57,10 @@ enum Command {
     Skip(GiveUp),
     /// Gives up on the missing events that a parked or stalled event waits for
     SkipGap(GiveUp),
+    /// Ends the reports of unread records, and of handlers that never matched
+    Acknowledge(Acknowledge),
+    /// Moves the consumer to another offset
+    Seek(Seek),
     /// Lists what has been skipped, newest first
     Skips {
         /// At most so many
@@ -115,11 +121,14 @@ impl Args {
         if !matches!(self.command, Command::Migrate { print: true }) {
             db.ping().await.map_err(unreachable)?;
         }
-        let outcome = with_pool!(db, |pool| self.command.run(&self.inbox(pool)?).await);
+        let outcome = with_pool!(db, |pool| self
+            .command
+            .run(&self.inbox(pool)?, servers)
+            .await);
         // As with an outbox's events, one that is not there, or not in that state, is a finding.
         outcome.or_else(|error| match error.downcast_ref() {
             Some(Error::Refused(why)) => {
-                eprintln!("{why}");
+                print::note(why);
                 Ok(exit_code(true))
             }
             _ => Err(error),
@@ -142,14 +151,22 @@ impl Args {
 }
 
 impl Command {
-    async fn run<DB: Database>(&self, inbox: &Inbox<DB>) -> anyhow::Result<ExitCode> {
+    async fn run<DB: Database>(
+        &self,
+        inbox: &Inbox<DB>,
+        servers: &Servers,
+    ) -> anyhow::Result<ExitCode> {
         match self {
             Self::Migrate { print: true } => print_steps(&inbox.migrations())?,
             Self::Migrate { print: false } => {
                 inbox.migrate().await?;
                 print::line("the tables are up to date")?;
             }
-            Self::Status(output) => return status(&inbox.held_counts().await?, output.format),
+            Self::Status(output) => {
+                return print_status(&inbox.admin().status().await?, output.format);
+            }
+            Self::Acknowledge(args) => args.run(&inbox.admin()).await?,
+            Self::Seek(args) => args.run(inbox, servers).await?,
             Self::List(list) => list.run(inbox).await?,
             Self::Show { id, output } => show(&inbox.held_by_id(*id).await?, output.format)?,
             Self::Retry { id } => {
@@ -192,7 +209,7 @@ impl List {
         let held = inbox.held(&filter).await?;
         self.output.format.show(&held, || print_held(&held))?;
         if let Some(last) = held.last().filter(|_| held.len() == self.limit as usize) {
-            eprintln!("there may be more; add --after {}", last.id);
+            print::note(&format!("there may be more; add --after {}", last.id));
         }
         Ok(())
     }
@@ -203,28 +220,6 @@ impl GiveUp {
         print_held(&[inbox.held_by_id(self.id).await?])?;
         self.consent.to(plan)
     }
-}
-
-fn status(counts: &[(State, u64)], format: Format) -> anyhow::Result<ExitCode> {
-    let count = |state| {
-        counts
-            .iter()
-            .find(|(own, _)| *own == state)
-            .map_or(0, |&(_, count)| count)
-    };
-    let all = || {
-        State::ALL
-            .iter()
-            .map(|&state| (state.to_string(), count(state)))
-    };
-    let json: serde_json::Value = all().collect();
-    format.show(&json, || {
-        print::table(None, all().map(|(state, count)| [state, count.to_string()]))
-    })?;
-    let needs_an_operator = [State::Stalled, State::Dead, State::Late];
-    Ok(exit_code(
-        needs_an_operator.into_iter().any(|state| count(state) > 0),
-    ))
 }
 
 fn print_held(held: &[Held]) -> anyhow::Result<()> {

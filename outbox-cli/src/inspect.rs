@@ -115,7 +115,7 @@ impl List {
         events.truncate(self.limit as usize);
         self.format.show(&events, || print_events(&events))?;
         if more {
-            eprintln!("more events match; raise --limit to see them");
+            print::note("more events match; raise --limit to see them");
         }
         Ok(ExitCode::SUCCESS)
     }
@@ -158,7 +158,10 @@ pub struct Show {
 impl Show {
     pub async fn run(self, servers: &Servers) -> anyhow::Result<ExitCode> {
         let Some(event) = self.target.admin(servers).await?.find(self.id).await? else {
-            eprintln!("there is no event {}; it may have been purged", self.id);
+            print::note(&format!(
+                "there is no event {}; it may have been purged",
+                self.id
+            ));
             return Ok(exit_code(true));
         };
         self.format.show(&event, || {
@@ -256,7 +259,13 @@ impl Audit {
                 count(admin::Fault::OutOfOrder),
                 count(admin::Fault::Repeated),
                 audit.expired
-            ))
+            ))?;
+            match (count(admin::Fault::NotInDatabase), count(admin::Fault::SequenceReused)) {
+                (0, 0) => Ok(()),
+                (lost, reused) => print::line(&format!(
+                    "Kafka has {lost} events that the database lacks, and {reused} sequences that were used twice; the database has gone back in time, so reconcile those changes and move the counters ahead"
+                )),
+            }
         })?;
         Ok(exit_code(!audit.is_clean()))
     }

@@ -4,6 +4,7 @@ mod connect;
 mod contracts;
 mod filter;
 mod inbox;
+mod inbox_offsets;
 mod inspect;
 mod migrate;
 mod print;
@@ -17,6 +18,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::{Parser, Subcommand};
+use tracing_appender::non_blocking::{NonBlockingBuilder, WorkerGuard};
 use tracing_subscriber::EnvFilter;
 
 use crate::connect::Servers;
@@ -57,7 +59,8 @@ enum Command {
     Purge(repair::Purge),
     /// Checks the database and Kafka, and gives the remedy for each problem
     Doctor(inspect::Doctor),
-    /// Looks in Kafka for each published event; exits 1 when one is missing or out of order
+    /// Looks in Kafka for each published event, and for events that the database has lost; exits 1 on any
+    /// finding but a repeat
     Audit(inspect::Audit),
     /// Shows and fixes what a consumer holds
     Inbox(inbox::Args),
@@ -68,12 +71,12 @@ enum Command {
 
 fn main() -> ExitCode {
     let cli = Cli::parse();
-    start_logging();
+    let _flush = start_logging();
     run(cli).unwrap_or_else(|error| {
         // As in `outbox list | head`.
         let kind = error.downcast_ref().map(std::io::Error::kind);
         if kind != Some(ErrorKind::BrokenPipe) {
-            eprintln!("error: {}", print::explain(&error));
+            print::note(&format!("error: {}", print::explain(&error)));
         }
         ExitCode::from(2)
     })
@@ -105,16 +108,21 @@ fn run(Cli { command, servers }: Cli) -> anyhow::Result<ExitCode> {
     outcome
 }
 
-fn start_logging() {
+/// Lines that standard error will not take are dropped, so that a relay never waits for its log.
+fn start_logging() -> WorkerGuard {
     let wanted = std::env::var("RUST_LOG");
     let wanted = wanted
         .as_deref()
         .unwrap_or("warn,outbox_runtime=info,sqlx=error");
     // sqlx would log a URL's unknown parameters, and a line of .pgpass that it cannot read.
     let filter = EnvFilter::new(format!("{wanted},sqlx_postgres::options=off"));
+    let (writer, flush) = NonBlockingBuilder::default()
+        .buffered_lines_limit(10_000)
+        .finish(std::io::stderr());
     tracing_subscriber::fmt()
         .with_env_filter(filter)
-        .with_writer(std::io::stderr)
+        .with_writer(writer)
         .with_ansi(std::io::stderr().is_terminal())
         .init();
+    flush
 }

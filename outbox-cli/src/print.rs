@@ -66,6 +66,11 @@ pub fn raw(text: &str) -> anyhow::Result<()> {
     Ok(writeln!(std::io::stdout(), "{text}")?)
 }
 
+/// On standard error. That being closed or full is no reason to stop.
+pub fn note(text: &str) {
+    let _ = writeln!(std::io::stderr(), "{text}");
+}
+
 pub fn line(text: &str) -> anyhow::Result<()> {
     raw(&harmless(text))
 }

@@ -54,7 +54,7 @@ impl Retry {
 }
 
 fn not_found(what: &str) -> anyhow::Result<ExitCode> {
-    eprintln!("{what}; see `outbox status`");
+    print::note(&format!("{what}; see `outbox status`"));
     Ok(exit_code(true))
 }
 

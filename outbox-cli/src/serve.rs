@@ -24,7 +24,9 @@ pub async fn start(address: SocketAddr, health: RelayHealth) -> anyhow::Result<(
     let listener = TcpListener::bind(address).await;
     let listener = listener
         .with_context(|| format!("cannot listen on {address}; give another to --listen"))?;
-    eprintln!("listening on http://{}", listener.local_addr()?);
+    // On a thread of its own, since a pipe that nobody reads would keep it waiting.
+    let listening = format!("listening on http://{}", listener.local_addr()?);
+    std::thread::spawn(move || crate::print::note(&listening));
     let metrics = PrometheusBuilder::new().install_recorder()?;
     let health = move || match health.problem() {
         Some(problem) => (StatusCode::SERVICE_UNAVAILABLE, problem + "\n"),

@@ -55,6 +55,13 @@ pub enum Error {
     #[error("{0}")]
     Kafka(String),
 
+    /// The connection was lost during [`Outbox::commit`](crate::Outbox::commit), so the transaction
+    /// may or may not have committed. Running it again unchanged could make its changes twice.
+    #[error(
+        "the outcome of the commit is unknown: {0}; find out whether it took effect, or run it again with the same `Draft::id`, which refuses a repeat"
+    )]
+    CommitUnknown(#[source] sqlx::Error),
+
     /// The database could not be reached, or refused. See [`Error::is_retryable`].
     #[error(transparent)]
     Database(#[from] sqlx::Error),

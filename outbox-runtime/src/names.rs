@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::fmt;
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::{Arc, OnceLock, PoisonError, RwLock};
 
 use sqlx::{AssertSqlSafe, SqlSafeStr, SqlStr};
 
@@ -88,8 +88,15 @@ pub struct TableNames {
     syntax: Syntax,
     schema: Option<Identifier>,
     base: Identifier,
-    /// Statements with the names filled in, by their template's address and length.
-    statements: Arc<RwLock<HashMap<(usize, usize), SqlStr>>>,
+    shared: Arc<SharedNames>,
+}
+
+#[derive(Default)]
+struct SharedNames {
+    /// Where the search path led, once that is fixed.
+    pinned_schema: OnceLock<String>,
+    /// By their template's address and length, and by whether the schema was pinned.
+    statements: RwLock<HashMap<(usize, usize, bool), SqlStr>>,
 }
 
 impl TableNames {
@@ -114,13 +121,13 @@ impl TableNames {
             syntax,
             schema: None,
             base,
-            statements: Arc::default(),
+            shared: Arc::default(),
         })
     }
 
     pub fn set_table(&mut self, table: &str) -> Result<(), Error> {
         self.base = Self::named(self.syntax, table)?.base;
-        self.statements = Arc::default();
+        self.shared = Arc::default();
         Ok(())
     }
 
@@ -132,12 +139,32 @@ impl TableNames {
             )));
         }
         self.schema = Some(Identifier::new("schema", schema)?);
-        self.statements = Arc::default();
+        self.shared = Arc::default();
         Ok(())
     }
 
     pub fn schema(&self) -> Option<&Identifier> {
         self.schema.as_ref()
+    }
+
+    /// The schema that was set or pinned.
+    pub fn schema_name(&self) -> Option<&str> {
+        let pinned = || self.shared.pinned_schema.get().map(String::as_str);
+        self.schema().map(Identifier::as_str).or_else(pinned)
+    }
+
+    /// From now on, this and its clones name the schema, whatever a session's search path becomes.
+    pub fn pin(&self, schema: String) {
+        self.shared.pinned_schema.get_or_init(|| schema);
+    }
+
+    /// A copy that can be pinned by itself. A writer's names never are: it follows the search path
+    /// of each transaction, so that one handle serves a schema for each tenant.
+    pub fn unpinned(&self) -> Self {
+        Self {
+            shared: Arc::default(),
+            ..self.clone()
+        }
     }
 
     /// The bare name with an ending such as `_counters`, or with none.
@@ -148,8 +175,8 @@ impl TableNames {
     /// The quoted name, with its schema if one is set.
     pub fn qualified(&self, ending: &str) -> String {
         let name = self.syntax.quote(&self.name(ending));
-        match &self.schema {
-            Some(schema) => format!("{}.{name}", self.syntax.quote(schema.as_str())),
+        match self.schema_name() {
+            Some(schema) => format!("{}.{name}", self.syntax.quote(schema)),
             None => name,
         }
     }
@@ -174,8 +201,13 @@ impl TableNames {
 
     /// [`Self::render`], ready to run, and done once for each handle and its clones.
     pub fn sql(&self, template: &'static str) -> SqlStr {
-        let key = (template.as_ptr().addr(), template.len());
+        let key = (
+            template.as_ptr().addr(),
+            template.len(),
+            self.schema_name().is_some(),
+        );
         let known = self
+            .shared
             .statements
             .read()
             .unwrap_or_else(PoisonError::into_inner)
@@ -183,7 +215,8 @@ impl TableNames {
             .cloned();
         known.unwrap_or_else(|| {
             let sql = AssertSqlSafe(Arc::<str>::from(self.render(template))).into_sql_str();
-            self.statements
+            self.shared
+                .statements
                 .write()
                 .unwrap_or_else(PoisonError::into_inner)
                 .insert(key, sql.clone());

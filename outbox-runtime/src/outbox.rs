@@ -10,6 +10,8 @@ use crate::kafka::config::Kafka;
 use crate::model::event::NewEvent;
 use crate::names::TableNames;
 use crate::relay::config::Relay;
+use crate::store::classify::commit_error;
+use crate::store::connections::Connections;
 use crate::store::migrate::Migration;
 use crate::store::schema::Component;
 use crate::store::traits::database::Database;
@@ -120,7 +122,12 @@ impl<DB: Database> Outbox<DB> {
     /// Creates or upgrades the tables, in one transaction. It is safe to run from several
     /// processes at once, and leaves alone a table of the same name that is not ours.
     pub async fn migrate(&self) -> Result<(), Error> {
-        migrate::migrate(&self.pool, &self.tables, &self.components()).await
+        migrate::migrate(
+            &Connections::new(self.pool.clone()),
+            &self.tables.unpinned(),
+            &self.components(),
+        )
+        .await
     }
 
     /// The SQL that [`migrate`](Self::migrate) runs on an empty database, for your own migration
@@ -167,12 +174,12 @@ impl<DB: Database> Outbox<DB> {
 
     /// Commits, and has a relay in this process send at once.
     ///
-    /// A plain `tx.commit()` is as safe, and slower by a few milliseconds: `publish` has told the
-    /// relay to look more often.
+    /// If the reply is lost, this gives [`Error::CommitUnknown`], which is not retryable. A plain
+    /// `tx.commit()` also works, but its error looks like any other lost connection.
     pub async fn commit(&self, tx: Transaction<'_, DB>) -> Result<(), Error> {
-        tx.commit().await?;
+        let committed = tx.commit().await;
         self.wake.committed();
-        Ok(())
+        committed.map_err(commit_error)
     }
 
     /// A relay for this outbox, which `publish` and `commit` wake.
@@ -182,7 +189,11 @@ impl<DB: Database> Outbox<DB> {
 
     /// What an operator needs to see and fix this outbox.
     pub fn admin(&self) -> Admin {
-        Admin::new(self.relay_store(), Some(self.max_event_bytes))
+        Admin::new(
+            self.relay_store(),
+            &self.service,
+            Some(self.max_event_bytes),
+        )
     }
 
     async fn write(
@@ -198,7 +209,7 @@ impl<DB: Database> Outbox<DB> {
     }
 
     fn relay_store(&self) -> Arc<dyn RelayStore> {
-        DB::relay_store(self.pool.clone(), self.tables.clone())
+        DB::relay_store(Connections::new(self.pool.clone()), self.tables.unpinned())
     }
 
     fn components(&self) -> Vec<Component> {

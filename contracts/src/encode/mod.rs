@@ -1,6 +1,7 @@
 //! From an event to what the outbox stores.
 
 mod inspect;
+pub(crate) mod readable;
 
 use serde::Serialize;
 
@@ -16,8 +17,8 @@ pub trait Encode: EventSet {
     ///
     /// # Errors
     ///
-    /// When serialization fails, or the event holds a NaN or an infinity, which serde_json would
-    /// turn into `null`.
+    /// When serialization fails; when the event holds a NaN or an infinity, which serde_json would
+    /// turn into `null`; or when the JSON could not be read back, as past 127 levels of nesting.
     fn encode(&self) -> Result<EncodedEvent, EncodeError>;
 }
 
@@ -41,6 +42,7 @@ impl<T: OutboxEvent + Serialize> Encode for T {
         {
             return Err(refuse(cause));
         }
+        readable::check_readable(&payload).map_err(|error| refuse(Cause::Unreadable(error)))?;
         Ok(EncodedEvent {
             info,
             partition_key: self.partition_key(),
@@ -78,4 +80,8 @@ enum Cause {
     Serialize(serde_json::Error),
     #[error("holds {value} at `{path}`, which JSON cannot carry; use a finite number")]
     NotFinite { path: String, value: f64 },
+    #[error(
+        "gives JSON that no consumer could read back: {0}; nest at most 127 levels, use each key once, and keep raw JSON to valid text and numbers"
+    )]
+    Unreadable(serde_json::Error),
 }

@@ -3,65 +3,17 @@
 use std::collections::{BTreeMap, HashMap};
 
 use chrono::{DateTime, TimeDelta, Utc};
-use serde::Serialize;
 use uuid::Uuid;
 
 use super::handle::Admin;
+use super::other_events::OtherEvents;
 use crate::error::Error;
 use crate::kafka::config::Kafka;
 use crate::kafka::inspector::Inspector;
+use crate::kafka::metadata::TopicShape;
 use crate::model::event::PublishedRow;
-use crate::model::outbox_views::Filter;
-
-/// What [`Admin::audit`] found.
-#[derive(Clone, Debug, Default, Serialize)]
-#[non_exhaustive]
-pub struct Audit {
-    /// How many published events were looked for.
-    pub checked: u64,
-    /// How many of them are gone from Kafka, as their topic's retention or compaction allows.
-    pub expired: u64,
-    /// Each event that is not there exactly once and in its place.
-    pub findings: Vec<AuditFinding>,
-}
-
-impl Audit {
-    /// Whether nothing is missing or out of order. Repeats break no promise.
-    pub fn is_clean(&self) -> bool {
-        self.findings
-            .iter()
-            .all(|finding| finding.fault == Fault::Repeated)
-    }
-}
-
-/// One event that is not as it should be.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct AuditFinding {
-    /// What is wrong.
-    pub fault: Fault,
-    /// The event's id.
-    pub event_id: Uuid,
-    /// Its topic.
-    pub topic: String,
-    /// The kind of aggregate.
-    pub aggregate_type: String,
-    /// Which aggregate.
-    pub aggregate_id: String,
-}
-
-/// What can be wrong with a published event.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Fault {
-    /// The topic does not hold it.
-    Missing,
-    /// It first appears before an earlier event of its aggregate with the same key.
-    OutOfOrder,
-    /// The topic holds it more than once.
-    Repeated,
-}
+use crate::model::outbox_views::{Audit, AuditFinding, Fault, Filter};
+use crate::model::record::Record;
 
 /// Where an event first appears, and how often.
 #[derive(Clone, Copy)]
@@ -72,8 +24,9 @@ struct Sighting {
 }
 
 impl Admin {
-    /// Looks for each published event that matches in its topic, which it reads from the start. It
-    /// tells `progress` how many records it has read, and needs some 400 bytes for each event.
+    /// Looks for each published event that matches in its topic, which it reads from the start, and
+    /// for events there that the table has lost. It tells `progress` how many records it has read,
+    /// and needs some 400 bytes for each event.
     pub async fn audit(
         &self,
         kafka: &Kafka,
@@ -81,31 +34,41 @@ impl Admin {
         mut progress: impl FnMut(u64) + Send + 'static,
     ) -> Result<Audit, Error> {
         // The table first: whatever is marked by now is in Kafka by now.
-        let mut by_topic: BTreeMap<String, Vec<PublishedRow>> = BTreeMap::new();
+        let store = self.admin_store().await?;
+        let in_use = self.store.topics().await?.into_iter();
+        let mut by_topic: BTreeMap<String, Vec<PublishedRow>> =
+            in_use.map(|(topic, _)| (topic, Vec::new())).collect();
         let mut keep = |mut sent: PublishedRow| {
             by_topic
                 .entry(std::mem::take(&mut sent.topic))
                 .or_default()
                 .push(sent)
         };
-        self.admin_store()
-            .await?
-            .published(filter, &mut keep)
-            .await?;
-        Inspector::run(kafka, move |inspector| {
+        store.published(filter, &mut keep).await?;
+        let mut others = OtherEvents::new(&self.service, filter);
+        let (mut audit, others) = Inspector::run(kafka, move |inspector| {
             inspector.connect()?;
             let (mut audit, mut records) = (Audit::default(), 0);
             for (topic, events) in by_topic {
-                audit_topic(inspector, &topic, &events, &mut audit, &mut || {
-                    records += 1;
-                    if records % 1000 == 0 {
-                        progress(records);
-                    }
-                })?;
+                audit_topic(
+                    inspector,
+                    &topic,
+                    &events,
+                    &mut audit,
+                    &mut |record, id, is_known| {
+                        others.note(record, id, is_known);
+                        records += 1;
+                        if records % 1000 == 0 {
+                            progress(records);
+                        }
+                    },
+                )?;
             }
-            Ok(audit)
+            Ok((audit, others))
         })
-        .await
+        .await?;
+        audit.findings.extend(others.findings(store).await?);
+        Ok(audit)
     }
 }
 
@@ -114,16 +77,27 @@ fn audit_topic(
     topic: &str,
     events: &[PublishedRow],
     audit: &mut Audit,
-    count_record: &mut impl FnMut(),
+    each: &mut impl FnMut(&Record, Uuid, bool),
 ) -> Result<(), Error> {
     let mut sightings: HashMap<Uuid, Option<Sighting>> =
         events.iter().map(|event| (event.id, None)).collect();
     let mut kept_since = DateTime::<Utc>::MIN_UTC;
-    if let Ok(partitions) = inspector.partitions(topic)? {
+    let shape = match inspector.shape(topic)? {
+        // Not being allowed to look says nothing of what is there.
+        Err(problem) if !problem.is_missing => return Err(Error::Kafka(problem.message)),
+        shape => shape.ok(),
+    };
+    if let Some(TopicShape { partitions, .. }) = shape {
         let settings = inspector.settings(topic)?;
         let trimmed_until = inspector.read(topic, partitions, |record| {
-            count_record();
-            if let Some(seen) = record.event_id.and_then(|id| sightings.get_mut(&id)) {
+            let Some(id) = record
+                .header("eventId")
+                .and_then(|id| Uuid::try_parse(id).ok())
+            else {
+                return;
+            };
+            each(&record, id, sightings.contains_key(&id));
+            if let Some(seen) = sightings.get_mut(&id) {
                 let (partition, offset) = (record.partition, record.offset);
                 seen.get_or_insert(Sighting {
                     partition,
@@ -176,7 +150,7 @@ fn audit_topic(
             report(Fault::Repeated);
         }
         // Unsequenced events take no lock, so their positions are not in commit order.
-        if event.sequenced {
+        if event.sequence.is_some() {
             let stream = (
                 &event.aggregate_type,
                 &event.aggregate_id,

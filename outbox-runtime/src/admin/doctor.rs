@@ -6,15 +6,20 @@ use std::time::Duration;
 use super::handle::Admin;
 use crate::error::Error;
 use crate::kafka::config::Kafka;
-use crate::kafka::inspector::Inspector;
-use crate::model::outbox_views::Check;
+use crate::kafka::inspector::{Inspector, TopicSettings};
+use crate::kafka::metadata::TopicShape;
+use crate::model::outbox_views::{Check, unrelayed_problem};
 
 /// librdkafka's default for `message.max.bytes`.
 const PRODUCER_LIMIT: u64 = 1_000_000;
 
+/// Events may wait this long for a relay, which may be just about to start.
+const WITHOUT_RELAY: Duration = Duration::from_secs(60);
+
 impl Admin {
-    /// Checks the connections, the tables, the index of pending rows, the topics in use, their size
-    /// limits, and transactions that have been open for longer than `long_transaction`.
+    /// Checks the connections, the tables, that they can be written, that events have a relay and
+    /// are not blocked, the topics in use with their size limits and what they can lose, and
+    /// transactions that have been open for longer than `long_transaction`.
     pub async fn doctor(&self, kafka: &Kafka, long_transaction: Duration) -> Vec<Check> {
         let mut checks = Vec::new();
         let topics = self.check_database(&mut checks, long_transaction).await;
@@ -32,23 +37,28 @@ impl Admin {
             inspector.connect()?;
             let mut checks = vec![Check::new("Kafka", None)];
             for (topic, largest) in topics {
-                let missing = inspector.partitions(&topic)?.err();
-                let exists = missing.is_none();
-                checks.push(Check::new(format!("topic {topic}"), missing));
-                if exists {
-                    let problem = match inspector.settings(&topic) {
-                        Ok(settings) => {
-                            let limit = settings.number("max.message.bytes").map(i64::unsigned_abs);
-                            size_problem(
-                                limit.unwrap_or(u64::MAX),
-                                producer_limit,
-                                largest,
-                                writer_limit,
-                            )
-                        }
-                        Err(error) => Some(error.to_string()),
-                    };
-                    checks.push(Check::new(format!("size limit of {topic}"), problem));
+                let shape = inspector.shape(&topic)?;
+                checks.push(Check::new(
+                    format!("topic {topic}"),
+                    shape.as_ref().err().map(|problem| problem.message.clone()),
+                ));
+                let Ok(shape) = shape else { continue };
+                let size_limit = format!("size limit of {topic}");
+                match inspector.settings(&topic) {
+                    Ok(settings) => {
+                        let limit = settings
+                            .number("max.message.bytes")
+                            .map_or(u64::MAX, i64::unsigned_abs);
+                        checks.push(Check::new(
+                            size_limit,
+                            size_problem(limit, producer_limit, largest, writer_limit),
+                        ));
+                        checks.push(Check::new(
+                            format!("durability of {topic}"),
+                            durability_problem(&settings, shape),
+                        ));
+                    }
+                    Err(error) => checks.push(Check::new(size_limit, Some(error.to_string()))),
                 }
             }
             Ok(checks)
@@ -71,6 +81,7 @@ impl Admin {
             Ok(()) => {
                 checks.push(Check::new("schema version", None));
                 checks.extend(self.store.checks(long).await?);
+                checks.extend(self.check_flow().await?);
                 for (topic, bytes) in self.store.topics().await? {
                     let largest = topics.entry(topic).or_default();
                     *largest = bytes.max(*largest);
@@ -81,6 +92,32 @@ impl Admin {
         }
         checks.insert(0, Check::new("database", None));
         Ok(topics)
+    }
+
+    async fn check_flow(&self) -> Result<[Check; 2], Error> {
+        let (status, copies) = (self.status().await?, self.store.unrelayed_copies().await?);
+        let waits = status.leader.is_none()
+            && status.pending > status.held
+            && status.oldest_pending > Some(WITHOUT_RELAY);
+        let unrelayed = match &copies[..] {
+            [] => waits.then(|| {
+                format!(
+                    "{} events wait, and no relay is running; start one",
+                    status.pending
+                )
+            }),
+            copies => Some(unrelayed_problem(copies)),
+        };
+        let blocked = status.blocked.first().map(|first| {
+            format!(
+                "{} are blocked, and `outbox status` lists them; the first: {}",
+                status.blocked_count, first.error
+            )
+        });
+        Ok([
+            Check::new("relay", unrelayed),
+            Check::new("blocked aggregates", blocked),
+        ])
     }
 }
 
@@ -103,4 +140,22 @@ fn size_problem(
     writer_limit.filter(|admitted| *admitted > limit).map(|admitted| {
         format!("the writer admits {admitted} bytes, and {setting} is {limit}; raise it, or lower `max_event_bytes`")
     })
+}
+
+/// A cluster of one broker has no replica to lose an event to, and is not for production anyway.
+fn durability_problem(settings: &TopicSettings, shape: TopicShape) -> Option<String> {
+    let in_sync = settings
+        .number("min.insync.replicas")
+        .map_or(1, i64::unsigned_abs);
+    let replicas = shape.replicas as u64;
+    let problems = [
+        settings.is_compacted().then(|| "it is compacted, so all but the last event of each key can be deleted unread; set `cleanup.policy=delete`".to_owned()),
+        settings.is_on("unclean.leader.election.enable").then(|| "a replica that is behind may become leader, and lose acknowledged events; set `unclean.leader.election.enable=false`".to_owned()),
+        (shape.brokers > 1 && in_sync.min(replicas) < 2).then(|| format!(
+            "one broker alone may acknowledge an event, which is lost with that broker; it has {replicas} replicas and `min.insync.replicas={in_sync}`, so give it 3 and 2"
+        )),
+        (in_sync > replicas).then(|| format!("it has {replicas} replicas and `min.insync.replicas={in_sync}`, which cannot be met; add replicas, or lower the setting")),
+    ];
+    let problems: Vec<String> = problems.into_iter().flatten().collect();
+    (!problems.is_empty()).then(|| problems.join(". Also, "))
 }

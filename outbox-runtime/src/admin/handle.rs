@@ -9,7 +9,7 @@ use uuid::Uuid;
 
 use crate::error::Error;
 use crate::model::event::PublishedRow;
-use crate::model::outbox_views::{Filter, Status, StoredEvent};
+use crate::model::outbox_views::{EventState, Filter, Status, StoredEvent};
 use crate::model::relay::Discard;
 use crate::store::traits::relay::{AdminStore, RelayStore};
 
@@ -24,13 +24,19 @@ const REPLAY_BATCH: usize = 1000;
 #[derive(Clone)]
 pub struct Admin {
     pub(super) store: Arc<dyn RelayStore>,
+    pub(super) service: String,
     pub(super) max_event_bytes: Option<usize>,
 }
 
 impl Admin {
-    pub(crate) fn new(store: Arc<dyn RelayStore>, max_event_bytes: Option<usize>) -> Self {
+    pub(crate) fn new(
+        store: Arc<dyn RelayStore>,
+        service: &str,
+        max_event_bytes: Option<usize>,
+    ) -> Self {
         Self {
             store,
+            service: service.to_owned(),
             max_event_bytes,
         }
     }
@@ -112,8 +118,12 @@ impl Admin {
         Ok(found)
     }
 
-    /// Finds the published events that match. Nothing changes until [`Replay::run`].
+    /// Finds the published events that match. Nothing changes until [`Replay::run`]. A discarded
+    /// event is left alone unless the filter asks for that state, which sends its placeholder.
     pub async fn replay(&self, filter: &Filter) -> Result<Replay, Error> {
+        let filter = &filter
+            .clone()
+            .state(filter.state.unwrap_or(EventState::Published));
         let mut ids = Vec::new();
         let mut keep = |sent: PublishedRow| ids.push(sent.id);
         self.admin_store()

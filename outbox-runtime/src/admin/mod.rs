@@ -3,7 +3,9 @@
 mod audit;
 mod doctor;
 pub(crate) mod handle;
+mod other_events;
 
-pub use self::audit::{Audit, AuditFinding, Fault};
 pub use self::handle::{Admin, Purge, Replay};
-pub use crate::model::outbox_views::{Blocked, Check, EventState, Filter, Status, StoredEvent};
+pub use crate::model::outbox_views::{
+    Audit, AuditFinding, Blocked, Check, EventState, Fault, Filter, Status, StoredEvent,
+};

@@ -12,6 +12,7 @@ use crate::kafka::config::Kafka;
 use crate::model::existing::{Column, Layout, TableSpec};
 use crate::names::{Identifier, TableNames};
 use crate::relay::config::Relay;
+use crate::store::connections::Connections;
 use crate::store::migrate::Migration;
 use crate::store::postgres::existing::table::ExistingStore;
 use crate::store::traits::dialect::Dialect as _;
@@ -120,10 +121,16 @@ impl ExistingTable {
 
     /// What an operator needs to see and fix this table's blocks.
     pub fn admin(&self) -> Admin {
-        Admin::new(self.store(), None)
+        Admin::new(self.store(), &self.spec.tables.name(""), None)
     }
 
     fn store(&self) -> Arc<dyn RelayStore> {
-        Arc::new(ExistingStore::new(self.pool.clone(), self.spec.clone()))
+        Arc::new(ExistingStore::new(
+            Connections::new(self.pool.clone()),
+            TableSpec {
+                tables: self.spec.tables.unpinned(),
+                ..self.spec.clone()
+            },
+        ))
     }
 }

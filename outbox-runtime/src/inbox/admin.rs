@@ -1,15 +1,15 @@
 //! What an operator can do. None of it needs handlers or Kafka: a running instance does the rest.
 
 use chrono::Utc;
-use sqlx::Pool;
-use sqlx::pool::PoolConnection;
 
 use super::ordering::reorder_buffer;
 use crate::error::Error;
 use crate::model::entry::{Entry, SkipReason, State, StreamId};
-use crate::model::inbox_views::{Filter, Held, Skip};
+use crate::model::inbox_views::{Filter, Held, Skip, Status, UnreadCause};
 use crate::model::write_set::{Skipped, WriteSet};
 use crate::names::TableNames;
+use crate::store::connections::{Connections, Session};
+use crate::store::schema::Component;
 use crate::store::traits::database::Database;
 use crate::store::{migrate, schema};
 
@@ -18,7 +18,8 @@ use crate::store::{migrate, schema};
 #[derive(Debug)]
 pub struct InboxAdmin<DB: Database> {
     pub(super) consumer: String,
-    pub(super) pool: Pool<DB>,
+    pub(super) group: String,
+    pub(super) connections: Connections<DB>,
     pub(super) tables: TableNames,
 }
 
@@ -26,21 +27,71 @@ impl<DB: Database> Clone for InboxAdmin<DB> {
     fn clone(&self) -> Self {
         Self {
             consumer: self.consumer.clone(),
-            pool: self.pool.clone(),
+            group: self.group.clone(),
+            connections: self.connections.clone(),
             tables: self.tables.clone(),
         }
     }
 }
 
 impl<DB: Database> InboxAdmin<DB> {
+    /// What is held, which records were never read, and which event types no handler took.
+    pub async fn status(&self) -> Result<Status, Error> {
+        let mut status = Status {
+            held: self.counts().await?,
+            ..Status::default()
+        };
+        let mut session = self.connections.acquire().await?;
+        // A database that only the first release has used has nothing more to show.
+        if !session
+            .run(|on| DB::columns(on, &self.tables, "_unread"))
+            .await?
+            .is_empty()
+        {
+            status.unread = session.run(|on| DB::list_unread(on, &self.tables)).await?;
+            status.unhandled = session
+                .run(|on| DB::unhandled_types(on, &self.tables))
+                .await?;
+        }
+        Ok(status)
+    }
+
+    /// Ends the reports of unread records and of handlers that never matched, for those in `status`.
+    /// Whatever has happened since it was taken is still reported. So is a partition that waits for a
+    /// [`seek`](Self::seek).
+    pub async fn acknowledge(&self, status: &Status) -> Result<(), Error> {
+        let mut session = self.connect().await?;
+        for unread in &status.unread {
+            if unread.cause != UnreadCause::ReadByAnother {
+                session
+                    .run(|on| DB::remove_unread(on, &self.tables, unread))
+                    .await?;
+            }
+        }
+        for unhandled in &status.unhandled {
+            session
+                .run(|on| DB::acknowledge_types(on, &self.tables, &unhandled.topic))
+                .await?;
+        }
+        Ok(())
+    }
+
     /// How many events are held in each state that has any.
     pub async fn counts(&self) -> Result<Vec<(State, u64)>, Error> {
-        Ok(DB::count_held(&mut *self.connect().await?, &self.tables).await?)
+        Ok(self
+            .connect()
+            .await?
+            .run(|on| DB::count_held(on, &self.tables))
+            .await?)
     }
 
     /// The events that are parked, stalled, failing, dead or late, with the reason for each.
     pub async fn list(&self, filter: &Filter) -> Result<Vec<Held>, Error> {
-        Ok(DB::list_held(&mut *self.connect().await?, &self.tables, filter).await?)
+        Ok(self
+            .connect()
+            .await?
+            .run(|on| DB::list_held(on, &self.tables, filter))
+            .await?)
     }
 
     /// The held event with this [`Held::id`].
@@ -55,7 +106,11 @@ impl<DB: Database> InboxAdmin<DB> {
 
     /// The latest skips, newest first.
     pub async fn skips(&self, limit: u32) -> Result<Vec<Skip>, Error> {
-        Ok(DB::list_skips(&mut *self.connect().await?, &self.tables, limit).await?)
+        Ok(self
+            .connect()
+            .await?
+            .run(|on| DB::list_skips(on, &self.tables, limit))
+            .await?)
     }
 
     /// Has a dead, late or failing event tried now, with a fresh set of attempts. One that
@@ -129,13 +184,13 @@ impl<DB: Database> InboxAdmin<DB> {
         let stream = StreamId::stored(&self.find(id).await?.stream);
         let mut start = reorder_buffer::START;
         loop {
-            let page = DB::held_after(
-                &mut *self.pool.acquire().await?,
-                &self.tables,
-                &[(&stream, start)],
-                1,
-            )
-            .await?;
+            let starts = [(&stream, start)];
+            let page = self
+                .connections
+                .acquire()
+                .await?
+                .run(|on| DB::held_after(on, &self.tables, &starts, 1))
+                .await?;
             match page
                 .first()
                 .map(|(_, entry)| (entry.row.unwrap_or_default(), &entry.status))
@@ -155,31 +210,33 @@ impl<DB: Database> InboxAdmin<DB> {
         change: impl FnOnce(&StreamId, &mut Entry, &mut WriteSet) -> Result<(), &'static str>,
     ) -> Result<(), Error> {
         let stream = StreamId::stored(&self.find(id).await?.stream);
-        let mut tx = DB::begin(&self.pool).await?;
-        DB::lock_streams(&mut tx, &self.tables, &[&stream]).await?;
-        let mut entry = DB::held_entry(&mut tx, &self.tables, id)
-            .await?
-            .ok_or_else(|| not_held(id))?;
+        let mut tx = self.connections.begin(DB::begin).await?;
+        let streams = [&stream];
+        tx.run(|on| DB::lock_streams(on, &self.tables, &streams))
+            .await?;
+        let entry = tx.run(|on| DB::held_entry(on, &self.tables, id)).await?;
+        let mut entry = entry.ok_or_else(|| not_held(id))?;
         let mut changes = WriteSet::default();
         change(&stream, &mut entry, &mut changes)
             .map_err(|problem| Error::Refused(format!("held event {id} {problem}")))?;
         changes.updated.push(entry);
         changes.woken.push(stream);
-        DB::write_changes(&mut tx, &self.tables, &changes, Utc::now()).await?;
+        tx.run(|on| DB::write_changes(on, &self.tables, &changes, Utc::now()))
+            .await?;
         Ok(tx.commit().await?)
     }
 
-    pub(crate) async fn check_tables(&self) -> Result<(), Error> {
+    pub(super) async fn check(&self, components: &[Component]) -> Result<(), Error> {
         let remedy = format!(
             "call `Inbox::migrate`, or run `outbox inbox migrate --consumer {}`",
             self.consumer
         );
-        migrate::check(&self.pool, &self.tables, &schema::inbox::<DB>(), &remedy).await
+        migrate::check(&self.connections, &self.tables, components, &remedy).await
     }
 
-    async fn connect(&self) -> Result<PoolConnection<DB>, Error> {
-        self.check_tables().await?;
-        Ok(self.pool.acquire().await?)
+    async fn connect(&self) -> Result<Session<'_, DB>, Error> {
+        self.check(&schema::held_events::<DB>()).await?;
+        Ok(self.connections.acquire().await?)
     }
 }
 

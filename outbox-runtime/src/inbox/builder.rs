@@ -17,6 +17,7 @@ use super::health::InboxHealth;
 use crate::error::Error;
 use crate::model::record::Record;
 use crate::names::TableNames;
+use crate::store::connections::Connections;
 use crate::store::migrate::Migration;
 use crate::store::traits::database::Database;
 use crate::store::{migrate, schema};
@@ -123,6 +124,7 @@ impl<DB: Database> Inbox<DB> {
                 .iter()
                 .map(|info| info.topic().as_str().to_owned()),
         );
+        self.decoder.handled.extend(T::MEMBERS);
         self.handlers.add(handler);
         self
     }
@@ -234,8 +236,18 @@ impl<DB: Database> Inbox<DB> {
         self
     }
 
+    /// Makes an event dead if its topic has handlers and none takes its type, so that it can be
+    /// retried once one does. By default it is counted, and passed over for good.
+    ///
+    /// The first release lacks this setting, and passes such events over while it runs.
+    #[must_use]
+    pub fn hold_unhandled(mut self) -> Self {
+        self.rules.hold_unhandled = true;
+        self
+    }
+
     /// How long an event waits for its predecessor before it is reported as stalled; 5 minutes
-    /// by default. It goes on waiting.
+    /// by default, and until the group has read all that its topics held by then. It goes on waiting.
     #[must_use]
     pub fn gap_window(mut self, window: Duration) -> Self {
         self.rules.gap_window = window;
@@ -272,7 +284,12 @@ impl<DB: Database> Inbox<DB> {
     /// Creates or upgrades the tables, in one transaction. It is safe to run from several
     /// processes at once, and leaves alone a table of the same name that is not ours.
     pub async fn migrate(&self) -> Result<(), Error> {
-        migrate::migrate(&self.pool, &self.tables, &schema::inbox::<DB>()).await
+        migrate::migrate(
+            &Connections::new(self.pool.clone()),
+            &self.tables.unpinned(),
+            &schema::inbox::<DB>(),
+        )
+        .await
     }
 
     /// The SQL that [`migrate`](Self::migrate) runs on an empty database, for your own migration
@@ -285,8 +302,9 @@ impl<DB: Database> Inbox<DB> {
     pub fn admin(&self) -> InboxAdmin<DB> {
         InboxAdmin {
             consumer: self.name.clone(),
-            pool: self.pool.clone(),
-            tables: self.tables.clone(),
+            group: self.group.clone(),
+            connections: Connections::new(self.pool.clone()),
+            tables: self.tables.unpinned(),
         }
     }
 

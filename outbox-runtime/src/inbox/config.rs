@@ -78,6 +78,7 @@ pub struct Rules {
     /// How long a gap in old history is waited for, if such gaps are skipped.
     pub join_wait: Option<Duration>,
     pub go_on_after_dead: bool,
+    pub hold_unhandled: bool,
 }
 
 impl Default for Rules {
@@ -90,6 +91,7 @@ impl Default for Rules {
             skip_gaps: false,
             join_wait: None,
             go_on_after_dead: false,
+            hold_unhandled: false,
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Whether an inbox can work just now.
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 /// A live view of an inbox and its clones, for a health or readiness check.
@@ -9,7 +10,8 @@ pub struct InboxHealth(Arc<Mutex<Conditions>>);
 #[derive(Debug, Default)]
 struct Conditions {
     running: usize,
-    database: Option<String>,
+    /// By the task that has met it, so that one's success does not hide another's failure.
+    database: BTreeMap<String, String>,
     kafka: Option<String>,
 }
 
@@ -21,18 +23,26 @@ impl InboxHealth {
         let stopped = || (state.running == 0).then(|| "the inbox is not running".to_owned());
         state
             .database
-            .clone()
+            .values()
+            .next()
+            .cloned()
             .or_else(|| state.kafka.clone())
             .or_else(stopped)
     }
 
     pub(super) fn running(&self) -> Running {
-        self.conditions().running += 1;
+        let mut conditions = self.conditions();
+        conditions.running += 1;
+        conditions.database.clear();
         Running(self.clone())
     }
 
-    pub(super) fn set_database(&self, problem: Option<String>) {
-        self.conditions().database = problem;
+    pub(super) fn set_database(&self, task: &str, problem: Option<String>) {
+        let database = &mut self.conditions().database;
+        match problem {
+            Some(problem) => database.insert(task.to_owned(), problem),
+            None => database.remove(task),
+        };
     }
 
     pub(super) fn set_kafka(&self, problem: Option<String>) {

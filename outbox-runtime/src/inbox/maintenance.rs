@@ -1,4 +1,4 @@
-//! What a running inbox does on timers. Idle, it comes to about two queries a second.
+//! What a running inbox does on timers.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -12,6 +12,7 @@ use super::telemetry;
 use crate::kafka::config::Kafka;
 use crate::kafka::dlq::DlqProducer;
 use crate::model::entry::StreamId;
+use crate::model::inbox_views::Status;
 use crate::model::time::time_delta;
 use crate::store::traits::database::Database;
 
@@ -19,37 +20,27 @@ const PAGE: usize = 1000;
 const DEAD_LETTERS: usize = 32;
 /// Other instances leave a dead letter alone for so long while one is sending it.
 const DEAD_LETTER_LEASE: TimeDelta = TimeDelta::seconds(15);
+const DEAD_LETTER_TASK: &str = "keep track of dead letters";
 const COUNT_INTERVAL: Duration = Duration::from_secs(5);
 const PRUNE_INTERVAL: Duration = Duration::from_secs(5);
 const SLOWEST_COUNT: Duration = Duration::from_secs(60);
-
-impl<DB: Database> Engine<DB> {
-    async fn attempt<T>(
-        &self,
-        what: &str,
-        work: impl Future<Output = sqlx::Result<T>>,
-    ) -> Option<T> {
-        let consumer = &self.inbox.name;
-        let warn = |error: &sqlx::Error| tracing::warn!(consumer, %error, "could not {what}; trying again");
-        let outcome = self.bounded(work).await.inspect_err(warn);
-        self.inbox
-            .health
-            .set_database(outcome.as_ref().err().map(ToString::to_string));
-        outcome.ok()
-    }
-}
 
 /// Looks once at every stream that holds events, since the subscription or a policy may have changed.
 pub async fn schedule_all_held<DB: Database>(
     engine: Arc<Engine<DB>>,
     due_streams: mpsc::Sender<Vec<StreamId>>,
 ) {
-    let (pool, tables) = (&engine.inbox.pool, &engine.inbox.tables);
+    let (connections, tables) = (&engine.connections, &engine.inbox.tables);
     let mut after = StreamId::stored("");
     loop {
-        let page =
-            async { DB::holding_streams(&mut *pool.acquire().await?, tables, &after, PAGE).await };
-        let Some(streams) = engine.attempt("read the held events", page).await else {
+        let page = async {
+            connections
+                .acquire()
+                .await?
+                .run(|on| DB::holding_streams(on, tables, &after, PAGE))
+                .await
+        };
+        let Some(streams) = engine.attempt("read the held events", page.await) else {
             tokio::time::sleep(POLL).await;
             continue;
         };
@@ -65,14 +56,17 @@ pub async fn schedule_when_due<DB: Database>(
     engine: Arc<Engine<DB>>,
     due_streams: mpsc::Sender<Vec<StreamId>>,
 ) {
-    let (pool, tables) = (&engine.inbox.pool, &engine.inbox.tables);
+    let (connections, tables) = (&engine.connections, &engine.inbox.tables);
     loop {
         let soon = async {
-            DB::due_streams(&mut *pool.acquire().await?, tables, Utc::now() + POLL, PAGE).await
+            connections
+                .acquire()
+                .await?
+                .run(|on| DB::due_streams(on, tables, Utc::now() + POLL, PAGE))
+                .await
         };
         let soon = engine
-            .attempt("look for due retries", soon)
-            .await
+            .attempt("look for due retries", soon.await)
             .unwrap_or_default();
         let now = Utc::now();
         let more = (soon.len() == PAGE).then(|| now + POLL / 10);
@@ -91,38 +85,33 @@ pub async fn schedule_when_due<DB: Database>(
 /// The table is the dead letters' outbox: one is marked as sent only once Kafka has it.
 pub async fn send_dead_letters<DB: Database>(engine: Arc<Engine<DB>>, kafka: Kafka) {
     let inbox = &engine.inbox;
-    let (pool, tables) = (&inbox.pool, &inbox.tables);
+    let (connections, tables) = (&engine.connections, &inbox.tables);
     let producer = DlqProducer::new(kafka, &inbox.group);
     loop {
         let now = Utc::now();
         let lease = now + DEAD_LETTER_LEASE;
         let claim = async {
-            DB::claim_dead_letters(
-                &mut *pool.acquire().await?,
-                tables,
-                now,
-                lease,
-                DEAD_LETTERS,
-            )
-            .await
+            connections
+                .acquire()
+                .await?
+                .run(|on| DB::claim_dead_letters(on, tables, now, lease, DEAD_LETTERS))
+                .await
         };
         let dead_letters = engine
-            .attempt("look for dead letters", claim)
-            .await
+            .attempt(DEAD_LETTER_TASK, claim.await)
             .unwrap_or_default();
-        let results = join_all(
-            dead_letters
-                .iter()
-                .map(|dead_letter| producer.send(dead_letter)),
-        )
-        .await;
-        for (dead_letter, result) in dead_letters.iter().zip(results) {
-            telemetry::dead_letter(&inbox.name, dead_letter, &result);
-            if let (Ok(()), Some(row)) = (result, dead_letter.row) {
+        let results = join_all(dead_letters.iter().map(|entry| producer.send(entry))).await;
+        for (entry, result) in dead_letters.iter().zip(results) {
+            telemetry::dead_letter(&inbox.name, entry, &result);
+            if let (Ok(()), Some(row)) = (result, entry.row) {
                 let mark = async {
-                    DB::mark_dead_letter_sent(&mut *pool.acquire().await?, tables, row, lease).await
+                    connections
+                        .acquire()
+                        .await?
+                        .run(|on| DB::mark_dead_letter_sent(on, tables, row, lease))
+                        .await
                 };
-                engine.attempt("mark a dead letter as sent", mark).await;
+                engine.attempt(DEAD_LETTER_TASK, mark.await);
             }
         }
         if dead_letters.len() < DEAD_LETTERS {
@@ -132,13 +121,19 @@ pub async fn send_dead_letters<DB: Database>(engine: Arc<Engine<DB>>, kafka: Kaf
 }
 
 pub async fn update_gauges<DB: Database>(engine: Arc<Engine<DB>>) {
-    let inbox = &engine.inbox;
+    let (connections, tables) = (&engine.connections, &engine.inbox.tables);
     loop {
         let started = tokio::time::Instant::now();
-        let count =
-            async { DB::count_held(&mut *inbox.pool.acquire().await?, &inbox.tables).await };
-        if let Some(counts) = engine.attempt("count the held events", count).await {
-            telemetry::held(&inbox.name, &counts);
+        let status = async {
+            let mut session = connections.acquire().await?;
+            Ok(Status {
+                held: session.run(|on| DB::count_held(on, tables)).await?,
+                unread: session.run(|on| DB::list_unread(on, tables)).await?,
+                unhandled: session.run(|on| DB::unhandled_types(on, tables)).await?,
+            })
+        };
+        if let Some(status) = engine.attempt("count the held events", status.await) {
+            telemetry::gauges(&engine.inbox.name, &status);
         }
         // With millions held, counting them must not become the database's main work.
         tokio::time::sleep_until(
@@ -148,21 +143,22 @@ pub async fn update_gauges<DB: Database>(engine: Arc<Engine<DB>>) {
     }
 }
 
-/// Deletes old event ids, in small batches.
+/// Deletes old event ids, in small batches. Their age counts from when the topics were last read to
+/// their ends, so that a consumer which was down, or restored, keeps those of its coming repeats.
 pub async fn prune_seen_ids<DB: Database>(engine: Arc<Engine<DB>>) {
-    let inbox = &engine.inbox;
+    let (connections, inbox) = (&engine.connections, &engine.inbox);
     loop {
-        let cutoff = Utc::now() - time_delta(inbox.limits.remember_ids);
+        let caught_up = *engine.caught_up.borrow();
         let prune = async {
-            DB::prune_seen(
-                &mut *inbox.pool.acquire().await?,
-                &inbox.tables,
-                cutoff,
-                PAGE,
-            )
-            .await
+            let Some(time) = caught_up else { return Ok(0) };
+            let cutoff = time - time_delta(inbox.limits.remember_ids);
+            connections
+                .acquire()
+                .await?
+                .run(|on| DB::prune_seen(on, &inbox.tables, cutoff, PAGE))
+                .await
         };
-        if engine.attempt("delete old event ids", prune).await != Some(PAGE) {
+        if engine.attempt("delete old event ids", prune.await) != Some(PAGE) {
             tokio::time::sleep(PRUNE_INTERVAL).await;
         }
     }

@@ -5,16 +5,20 @@
 mod admin;
 pub(crate) mod builder;
 mod config;
+mod counters;
+mod crashes;
 mod decode;
 mod handler;
 mod health;
 mod maintenance;
+mod offsets;
 mod ordering;
 mod run;
 mod scheduler;
 mod shared;
 mod shorthands;
 mod telemetry;
+mod types;
 pub(crate) mod worker;
 
 pub use self::admin::InboxAdmin;
@@ -25,7 +29,10 @@ pub use self::handler::received::Received;
 pub use self::handler::registry::HandlerFn;
 pub use self::handler::version_guard::{Guarded, VersionGuard};
 pub use self::health::InboxHealth;
+pub use self::offsets::seek::{Move, Seek, SeekTo};
 pub use self::run::InboxHandle;
 pub use crate::model::entry::{SkipReason, State};
-pub use crate::model::inbox_views::{Filter, Held, Skip};
+pub use crate::model::inbox_views::{
+    Filter, Held, Skip, Status, UnhandledType, Unread, UnreadCause,
+};
 pub use crate::model::record::Record;

@@ -1,23 +1,30 @@
 //! The life of a running inbox: start, the main loop, shutdown.
 
 use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
 
 use backon::Retryable;
 use chrono::Utc;
 use futures_util::FutureExt;
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
+use tokio::time::timeout;
 
 use super::builder::Inbox;
 use super::health::InboxHealth;
+use super::offsets::checkpoint::Checkpoints;
+use super::offsets::claim::Claims;
 use super::shared::Engine;
 use super::telemetry::ConsumerTelemetry;
 use super::worker::pool::{OUTAGE_BACKOFF, WorkerPool};
 use super::{maintenance, telemetry};
 use crate::error::Error;
 use crate::kafka::config::Kafka;
+use crate::kafka::consumer::probe::LogProbe;
 use crate::kafka::consumer::subscription::{Subscription, SubscriptionConfig};
 use crate::model::entry::{Entry, StreamId};
+use crate::store::classify::classify;
 use crate::store::traits::database::Database;
 use crate::task::Task;
 
@@ -64,78 +71,137 @@ impl<DB: Database> Inbox<DB> {
     /// Consumes until `shutdown` completes. It then lets running handlers finish, commits its
     /// offsets and leaves the group, all within the [shutdown timeout](Self::shutdown_timeout).
     ///
-    /// It waits out any outage of the database or the broker, and fails only for bad settings,
+    /// It waits out any outage of the database or the broker, and reads again whatever a restore or a
+    /// failover has taken from the database. It fails only for bad settings,
     /// missing tables, or an error that Kafka calls fatal. Dropping the future is as safe as a
     /// crash: open transactions roll back, and their events come again.
     pub async fn run(self, kafka: Kafka, shutdown: impl Future) -> Result<(), Error> {
         let mut shutdown = pin!(shutdown.map(drop));
-        let start = (|| WorkerPool::new(&self))
-            .retry(OUTAGE_BACKOFF)
-            .when(Error::is_retryable)
-            .notify(|error, _| {
-                tracing::warn!(consumer = self.name, %error, "the inbox waits for its database");
-                self.health.set_database(Some(error.to_string()));
-            });
-        let mut workers = tokio::select! {
-            started = start => started?,
-            () = &mut shutdown => return Ok(()),
-        };
-        let engine = workers.engine.clone();
-        let mut subscription = subscribe(&kafka, &engine)?;
-        let _running = self.health.running();
-        let (send_due, mut due) = mpsc::channel(1);
-        let mut timers = JoinSet::new();
-        timers.spawn(maintenance::schedule_all_held(
-            engine.clone(),
-            send_due.clone(),
-        ));
-        timers.spawn(maintenance::schedule_when_due(engine.clone(), send_due));
-        timers.spawn(maintenance::send_dead_letters(engine.clone(), kafka));
-        timers.spawn(maintenance::update_gauges(engine.clone()));
-        timers.spawn(maintenance::prune_seen_ids(engine.clone()));
-
-        let most_streams = self.limits.buffer_records.saturating_add(MAX_DUE_STREAMS);
+        let mut has_run = false;
         loop {
-            let has_room = workers.scheduler.streams() < most_streams;
-            tokio::select! {
-                biased;
-                () = &mut shutdown => break,
-                Some(streams) = due.recv(), if has_room => {
-                    for stream in streams {
-                        workers.scheduler.schedule(stream);
-                    }
+            let start = || async {
+                let engine = Engine::new(&self, false).await?;
+                engine.look_for_crashes().await?;
+                Ok(engine)
+            };
+            let has_run = std::mem::replace(&mut has_run, true);
+            // A restore drops the tables for a while.
+            let passes = |error: &Error| match error {
+                Error::Database(error) => {
+                    has_run && !matches!(error, sqlx::Error::PoolClosed)
+                        || classify(error).is_transient()
                 }
-                arrivals = subscription.receive() => {
-                    let Some(arrivals) = arrivals else { break };
-                    for ((stream, entry), ack_id) in arrivals {
-                        workers.scheduler.arrive(stream, entry, ack_id);
-                    }
-                }
-                ack_ids = workers.work() => subscription.ack(&ack_ids),
+                error => has_run && matches!(error, Error::Schema(_)),
+            };
+            let start = start.retry(OUTAGE_BACKOFF).when(passes).notify(|error, _| {
+                tracing::warn!(consumer = self.name, %error, "the inbox waits for its database");
+                self.health.set_database("start", Some(error.to_string()));
+            });
+            let engine = tokio::select! {
+                started = start => started?,
+                () = &mut shutdown => return Ok(()),
+            };
+            match consume(WorkerPool::new(engine), &kafka, &mut shutdown).await? {
+                Stop::Shutdown => return Ok(()),
+                Stop::WentBack => telemetry::went_back(&self.name),
             }
         }
-
-        drop(timers);
-        engine.stopping.cancel();
-        // Time is kept back for committing the offsets of what did finish.
-        let for_kafka = self.limits.shutdown_timeout / 4;
-        let finish = async {
-            while let Some(finished) = workers.finish_one().await {
-                subscription.ack(&finished.unwrap_or_default());
-            }
-        };
-        if tokio::time::timeout(self.limits.shutdown_timeout - for_kafka, finish)
-            .await
-            .is_err()
-        {
-            tracing::warn!(
-                consumer = self.name,
-                "handlers were cancelled at shutdown; their events will come again"
-            );
-        }
-        drop(workers);
-        subscription.close(for_kafka).await
     }
+}
+
+#[derive(PartialEq)]
+enum Stop {
+    Shutdown,
+    /// The database has lost commits. All that is in memory is dropped, and read again.
+    WentBack,
+}
+
+/// One spell as a member of the group.
+async fn consume<DB: Database>(
+    mut workers: WorkerPool<DB>,
+    kafka: &Kafka,
+    mut shutdown: impl Future<Output = ()> + Unpin,
+) -> Result<Stop, Error> {
+    let engine = workers.engine.clone();
+    let inbox = &engine.inbox;
+    let mut subscription = subscribe(kafka, &engine)?;
+    let checkpoints = Arc::new(Checkpoints::new(engine.clone(), subscription.shared()));
+    let _running = inbox.health.running();
+    let (send_due, mut due) = mpsc::channel(1);
+    let mut timers = JoinSet::new();
+    timers.spawn(Claims::new(checkpoints.clone(), LogProbe::new(kafka, &inbox.group)?).run());
+    timers.spawn(checkpoints.clone().run());
+    timers.spawn(maintenance::schedule_all_held(
+        engine.clone(),
+        send_due.clone(),
+    ));
+    timers.spawn(maintenance::schedule_when_due(engine.clone(), send_due));
+    timers.spawn(maintenance::send_dead_letters(
+        engine.clone(),
+        kafka.clone(),
+    ));
+    timers.spawn(maintenance::update_gauges(engine.clone()));
+    timers.spawn(maintenance::prune_seen_ids(engine.clone()));
+
+    let most_streams = inbox.limits.buffer_records.saturating_add(MAX_DUE_STREAMS);
+    let stop = loop {
+        let has_room = workers.scheduler.streams() < most_streams;
+        tokio::select! {
+            biased;
+            () = &mut shutdown => break Stop::Shutdown,
+            () = engine.counters.went_back.cancelled() => break Stop::WentBack,
+            Some(streams) = due.recv(), if has_room => {
+                for stream in streams {
+                    workers.scheduler.schedule(stream);
+                }
+            }
+            arrivals = subscription.receive() => {
+                let Some(arrivals) = arrivals else { break Stop::Shutdown };
+                for ((stream, entry), ack_id) in arrivals {
+                    workers.scheduler.arrive(stream, entry, ack_id);
+                }
+            }
+            ack_ids = workers.work() => subscription.ack(&ack_ids),
+        }
+    };
+
+    timers.shutdown().await;
+    engine.stopping.cancel();
+    // Time is kept back for storing and committing the offsets of what did finish.
+    let for_offsets = inbox.limits.shutdown_timeout / 4;
+    let finish = async {
+        while stop == Stop::Shutdown
+            && let Some(finished) = workers.finish_one().await
+        {
+            subscription.ack(&finished.unwrap_or_default());
+        }
+    };
+    if timeout(inbox.limits.shutdown_timeout - for_offsets, finish)
+        .await
+        .is_err()
+    {
+        tracing::warn!(
+            consumer = inbox.name,
+            "handlers were cancelled at shutdown; their events will come again"
+        );
+    }
+    drop(workers);
+    let leave = async {
+        if stop == Stop::Shutdown {
+            checkpoints
+                .store(&mut *checkpoints.places().await, Vec::new(), &[])
+                .await?;
+        }
+        engine.leave().await
+    };
+    // Before the partitions pass to another instance, which starts from what is stored.
+    if !matches!(timeout(for_offsets / 2, leave).await, Ok(Ok(()))) && stop == Stop::Shutdown {
+        tracing::warn!(
+            consumer = inbox.name,
+            "the last offsets were not stored; some events will come again, as repeats"
+        );
+    }
+    subscription.close(for_offsets / 2).await.map(|()| stop)
 }
 
 fn subscribe<DB: Database>(
@@ -155,7 +221,8 @@ fn subscribe<DB: Database>(
         topics: rules.topics.iter().cloned().collect(),
         buffer_records: limits.buffer_records,
         buffer_bytes: limits.buffer_bytes,
-        caught_up: skips.then(|| engine.caught_up.clone()),
+        caught_up: engine.caught_up.clone(),
+        measure_every: Duration::from_millis(if skips { 500 } else { 2000 }),
         listener: Box::new(ConsumerTelemetry {
             consumer: name.clone(),
             health: engine.inbox.health(),

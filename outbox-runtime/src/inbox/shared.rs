@@ -1,20 +1,32 @@
 //! What the tasks of a running inbox share.
 
+use std::io;
 use std::time::Duration;
 
 use chrono::Utc;
-use tokio::sync::watch;
+use tokio::sync::{RwLock, RwLockWriteGuard, watch};
 use tokio::time::{Instant, sleep, sleep_until};
 use tokio_util::sync::CancellationToken;
+use uuid::Uuid;
 
+use super::admin::InboxAdmin;
 use super::builder::Inbox;
+use super::counters::{Advance, Counters};
+use super::crashes::{Crashes, SILENT_AFTER};
 use super::ordering::context::DecisionContext;
+use super::types::TypeTally;
+use crate::error::Error;
 use crate::model::time::Time;
-use crate::store::deadline::with_deadline;
+use crate::model::workers::{ServerTransaction, WorkerId};
+use crate::store::connections::Connections;
+use crate::store::schema;
 use crate::store::traits::database::Database;
+use crate::store::transaction::OwnTransaction;
 
 /// How soon work is noticed that another instance, or an operator, has left.
 pub const POLL: Duration = Duration::from_secs(1);
+const SHORTEST_DEADLINE: Duration = Duration::from_secs(3);
+const LONGEST_DEADLINE: Duration = Duration::from_secs(10);
 const MIN_PAUSE: Duration = Duration::from_millis(10);
 
 /// When a periodic task is to run next.
@@ -49,32 +61,164 @@ impl Wakeup {
 }
 
 pub struct Engine<DB: Database> {
+    /// Its tables are pinned to their schema.
     pub inbox: Inbox<DB>,
+    pub connections: Connections<DB>,
     pub joined: Option<Time>,
+    /// The group has dealt with every record that its topics held at this time.
     pub caught_up: watch::Sender<Option<Time>>,
+    /// Events come from a test, so none can be waiting in Kafka.
+    pub is_fed: bool,
     pub stopping: CancellationToken,
-    /// For streams that will need a visit, and for dead letters to send.
+    /// For streams that will need a look, and for dead letters to send.
     pub due_streams: Wakeup,
     pub dead_letters: Wakeup,
+    pub counters: Counters,
+    pub crashes: Crashes,
+    pub types: TypeTally,
+    /// Transactions share it, unless one must run alone.
+    pub turns: RwLock<()>,
 }
 
 impl<DB: Database> Engine<DB> {
+    /// Fails unless the settings are valid and the tables are there.
+    pub async fn new(inbox: &Inbox<DB>, is_fed: bool) -> Result<Self, Error> {
+        inbox.validate()?;
+        let admin = inbox.admin();
+        // A connection that has gone silent holds up its worker for this long.
+        admin.connections.set_deadline(
+            inbox
+                .limits
+                .handler_timeout
+                .clamp(SHORTEST_DEADLINE, LONGEST_DEADLINE),
+        );
+        admin.check(&schema::inbox::<DB>()).await?;
+        let InboxAdmin {
+            connections,
+            tables,
+            ..
+        } = admin;
+        let mut joined = None;
+        if inbox.rules.join_wait.is_some() {
+            joined = Some(
+                connections
+                    .acquire()
+                    .await?
+                    .run(|on| DB::joined_at(on, &tables, Utc::now()))
+                    .await?,
+            );
+        }
+        Ok(Self {
+            inbox: Inbox {
+                tables,
+                ..inbox.clone()
+            },
+            connections,
+            joined,
+            caught_up: watch::Sender::new(None),
+            is_fed,
+            stopping: CancellationToken::new(),
+            due_streams: Wakeup::default(),
+            dead_letters: Wakeup::default(),
+            counters: Counters::new(Uuid::new_v4().to_string()),
+            crashes: Crashes::default(),
+            types: TypeTally::default(),
+            turns: RwLock::default(),
+        })
+    }
+
     pub fn context(&self) -> DecisionContext<'_> {
+        let caught_up = *self.caught_up.borrow();
         DecisionContext {
             rules: &self.inbox.rules,
             now: Utc::now(),
-            caught_up: *self.caught_up.borrow(),
+            caught_up,
+            read_until: if self.is_fed {
+                Some(Time::MAX_UTC)
+            } else {
+                caught_up
+            },
             joined: self.joined,
             seed: fastrand::u64(..),
         }
     }
 
-    /// A query on a connection that has died unnoticed would otherwise wait for hours.
-    pub async fn bounded<T>(
+    /// Where one transaction writes at a time, the database's own lock would let a busy worker keep
+    /// everyone else out. This one is fair.
+    pub async fn turn_to_write(&self) -> Option<RwLockWriteGuard<'_, ()>> {
+        match DB::MAX_WRITERS {
+            1 => Some(self.turns.write().await),
+            _ => None,
+        }
+    }
+
+    pub fn worker(&self, worker: i32) -> WorkerId<'_> {
+        WorkerId {
+            instance: &self.counters.instance,
+            worker,
+        }
+    }
+
+    /// Fails if the database has lost a commit of this instance. Give the advance to
+    /// [`Counters::committed`] once the transaction has.
+    pub async fn advance_counter(
         &self,
-        query: impl Future<Output = sqlx::Result<T>>,
-    ) -> sqlx::Result<T> {
-        let limit = self.inbox.limits.handler_timeout + Duration::from_secs(30);
-        with_deadline(limit, query).await
+        tx: &mut OwnTransaction<'_, DB>,
+        worker: i32,
+    ) -> sqlx::Result<(Advance, ServerTransaction)> {
+        let advance = self.counters.next(worker);
+        let (stored, transaction) = tx
+            .run(|on| {
+                DB::advance_counter(on, &self.inbox.tables, self.worker(worker), advance.value)
+            })
+            .await?;
+        if !self.counters.are_intact(&advance, &stored) {
+            return Err(io::Error::other("the database has gone back in time").into());
+        }
+        Ok((advance, transaction))
+    }
+
+    /// Finds out whether other instances have crashed, before anything is handled.
+    pub async fn look_for_crashes(&self) -> sqlx::Result<()> {
+        let others = || async {
+            self.connections
+                .acquire()
+                .await?
+                .run(|on| DB::other_workers(on, &self.inbox.tables, &self.counters.instance))
+                .await
+        };
+        if self.crashes.learn_at_start(&others().await?) {
+            sleep(SILENT_AFTER).await;
+            self.crashes.learn(&others().await?);
+        }
+        Ok(())
+    }
+
+    /// Stores the last counts, and removes this instance's rows, which would look like a crash.
+    pub async fn leave(&self) -> sqlx::Result<()> {
+        let (mut session, tables) = (self.connections.acquire().await?, &self.inbox.tables);
+        for count in &self.types.uncounted() {
+            session.run(|on| DB::count_type(on, tables, count)).await?;
+        }
+        session
+            .run(|on| DB::remove_workers(on, tables, &self.counters.instance))
+            .await
+    }
+
+    /// Reports the failure of a task that will try again.
+    pub fn attempt<T>(&self, what: &str, outcome: sqlx::Result<T>) -> Option<T> {
+        let consumer = &self.inbox.name;
+        let problem = outcome
+            .as_ref()
+            .err()
+            .map(|error| format!("could not {what}: {error}"));
+        if let Some(problem) = problem
+            .as_ref()
+            .filter(|_| !self.counters.went_back.is_cancelled())
+        {
+            tracing::warn!(consumer, "{problem}; trying again");
+        }
+        self.inbox.health.set_database(what, problem);
+        outcome.ok()
     }
 }

@@ -8,7 +8,8 @@ use super::handler::error::HandlerError;
 use super::health::InboxHealth;
 use crate::kafka::consumer::callbacks::Listener;
 use crate::model::entry::{Entry, State};
-use crate::model::write_set::WriteSet;
+use crate::model::inbox_views::{Status, Unread};
+use crate::model::write_set::{TypeCount, WriteSet};
 
 /// Follows OpenTelemetry's messaging conventions, as a child of the span that published.
 pub fn span(group: &str, entry: &Entry) -> Span {
@@ -82,7 +83,51 @@ pub fn committed(consumer: &str, changes: &WriteSet) {
     }
 }
 
-pub fn held(consumer: &str, counts: &[(State, u64)]) {
+pub fn unread(consumer: &str, ranges: &[Unread]) {
+    for range in ranges {
+        tracing::warn!(consumer, "{}", range.problem());
+        gauge!("outbox_inbox_unread_ranges", "consumer" => consumer.to_owned()).increment(1);
+    }
+}
+
+pub fn new_types(consumer: &str, types: &[TypeCount]) {
+    for TypeCount {
+        topic,
+        event_type,
+        topic_has_handlers,
+        ..
+    } in types.iter().filter(|each| !each.handled)
+    {
+        if *topic_has_handlers {
+            tracing::warn!(
+                consumer,
+                topic,
+                event_type,
+                "no handler takes this type, so its events are passed over; if one should, check its name"
+            );
+        }
+    }
+}
+
+pub fn went_back(consumer: &str) {
+    counter!("outbox_inbox_rewinds_total", "consumer" => consumer.to_owned()).increment(1);
+    tracing::warn!(
+        consumer,
+        "the database has lost commits, as in a restore or a failover; reading again from the offsets that it has"
+    );
+}
+
+pub fn gauges(consumer: &str, status: &Status) {
+    let never_matched = status
+        .unhandled
+        .iter()
+        .filter(|each| each.never_matched)
+        .count();
+    gauge!("outbox_inbox_unread_ranges", "consumer" => consumer.to_owned())
+        .set(status.unread.len() as f64);
+    gauge!("outbox_inbox_never_matched", "consumer" => consumer.to_owned())
+        .set(never_matched as f64);
+    let counts = &status.held;
     for &state in State::ALL {
         let count = counts
             .iter()

@@ -2,6 +2,9 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
+use RDKafkaErrorCode::{
+    GroupAuthorizationFailed, InconsistentGroupProtocol, InvalidSessionTimeout,
+};
 use rdkafka::ClientContext;
 use rdkafka::config::RDKafkaLogLevel;
 use rdkafka::consumer::ConsumerContext;
@@ -15,6 +18,8 @@ pub struct ConnectError {
     pub message: String,
     /// The broker was reached, and TLS or the credentials failed.
     pub is_denial: bool,
+    /// The broker was reached, and refuses this member of a group.
+    pub is_group_refusal: bool,
 }
 
 /// A client's context, or the part of one that logs. Clones share the last error.
@@ -32,6 +37,13 @@ impl Diagnostics {
         }
     }
 
+    pub fn last_error(&self) -> Option<ConnectError> {
+        self.last
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .clone()
+    }
+
     pub fn take_error(&self) -> Option<ConnectError> {
         let mut last = self.last.lock().unwrap_or_else(PoisonError::into_inner);
         last.take()
@@ -42,6 +54,7 @@ impl Diagnostics {
         let error = self.take_error().unwrap_or_else(|| ConnectError {
             message: format!("{error}; check the broker's address and `security.protocol`"),
             is_denial: false,
+            is_group_refusal: false,
         });
         let message = format!(
             "cannot use Kafka at {}: {}",
@@ -65,6 +78,7 @@ impl ClientContext for Diagnostics {
             Some(
                 RDKafkaErrorCode::AllBrokersDown
                 | RDKafkaErrorCode::PartitionEOF
+                | RDKafkaErrorCode::GaplessGuarantee
                 | RDKafkaErrorCode::Fatal,
             ) => return tracing::debug!(target: "librdkafka", "{reason}"),
             Some(RDKafkaErrorCode::Authentication) => (
@@ -75,15 +89,63 @@ impl ClientContext for Diagnostics {
                 true,
                 "check `ssl.ca.location`, and that the broker's certificate has its name",
             ),
-            _ => (false, "check the broker's address and `security.protocol`"),
+            code => (false, remedy(code, &reason)),
         };
+        let is_group_refusal = matches!(
+            error.rdkafka_error_code(),
+            Some(GroupAuthorizationFailed | InconsistentGroupProtocol | InvalidSessionTimeout)
+        );
         let message = format!("{reason}; {remedy}");
         tracing::warn!(target: "librdkafka", "{message}");
         let mut last = self.last.lock().unwrap_or_else(PoisonError::into_inner);
         if is_denial || !last.as_ref().is_some_and(|error| error.is_denial) {
-            *last = Some(ConnectError { message, is_denial });
+            *last = Some(ConnectError {
+                message,
+                is_denial,
+                is_group_refusal,
+            });
         }
     }
 }
 
 impl ConsumerContext for Diagnostics {}
+
+fn remedy(code: Option<RDKafkaErrorCode>, reason: &str) -> &'static str {
+    use RDKafkaErrorCode as Code;
+    match code {
+        _ if reason.contains("receive.message.max.bytes") && !reason.contains("ApiVersion") => {
+            "raise `receive.message.max.bytes`, or check `security.protocol` if the size is absurd"
+        }
+        Some(Code::MessageSizeTooLarge | Code::MessageBatchTooLarge | Code::InvalidMessageSize) => {
+            "raise the topic's `max.message.bytes`, and this client's `message.max.bytes` or `fetch.max.bytes`"
+        }
+        Some(Code::GroupAuthorizationFailed) => "allow this user Read on the consumer group",
+        Some(Code::TopicAuthorizationFailed) => {
+            "allow this user Read on the topic to consume, or Write to send"
+        }
+        Some(Code::ClusterAuthorizationFailed) => "allow this user IdempotentWrite on the cluster",
+        Some(Code::InconsistentGroupProtocol) => {
+            "give all members of the group the same `partition.assignment.strategy`, or give this one a group of its own"
+        }
+        Some(Code::InvalidSessionTimeout) => "set `session.timeout.ms` within the broker's limits",
+        Some(Code::PollExceeded) => {
+            "the process or a decoder stood still; if that is usual, raise `max.poll.interval.ms`"
+        }
+        Some(Code::UnknownTopicOrPartition | Code::UnknownTopic) => {
+            "create the topic, which is used once it exists"
+        }
+        Some(
+            Code::BrokerTransportFailure
+            | Code::Resolve
+            | Code::OperationTimedOut
+            | Code::NetworkException,
+        )
+        | None => "check the broker's address and `security.protocol`",
+        Some(_) => "see the broker's log",
+    }
+}
+
+/// The cause and the remedy of a failed call.
+pub fn describe(error: &KafkaError) -> String {
+    format!("{error}; {}", remedy(error.rdkafka_error_code(), ""))
+}

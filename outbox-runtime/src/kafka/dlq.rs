@@ -4,12 +4,24 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use chrono::SecondsFormat;
+use rdkafka::error::{KafkaError, KafkaResult, RDKafkaErrorCode as Code};
 use rdkafka::message::{Header, OwnedHeaders};
 use rdkafka::producer::{FutureProducer, FutureRecord};
 
 use super::config::Kafka;
-use super::diagnostics::Diagnostics;
+use super::diagnostics::{Diagnostics, describe};
 use crate::model::entry::Entry;
+
+/// The most bytes of an error, or of a key, in a letter that is shortened.
+const SHORT: usize = 200;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Length {
+    Whole,
+    ShortError,
+    /// Only says where the record lies.
+    Pointer,
+}
 
 pub struct DlqProducer {
     kafka: Kafka,
@@ -27,36 +39,77 @@ impl DlqProducer {
         }
     }
 
+    /// A record that fitted its topic may not fit with our headers. The letter then leaves out more
+    /// and more, and says so; the inbox's table has it all.
     pub async fn send(&self, entry: &Entry) -> Result<(), String> {
+        let mut sent = Ok(());
+        for length in [Length::Whole, Length::ShortError, Length::Pointer] {
+            sent = self.send_as(self.producer()?, entry, length).await;
+            let code = sent.as_ref().err().and_then(KafkaError::rdkafka_error_code);
+            if !matches!(
+                code,
+                Some(Code::MessageSizeTooLarge | Code::MessageBatchTooLarge)
+            ) {
+                break;
+            }
+        }
+        sent.map_err(|error| describe(&error))
+    }
+
+    async fn send_as(
+        &self,
+        producer: &FutureProducer<Diagnostics>,
+        entry: &Entry,
+        length: Length,
+    ) -> KafkaResult<()> {
         let Entry { record, status, .. } = entry;
         let retries = status.attempts.saturating_sub(1).to_string();
         let failed_at = status.failed_at.unwrap_or(entry.received_at);
         let failed_at = failed_at.to_rfc3339_opts(SecondsFormat::Millis, true);
-        let ours = [
-            (
-                "error_message",
-                status.reason.as_deref().unwrap_or_default(),
+        let error = status.reason.as_deref().unwrap_or_default();
+        let short_error = &error[..error.floor_char_boundary(SHORT)];
+        let (error, shortened) = match length {
+            Length::Whole => (error, None),
+            Length::ShortError => (short_error, Some("error_message".to_owned())),
+            Length::Pointer => (
+                short_error,
+                Some(format!(
+                    "value and headers left out; see partition {} offset {}",
+                    record.partition, record.offset
+                )),
             ),
+        };
+        let ours = [
+            ("error_message", error),
             ("retry_count", &retries),
             ("failed_at", &failed_at),
             ("consumer_group", &self.group),
         ];
+        let ours = ours
+            .into_iter()
+            .chain(shortened.as_deref().map(|what| ("shortened", what)));
+        let is_whole = length != Length::Pointer;
         let theirs = record
             .headers()
-            .filter(|(name, _)| ours.iter().all(|(own, _)| own != name));
+            .filter(|(name, _)| is_whole && ours.clone().all(|(own, _)| own != *name));
         let headers = theirs
             .chain(
-                ours.iter()
-                    .map(|&(name, value)| (name, Some(value.as_bytes()))),
+                ours.clone()
+                    .map(|(name, value)| (name, Some(value.as_bytes()))),
             )
             .fold(OwnedHeaders::new(), |headers, (key, value)| {
                 headers.insert(Header { key, value })
             });
         let topic = format!("{}.dlq", record.topic);
         let mut dead_letter = FutureRecord::<[u8], [u8]>::to(&topic).headers(headers);
-        (dead_letter.key, dead_letter.payload) = (record.key(), record.value());
-        let sent = self.producer()?.send(dead_letter, Duration::ZERO).await;
-        sent.map(drop).map_err(|(error, _)| error.to_string())
+        dead_letter.key = record.key().filter(|key| is_whole || key.len() <= SHORT);
+        // Empty and not null, which would be a tombstone.
+        dead_letter.payload = if is_whole { record.value() } else { Some(b"") };
+        producer
+            .send(dead_letter, Duration::ZERO)
+            .await
+            .map(drop)
+            .map_err(|(error, _)| error)
     }
 
     fn producer(&self) -> Result<&FutureProducer<Diagnostics>, String> {

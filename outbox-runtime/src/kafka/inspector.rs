@@ -10,12 +10,13 @@ use rdkafka::error::{KafkaError, RDKafkaErrorCode};
 use rdkafka::{Message, Offset, TopicPartitionList};
 use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
-use uuid::Uuid;
 
 use super::config::Kafka;
 use super::diagnostics::{ConnectError, Diagnostics};
-use super::metadata::look_up;
+use super::message::copy_message;
+use super::metadata::{TopicProblem, TopicShape, look_up};
 use crate::error::Error;
+use crate::model::record::Record;
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 /// One try at connecting, after which the caller may have left.
@@ -43,19 +44,16 @@ pub struct Inspector {
     abandoned: CancellationToken,
 }
 
-/// Where a record lies, and its `eventId` header if that is one of ours.
-pub struct SeenRecord {
-    pub partition: i32,
-    pub offset: i64,
-    pub event_id: Option<Uuid>,
-}
-
 /// A topic's configuration.
 pub struct TopicSettings(HashMap<String, String>);
 
 impl TopicSettings {
     pub fn number(&self, name: &str) -> Option<i64> {
         self.0.get(name)?.parse().ok()
+    }
+
+    pub fn is_on(&self, name: &str) -> bool {
+        self.0.get(name).is_some_and(|value| value == "true")
     }
 
     pub fn is_compacted(&self) -> bool {
@@ -125,8 +123,7 @@ impl Inspector {
         Error::Kafka(self.explain(error).message)
     }
 
-    /// How many the topic has, or why it cannot be used.
-    pub fn partitions(&self, topic: &str) -> Result<Result<usize, String>, Error> {
+    pub fn shape(&self, topic: &str) -> Result<Result<TopicShape, TopicProblem>, Error> {
         let lookup = look_up(
             self.consumer.client(),
             self.consumer.context(),
@@ -170,7 +167,7 @@ impl Inspector {
         &self,
         topic: &str,
         partitions: usize,
-        mut each: impl FnMut(SeenRecord),
+        mut each: impl FnMut(Record),
     ) -> Result<Option<DateTime<Utc>>, Error> {
         let (mut ends, mut trimmed) = (HashMap::new(), HashSet::new());
         let mut assignment = TopicPartitionList::new();
@@ -201,15 +198,17 @@ impl Inspector {
                     if ends.get(&partition).is_some_and(|end| offset + 1 >= *end) {
                         ends.remove(&partition);
                     }
-                    let event_id = event_id(&message);
-                    each(SeenRecord {
-                        partition,
-                        offset,
-                        event_id,
-                    });
+                    each(copy_message(&message));
                     progress_at = Instant::now();
                 }
                 Some(Err(KafkaError::PartitionEOF(partition))) => drop(ends.remove(&partition)),
+                Some(Err(KafkaError::MessageConsumption(
+                    RDKafkaErrorCode::TopicAuthorizationFailed,
+                ))) => {
+                    return Err(Error::Kafka(format!(
+                        "cannot read topic `{topic}`; allow this user Read on it"
+                    )));
+                }
                 _ if progress_at.elapsed() > TIMEOUT * 3 => return Err(self.failed(&last_error)),
                 Some(Err(error)) => last_error = error,
                 Some(Ok(_)) | None => {}
@@ -221,12 +220,4 @@ impl Inspector {
             Some(Utc::now())
         })
     }
-}
-
-fn event_id(message: &rdkafka::message::BorrowedMessage<'_>) -> Option<Uuid> {
-    use rdkafka::message::Headers;
-    // Ours is the first header. rdkafka panics on a name that is not UTF-8.
-    let first = std::panic::AssertUnwindSafe(|| message.headers()?.try_get(0));
-    let header = std::panic::catch_unwind(first).ok()??;
-    Uuid::try_parse_ascii(header.value.filter(|_| header.key == "eventId")?).ok()
 }

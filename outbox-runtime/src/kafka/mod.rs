@@ -5,6 +5,7 @@ pub mod consumer;
 mod diagnostics;
 pub mod dlq;
 pub mod inspector;
-mod metadata;
+mod message;
+pub mod metadata;
 pub mod producer;
 mod properties_file;

@@ -105,8 +105,8 @@ impl Producers {
         });
         async move {
             let lookup = match asked.await {
-                Ok(Ok(Ok(partitions))) => TopicLookup::Partitions(partitions),
-                Ok(Ok(Err(why))) => TopicLookup::Unusable(why),
+                Ok(Ok(Ok(shape))) => TopicLookup::Partitions(shape.partitions),
+                Ok(Ok(Err(problem))) => TopicLookup::Unusable(problem.message),
                 Ok(Err(error)) => TopicLookup::Unreachable(error.message),
                 Err(error) => TopicLookup::Unreachable(error.to_string()),
             };

@@ -67,6 +67,9 @@ impl StreamId {
 pub struct EventMeta {
     pub topic: String,
     pub event_id: String,
+    /// Of an unsequenced event, whose id is unique only within it. The table does not keep it, so it
+    /// is `None` until the record has been read.
+    pub source: Option<String>,
     pub event_type: Option<String>,
     pub aggregate_id: Option<String>,
     pub sequence: Option<i64>,
@@ -75,10 +78,27 @@ pub struct EventMeta {
     pub occurred_ms: Option<i64>,
 }
 
+/// Topic, id, source and sequence.
+pub type Identity = (String, String, Option<String>, Option<i64>);
+
 impl EventMeta {
     /// Equal for two copies of one event in a stream.
-    pub fn identity(&self) -> (String, String, Option<i64>) {
-        (self.topic.clone(), self.event_id.clone(), self.sequence)
+    pub fn identity(&self) -> Identity {
+        (
+            self.topic.clone(),
+            self.event_id.clone(),
+            self.source.clone(),
+            self.sequence,
+        )
+    }
+
+    /// What stands for the id in a table where an event from another source has that id already.
+    pub fn id_with_source(&self) -> Option<String> {
+        // The NUL makes it a digest, which no id can be taken for.
+        let source = self.source.as_ref()?;
+        Some(sanitize::identifier(
+            format!("{}\0{source}", self.event_id).as_bytes(),
+        ))
     }
 
     /// Whether two readings of a record agree on all that its place in the order depends on.
@@ -102,7 +122,7 @@ pub enum State {
     Early,
     /// It cannot be read, its handler refused it for good, or its retries ran out.
     Dead,
-    /// A later event of its aggregate was handled first.
+    /// A later event of its aggregate was handled first, or another event had its sequence.
     Late,
     /// An operator skipped it. It leaves the table once it is next in order.
     Skipped,

@@ -43,6 +43,8 @@ pub struct StoredRow<'a> {
     pub partition_key: &'a str,
     pub event_type: &'a str,
     pub event_version: i64,
+    /// A column that holds no text.
+    pub damaged: Option<&'static str>,
     /// `None` when what is stored is no time.
     pub occurred_at: Option<DateTime<Utc>>,
     pub sequence: Option<i64>,
@@ -63,7 +65,7 @@ pub struct PublishedRow {
     pub key: String,
     pub aggregate_type: String,
     pub aggregate_id: String,
-    pub sequenced: bool,
+    pub sequence: Option<u64>,
     pub published_at: DateTime<Utc>,
     pub discarded: bool,
 }

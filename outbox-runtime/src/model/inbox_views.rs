@@ -160,3 +160,138 @@ impl Skip {
         SkipReason::named(&self.by)
     }
 }
+
+/// How a consumer is doing.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Status {
+    /// How many events are held in each state that has any.
+    pub held: Vec<(State, u64)>,
+    /// Records that were, or may have been, never read.
+    pub unread: Vec<Unread>,
+    /// The event types of which some events had no handler, most frequent first.
+    pub unhandled: Vec<UnhandledType>,
+}
+
+impl Status {
+    /// Whether an event is stalled, dead or late, records are unread, or the handlers of a topic
+    /// have never matched. `outbox inbox status` then exits 1.
+    pub fn needs_operator(&self) -> bool {
+        let stuck =
+            |(state, _): &(State, u64)| matches!(state, State::Stalled | State::Dead | State::Late);
+        self.held.iter().any(stuck)
+            || !self.unread.is_empty()
+            || self.unhandled.iter().any(|each| each.problem().is_some())
+    }
+}
+
+/// A range of one partition that was, or may have been, never read.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Unread {
+    /// The topic.
+    pub topic: String,
+    /// The partition.
+    pub partition: i32,
+    /// What happened.
+    pub cause: UnreadCause,
+    /// The first offset of the range.
+    pub first_offset: i64,
+    /// The offset after its last. It equals `first_offset` where the end is not known.
+    pub end_offset: i64,
+    /// When the inbox found out.
+    pub noticed_at: DateTime<Utc>,
+}
+
+/// Why records are [`Unread`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum UnreadCause {
+    /// Kafka deleted them first.
+    Expired,
+    /// The topic was deleted and made again, or its log was cut back.
+    LogReplaced,
+    /// The database has no offset, though it once had one. It may also lack the effects of records
+    /// that were read before it first did.
+    OffsetMissing,
+    /// Another build has read them, so long ago that reading them again could apply some twice.
+    /// The partition waits until an operator [seeks](crate::inbox::InboxAdmin::seek).
+    ReadByAnother,
+}
+
+impl UnreadCause {
+    pub(crate) const ALL: [Self; 4] = [
+        Self::Expired,
+        Self::LogReplaced,
+        Self::OffsetMissing,
+        Self::ReadByAnother,
+    ];
+
+    pub(crate) fn as_str(self) -> &'static str {
+        match self {
+            Self::Expired => "expired",
+            Self::LogReplaced => "log_replaced",
+            Self::OffsetMissing => "offset_missing",
+            Self::ReadByAnother => "read_by_another",
+        }
+    }
+}
+
+impl Unread {
+    /// The cause and the remedy.
+    pub fn problem(&self) -> String {
+        let Self {
+            topic,
+            partition,
+            first_offset: first,
+            ..
+        } = self;
+        let last = self.end_offset - 1;
+        let replay = "have the producer send them again with `outbox replay`, then run `outbox inbox acknowledge`";
+        let problem = match self.cause {
+            UnreadCause::Expired => {
+                format!("offsets {first} to {last} expired before they were read; {replay}")
+            }
+            UnreadCause::LogReplaced => format!(
+                "the log was replaced or cut back, and is read anew, but any records that the old one had from offset {first} on are gone unread; {replay}"
+            ),
+            UnreadCause::OffsetMissing => format!(
+                "the database has lost its offset, and may lack the effects of offsets {first} to {last}; if so, read them again with `outbox inbox seek`; then run `outbox inbox acknowledge`"
+            ),
+            UnreadCause::ReadByAnother => format!(
+                "reading has stopped, because another build has read offsets {first} to {last} and their ids may be forgotten; run `outbox inbox seek --to group` if the database has their effects, or else `--to {first}`"
+            ),
+        };
+        format!("topic {topic} partition {partition}: {problem}")
+    }
+}
+
+/// An event type of which some events had no handler, and were passed over.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct UnhandledType {
+    /// The topic.
+    pub topic: String,
+    /// The type, as the records spell it.
+    pub event_type: String,
+    /// How many events. After a crash, the last second's may be missing from it.
+    pub count: u64,
+    /// The topic has handlers, none has ever taken an event, and nobody has acknowledged that.
+    pub never_matched: bool,
+}
+
+impl UnhandledType {
+    /// The cause and the remedy, if this looks like a mistake.
+    pub fn problem(&self) -> Option<String> {
+        let Self {
+            topic,
+            event_type,
+            count,
+            ..
+        } = self;
+        self.never_matched.then(|| format!(
+            "no handler has ever matched on topic {topic}, and {count} events of type {event_type:?} were passed over; give the event that name with #[outbox(alias)], or run `outbox inbox acknowledge` if that is intended"
+        ))
+    }
+}

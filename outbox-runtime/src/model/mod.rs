@@ -3,13 +3,16 @@
 pub mod cursor;
 pub mod delivery;
 pub mod entry;
+mod envelope;
 pub mod event;
 #[cfg(feature = "postgres")]
 pub mod existing;
 pub mod inbox_views;
+pub mod offsets;
 pub mod outbox_views;
 pub mod record;
 pub mod relay;
 pub mod sanitize;
 pub mod time;
+pub mod workers;
 pub mod write_set;

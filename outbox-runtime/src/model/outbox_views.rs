@@ -174,3 +174,66 @@ impl Check {
         Self { name, problem }
     }
 }
+
+/// What to say of outboxes in several schemas that have events to send and no relay.
+pub fn unrelayed_problem(tables: &[String]) -> String {
+    let (shown, count) = (tables[..tables.len().min(10)].join(", "), tables.len());
+    format!(
+        "{count} outboxes of this name have events to send and no relay: {shown}; start one for each with --schema, or keep the writers' search path from leading there with `Outbox::schema`"
+    )
+}
+
+/// What [`Admin::audit`](crate::admin::Admin::audit) found.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Audit {
+    /// How many published events were looked for.
+    pub checked: u64,
+    /// How many of them are gone from Kafka, as their topic's retention or compaction allows.
+    pub expired: u64,
+    /// Each event that is not there exactly once and in its place.
+    pub findings: Vec<AuditFinding>,
+}
+
+impl Audit {
+    /// Whether nothing was found but repeats, which break no promise.
+    pub fn is_clean(&self) -> bool {
+        self.findings
+            .iter()
+            .all(|finding| finding.fault == Fault::Repeated)
+    }
+}
+
+/// One event that is not as it should be.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct AuditFinding {
+    /// What is wrong.
+    pub fault: Fault,
+    /// The event's id.
+    pub event_id: Uuid,
+    /// Its topic.
+    pub topic: String,
+    /// The kind of aggregate.
+    pub aggregate_type: String,
+    /// Which aggregate.
+    pub aggregate_id: String,
+}
+
+/// What can be wrong with an event.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Fault {
+    /// The topic does not hold it.
+    Missing,
+    /// It first appears before an earlier event of its aggregate with the same key.
+    OutOfOrder,
+    /// The topic holds it more than once.
+    Repeated,
+    /// The topic holds it and the table does not, though no purge explains that. The database has
+    /// lost its transaction, as in a restore or the promotion of a replica that was behind.
+    NotInDatabase,
+    /// The topics hold an earlier event of its aggregate with the same sequence.
+    SequenceReused,
+}

@@ -7,11 +7,25 @@ use std::time::Duration;
 use compact_str::CompactString;
 use uuid::Uuid;
 
-/// A row's place in the order of sending. `tie` is nil except in a table ordered by time.
+/// A row's place in the order of sending. `tie` is its id where that is a UUID, so that two rows
+/// with one number are never taken for each other.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Position {
     pub number: i64,
     pub tie: Uuid,
+}
+
+impl Position {
+    /// `tie` is nil for an id that is not a UUID with hyphens.
+    pub fn new(number: i64, id: &str) -> Self {
+        let tie = Uuid::try_parse(id)
+            .ok()
+            .filter(|_| id.len() == uuid::fmt::Hyphenated::LENGTH);
+        Self {
+            number,
+            tie: tie.unwrap_or_default(),
+        }
+    }
 }
 
 impl From<i64> for Position {
@@ -110,6 +124,8 @@ pub struct ReadBatch {
     pub bytes: usize,
     /// The read stopped at a limit, and not at the end of what was there.
     pub truncated: bool,
+    /// The last position that had been drawn when the rows were read, in a table of ours.
+    pub last_position: Option<i64>,
 }
 
 impl ReadBatch {

@@ -1,6 +1,6 @@
 //! What a transaction has decided, for the store to write.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 use super::cursor::Cursor;
 use super::entry::{Entry, EventMeta, SkipReason, StreamId};
@@ -51,28 +51,67 @@ pub struct Skipped {
     pub detail: String,
 }
 
-/// Topics and ids of unsequenced events that have been passed.
+/// How one type of event has fared on one topic.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct TypeCount {
+    pub topic: String,
+    pub event_type: String,
+    pub topic_has_handlers: bool,
+    pub handled: bool,
+    pub unhandled: u64,
+}
+
+/// A row for an unsequenced event that has been passed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SeenId {
+    pub topic: String,
+    pub event_id: String,
+    /// `None` matches any source.
+    pub source: Option<String>,
+}
+
+/// The first event with an id has a row under that id, which the first release also recognises. One
+/// from another source has a row under [`EventMeta::id_with_source`].
 #[derive(Debug, Default)]
 pub struct SeenIds {
-    known: HashSet<(String, String)>,
+    known: HashMap<(String, String), Option<String>>,
     /// Those that the table does not hold yet.
-    pub added: Vec<(String, String)>,
+    pub added: Vec<SeenId>,
 }
 
 impl SeenIds {
-    pub fn learn(&mut self, stored: impl IntoIterator<Item = (String, String)>) {
-        self.known.extend(stored);
+    pub fn learn(&mut self, stored: impl IntoIterator<Item = SeenId>) {
+        self.known.extend(
+            stored
+                .into_iter()
+                .map(|row| ((row.topic, row.event_id), row.source)),
+        );
     }
 
     pub fn contains(&self, meta: &EventMeta) -> bool {
-        self.known
-            .contains(&(meta.topic.clone(), meta.event_id.clone()))
+        let source_of = |id| self.known.get(&(meta.topic.clone(), id));
+        source_of(meta.event_id.clone()).is_some_and(|source| {
+            source.is_none() || meta.source.is_none() || *source == meta.source
+        }) || meta.id_with_source().and_then(source_of).is_some()
     }
 
     pub fn add(&mut self, meta: &EventMeta) {
-        let id = (meta.topic.clone(), meta.event_id.clone());
-        if self.known.insert(id.clone()) {
-            self.added.push(id);
+        if self.contains(meta) {
+            return;
         }
+        let taken = self
+            .known
+            .contains_key(&(meta.topic.clone(), meta.event_id.clone()));
+        let event_id = taken
+            .then(|| meta.id_with_source())
+            .flatten()
+            .unwrap_or_else(|| meta.event_id.clone());
+        let row = SeenId {
+            topic: meta.topic.clone(),
+            event_id,
+            source: meta.source.clone(),
+        };
+        self.learn([row.clone()]);
+        self.added.push(row);
     }
 }

@@ -11,11 +11,10 @@ use super::config::Relay;
 use super::maintenance;
 use super::state::scan::LowWatermark;
 use super::telemetry::Telemetry;
-use super::term::Term;
+use super::term::{Ended, Term};
 use crate::backoff;
 use crate::error::Error;
 use crate::kafka::producer::check_settings;
-use crate::store::deadline::with_deadline;
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(100);
 /// However long the lease, a leader that resigns is replaced soon and the low watermark keeps rising.
@@ -41,33 +40,43 @@ impl<'a> Leader<'a> {
     /// Fails only on what no retry can fix: a bad setting, or the wrong tables.
     pub async fn run(&self, stop: &CancellationToken) -> Result<(), Error> {
         check_settings(&self.relay.kafka).await?;
-        let mut failures = 0;
+        self.relay.store.set_deadline(self.relay.lease);
+        let (mut failures, mut stalls) = (0, 0);
         loop {
-            let began = Instant::now();
-            let outcome = self.stand_by_and_lead(stop).await;
+            let (began, published) = (Instant::now(), self.telemetry.summary().published);
+            let outcome = self.stand_by_and_lead(stop, stalls).await;
             self.telemetry.leading(false);
+            if self.telemetry.summary().published > published {
+                stalls = 0;
+            }
+            // A failure by timeout takes a lease itself.
+            failures = if began.elapsed() > self.relay.lease * 3 {
+                0
+            } else {
+                failures + 1
+            };
+            let mut pause = backoff::jittered(FIRST_BACKOFF, self.relay.max_backoff(), failures);
             match outcome {
                 Err(Error::Database(sqlx::Error::PoolClosed)) => {
                     return Err(sqlx::Error::PoolClosed.into());
                 }
                 Err(error @ (Error::Database(_) | Error::Kafka(_))) => {
                     self.telemetry.database_failed(&error);
+                    // Taking the lease again and again would keep out a standby that could work.
+                    if failures > 1 {
+                        self.resign().await;
+                    }
+                }
+                Ok(Ended::Stalled(why)) => {
+                    self.telemetry.gave_way(why);
+                    self.resign().await;
+                    (stalls, pause) = (stalls + 1, (self.relay.lease / 5).min(SLOWEST_STANDBY * 2));
                 }
                 Ok(Ended::Deposed) => tracing::warn!("another relay has taken the lease"),
                 Ok(Ended::Done) => return Ok(()),
                 Err(error) => return Err(error),
             }
-            failures = if began.elapsed() > self.relay.lease {
-                0
-            } else {
-                failures + 1
-            };
-            let pause = sleep(backoff::jittered(
-                FIRST_BACKOFF,
-                self.relay.max_backoff(),
-                failures,
-            ));
-            if stop.run_until_cancelled(pause).await.is_none() {
+            if stop.run_until_cancelled(sleep(pause)).await.is_none() {
                 return Ok(());
             }
         }
@@ -81,7 +90,11 @@ impl<'a> Leader<'a> {
         }
     }
 
-    async fn stand_by_and_lead(&self, stop: &CancellationToken) -> Result<Ended, Error> {
+    async fn stand_by_and_lead(
+        &self,
+        stop: &CancellationToken,
+        stalls: u32,
+    ) -> Result<Ended, Error> {
         let Some(acquired) = stop.run_until_cancelled(self.stand_by()).await else {
             return Ok(Ended::Done);
         };
@@ -91,19 +104,19 @@ impl<'a> Leader<'a> {
         self.telemetry.leading(true);
         let low_watermark = AtomicI64::new(0);
         let send = async {
-            let term = Term::begin(self.relay, self.telemetry, term, &low_watermark).await?;
-            term.run(stop).await?;
-            Ok::<_, Error>(())
+            let term =
+                Term::begin(self.relay, self.telemetry, term, &low_watermark, stalls).await?;
+            term.run(stop).await
         };
         tokio::select! {
-            sent = send => {
-                sent?;
+            ended = send => Ok(match ended? {
                 // A leader that has been deposed reads nothing, which does not mean empty.
-                let deposed = !stop.is_cancelled() && !self.renew(term).await?;
-                Ok(if deposed { Ended::Deposed } else { Ended::Done })
-            }
+                Ended::Done if !stop.is_cancelled() && !self.renew(term).await? => Ended::Deposed,
+                ended => ended,
+            }),
             kept = self.keep_lease(term, &low_watermark) => kept.map(|()| Ended::Deposed),
             never = maintenance::measure(self.relay, self.telemetry) => match never {},
+            never = maintenance::watch_copies(self.relay, self.telemetry) => match never {},
             never = maintenance::purge(self.relay, keep_for) => match never {},
         }
     }
@@ -114,12 +127,11 @@ impl<'a> Leader<'a> {
         store.prepare().await?;
         maintenance::check_retention(self.relay).await?;
         loop {
-            let term =
-                with_deadline(lease, store.lease_store().acquire(&self.holder, lease)).await?;
-            self.telemetry.database_answered();
+            let term = store.lease_store().acquire(&self.holder, lease).await?;
             if let Some(term) = term {
                 return Ok(Some((term, maintenance::keep_for(self.relay).await?)));
             }
+            self.telemetry.standing_by();
             if self.relay.until_empty {
                 let backlog = store.backlog().await?;
                 if backlog.pending == backlog.held {
@@ -137,7 +149,7 @@ impl<'a> Leader<'a> {
     async fn keep_lease(&self, term: i64, shared: &AtomicI64) -> Result<(), Error> {
         let mut low_watermark = LowWatermark::default();
         loop {
-            let horizon = with_deadline(self.relay.lease, self.relay.store.horizon()).await?;
+            let horizon = self.relay.store.horizon().await?;
             // After the horizon, to show that it was read on the server where the term began.
             if !self.renew(term).await? {
                 return Ok(());
@@ -150,12 +162,10 @@ impl<'a> Leader<'a> {
     }
 
     async fn renew(&self, term: i64) -> sqlx::Result<bool> {
-        let (store, lease) = (self.relay.store.lease_store(), self.relay.lease);
-        with_deadline(lease, store.renew(term, lease)).await
+        self.relay
+            .store
+            .lease_store()
+            .renew(term, self.relay.lease)
+            .await
     }
-}
-
-enum Ended {
-    Done,
-    Deposed,
 }

@@ -1,4 +1,5 @@
-//! What a leader does beside sending: it counts the backlog, and deletes old rows.
+//! What a leader does beside sending: it counts the backlog, looks for outboxes that have no
+//! relay, and deletes old rows.
 
 use std::convert::Infallible;
 use std::time::{Duration, Instant};
@@ -13,6 +14,7 @@ use crate::store::traits::relay::PURGE_BATCH;
 const MEASURE_EVERY: Duration = Duration::from_secs(2);
 const PURGE_EVERY: Duration = Duration::from_secs(10);
 const DEFAULT_RETENTION: Duration = Duration::from_secs(7 * 24 * 3600);
+const WATCH_COPIES_EVERY: Duration = Duration::from_secs(10);
 const QUICKEST_PURGE: Duration = Duration::from_millis(100);
 
 pub async fn check_retention(relay: &Relay) -> Result<(), Error> {
@@ -88,5 +90,26 @@ pub async fn purge(relay: &Relay, keep_for: Option<Duration>) -> Infallible {
             }
         };
         sleep(pause).await;
+    }
+}
+
+pub async fn watch_copies(relay: &Relay, telemetry: &Telemetry) -> Infallible {
+    let mut reported = Vec::new();
+    loop {
+        let began = Instant::now();
+        match relay.store.unrelayed_copies().await {
+            Ok(tables) => {
+                telemetry.unrelayed(&tables, tables != reported);
+                reported = tables;
+            }
+            Err(error) => tracing::warn!("cannot look for outboxes that have no relay: {error}"),
+        }
+        // With a schema for each of many tenants, each of their relays looks at them all.
+        sleep(
+            WATCH_COPIES_EVERY
+                .max(began.elapsed() * 1000)
+                .min(Duration::from_hours(1)),
+        )
+        .await;
     }
 }

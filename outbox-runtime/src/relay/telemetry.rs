@@ -9,6 +9,7 @@ use tracing::Span;
 
 use crate::error::Error;
 use crate::model::delivery::Delivery;
+use crate::model::outbox_views::unrelayed_problem;
 use crate::model::relay::{Backlog, BlockChanges, OutgoingRecord};
 use crate::trace;
 
@@ -53,6 +54,8 @@ struct State {
     leading: bool,
     database: Option<String>,
     kafka: Option<String>,
+    /// Why this relay last gave up the lease, until it gets on again or another leads.
+    stalled: Option<String>,
 }
 
 impl RelayHealth {
@@ -69,6 +72,7 @@ impl RelayHealth {
             .database
             .clone()
             .or_else(|| state.kafka.clone())
+            .or_else(|| state.stalled.clone())
             .or_else(stopped)
     }
 
@@ -87,6 +91,7 @@ pub struct Telemetry {
     pending: Gauge,
     oldest: Gauge,
     blocked: Gauge,
+    unrelayed: Gauge,
     leader: Gauge,
 }
 
@@ -120,6 +125,10 @@ impl Telemetry {
                 "outbox_blocked",
                 "Aggregates behind an event that cannot be sent.",
             ),
+            unrelayed: gauge(
+                "outbox_unrelayed",
+                "Outboxes of this name in other schemas that have events and no relay.",
+            ),
             leader: gauge("outbox_leader", "1 while this relay holds the lease."),
         }
     }
@@ -138,12 +147,42 @@ impl Telemetry {
         }
         (state.leading, state.kafka) = (leading, None);
         self.leader.set(u8::from(leading));
-        if !leading {
-            // The leader speaks for the table.
-            for gauge in [&self.pending, &self.oldest, &self.blocked] {
-                gauge.set(0);
-            }
+        state.running |= leading;
+    }
+
+    /// Another relay leads, and speaks for the table.
+    pub fn standing_by(&self) {
+        self.database_answered();
+        self.getting_on();
+        for gauge in [&self.pending, &self.oldest, &self.blocked, &self.unrelayed] {
+            gauge.set(0);
         }
+    }
+
+    pub fn gave_way(&self, why: String) {
+        let mut state = self.health.state();
+        if state.stalled.is_none() {
+            tracing::warn!("the relay gives up the lease, so that a standby can try: {why}");
+        }
+        self.failures.increment(1);
+        state.stalled = Some(why);
+    }
+
+    pub fn getting_on(&self) {
+        self.health.state().stalled = None;
+    }
+
+    pub fn unrelayed(&self, tables: &[String], is_news: bool) {
+        self.unrelayed.set(tables.len() as f64);
+        if is_news && !tables.is_empty() {
+            tracing::warn!("{}", unrelayed_problem(tables));
+        }
+    }
+
+    /// What is known to be wrong with Kafka or the database.
+    pub fn last_problem(&self) -> Option<String> {
+        let state = self.health.state();
+        state.database.clone().or_else(|| state.kafka.clone())
     }
 
     pub fn published(&self, count: usize) {
@@ -274,6 +313,9 @@ impl Telemetry {
 impl Drop for Telemetry {
     fn drop(&mut self) {
         self.leading(false);
-        self.health.state().running = false;
+        let database = self.health.state().database.take();
+        self.standing_by();
+        let mut state = self.health.state();
+        (state.running, state.database) = (false, database);
     }
 }

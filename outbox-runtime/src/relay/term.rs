@@ -17,10 +17,9 @@ use crate::error::Error;
 use crate::kafka::producer::{DeliveryReport, Producers};
 use crate::model::delivery::TopicLookup;
 use crate::model::relay::{BlockChanges, DueBlock, Position, ReadBatch};
-use crate::store::deadline::with_deadline;
 
-/// How many leases a statement may take. Releasing millions of held rows is slow.
-const SLOW_LEASES: u32 = 6;
+/// Finding out that a topic is missing, or that Kafka is out of reach, takes a few seconds.
+const LEAST_PATIENCE: Duration = Duration::from_secs(5);
 /// Marking in bulk is far cheaper, and a mark that is lost costs only a repeat.
 const MARK_WITHIN: Duration = Duration::from_millis(50);
 /// Rewriting the rows is the slowest stage, and one statement uses only one core.
@@ -39,6 +38,13 @@ enum TableWork {
     },
     Stored(BlockChanges),
     Due(Vec<DueBlock>),
+}
+
+pub enum Ended {
+    Done,
+    Deposed,
+    /// There was work, and none of it got done.
+    Stalled(String),
 }
 
 pub struct Term<'a> {
@@ -61,6 +67,14 @@ pub struct Term<'a> {
     /// The last read found nothing, and nothing has been let through since.
     drained: bool,
     stopping: bool,
+    has_read: bool,
+    /// When something was last acknowledged, marked or blocked, or there was nothing to do.
+    progress_at: Instant,
+    /// How many terms in a row this relay has given up.
+    stalls: u32,
+    last_position: i64,
+    /// The highest position that was read before it had been drawn, so that it will be drawn again.
+    reused_to: Option<i64>,
 }
 
 impl<'a> Term<'a> {
@@ -69,6 +83,7 @@ impl<'a> Term<'a> {
         telemetry: &'a Telemetry,
         number: i64,
         low_watermark: &'a AtomicI64,
+        stalls: u32,
     ) -> Result<Self, Error> {
         let blocks = relay.store.adopt_blocks(number).await?;
         let now = Instant::now();
@@ -89,12 +104,17 @@ impl<'a> Term<'a> {
             restarts_in_a_row: 0,
             drained: false,
             stopping: false,
+            has_read: false,
+            progress_at: now,
+            stalls,
+            last_position: i64::MIN,
+            reused_to: None,
         })
     }
 
     /// Once `stop` is cancelled it sends no more, and ends when what was sent has been marked.
     /// It may be dropped at any time: the rows that are not marked are sent again.
-    pub async fn run(mut self, stop: &CancellationToken) -> Result<(), Error> {
+    pub async fn run(mut self, stop: &CancellationToken) -> Result<Ended, Error> {
         let mut reports = Vec::new();
         loop {
             let now = Instant::now();
@@ -103,11 +123,14 @@ impl<'a> Term<'a> {
             self.start_marking(now);
             if self.is_done() {
                 self.producers.close().await;
-                return Ok(());
+                return Ok(Ended::Done);
+            }
+            if let Some(why) = self.stall(now) {
+                return Ok(Ended::Stalled(why));
             }
             let alarm = tokio::time::sleep_until(self.next_alarm(now).into());
             tokio::select! {
-                work = &mut self.table_work => self.finish_table_work(work?),
+                work = &mut self.table_work => self.finish_table_work(work?)?,
                 Some(marked) = self.marking.next() => self.finish_marking(marked),
                 1.. = self.producers.reports.recv_many(&mut reports, 4096) => self.take_reports(&mut reports),
                 Some((topic, lookup)) = self.lookups.next() => self.finish_lookup(&topic, lookup),
@@ -130,6 +153,34 @@ impl<'a> Term<'a> {
         } else {
             self.relay.until_empty && self.drained && tried_all && self.dispatcher.is_idle()
         }
+    }
+
+    fn stall(&mut self, now: Instant) -> Option<String> {
+        if self.stopping || self.dispatcher.is_idle() {
+            self.progress_at = now;
+            return None;
+        }
+        let patience = self.relay.lease.max(LEAST_PATIENCE);
+        let (patience, what) = match self.dispatcher.waits_for_kafka() {
+            true => (patience, "Kafka has acknowledged nothing"),
+            // Each new term sends the unmarked rows again, so it comes to that ever more rarely.
+            false => (
+                patience * (4 << self.stalls.min(10)),
+                "no sent row could be marked",
+            ),
+        };
+        let cause = || {
+            self.telemetry
+                .last_problem()
+                .unwrap_or_else(|| "run `outbox doctor`".to_owned())
+        };
+        (self.progress_at + patience <= now)
+            .then(|| format!("{what} for {patience:?}; {}", cause()))
+    }
+
+    fn got_on(&mut self) {
+        self.progress_at = Instant::now();
+        self.telemetry.getting_on();
     }
 
     fn next_alarm(&self, now: Instant) -> Instant {
@@ -197,6 +248,7 @@ impl<'a> Term<'a> {
         let now = Instant::now();
         if reports.iter().any(|(_, outcome)| outcome.is_ok()) {
             self.restarts_in_a_row = 0;
+            self.got_on();
             self.telemetry.kafka_answered();
         }
         for (delivery_id, outcome) in reports.drain(..) {
@@ -236,8 +288,13 @@ impl<'a> Term<'a> {
             let due = relay.store.due(term, relay.until_empty, limit);
             due.map(|due| due.map(TableWork::Due)).boxed()
         } else if is_due(self.schedule.read_at) {
-            let request = self.dispatcher.begin_read(self.schedule.begin_read(now));
             let low_watermark = self.low_watermark.load(Ordering::Relaxed);
+            let mut plan = self.schedule.begin_read(now);
+            // Having been seen once says nothing of a position that may still come again.
+            plan.from_head |= self.reused_to.is_some();
+            self.reused_to
+                .take_if(|position| *position <= low_watermark);
+            let request = self.dispatcher.begin_read(plan);
             async move {
                 let batch = relay
                     .store
@@ -252,18 +309,23 @@ impl<'a> Term<'a> {
         } else {
             return;
         };
-        self.table_work = with_deadline(relay.lease * SLOW_LEASES, work)
-            .boxed()
-            .fuse();
+        self.table_work = work.fuse();
     }
 
-    fn finish_table_work(&mut self, work: TableWork) {
+    fn finish_table_work(&mut self, work: TableWork) -> sqlx::Result<()> {
         let now = Instant::now();
         match work {
             TableWork::Read {
-                batch,
+                mut batch,
                 low_watermark,
             } => {
+                self.check_positions(&mut batch)?;
+                if !std::mem::replace(&mut self.has_read, true) {
+                    self.telemetry.database_answered();
+                    if batch.records.is_empty() {
+                        self.got_on();
+                    }
+                }
                 self.drained = batch.records.is_empty();
                 self.schedule
                     .end_read(batch.records.len(), batch.bytes, !batch.truncated, now);
@@ -276,6 +338,7 @@ impl<'a> Term<'a> {
                     // What fixed these has probably fixed others.
                     self.due_at = self.due_at.map(|_| now);
                 }
+                self.got_on();
                 self.telemetry.stored(&changes);
                 self.dispatcher.end_changes(changes);
             }
@@ -289,6 +352,26 @@ impl<'a> Term<'a> {
             }
         }
         self.telemetry.blocked(self.dispatcher.blocked());
+        Ok(())
+    }
+
+    /// What the scan has ruled out holds only while positions rise, and a sequence can be restarted.
+    fn check_positions(&mut self, batch: &mut ReadBatch) -> sqlx::Result<()> {
+        let Some(last) = batch.last_position else {
+            return Ok(());
+        };
+        if last < std::mem::replace(&mut self.last_position, last) {
+            let problem = format!(
+                "the table's positions have gone back to {last}, so it is read anew from its head"
+            );
+            return Err(sqlx::Error::InvalidArgument(problem));
+        }
+        batch.records.sort_by_key(|record| record.position);
+        let highest = batch.records.last().map(|record| record.position.number);
+        self.reused_to = self
+            .reused_to
+            .max(highest.filter(|highest| *highest > last));
+        Ok(())
     }
 
     fn let_through(&mut self, now: Instant) {
@@ -311,6 +394,7 @@ impl<'a> Term<'a> {
     }
 
     fn finish_marking(&mut self, marked: Vec<Position>) {
+        self.got_on();
         self.telemetry.published(marked.len());
         self.dispatcher.end_mark(marked);
     }
@@ -326,12 +410,7 @@ async fn mark(
 ) -> Vec<Position> {
     let delete = relay.retention == Some(Retention::DeleteOnAck);
     let mut failures = 0;
-    while let Err(error) = with_deadline(
-        relay.lease * SLOW_LEASES,
-        relay.store.mark(term, &positions, delete),
-    )
-    .await
-    {
+    while let Err(error) = relay.store.mark(term, &positions, delete).await {
         telemetry.database_failed(&error.into());
         tokio::time::sleep(backoff::jittered(TICK, relay.max_backoff(), failures)).await;
         failures += 1;

@@ -7,7 +7,7 @@ use outbox_contracts::__private::wire_names::{self, DISCARDED, Field};
 use serde::Serialize;
 
 use crate::model::event::StoredRow;
-use crate::model::relay::{AggregateKey, Headers, OutgoingRecord};
+use crate::model::relay::{AggregateKey, Headers, OutgoingRecord, Position};
 use crate::trace;
 
 /// How events look in Kafka. Each format carries the sequence, and the inbox reads them all.
@@ -32,7 +32,7 @@ pub struct Wire {
 impl Wire {
     pub fn record(&self, row: StoredRow<'_>) -> OutgoingRecord {
         let mut record = OutgoingRecord {
-            position: row.position.into(),
+            position: Position::new(row.position, row.id),
             id: row.id.to_owned(),
             aggregate: AggregateKey::new(row.aggregate_type, row.aggregate_id),
             topic: row.topic.into(),
@@ -54,6 +54,7 @@ impl Wire {
 
     /// Fails with the name of a column that holds what no writer of ours would put there.
     fn encode(&self, row: &StoredRow<'_>) -> Result<(Vec<u8>, Headers), &'static str> {
+        row.damaged.map_or(Ok(()), Err)?;
         let time = row.occurred_at.ok_or("occurred_at")?;
         let time = time.to_rfc3339_opts(SecondsFormat::Millis, true);
         let mut headers = Headers::new();
@@ -146,6 +147,7 @@ fn placeholder(row: StoredRow<'_>) -> StoredRow<'_> {
     StoredRow {
         event_type: DISCARDED,
         event_version: 1,
+        damaged: None,
         occurred_at: row.occurred_at.or_else(|| Some(Utc::now())),
         actor_id: None,
         traceparent: None,

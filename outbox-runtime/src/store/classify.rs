@@ -30,9 +30,19 @@ pub fn classify(error: &sqlx::Error) -> ErrorClass {
     }
 }
 
+/// Only the server's own refusal shows that a commit did not happen.
+pub fn commit_error(error: sqlx::Error) -> Error {
+    match error.as_database_error().is_some() && classify(&error) != ErrorClass::Unavailable {
+        true => Error::Database(error),
+        false => Error::CommitUnknown(error),
+    }
+}
+
 impl Error {
     /// Whether running the whole transaction again, unchanged, may succeed: after a deadlock, a
     /// serialization failure, a lock timeout, a busy SQLite file or a lost connection.
+    ///
+    /// That holds only before the commit, so commit with [`Outbox::commit`](crate::Outbox::commit).
     pub fn is_retryable(&self) -> bool {
         let Self::Database(error) = self else {
             return false;

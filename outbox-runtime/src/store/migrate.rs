@@ -1,7 +1,10 @@
 //! Creates and upgrades our tables, and refuses those that are not ours.
 
-use sqlx::{AssertSqlSafe, Pool, SqlSafeStr};
+use std::time::Duration;
 
+use sqlx::{AssertSqlSafe, SqlSafeStr};
+
+use super::connections::Connections;
 use super::schema::{Component, FORMAT, Step};
 use super::traits::schema::{SchemaStore, Scripts};
 use crate::error::Error;
@@ -63,42 +66,82 @@ fn script(scripts: &Scripts, tables: &TableNames, step: &Step) -> String {
     tables.render(&format!("{sql}{}\n", scripts.record_version))
 }
 
+/// Building an index on a large table is slow, and so is waiting for another process that does.
+const STEP_DEADLINE: Duration = Duration::from_hours(12);
+
 /// Brings each component to its last version, in one transaction. With nothing to do it only
 /// reads, so a role without DDL rights may call it at start-up.
 pub async fn migrate<DB: SchemaStore>(
-    pool: &Pool<DB>,
+    connections: &Connections<DB>,
     tables: &TableNames,
     components: &[Component],
 ) -> Result<(), Error> {
-    let mut tx = DB::begin(pool).await?;
-    DB::lock_migrations(&mut tx).await?;
-    let applied = Applied::read::<DB>(&mut tx, tables).await?;
-    for component in components {
-        let applied = applied.version::<DB>(&mut tx, tables, component).await?;
-        if applied == 0 {
-            DB::create_schema(&mut tx, tables).await?;
-        }
-        for step in steps_after::<DB>(tables, component, applied) {
-            DB::run_script(&mut tx, AssertSqlSafe(step.sql).into_sql_str()).await?;
-        }
-        check_columns::<DB>(&mut tx, tables, component).await?;
+    match check(connections, tables, components, "").await {
+        Err(Error::Schema(_)) => {}
+        checked => return checked,
     }
-    Ok(tx.commit().await?)
+    let patient = Connections::new(connections.pool.clone());
+    let mut tx = patient.begin(DB::begin).await?;
+    patient.set_deadline(STEP_DEADLINE);
+    let applied = tx
+        .run(|on| async { Ok(apply::<DB>(on, tables, components).await) })
+        .await?;
+    if let Err(error) = applied {
+        let _ = tx.rollback().await;
+        return Err(error);
+    }
+    tx.commit().await?;
+    check(connections, tables, components, "migrate again").await
 }
 
-/// Fails unless each component is at its last version. `remedy` says how to migrate.
+async fn apply<DB: SchemaStore>(
+    connection: &mut DB::Connection,
+    tables: &TableNames,
+    components: &[Component],
+) -> Result<(), Error> {
+    DB::lock_migrations(connection).await?;
+    DB::create_beside(connection, tables).await?;
+    let applied = Applied::read::<DB>(connection, tables).await?;
+    for component in components {
+        let applied = applied.version::<DB>(connection, tables, component).await?;
+        if applied == 0 {
+            DB::create_schema(connection, tables).await?;
+        }
+        for step in steps_after::<DB>(tables, component, applied) {
+            DB::run_script(connection, AssertSqlSafe(step.sql).into_sql_str()).await?;
+        }
+        check_columns::<DB>(connection, tables, component).await?;
+    }
+    Ok(())
+}
+
+/// Fails unless each component is at its last version, and then pins the tables to the schema
+/// where they were found. `remedy` says how to migrate.
 pub async fn check<DB: SchemaStore>(
-    pool: &Pool<DB>,
+    connections: &Connections<DB>,
     tables: &TableNames,
     components: &[Component],
     remedy: &str,
 ) -> Result<(), Error> {
-    let mut connection = pool.acquire().await?;
-    let applied = Applied::read::<DB>(&mut connection, tables).await?;
+    let mut session = connections.acquire().await?;
+    let checked = session.run(|on| async {
+        match check_on::<DB>(on, tables, components, remedy).await {
+            Err(Error::Database(error)) => Err(error),
+            checked => Ok(checked),
+        }
+    });
+    checked.await?
+}
+
+async fn check_on<DB: SchemaStore>(
+    connection: &mut DB::Connection,
+    tables: &TableNames,
+    components: &[Component],
+    remedy: &str,
+) -> Result<(), Error> {
+    let applied = Applied::read::<DB>(connection, tables).await?;
     for component in components {
-        let applied = applied
-            .version::<DB>(&mut connection, tables, component)
-            .await?;
+        let applied = applied.version::<DB>(connection, tables, component).await?;
         if applied < component.steps.len() {
             let state = if applied == 0 {
                 "missing"
@@ -110,7 +153,19 @@ pub async fn check<DB: SchemaStore>(
                 component.name
             )));
         }
-        check_columns::<DB>(&mut connection, tables, component).await?;
+        check_columns::<DB>(connection, tables, component).await?;
+    }
+    Ok(pin::<DB>(connection, tables).await?)
+}
+
+async fn pin<DB: SchemaStore>(
+    connection: &mut DB::Connection,
+    tables: &TableNames,
+) -> sqlx::Result<()> {
+    if tables.schema_name().is_none()
+        && let Some(schema) = DB::schema_of(connection, tables).await?
+    {
+        tables.pin(schema);
     }
     Ok(())
 }

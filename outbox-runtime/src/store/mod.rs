@@ -2,6 +2,7 @@
 //! suite in `tests` holds them to the same outcomes.
 
 pub mod classify;
+pub mod connections;
 pub mod deadline;
 pub mod migrate;
 #[cfg(feature = "postgres")]
@@ -13,3 +14,4 @@ mod sqlite;
 #[cfg(test)]
 mod tests;
 pub mod traits;
+pub mod transaction;

@@ -3,7 +3,7 @@
 use super::traits::schema::SchemaStore;
 
 /// The number of this build's stored format. It rises with each release that adds a step.
-pub const FORMAT: i32 = 1;
+pub const FORMAT: i32 = 2;
 
 /// Tables that are versioned together.
 pub struct Component {
@@ -26,10 +26,26 @@ pub struct Step {
 /// The ending of each table's name, with the columns that it has at the last version.
 pub type Tables = &'static [(&'static str, &'static [&'static str])];
 
+/// In the order in which they were released, so that a user's numbered files keep their numbers.
 pub fn outbox<DB: SchemaStore>(keeps_history: bool) -> Vec<Component> {
+    let mut components = outbox_tables::<DB>();
+    components.extend(keeps_history.then(|| first_release("history", DB::SCRIPTS.history_1, &[])));
+    components.extend(DB::SCRIPTS.checks_1.map(|sql| Component {
+        name: "checks",
+        steps: vec![Step {
+            sql,
+            oldest_format: Some(1),
+            grants: &[],
+        }],
+        tables: &[],
+    }));
+    components
+}
+
+/// What a relay and an operator cannot do without.
+pub fn outbox_tables<DB: SchemaStore>() -> Vec<Component> {
     let mut components = vec![first_release("outbox", DB::SCRIPTS.outbox_1, OUTBOX)];
     components.extend(relay::<DB>());
-    components.extend(keeps_history.then(|| first_release("history", DB::SCRIPTS.history_1, &[])));
     components
 }
 
@@ -39,6 +55,27 @@ pub fn relay<DB: SchemaStore>() -> Vec<Component> {
 }
 
 pub fn inbox<DB: SchemaStore>() -> Vec<Component> {
+    let step = Step {
+        sql: DB::SCRIPTS.offsets_1,
+        oldest_format: Some(1),
+        grants: &[
+            ("_offsets", "_cursors"),
+            ("_workers", "_cursors"),
+            ("_unread", "_cursors"),
+            ("_types", "_cursors"),
+        ],
+    };
+    let mut components = held_events::<DB>();
+    components.push(Component {
+        name: "offsets",
+        steps: vec![step],
+        tables: OFFSETS,
+    });
+    components
+}
+
+/// What an operator needs to see and fix held events, which is all that the first release has.
+pub fn held_events<DB: SchemaStore>() -> Vec<Component> {
     vec![first_release("inbox", DB::SCRIPTS.inbox_1, INBOX)]
 }
 
@@ -88,4 +125,15 @@ const INBOX: Tables = &[
     ("_seen", &["topic", "event_id", "seen_at"]),
     ("_skips", &["id", "skipped_at", "gap", "decided_by", "stream", "topic", "event_id", "sequence", "detail"]),
     ("_joined", &["id", "joined_at"]),
+];
+
+#[rustfmt::skip]
+const OFFSETS: Tables = &[
+    ("_offsets", &[
+        "consumer_group", "topic", "partition_id", "next_offset", "first_offset", "generation", "sought",
+        "fingerprints", "stored_at",
+    ]),
+    ("_workers", &["instance", "worker", "counter", "running", "alive_at"]),
+    ("_unread", &["topic", "partition_id", "cause", "first_offset", "end_offset", "noticed_at"]),
+    ("_types", &["topic", "event_type", "topic_has_handlers", "handled", "unhandled", "acknowledged"]),
 ];

@@ -117,10 +117,7 @@ impl Feed {
     /// Returns all that the inbox then holds. It does not wait for retries, so a handler's
     /// failure shows there, with its reason.
     pub async fn deliver<DB: Database>(&self, inbox: &Inbox<DB>) -> Result<Vec<Held>, Error> {
-        let mut workers = WorkerPool::new(inbox).await?;
-        for record in &self.records {
-            workers.deliver(record.clone()).await?;
-        }
+        WorkerPool::feed(inbox, &self.records).await?;
         inbox.held(&Filter::default().limit(u32::MAX)).await
     }
 }

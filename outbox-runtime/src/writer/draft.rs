@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use chrono::{DateTime, Datelike, Utc};
+use outbox_contracts::__private::check_readable;
 use outbox_contracts::__private::wire_names::FIELDS;
 use outbox_contracts::{Encode, EncodeError, EncodedEvent};
 use serde_json::{Map, Value};
@@ -239,7 +240,10 @@ fn extra_text(extra: Map<String, Value>) -> Result<Option<String>, String> {
             ));
         }
     }
-    Ok((!extra.is_empty()).then(|| Value::Object(extra).to_string()))
+    let text = (!extra.is_empty()).then(|| Value::Object(extra).to_string());
+    let readable = text.as_deref().map_or(Ok(()), check_readable);
+    readable.map_err(|error| format!("no consumer could read its fields: {error}; change them"))?;
+    Ok(text)
 }
 
 fn fits_depth(value: &Value, levels: usize) -> bool {

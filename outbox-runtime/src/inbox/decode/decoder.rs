@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use outbox_contracts::Envelope;
+use outbox_contracts::{Envelope, EventInfo};
 
 use crate::inbox::handler::error::{BoxError, panic_message};
 use crate::model::entry::{Entry, EventMeta, StreamId};
@@ -18,6 +18,8 @@ pub type Decoder = Arc<dyn Fn(&Record) -> Result<Option<Envelope>, BoxError> + S
 pub struct RecordDecoder {
     /// By topic.
     pub decoders: HashMap<String, Decoder>,
+    /// The event types that have a handler.
+    pub handled: Vec<EventInfo>,
 }
 
 pub struct Event {
@@ -32,9 +34,12 @@ impl RecordDecoder {
         let envelope = match self.decode(record)? {
             Some(envelope) => envelope,
             None if record.is_tombstone() => return Ok(None),
-            None => record.envelope().map_err(|error| {
-                format!("the record is no event: {error}; skip it, or give its topic a decoder")
-            })?,
+            None => {
+                let envelope = record.envelope().map_err(|error| {
+                    format!("the record is no event: {error}; skip it, or give its topic a decoder")
+                })?;
+                self.with_topic_version(record, envelope)
+            }
         };
         let meta = meta(record, &envelope)?;
         let stream = stream(record, &envelope, &meta)?;
@@ -77,6 +82,40 @@ impl RecordDecoder {
         }
     }
 
+    /// Fills in the source of a held event, which its row does not have, and its own id where the
+    /// row has one with the source.
+    pub fn complete(&self, entry: &mut Entry) {
+        if entry.meta.sequence.is_none()
+            && let Ok(Some(Event { meta, .. })) = self.read(&entry.record)
+            && (meta.event_id == entry.meta.event_id
+                || meta.id_with_source().as_ref() == Some(&entry.meta.event_id))
+        {
+            (entry.meta.event_id, entry.meta.source) = (meta.event_id, meta.source);
+        }
+    }
+
+    /// An event that states no version has that of a topic such as `order.order.placed.v2`, unless
+    /// version 1 has a handler there and that version has none.
+    fn with_topic_version(&self, record: &Record, mut envelope: Envelope) -> Envelope {
+        let of_topic = record
+            .topic
+            .rsplit_once(".v")
+            .and_then(|(_, version)| version.parse().ok());
+        let is_handled = |version| {
+            self.handled.iter().any(|info| {
+                info.topic().as_str() == record.topic && info.matches(&envelope.event_type, version)
+            })
+        };
+        if let Some(version) =
+            of_topic.filter(|version| *version != 1 && envelope.event_version == 1)
+            && (is_handled(version) || !is_handled(1))
+            && !record.states_version()
+        {
+            envelope.event_version = version;
+        }
+        envelope
+    }
+
     fn decode(&self, record: &Record) -> Result<Option<Envelope>, String> {
         let Some(decoder) = self.decoders.get(&record.topic) else {
             return Ok(None);
@@ -99,6 +138,9 @@ fn meta(record: &Record, envelope: &Envelope) -> Result<EventMeta, String> {
     Ok(EventMeta {
         topic: record.topic.clone(),
         event_id: sanitize::identifier(envelope.event_id.as_bytes()),
+        source: sequence
+            .is_none()
+            .then(|| sanitize::identifier(envelope.source.as_bytes())),
         event_type: stored(&envelope.event_type),
         aggregate_id: stored(&envelope.aggregate_id),
         sequence,

@@ -1,4 +1,3 @@
 //! From a record to an event and the stream that it belongs to.
 
 pub mod decoder;
-mod envelope;

@@ -78,6 +78,11 @@ impl HandlerError {
             .any(|error| classify(error) == ErrorClass::Disk)
     }
 
+    pub(crate) fn is_bad_session(&self) -> bool {
+        self.database_errors()
+            .any(|error| classify(error) == ErrorClass::BadSession)
+    }
+
     fn database_errors(&self) -> impl Iterator<Item = &sqlx::Error> {
         self.causes()
             .filter_map(|cause| match cause.downcast_ref() {

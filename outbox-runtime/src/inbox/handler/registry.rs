@@ -71,6 +71,12 @@ impl<DB: Database> Handlers<DB> {
         })
     }
 
+    pub fn take_topic(&self, topic: &str) -> bool {
+        self.0
+            .iter()
+            .any(|(info, _)| info.topic().as_str() == topic)
+    }
+
     /// Gives `None` for a type that this consumer has no interest in.
     pub fn find(&self, topic: &str, envelope: &Envelope) -> Option<&Handler<DB>> {
         let Envelope {

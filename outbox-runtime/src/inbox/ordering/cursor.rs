@@ -44,6 +44,15 @@ impl Cursor {
     }
 
     fn check_passed_sequence(&self, meta: &EventMeta, sequence: i64) -> SequenceCheck {
+        if self.reused.contains(&meta.event_id) {
+            return SequenceCheck::Repeat;
+        }
+        // With `previous`, an aggregate has one series of numbers for all its topics.
+        let has_its_number =
+            |last: &LastApplied| last.sequence == sequence && last.id != meta.event_id;
+        if meta.previous.is_some() && self.topics.values().any(has_its_number) {
+            return SequenceCheck::Reused;
+        }
         let missed = self
             .missed
             .iter()
@@ -59,7 +68,7 @@ impl Cursor {
         } else {
             last_applied.time.is_some() && meta.occurred_ms > last_applied.time
         };
-        if another && !self.reused.contains(&meta.event_id) {
+        if another {
             SequenceCheck::Reused
         } else {
             SequenceCheck::Repeat

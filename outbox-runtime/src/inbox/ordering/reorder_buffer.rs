@@ -4,7 +4,7 @@
 
 use std::collections::{HashSet, VecDeque};
 
-use crate::model::entry::{Entry, EntryStatus, StreamId};
+use crate::model::entry::{Entry, EntryStatus, Identity, StreamId};
 use crate::model::write_set::WriteSet;
 
 /// A position and row before any held event.
@@ -16,7 +16,7 @@ pub struct ReorderBuffer {
     index: usize,
     /// Arrivals that may belong behind a held event not loaded yet.
     beyond: VecDeque<Entry>,
-    identities: HashSet<(String, String, Option<i64>)>,
+    identities: HashSet<Identity>,
     loaded_to: Option<(i64, i64)>,
     complete: bool,
 }

@@ -6,7 +6,7 @@ use super::reorder_buffer::ReorderBuffer;
 use super::waits;
 use crate::inbox::handler::error::{FailureKind, HandlerFailure};
 use crate::model::cursor::Cursor;
-use crate::model::entry::{Entry, EventMeta, State, StreamId};
+use crate::model::entry::{Entry, EventMeta, SkipReason, State, StreamId};
 use crate::model::time::Time;
 use crate::model::write_set::{Skipped, WriteSet};
 
@@ -154,15 +154,25 @@ impl Sequencer {
                 changes.counts.repeats += 1;
                 return Action::Remove;
             }
-            SequenceCheck::Missed | SequenceCheck::Reused
-                if entry.status.state != State::Skipped =>
-            {
-                let reason = if check == SequenceCheck::Missed {
-                    "a later event of its aggregate was handled first"
-                } else {
-                    "another event had this sequence; was the producer's database restored?"
-                };
+            SequenceCheck::Missed if entry.status.state != State::Skipped => {
+                let reason = "a later event of its aggregate was handled first";
                 return self.set_late(entry, reason.into(), context, changes);
+            }
+            // Its successors belong to another history than the one applied, so they wait too.
+            SequenceCheck::Reused if entry.status.state == State::Late => {
+                return Action::Block(None);
+            }
+            SequenceCheck::Reused
+                if entry.status.state != State::Skipped
+                    && entry.status.gap_skip != Some(SkipReason::Operator) =>
+            {
+                let reason = "another event had this sequence; was the producer's database restored? Its aggregate waits until this is retried or skipped";
+                let status = &mut entry.status;
+                (status.state, status.reason, status.retry_at) =
+                    (State::Late, Some(reason.into()), None);
+                // From here on only an operator changes its state, and it may then go ahead.
+                status.gap_skip = Some(SkipReason::Operator);
+                return Action::Block(None);
             }
             SequenceCheck::Gap => {
                 if let Some(until) = waits::for_gap(entry, &self.cursor, context) {

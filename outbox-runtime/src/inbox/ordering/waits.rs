@@ -34,25 +34,27 @@ pub fn for_gap(entry: &mut Entry, cursor: &Cursor, context: &DecisionContext<'_>
         return None;
     }
     if matches!(status.state, State::Parked | State::Stalled) {
-        status.state = if now < window_end {
-            State::Parked
-        } else {
+        // Nor is it missing before the topics have been read to where they ended by then.
+        let is_overdue = status.state == State::Stalled || context.read_until >= Some(window_end);
+        status.state = if now >= window_end && is_overdue {
             State::Stalled
+        } else {
+            State::Parked
         };
         status.reason = Some(format!(
             "waits for {}",
             cursor.describe_gap(meta, sequence, rules)
         ));
     }
-    let report = if now < window_end {
-        window_end
-    } else {
-        // An instance with another subscription or policy may start in the meantime.
-        rules.window_end(now).max(now + TimeDelta::minutes(1))
-    };
     // Ever more rarely, so that a long catch-up is not spent on looking at what it has parked.
-    let retry_skip = |time: Time| time.max(now + ((now - time) / 4).max(TimeDelta::seconds(1)));
-    Some(skip.map_or(report, |(time, _)| retry_skip(time).min(report)))
+    let look_after = |time: Time| time.max(now + ((now - time) / 4).max(TimeDelta::seconds(1)));
+    let report = match status.state {
+        _ if now < window_end => window_end,
+        State::Parked => look_after(window_end),
+        // An instance with another subscription or policy may start in the meantime.
+        _ => rules.window_end(now).max(now + TimeDelta::minutes(1)),
+    };
+    Some(skip.map_or(report, |(time, _)| look_after(time).min(report)))
 }
 
 /// Whether to go on holding the stream for an event on a topic that this instance does not take.

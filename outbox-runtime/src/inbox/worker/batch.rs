@@ -1,4 +1,4 @@
-//! One transaction: lock some streams, handle their events, write what was decided, commit.
+//! What happens within one transaction: lock some streams, handle their events, write what was decided.
 //!
 //! There are no savepoints. A failure undoes everything, and is recorded by a later transaction.
 
@@ -6,21 +6,26 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use chrono::Utc;
-use sqlx::Transaction;
 use tokio::time::Instant;
 
+use super::identity::{learn_seen, rename_namesakes};
 use super::invoke::{check_open, invoke};
-use super::rollback::{Abort, BatchOutcome, Calls, blame};
+use super::rollback::{Abort, Calls};
+use crate::inbox::crashes::attempt_key;
 use crate::inbox::ordering::context::DecisionContext;
 use crate::inbox::ordering::reorder_buffer;
 use crate::inbox::ordering::sequencer::{Sequencer, Step};
 use crate::inbox::scheduler::{Job, Progress};
 use crate::inbox::shared::Engine;
+use crate::inbox::types::TypesMet;
 use crate::model::cursor::Cursor;
 use crate::model::entry::{Entry, StreamId};
-use crate::model::write_set::WriteSet;
+use crate::model::write_set::{TypeCount, WriteSet};
+use crate::store::classify::classify;
 use crate::store::traits::database::Database;
+use crate::store::traits::dialect::ErrorClass;
 use crate::store::traits::inbox::WriteOutcome;
+use crate::store::transaction::OwnTransaction;
 
 /// No handler starts in a transaction this old, since other streams and instances wait for it.
 const TIME_SLICE: Duration = Duration::from_millis(200);
@@ -29,43 +34,13 @@ const FIRST_PAGE: usize = 2;
 const MAX_ROWS_PER_LOAD: usize = 1024;
 const MAX_BYTES_PER_LOAD: usize = 8 << 20;
 
-/// Dropping the future rolls the transaction back.
-pub async fn run<DB: Database>(engine: &Engine<DB>, jobs: &[Job]) -> BatchOutcome {
-    let inbox = &engine.inbox;
-    let begin = DB::begin_inbox(&inbox.pool, inbox.limits.handler_timeout);
-    let mut batch = Batch::new(engine, jobs);
-    let mut tx = match engine.bounded(begin).await {
-        Ok(tx) => tx,
-        Err(error) => return blame(batch.calls, Abort::Store(error)),
-    };
-    match batch.fill(&mut tx).await {
-        Ok(()) => match engine.bounded(tx.commit()).await {
-            Ok(()) => {
-                let Batch {
-                    progress, changes, ..
-                } = batch;
-                BatchOutcome::Committed {
-                    progress,
-                    changes: Box::new(changes),
-                    now: batch.context.now,
-                }
-            }
-            Err(error) => blame(batch.calls, Abort::Commit(error)),
-        },
-        Err(abort) => match engine.bounded(tx.rollback()).await {
-            Ok(()) => blame(batch.calls, abort),
-            Err(error) => blame(batch.calls, Abort::Lost(error)),
-        },
-    }
-}
-
-struct Batch<'a, DB: Database> {
+pub struct Batch<'a, DB: Database> {
     engine: &'a Engine<DB>,
     jobs: &'a [Job],
-    context: DecisionContext<'a>,
-    changes: WriteSet,
-    progress: Vec<Progress>,
-    calls: Calls,
+    pub context: DecisionContext<'a>,
+    pub changes: WriteSet,
+    pub progress: Vec<Progress>,
+    pub calls: Calls,
     /// The size of the largest held record so far, by which the next page is measured.
     largest_loaded: usize,
     /// Events settled, and since when.
@@ -74,7 +49,7 @@ struct Batch<'a, DB: Database> {
 }
 
 impl<'a, DB: Database> Batch<'a, DB> {
-    fn new(engine: &'a Engine<DB>, jobs: &'a [Job]) -> Self {
+    pub fn new(engine: &'a Engine<DB>, jobs: &'a [Job]) -> Self {
         Self {
             engine,
             jobs,
@@ -84,6 +59,8 @@ impl<'a, DB: Database> Batch<'a, DB> {
             calls: Calls {
                 counts: vec![0; jobs.len()],
                 last: None,
+                unchecked: false,
+                types: TypesMet::default(),
             },
             largest_loaded: 0,
             steps: 0,
@@ -91,12 +68,52 @@ impl<'a, DB: Database> Batch<'a, DB> {
         }
     }
 
-    async fn fill(&mut self, tx: &mut Transaction<'static, DB>) -> Result<(), Abort> {
+    pub fn was_locked(&self) -> bool {
+        self.jobs.iter().any(|job| job.was_locked)
+    }
+
+    /// Waiting for streams that another instance is handling would let only one instance work at a
+    /// time, so it takes the free ones. With none free it waits briefly for the first, rather than spin.
+    pub async fn lock(
+        &self,
+        tx: &mut OwnTransaction<'_, DB>,
+    ) -> Result<HashMap<StreamId, Cursor>, Abort> {
+        let tables = &self.engine.inbox.tables;
+        let streams: Vec<&StreamId> = self.jobs.iter().map(|job| &job.stream).collect();
+        let was_locked = self.was_locked();
+        let mut locked = Ok(HashMap::new());
+        if streams.len() > 1 || was_locked {
+            locked = tx
+                .run(|on| DB::lock_free_streams(on, tables, &streams))
+                .await;
+        }
+        if locked.as_ref().is_ok_and(HashMap::is_empty) && !was_locked {
+            locked = tx
+                .run(|on| DB::lock_streams(on, tables, &streams[..1]))
+                .await;
+        }
+        match locked {
+            Ok(cursors) if cursors.is_empty() => Err(Abort::Locked),
+            Err(error) if classify(&error) == ErrorClass::Contention => Err(Abort::Locked),
+            locked => Ok(locked?),
+        }
+    }
+
+    /// Gives the event types that it is the first to count.
+    pub async fn fill(
+        &mut self,
+        tx: &mut OwnTransaction<'_, DB>,
+        mut cursors: HashMap<StreamId, Cursor>,
+    ) -> Result<Vec<TypeCount>, Abort> {
         let jobs = self.jobs;
-        let mut cursors = self.lock(tx).await?;
         let locked = || jobs.iter().filter(|job| cursors.contains_key(&job.stream));
-        self.learn_seen(tx, locked().flat_map(Job::arrivals).collect())
-            .await?;
+        learn_seen(
+            self.engine,
+            tx,
+            locked().flat_map(Job::arrivals).collect(),
+            &mut self.changes.seen,
+        )
+        .await?;
         let starts: Vec<_> = locked()
             .map(|job| (&job.stream, reorder_buffer::START))
             .collect();
@@ -147,31 +164,10 @@ impl<'a, DB: Database> Batch<'a, DB> {
         self.write(tx).await
     }
 
-    /// Waiting for streams that another instance is handling would let only one instance work at a time,
-    /// so it takes the free ones. With none free it waits for the first, rather than spin.
-    async fn lock(
-        &self,
-        tx: &mut Transaction<'static, DB>,
-    ) -> sqlx::Result<HashMap<StreamId, Cursor>> {
-        let (engine, tables) = (self.engine, &self.engine.inbox.tables);
-        let streams: Vec<&StreamId> = self.jobs.iter().map(|job| &job.stream).collect();
-        if streams.len() > 1 {
-            let free = engine
-                .bounded(DB::lock_free_streams(tx, tables, &streams))
-                .await?;
-            if !free.is_empty() {
-                return Ok(free);
-            }
-        }
-        engine
-            .bounded(DB::lock_streams(tx, tables, &streams[..1]))
-            .await
-    }
-
     /// Gives the sequencer back if it needs another page.
     async fn advance(
         &mut self,
-        tx: &mut Transaction<'static, DB>,
+        tx: &mut OwnTransaction<'_, DB>,
         index: usize,
         mut sequencer: Sequencer,
         pages: &mut HashMap<StreamId, Vec<Entry>>,
@@ -190,8 +186,18 @@ impl<'a, DB: Database> Batch<'a, DB> {
             let Some(entry) = sequencer.current() else {
                 break;
             };
-            if entry.status.attempts > 0 && (self.jobs.len() > 1 || self.steps > 0) {
+            let job = &self.jobs[index];
+            let may_retry = (job.is_retry || job.pending_failure.is_some()) && self.steps == 0;
+            if entry.status.attempts > 0 && !may_retry {
                 if_unfinished = Progress::Risky;
+                break;
+            }
+            if let Some(key) = job
+                .is_suspect
+                .then(|| attempt_key(&job.stream, entry))
+                .filter(|key| job.announced != Some(*key))
+            {
+                if_unfinished = Progress::Announce(key);
                 break;
             }
             let outcome = invoke(
@@ -233,17 +239,25 @@ impl<'a, DB: Database> Batch<'a, DB> {
 
     async fn load(
         &mut self,
-        tx: &mut Transaction<'static, DB>,
+        tx: &mut OwnTransaction<'_, DB>,
         starts: &[(&StreamId, (i64, i64))],
         size: usize,
-    ) -> sqlx::Result<HashMap<StreamId, Vec<Entry>>> {
-        let engine = self.engine;
+    ) -> Result<HashMap<StreamId, Vec<Entry>>, Abort> {
+        let inbox = &self.engine.inbox;
+        check_open(tx, &mut self.calls).await?;
         // A statement of its own, after the lock: only then does it see what the last holder parked.
-        let held = engine
-            .bounded(DB::held_after(tx, &engine.inbox.tables, starts, size))
+        let mut held = tx
+            .run(|on| DB::held_after(on, &inbox.tables, starts, size))
             .await?;
-        self.learn_seen(tx, held.iter().map(|(_, entry)| entry).collect())
-            .await?;
+        held.iter_mut()
+            .for_each(|(_, entry)| inbox.decoder.complete(entry));
+        learn_seen(
+            self.engine,
+            tx,
+            held.iter().map(|(_, entry)| entry).collect(),
+            &mut self.changes.seen,
+        )
+        .await?;
         let mut pages: HashMap<StreamId, Vec<Entry>> = HashMap::new();
         for (stream, entry) in held {
             self.largest_loaded = self
@@ -257,32 +271,23 @@ impl<'a, DB: Database> Batch<'a, DB> {
         Ok(pages)
     }
 
-    async fn learn_seen(
-        &mut self,
-        tx: &mut Transaction<'static, DB>,
-        mut entries: Vec<&Entry>,
-    ) -> sqlx::Result<()> {
-        let engine = self.engine;
-        entries.retain(|entry| entry.meta.sequence.is_none());
-        let seen = engine
-            .bounded(DB::seen_among(tx, &engine.inbox.tables, &entries))
-            .await?;
-        self.changes.seen.learn(seen);
-        Ok(())
-    }
-
-    async fn write(&mut self, tx: &mut Transaction<'static, DB>) -> Result<(), Abort> {
-        let engine = self.engine;
-        if self.calls.last.is_some() && !DB::FAILURE_CAN_END_TRANSACTION {
-            check_open(engine, tx).await?;
-        }
-        let write = DB::write_changes(tx, &engine.inbox.tables, &self.changes, self.context.now);
-        match engine.bounded(write).await? {
+    async fn write(&mut self, tx: &mut OwnTransaction<'_, DB>) -> Result<Vec<TypeCount>, Abort> {
+        let (tables, now) = (&self.engine.inbox.tables, self.context.now);
+        check_open(tx, &mut self.calls).await?;
+        rename_namesakes(self.engine, tx, &mut self.changes).await?;
+        match tx
+            .run(|on| DB::write_changes(on, tables, &self.changes, now))
+            .await?
+        {
             WriteOutcome::Raced => return Err(Abort::Raced),
             WriteOutcome::Written { already_held } => {
                 self.changes.counts.repeats += already_held as u64
             }
         }
-        Ok(())
+        let new_types = self.engine.types.take_new(&mut self.calls.types);
+        for count in &new_types {
+            tx.run(|on| DB::count_type(on, tables, count)).await?;
+        }
+        Ok(new_types)
     }
 }

@@ -1,12 +1,14 @@
 //! Runs one event's handler, and survives whatever it does.
 
 use std::panic::AssertUnwindSafe;
+use std::time::Duration;
 
 use futures_util::FutureExt;
-use sqlx::Transaction;
+use outbox_contracts::__private::wire_names::DISCARDED;
 use tracing::Instrument;
 
 use super::rollback::{Abort, Calls};
+use crate::inbox::crashes::attempt_key;
 use crate::inbox::handler::error::{HandlerError, panic_message};
 use crate::inbox::handler::received::Delivery;
 use crate::inbox::ordering::sequencer::Outcome;
@@ -15,10 +17,14 @@ use crate::inbox::shared::Engine;
 use crate::inbox::telemetry;
 use crate::model::entry::Entry;
 use crate::store::traits::database::Database;
+use crate::store::transaction::OwnTransaction;
+
+/// A query that a cancelled handler has left running would keep the locks for as long as it runs.
+const ANSWER_AFTER_TIMEOUT: Duration = Duration::from_millis(500);
 
 pub async fn invoke<DB: Database>(
     engine: &Engine<DB>,
-    tx: &mut Transaction<'static, DB>,
+    tx: &mut OwnTransaction<'_, DB>,
     calls: &mut Calls,
     (index, job): (usize, &Job),
     entry: &Entry,
@@ -31,13 +37,6 @@ pub async fn invoke<DB: Database>(
         failures,
         turns,
     };
-    if let Some((_, failure)) = job
-        .pending_failure
-        .as_ref()
-        .filter(|(failed, _)| *failed == attempt)
-    {
-        return Ok(Outcome::Failed(failure.clone()));
-    }
     let refuse = |problem: String| Ok(Outcome::Failed(HandlerError::permanent(problem).into()));
     let envelope = match &entry.envelope {
         Some(envelope) => envelope.clone(),
@@ -52,18 +51,43 @@ pub async fn invoke<DB: Database>(
             Err(problem) => return refuse(problem),
         },
     };
-    let handler = match inbox.handlers.find(&entry.meta.topic, &envelope) {
-        Some(handler) => handler,
-        // Not `attempts`, which an operator's retry resets.
-        None if entry.status.failed_at.is_none() => return Ok(Outcome::Unhandled),
-        None => {
+    let topic = &entry.meta.topic;
+    let Some(handler) = inbox.handlers.find(topic, &envelope) else {
+        let (event_type, topic_has_handlers) =
+            (&envelope.event_type, inbox.handlers.take_topic(topic));
+        if event_type == DISCARDED {
+            return Ok(Outcome::Unhandled);
+        } else if inbox.rules.hold_unhandled && topic_has_handlers {
             return refuse(format!(
-                "{} had a handler that failed, and has none here; retry it where it has one, or skip it",
-                envelope.event_type
+                "no handler takes {event_type:?}; add one and retry the event, or skip it"
+            ));
+        // Not `attempts`, which an operator's retry resets.
+        } else if entry.status.failed_at.is_some() {
+            return refuse(format!(
+                "{event_type} had a handler that failed, and has none here; retry it where it has one, or skip it"
             ));
         }
+        calls.types.note(&entry.meta, topic_has_handlers, false);
+        return Ok(Outcome::Unhandled);
     };
+    calls.types.note(&entry.meta, true, true);
+    if let Some((_, failure)) = job
+        .pending_failure
+        .as_ref()
+        .filter(|(failed, _)| *failed == attempt)
+    {
+        return Ok(Outcome::Failed(failure.clone()));
+    }
+    if job.is_suspect
+        && engine
+            .crashes
+            .evidence()
+            .is_fatal(attempt_key(&job.stream, entry))
+    {
+        return refuse("the process crashed again and again while this event was handled, the last time with no other; fix the handler and retry the event, or skip it".into());
+    }
 
+    calls.unchecked = true;
     calls.counts[index] += 1;
     calls.last = Some((index, attempt));
     let span = telemetry::span(&inbox.group, entry);
@@ -73,13 +97,14 @@ pub async fn invoke<DB: Database>(
         record: entry.record.clone(),
         attempt,
     };
-    let call = AssertUnwindSafe(async { handler(tx, delivery).await }).catch_unwind();
+    let theirs = tx.get()?;
+    let call = AssertUnwindSafe(async { handler(theirs, delivery).await }).catch_unwind();
     let limit = inbox.limits.handler_timeout;
     let (error, returned) = match tokio::time::timeout(limit, call.instrument(span.clone())).await {
         Ok(Ok(Ok(()))) => {
             // Otherwise the next handler would write outside any transaction.
             if DB::FAILURE_CAN_END_TRANSACTION {
-                check_open(engine, tx).await?;
+                check_open(tx, calls).await?;
             }
             return Ok(Outcome::Applied);
         }
@@ -95,7 +120,15 @@ pub async fn invoke<DB: Database>(
     };
     telemetry::fail_span(&span, &error);
     // This also collects the error of a query left running, which would fail the rollback.
-    let transaction_intact = check_open(engine, tx).await.is_ok() && returned;
+    let check = check_open(tx, calls);
+    let checked = match returned || DB::EMBEDDED {
+        true => check.await,
+        false => match tokio::time::timeout(ANSWER_AFTER_TIMEOUT, check).await {
+            Ok(checked) => checked,
+            Err(_) => return Err(Abort::Hung(error)),
+        },
+    };
+    let transaction_intact = checked.is_ok() && returned;
     Err(Abort::Handler {
         error,
         transaction_intact,
@@ -104,11 +137,11 @@ pub async fn invoke<DB: Database>(
 
 /// PostgreSQL turns the commit of a failed transaction into a rollback, without an error.
 pub async fn check_open<DB: Database>(
-    engine: &Engine<DB>,
-    tx: &mut Transaction<'static, DB>,
+    tx: &mut OwnTransaction<'_, DB>,
+    calls: &mut Calls,
 ) -> Result<(), Abort> {
-    engine
-        .bounded(DB::check_open(tx))
-        .await
-        .map_err(|_| Abort::Swallowed)
+    if std::mem::take(&mut calls.unchecked) {
+        tx.run(DB::check_open).await.map_err(|_| Abort::Swallowed)?;
+    }
+    Ok(())
 }

@@ -1,6 +1,8 @@
 //! The transactions in which handlers run.
 
 mod batch;
+mod identity;
 mod invoke;
 pub mod pool;
 mod rollback;
+mod transact;

@@ -5,17 +5,16 @@ use std::time::Duration;
 
 use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
 use chrono::Utc;
-use tokio::sync::watch;
+use futures_util::future::OptionFuture;
 use tokio::task::JoinSet;
 use tokio::time::Instant;
-use tokio_util::sync::CancellationToken;
 
-use super::batch;
 use super::rollback::BatchOutcome;
+use super::transact::transact;
 use crate::error::Error;
 use crate::inbox::builder::Inbox;
 use crate::inbox::scheduler::{Job, Scheduler};
-use crate::inbox::shared::{Engine, Wakeup};
+use crate::inbox::shared::Engine;
 use crate::inbox::telemetry;
 use crate::kafka::consumer::offsets::AckId;
 use crate::model::entry::State;
@@ -29,64 +28,64 @@ pub const OUTAGE_BACKOFF: ExponentialBuilder = ExponentialBuilder::new()
     .with_jitter()
     .without_max_times();
 
+/// How soon a stream that was locked is tried again.
+const LOCKED_PAUSE: Duration = Duration::from_millis(100);
+
 /// Dropping it cancels the running transactions.
 pub struct WorkerPool<DB: Database> {
     pub engine: Arc<Engine<DB>>,
     pub scheduler: Scheduler,
-    workers: JoinSet<(Vec<Job>, BatchOutcome)>,
+    /// Each gives back its number if that can be used again.
+    workers: JoinSet<(Vec<Job>, BatchOutcome, Option<i32>)>,
+    idle_workers: Vec<i32>,
     concurrency: usize,
     backoff: ExponentialBackoff,
     /// Set while waiting for the database to come back.
     resume_at: Option<Instant>,
+    /// Set while a stream is locked.
+    release_at: Option<Instant>,
 }
 
 impl<DB: Database> WorkerPool<DB> {
-    pub async fn new(inbox: &Inbox<DB>) -> Result<Self, Error> {
-        inbox.validate()?;
-        inbox.admin().check_tables().await?;
-        let mut joined = None;
-        if inbox.rules.join_wait.is_some() {
-            joined = Some(
-                DB::joined_at(&mut *inbox.pool.acquire().await?, &inbox.tables, Utc::now()).await?,
-            );
-        }
+    pub fn new(engine: Engine<DB>) -> Self {
+        let inbox = &engine.inbox;
         // One is left for the periodic tasks, and for a handler that also uses the pool.
         let connections = inbox.pool.options().get_max_connections().max(2) as usize - 1;
-        Ok(Self {
-            scheduler: Scheduler::new(inbox.limits.batch),
+        let concurrency = inbox
+            .limits
+            .concurrency
+            .min(connections)
+            .min(DB::MAX_WRITERS);
+        Self {
+            scheduler: Scheduler::new(inbox.limits.batch, concurrency),
             workers: JoinSet::new(),
-            concurrency: inbox
-                .limits
-                .concurrency
-                .min(connections)
-                .min(DB::MAX_WRITERS),
+            idle_workers: Vec::new(),
+            concurrency,
             backoff: OUTAGE_BACKOFF.build(),
             resume_at: None,
-            engine: Arc::new(Engine {
-                inbox: inbox.clone(),
-                joined,
-                caught_up: watch::Sender::new(None),
-                stopping: CancellationToken::new(),
-                due_streams: Wakeup::default(),
-                dead_letters: Wakeup::default(),
-            }),
-        })
+            release_at: None,
+            engine: Arc::new(engine),
+        }
     }
 
-    /// Deals with one record, and with whatever that releases.
-    pub async fn deliver(&mut self, record: Record) -> Result<(), Error> {
-        let inbox = &self.engine.inbox;
-        if inbox.rules.topics.contains(&record.topic)
-            && let Some((stream, entry)) = inbox.decoder.arrive(record, Utc::now())
+    /// Deals with the records one by one, each with whatever it releases, and with no Kafka.
+    pub async fn feed(inbox: &Inbox<DB>, records: &[Record]) -> Result<(), Error> {
+        let mut pool = Self::new(Engine::new(inbox, true).await?);
+        for record in records
+            .iter()
+            .filter(|record| inbox.rules.topics.contains(&record.topic))
+            .collect::<Vec<_>>()
         {
-            self.scheduler.arrive(stream, entry, 0);
+            if let Some((stream, entry)) = inbox.decoder.arrive(record.clone(), Utc::now()) {
+                pool.scheduler.arrive(stream, entry, 0);
+            }
+            pool.start_work();
+            while !pool.workers.is_empty() || pool.scheduler.has_locked() {
+                pool.next_event().await?;
+                pool.start_work();
+            }
         }
-        self.start_work();
-        while let Some(finished) = self.finish_one().await {
-            finished?;
-            self.start_work();
-        }
-        Ok(())
+        Ok(pool.engine.leave().await?)
     }
 
     /// Works until a transaction ends. Dropping the future loses nothing.
@@ -96,48 +95,70 @@ impl<DB: Database> WorkerPool<DB> {
             self.resume_at = None;
         }
         self.start_work();
-        let Some(finished) = self.finish_one().await else {
-            return std::future::pending().await;
-        };
-        finished.unwrap_or_else(|error| {
-            let consumer = &self.engine.inbox.name;
-            tracing::warn!(consumer, %error, "the inbox's database failed; trying again");
-            self.engine
-                .inbox
-                .health
-                .set_database(Some(error.to_string()));
+        let finished = self.next_event().await;
+        if finished.is_err() {
             self.resume_at = self.backoff.next().map(|delay| Instant::now() + delay);
-            Vec::new()
-        })
+        }
+        self.engine
+            .attempt("handle events", finished)
+            .unwrap_or_default()
+    }
+
+    /// A transaction has ended, or locked streams are to be tried again.
+    async fn next_event(&mut self) -> sqlx::Result<Vec<AckId>> {
+        if self.scheduler.has_locked() {
+            self.release_at
+                .get_or_insert_with(|| Instant::now() + LOCKED_PAUSE);
+        }
+        let release = OptionFuture::from(self.release_at.map(tokio::time::sleep_until));
+        tokio::select! {
+            Some(finished) = self.finish_one() => finished,
+            Some(()) = release => {
+                self.release_at = None;
+                self.scheduler.release_locked();
+                Ok(Vec::new())
+            }
+            else => std::future::pending().await,
+        }
     }
 
     fn start_work(&mut self) {
         while self.workers.len() < self.concurrency {
-            let jobs = self.scheduler.take(self.concurrency - self.workers.len());
+            let jobs = self.scheduler.take(
+                self.concurrency - self.workers.len(),
+                &self.engine.crashes.evidence(),
+            );
             if jobs.is_empty() {
                 break;
             }
             let engine = self.engine.clone();
+            let worker = self
+                .idle_workers
+                .pop()
+                .unwrap_or_else(|| engine.counters.new_worker());
             self.workers.spawn(async move {
-                let report = batch::run(&engine, &jobs).await;
-                (jobs, report)
+                let (outcome, is_free) = transact(&engine, worker, &jobs).await;
+                (jobs, outcome, is_free.then_some(worker))
             });
         }
     }
 
     /// Gives `None` if no transaction is running.
     pub async fn finish_one(&mut self) -> Option<sqlx::Result<Vec<AckId>>> {
-        let (jobs, report) = match self.workers.join_next().await? {
+        let (jobs, report, worker) = match self.workers.join_next().await? {
             Ok(finished) => finished,
             // Handlers' panics are caught, so this one is ours, and its streams would hang.
             Err(error) => std::panic::resume_unwind(error.try_into_panic().ok()?),
         };
+        self.idle_workers.extend(worker);
         Some(match report {
             BatchOutcome::Committed {
                 progress,
                 changes,
                 now,
+                new_types,
             } => {
+                telemetry::new_types(&self.engine.inbox.name, &new_types);
                 telemetry::committed(&self.engine.inbox.name, &changes);
                 let wakes = changes.cursors.iter().filter_map(|(_, _, wake)| *wake);
                 if let Some(wake) = wakes.filter(|&wake| wake > now).min() {

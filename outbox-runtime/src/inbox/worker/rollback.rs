@@ -2,14 +2,20 @@
 
 use crate::inbox::handler::error::HandlerError;
 use crate::inbox::scheduler::{Attempt, Progress, RollbackCause};
+use crate::inbox::types::TypesMet;
 use crate::model::time::Time;
-use crate::model::write_set::WriteSet;
+use crate::model::write_set::{TypeCount, WriteSet};
 use crate::store::classify::classify;
+use crate::store::traits::dialect::ErrorClass;
 
 /// Why a transaction did not commit.
 pub enum Abort {
     /// A statement of ours failed.
     Store(sqlx::Error),
+    /// Another transaction holds a lock that ours needs before any handler runs.
+    Locked,
+    /// The last handler timed out, and its connection does not answer.
+    Hung(HandlerError),
     /// The last handler failed; `transaction_intact` if no statement had, so that the others played no part.
     Handler {
         error: HandlerError,
@@ -24,6 +30,18 @@ pub enum Abort {
     Lost(sqlx::Error),
 }
 
+impl Abort {
+    /// Whether the connection should be closed, and not used again.
+    pub fn spoils_connection(&self) -> bool {
+        match self {
+            Self::Store(error) => classify(error) != ErrorClass::Contention,
+            Self::Handler { error, .. } => error.is_bad_session(),
+            Self::Hung(_) => true,
+            _ => false,
+        }
+    }
+}
+
 impl From<sqlx::Error> for Abort {
     fn from(error: sqlx::Error) -> Self {
         Self::Store(error)
@@ -36,6 +54,9 @@ pub struct Calls {
     pub counts: Vec<usize>,
     /// The job and event of the last.
     pub last: Option<(usize, Attempt)>,
+    /// One has run since the transaction was last checked.
+    pub unchecked: bool,
+    pub types: TypesMet,
 }
 
 pub enum BatchOutcome {
@@ -43,6 +64,8 @@ pub enum BatchOutcome {
         progress: Vec<Progress>,
         changes: Box<WriteSet>,
         now: Time,
+        /// The types that this instance had not met.
+        new_types: Vec<TypeCount>,
     },
     RolledBack {
         calls: Vec<usize>,
@@ -113,7 +136,8 @@ pub fn blame(calls: Calls, abort: Abort) -> BatchOutcome {
         (Abort::Store(error) | Abort::Commit(error) | Abort::Lost(error), _) => {
             (RollbackCause::DbUnavailable, Some(error))
         }
-        (Abort::Handler { .. } | Abort::Swallowed | Abort::Raced, _) => {
+        (Abort::Locked, _) => (RollbackCause::Locked, None),
+        (Abort::Handler { .. } | Abort::Hung(_) | Abort::Swallowed | Abort::Raced, _) => {
             (RollbackCause::Unknown, None)
         }
     };

@@ -1,7 +1,10 @@
 //! The inbox's side of Kafka. librdkafka's calls block, so the consumer lives on its own thread.
 
 pub mod callbacks;
+mod commit;
 pub mod offsets;
 mod poll;
+pub mod probe;
+pub mod shared;
 pub mod subscription;
 mod watermark;

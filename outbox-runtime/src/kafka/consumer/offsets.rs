@@ -1,31 +1,72 @@
-//! The records that have been read and not yet dealt with: how far offsets may go, and whether
-//! there is room for more.
+//! The partitions that are ours, and the records that have been read and not yet dealt with: how far
+//! offsets may go, and whether there is room for more.
 
 use std::collections::{BTreeMap, HashMap};
+
+use crate::model::offsets::{Fingerprint, TopicPartition};
 
 /// Names a record that has been read, to say later that it is dealt with.
 pub type AckId = u64;
 
+/// Names one spell of reading a partition. One that comes back, or starts over, gets a new one.
+pub type AssignmentId = u64;
+
 #[derive(Debug)]
 pub struct OffsetTracker {
-    /// The partitions that are ours now. One that comes back starts afresh, under a new number.
-    assigned: HashMap<String, HashMap<i32, u64>>,
-    partitions: HashMap<u64, Partition>,
-    /// The partition's number and the size of each open record, revoked partitions' too.
-    open: HashMap<AckId, (u64, usize)>,
+    assigned: HashMap<String, HashMap<i32, AssignmentId>>,
+    partitions: HashMap<AssignmentId, Assignment>,
+    /// The assignment and the size of each open record, revoked partitions' too.
+    open: HashMap<AckId, (AssignmentId, usize)>,
     bytes: usize,
     most: (usize, usize),
     last_number: u64,
 }
 
-#[derive(Debug, Default)]
-struct Partition {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Phase {
+    /// Nobody has said yet from where to read it, or that is in doubt.
+    Suspended,
+    Seeking,
+    Reading,
+}
+
+#[derive(Debug)]
+struct Assignment {
+    partition: TopicPartition,
+    phase: Phase,
+    /// As librdkafka has it.
+    paused: bool,
     /// Offsets of open records, in the order read.
     open: BTreeMap<AckId, i64>,
     /// The offset after all that was read.
     end: Option<i64>,
-    stored: Option<i64>,
+    /// Where reading began, for the commits.
+    first: i64,
+    latest: Option<Fingerprint>,
+    committable: Option<i64>,
 }
+
+impl Assignment {
+    /// Every record below this is dealt with.
+    fn safe(&self) -> Option<i64> {
+        self.open.values().next().copied().or(self.end)
+    }
+}
+
+/// How far an assignment has got.
+#[derive(Clone, Debug)]
+pub struct PartitionProgress {
+    pub id: AssignmentId,
+    pub partition: TopicPartition,
+    /// Every record below this is dealt with. `None` before the start.
+    pub safe: Option<i64>,
+    pub latest: Option<Fingerprint>,
+    /// It is suspended, and none of its records is open.
+    pub needs_start: bool,
+}
+
+/// An offset to move to or to commit, with the one at which reading began.
+pub type PartitionOffset = (TopicPartition, i64, i64);
 
 impl OffsetTracker {
     pub fn new(most_records: usize, most_bytes: usize) -> Self {
@@ -44,80 +85,169 @@ impl OffsetTracker {
         self.open.len() >= self.most.0 || self.bytes >= self.most.1
     }
 
-    pub fn assign(&mut self, topic: &str, partition: i32) {
+    /// The partition must be paused. It stays so until [`start`](Self::start).
+    pub fn assign(&mut self, topic: &str, partition: i32) -> AssignmentId {
         self.revoke(topic, partition);
         self.last_number += 1;
         self.assigned
             .entry(topic.to_owned())
             .or_default()
             .insert(partition, self.last_number);
-        self.partitions
-            .insert(self.last_number, Partition::default());
+        let assignment = Assignment {
+            partition: TopicPartition {
+                topic: topic.to_owned(),
+                partition,
+            },
+            phase: Phase::Suspended,
+            paused: true,
+            open: BTreeMap::new(),
+            end: None,
+            first: 0,
+            latest: None,
+            committable: None,
+        };
+        self.partitions.insert(self.last_number, assignment);
+        self.last_number
     }
 
     /// Its open records are still handled, which is safe, and no longer move any offset.
     pub fn revoke(&mut self, topic: &str, partition: i32) {
-        if let Some(number) = self
+        if let Some(id) = self
             .assigned
             .get_mut(topic)
-            .and_then(|numbers| numbers.remove(&partition))
+            .and_then(|ids| ids.remove(&partition))
         {
-            self.partitions.remove(&number);
+            self.partitions.remove(&id);
         }
     }
 
-    fn number(&self, topic: &str, partition: i32) -> u64 {
-        self.assigned
-            .get(topic)
-            .and_then(|numbers| numbers.get(&partition))
-            .map_or(0, |&number| number)
+    /// Has a suspended partition read from `next`, as a new assignment. `None` if it has gone.
+    pub fn start(&mut self, id: AssignmentId, next: i64, first: i64) -> Option<AssignmentId> {
+        let old = self.partitions.remove(&id)?;
+        let id = self.assign(&old.partition.topic, old.partition.partition);
+        let new = self.partitions.get_mut(&id)?;
+        (new.phase, new.paused, new.end, new.first) =
+            (Phase::Seeking, old.paused, Some(next), first);
+        Some(id)
     }
 
-    pub fn track(&mut self, topic: &str, partition: i32, offset: i64, bytes: usize) -> AckId {
+    /// Takes no more records of these partitions until they are started again.
+    pub fn suspend(&mut self, mut picks: impl FnMut(AssignmentId, &TopicPartition) -> bool) {
+        for (id, assignment) in &mut self.partitions {
+            if picks(*id, &assignment.partition) {
+                assignment.phase = Phase::Suspended;
+            }
+        }
+    }
+
+    pub fn is_starting(&self) -> bool {
+        self.partitions
+            .values()
+            .any(|assignment| assignment.phase != Phase::Reading)
+    }
+
+    /// The partitions that were started, until each is [`sought`](Self::sought).
+    pub fn seeks(&self) -> Vec<(AssignmentId, PartitionOffset)> {
+        let seeking = self
+            .partitions
+            .iter()
+            .filter(|(_, assignment)| assignment.phase == Phase::Seeking);
+        seeking
+            .filter_map(|(id, each)| Some((*id, (each.partition.clone(), each.end?, each.first))))
+            .collect()
+    }
+
+    pub fn sought(&mut self, id: AssignmentId) {
+        if let Some(assignment) = self
+            .partitions
+            .get_mut(&id)
+            .filter(|each| each.phase == Phase::Seeking)
+        {
+            assignment.phase = Phase::Reading;
+        }
+    }
+
+    /// The partitions that must now be paused, or else resumed, and are taken to be so.
+    pub fn take_changes(&mut self, pause: bool, full: bool) -> Vec<TopicPartition> {
+        let changes = self
+            .partitions
+            .values_mut()
+            .filter(|each| each.paused != pause && (full || each.phase != Phase::Reading) == pause);
+        changes
+            .map(|each| {
+                each.paused = pause;
+                each.partition.clone()
+            })
+            .collect()
+    }
+
+    fn reading(&mut self, topic: &str, partition: i32) -> Option<(AssignmentId, &mut Assignment)> {
+        let id = *self.assigned.get(topic)?.get(&partition)?;
+        self.partitions
+            .get_mut(&id)
+            .filter(|each| each.phase == Phase::Reading)
+            .map(|each| (id, each))
+    }
+
+    /// `None` for a record that must be dropped, since its partition is not being read.
+    pub fn track(
+        &mut self,
+        topic: &str,
+        partition: i32,
+        record: Fingerprint,
+        bytes: usize,
+    ) -> Option<AckId> {
         self.last_number += 1;
-        let (ack_id, number) = (self.last_number, self.number(topic, partition));
-        if let Some(partition) = self.partitions.get_mut(&number) {
-            partition.open.insert(ack_id, offset);
-            partition.end = Some(offset + 1);
+        let ack_id = self.last_number;
+        let (id, assignment) = self.reading(topic, partition)?;
+        // librdkafka has gone back by itself, so this is no longer the log that was being read.
+        if Some(record.offset) < assignment.end {
+            assignment.phase = Phase::Suspended;
+            return None;
         }
-        self.open.insert(ack_id, (number, bytes));
+        assignment.open.insert(ack_id, record.offset);
+        (assignment.end, assignment.latest) = (Some(record.offset + 1), Some(record));
+        self.open.insert(ack_id, (id, bytes));
         self.bytes += bytes;
-        ack_id
+        Some(ack_id)
     }
 
     /// The consumer has stepped over offsets that hold no record, such as transaction markers.
     pub fn reached(&mut self, topic: &str, partition: i32, position: i64) {
-        let number = self.number(topic, partition);
-        if let Some(partition) = self.partitions.get_mut(&number) {
-            partition.end = partition.end.max(Some(position));
+        if let Some((_, assignment)) = self.reading(topic, partition) {
+            assignment.end = assignment.end.max(Some(position));
         }
     }
 
     pub fn ack(&mut self, ack_id: AckId) {
-        let Some((number, bytes)) = self.open.remove(&ack_id) else {
+        let Some((id, bytes)) = self.open.remove(&ack_id) else {
             return;
         };
         self.bytes -= bytes;
-        if let Some(partition) = self.partitions.get_mut(&number) {
-            partition.open.remove(&ack_id);
+        if let Some(assignment) = self.partitions.get_mut(&id) {
+            assignment.open.remove(&ack_id);
         }
     }
 
     /// The offsets that may be committed, where they have moved since the last call.
-    pub fn committable(&mut self) -> Vec<(String, i32, i64)> {
-        let mut committable = Vec::new();
-        for (topic, numbers) in &self.assigned {
-            for (&index, number) in numbers {
-                let Some(partition) = self.partitions.get_mut(number) else {
-                    continue;
-                };
-                let safe = partition.open.values().next().copied().or(partition.end);
-                if safe != std::mem::replace(&mut partition.stored, safe) {
-                    committable.extend(safe.map(|offset| (topic.clone(), index, offset)));
-                }
-            }
-        }
-        committable
+    pub fn committable(&mut self) -> Vec<PartitionOffset> {
+        let moved = |each: &mut Assignment| {
+            let safe = each.safe().filter(|safe| Some(*safe) != each.committable)?;
+            each.committable = Some(safe);
+            Some((each.partition.clone(), safe, each.first))
+        };
+        self.partitions.values_mut().filter_map(moved).collect()
+    }
+
+    pub fn progress(&self) -> Vec<PartitionProgress> {
+        let progress = |(id, each): (&AssignmentId, &Assignment)| PartitionProgress {
+            id: *id,
+            partition: each.partition.clone(),
+            safe: each.safe(),
+            latest: each.latest,
+            needs_start: each.phase == Phase::Suspended && each.open.is_empty(),
+        };
+        self.partitions.iter().map(progress).collect()
     }
 }
 
@@ -125,19 +255,39 @@ impl OffsetTracker {
 mod tests {
     use super::*;
 
+    fn reading_from(tracker: &mut OffsetTracker, offset: i64) {
+        let assigned = tracker.assign("t", 0);
+        assert_eq!(track(tracker, offset, 1), None);
+        let started = tracker.start(assigned, offset, 0).unwrap();
+        tracker.sought(started);
+    }
+
+    fn track(tracker: &mut OffsetTracker, offset: i64, bytes: usize) -> Option<AckId> {
+        tracker.track(
+            "t",
+            0,
+            Fingerprint {
+                offset,
+                timestamp_ms: None,
+                hash: 0,
+            },
+            bytes,
+        )
+    }
+
     fn committable(tracker: &mut OffsetTracker) -> Vec<i64> {
         tracker
             .committable()
             .into_iter()
-            .map(|(_, _, offset)| offset)
+            .map(|(_, offset, _)| offset)
             .collect()
     }
 
     #[test]
     fn an_offset_never_passes_an_open_record() {
         let mut tracker = OffsetTracker::new(3, 100);
-        tracker.assign("t", 0);
-        let ack_ids = [5, 6, 8].map(|offset| tracker.track("t", 0, offset, 1));
+        reading_from(&mut tracker, 5);
+        let ack_ids = [5, 6, 8].map(|offset| track(&mut tracker, offset, 1).unwrap());
         tracker.reached("t", 0, 10);
         assert!(tracker.is_full());
         for (settled, expected) in [(1, 5), (0, 8), (2, 10)] {
@@ -150,12 +300,29 @@ mod tests {
     #[test]
     fn work_from_before_a_revocation_moves_no_offset() {
         let mut tracker = OffsetTracker::new(10, 100);
-        tracker.assign("t", 0);
-        let slow = tracker.track("t", 0, 5, 100);
+        reading_from(&mut tracker, 5);
+        let slow = track(&mut tracker, 5, 100).unwrap();
         tracker.revoke("t", 0);
         tracker.assign("t", 0);
         assert!(tracker.is_full());
         tracker.ack(slow);
         assert!(committable(&mut tracker).is_empty());
+    }
+
+    #[test]
+    fn a_step_back_suspends_the_partition_until_its_open_records_are_done() {
+        let mut tracker = OffsetTracker::new(10, 100);
+        reading_from(&mut tracker, 5);
+        assert_eq!(tracker.take_changes(false, false).len(), 1);
+        let open = track(&mut tracker, 5, 1).unwrap();
+        assert_eq!(
+            [0, 6].map(|offset| track(&mut tracker, offset, 1)),
+            [None; 2]
+        );
+        assert_eq!(tracker.take_changes(true, false).len(), 1);
+        assert!(!tracker.progress()[0].needs_start);
+        tracker.ack(open);
+        let progress = &tracker.progress()[0];
+        assert_eq!((progress.needs_start, progress.safe), (true, Some(6)));
     }
 }

@@ -1,19 +1,19 @@
 //! The consumer's thread: reads records while there is room, and stores the offsets that are safe.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant};
 
-use rdkafka::Offset;
-use rdkafka::consumer::Consumer as _;
-use rdkafka::error::{KafkaError, KafkaResult};
-use rdkafka::message::{BorrowedMessage, Headers, Message};
+use rdkafka::consumer::{CommitMode, Consumer as _};
+use rdkafka::error::KafkaError;
+use rdkafka::{Offset, TopicPartitionList};
 use tokio::sync::mpsc::UnboundedSender;
 
 use super::callbacks::Consumer;
+use super::commit::commit_list;
 use super::offsets::AckId;
 use crate::error::Error;
+use crate::kafka::message::copy_message;
+use crate::model::offsets::Fingerprint;
 use crate::model::record::Record;
-use crate::model::time::Time;
 
 const TICK: Duration = Duration::from_millis(200);
 /// Records are handed over in chunks, so that an aggregate's events meet in memory.
@@ -27,16 +27,19 @@ pub fn run<T>(
     arrivals: UnboundedSender<Arrivals<T>>,
 ) -> Result<(), Error> {
     let context = consumer.context();
-    let mut paused = false;
     let mut stored_at = Instant::now();
     while !context.shared.is_stopped() {
         // Pausing throws away what was prefetched, so a short wait for room comes first.
         // The polls must go on all the same, or the group would expel this member.
         let full = context.shared.wait_while(TICK, |offsets| offsets.is_full());
-        if full || paused {
-            paused = set_paused(consumer, full).map_or(true, |()| full);
-        }
-        let chunk = read_chunk(consumer, decode, if full { Duration::ZERO } else { TICK });
+        seek_started(consumer);
+        pause_and_resume(consumer, full);
+        let wait = match context.shared.offsets().is_starting() {
+            _ if full => Duration::ZERO,
+            true => TICK / 10,
+            false => TICK,
+        };
+        let chunk = read_chunk(consumer, decode, wait);
         if !chunk.is_empty() && arrivals.send(chunk).is_err() {
             break;
         }
@@ -56,12 +59,45 @@ pub fn run<T>(
     Ok(())
 }
 
-fn set_paused(consumer: &Consumer, paused: bool) -> KafkaResult<()> {
-    let partitions = consumer.assignment()?;
-    if paused {
-        consumer.pause(&partitions)
-    } else {
-        consumer.resume(&partitions)
+fn seek_started(consumer: &Consumer) {
+    let shared = &consumer.context().shared;
+    let seeks = shared.offsets().seeks();
+    for (id, (partition, next, first)) in seeks {
+        if let Err(error) = consumer.seek(
+            &partition.topic,
+            partition.partition,
+            Offset::Offset(next),
+            TICK,
+        ) {
+            tracing::debug!(?partition, %error, "could not seek yet");
+            continue;
+        }
+        shared.offsets().sought(id);
+        // By itself, librdkafka commits no offset below its last.
+        let _ = commit_list(&partition, next, first)
+            .and_then(|list| consumer.commit(&list, CommitMode::Async));
+    }
+}
+
+fn pause_and_resume(consumer: &Consumer, full: bool) {
+    for pause in [true, false] {
+        let mut list = TopicPartitionList::new();
+        for each in consumer
+            .context()
+            .shared
+            .offsets()
+            .take_changes(pause, full)
+        {
+            list.add_partition(&each.topic, each.partition);
+        }
+        let changed = match pause {
+            _ if list.count() == 0 => continue,
+            true => consumer.pause(&list),
+            false => consumer.resume(&list),
+        };
+        if let Err(error) = changed {
+            tracing::warn!(consumer = consumer.context().consumer, %error, pause, "could not pause or resume partitions");
+        }
     }
 }
 
@@ -86,25 +122,22 @@ fn read_chunk<T>(
     let mut chunk = Vec::new();
     for _ in 0..CHUNK {
         let record = match consumer.poll(std::mem::take(&mut wait)) {
-            Some(Ok(message)) => copy(&message),
+            Some(Ok(message)) => copy_message(&message),
             Some(Err(error)) => {
                 report(&context.consumer, &error);
                 break;
             }
             None => break,
         };
-        let (ack_id, full) = {
+        let fingerprint = Fingerprint::of(&record);
+        let (tracked, full) = {
             let mut offsets = context.shared.offsets();
             (
-                offsets.track(
-                    &record.topic,
-                    record.partition,
-                    record.offset,
-                    size(&record),
-                ),
+                offsets.track(&record.topic, record.partition, fingerprint, size(&record)),
                 offsets.is_full(),
             )
         };
+        let Some(ack_id) = tracked else { continue };
         if let Some(decoded) = decode(record) {
             chunk.push((decoded, ack_id));
         } else {
@@ -129,37 +162,4 @@ fn size(record: &Record) -> usize {
         .map(|(name, value)| name.len() + length(value))
         .sum();
     headers + length(record.key()) + length(record.value())
-}
-
-fn copy(message: &BorrowedMessage<'_>) -> Record {
-    let (topic, partition, offset) = (message.topic(), message.partition(), message.offset());
-    let mut headers = Vec::new();
-    if let Some(all) = message.headers() {
-        for index in 0..all.count() {
-            // rdkafka panics on a name that is not UTF-8, and has no other way to read one.
-            match catch_unwind(AssertUnwindSafe(|| all.try_get(index))) {
-                Ok(Some(header)) => {
-                    headers.push((header.key.to_owned(), header.value.map(<[u8]>::to_vec)))
-                }
-                _ => tracing::warn!(
-                    topic,
-                    partition,
-                    offset,
-                    "left out a header whose name is not UTF-8"
-                ),
-            }
-        }
-    }
-    Record {
-        topic: topic.to_owned(),
-        partition,
-        offset,
-        timestamp: message
-            .timestamp()
-            .to_millis()
-            .and_then(Time::from_timestamp_millis),
-        key: message.key().map(<[u8]>::to_vec),
-        value: message.payload().map(<[u8]>::to_vec),
-        headers,
-    }
 }

@@ -4,12 +4,14 @@ use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
+use rdkafka::config::RDKafkaLogLevel;
 use rdkafka::consumer::Consumer as _;
 use tokio::sync::{mpsc, oneshot, watch};
 
-use super::callbacks::{Callbacks, Consumer, Listener, Shared};
+use super::callbacks::{Callbacks, Consumer, Listener};
 use super::offsets::AckId;
 use super::poll::Arrivals;
+use super::shared::Shared;
 use super::{poll, watermark};
 use crate::error::Error;
 use crate::kafka::config::Kafka;
@@ -19,7 +21,7 @@ use crate::model::time::Time;
 /// A user's properties override these.
 const DEFAULTS: &[(&str, &str)] = &[
     ("auto.commit.interval.ms", "500"),
-    // For the lag gauge.
+    // For the health check.
     ("statistics.interval.ms", "5000"),
     // A topic that does not exist yet is otherwise found only after five minutes.
     ("topic.metadata.refresh.interval.ms", "5000"),
@@ -37,7 +39,9 @@ pub struct SubscriptionConfig {
     pub buffer_records: usize,
     pub buffer_bytes: usize,
     /// Is told up to what time the whole group has dealt with its topics.
-    pub caught_up: Option<watch::Sender<Option<Time>>>,
+    pub caught_up: watch::Sender<Option<Time>>,
+    /// How often that, and the lag, are measured.
+    pub measure_every: Duration,
     pub listener: Box<dyn Listener>,
 }
 
@@ -57,7 +61,10 @@ impl<T: Send + 'static> Subscription<T> {
         decode: impl Fn(Record) -> Option<T> + Send + 'static,
     ) -> Result<Self, Error> {
         let SubscriptionConfig {
-            topics, caught_up, ..
+            topics,
+            caught_up,
+            measure_every,
+            ..
         } = subscription;
         let mut config = kafka.consumer_config(&subscription.group);
         for (name, value) in DEFAULTS
@@ -68,6 +75,14 @@ impl<T: Send + 'static> Subscription<T> {
         }
         // This commits only the offsets that we store, and also on a rebalance and on closing.
         config.set("enable.auto.commit", "true");
+        // For the line that says that a topic's id has changed.
+        let debug = kafka
+            .get("debug")
+            .map_or("topic".to_owned(), |debug| format!("{debug},topic"));
+        config
+            .set("debug", debug)
+            .set_log_level(RDKafkaLogLevel::Debug)
+            .remove("log_level");
         let shared = Arc::new(Shared::new(
             subscription.buffer_records,
             subscription.buffer_bytes,
@@ -93,9 +108,8 @@ impl<T: Send + 'static> Subscription<T> {
         let (send_closed, closed) = oneshot::channel();
         let consume = move || {
             let result = thread::scope(|scope| {
-                if let Some(caught_up) = &caught_up {
-                    scope.spawn(|| watermark::watch(&consumer, &topics, caught_up));
-                }
+                scope.spawn(|| watermark::watch(&consumer, &topics, &caught_up, measure_every));
+                let _stop = StopOnDrop(&consumer.context().shared);
                 poll::run(&consumer, &decode, send_arrivals)
             });
             drop(consumer);
@@ -120,6 +134,10 @@ impl<T: Send + 'static> Subscription<T> {
     /// Gives `None` once the consumer has failed. Dropping the future loses nothing.
     pub async fn receive(&mut self) -> Option<Arrivals<T>> {
         self.arrivals.recv().await
+    }
+
+    pub fn shared(&self) -> Arc<Shared> {
+        self.shared.clone()
     }
 
     /// Lets the committed offsets pass these records.
@@ -147,5 +165,14 @@ impl<T: Send + 'static> Subscription<T> {
 impl<T> Drop for Subscription<T> {
     fn drop(&mut self) {
         self.shared.stop();
+    }
+}
+
+/// However the polling ends, the other thread must end too.
+struct StopOnDrop<'a>(&'a Shared);
+
+impl Drop for StopOnDrop<'_> {
+    fn drop(&mut self) {
+        self.0.stop();
     }
 }

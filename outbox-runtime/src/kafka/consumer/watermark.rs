@@ -1,5 +1,5 @@
-//! Finds out up to what time the whole group has dealt with its topics. No gap is skipped on
-//! time alone, for the missing event may be on a partition that someone has yet to read.
+//! Measures the lag, and up to what time the whole group has dealt with its topics. No gap is skipped
+//! or reported on time alone, for the missing event may be on a partition that someone has yet to read.
 
 use std::collections::HashMap;
 use std::time::Duration;
@@ -12,57 +12,94 @@ use rdkafka::{Offset, TopicPartitionList};
 use tokio::sync::watch;
 
 use super::callbacks::Consumer;
+use crate::model::offsets::TopicPartition;
 use crate::model::time::Time;
 
-const INTERVAL: Duration = Duration::from_millis(500);
 const TIMEOUT: Duration = Duration::from_secs(2);
 
-type Offsets = HashMap<(String, i32), i64>;
+type Offsets = HashMap<TopicPartition, i64>;
 
-pub fn watch(consumer: &Consumer, topics: &[String], caught_up: &watch::Sender<Option<Time>>) {
+pub fn watch(
+    consumer: &Consumer,
+    topics: &[String],
+    caught_up: &watch::Sender<Option<Time>>,
+    interval: Duration,
+) {
     let context = consumer.context();
-    let mut goal = None;
-    while !context.shared.is_stopped() {
-        match check(consumer, topics, &mut goal) {
-            Ok(Some(time)) => _ = caught_up.send_replace(Some(time)),
-            Ok(None) => {}
+    let (mut goal, mut failures) = (None, 0);
+    loop {
+        context.shared.wait_while(interval, |_| true);
+        if context.shared.is_stopped() {
+            return;
+        }
+        match measure(consumer, topics, &mut goal) {
+            Ok(time) => {
+                failures = 0;
+                time.map(|time| caught_up.send_replace(Some(time)));
+            }
             Err(error) => {
-                tracing::warn!(consumer = context.consumer, %error, "cannot tell how far the group has read, so no gap is skipped");
-                goal = None;
+                failures += 1;
+                if failures == 3 {
+                    tracing::warn!(consumer = context.consumer, %error, "cannot tell how far the group has read, so the lag is stale and no gap is skipped or reported");
+                }
             }
         }
-        context.shared.wait_while(INTERVAL, |_| true);
     }
 }
 
 /// The goal is the ends of all partitions at some time, and is kept until the group reaches it.
-fn check(
+fn measure(
     consumer: &Consumer,
     topics: &[String],
     goal: &mut Option<(Time, Offsets)>,
 ) -> KafkaResult<Option<Time>> {
-    let (time, ends) = match goal.take() {
-        Some(goal) => goal,
-        None => (
-            Utc::now(),
-            bounds(consumer, &partitions(consumer, topics)?, Offset::End)?,
-        ),
-    };
-    let all: Vec<_> = ends.keys().cloned().collect();
-    let starts = bounds(consumer, &all, Offset::Beginning)?;
+    let (context, now) = (consumer.context(), Utc::now());
+    let all = partitions(consumer, topics)?;
+    let (ends, starts) = (
+        bounds(consumer, &all, Offset::End)?,
+        bounds(consumer, &all, Offset::Beginning)?,
+    );
     let committed = ask(&all, Offset::Invalid, |list| {
         consumer.committed_offsets(list, TIMEOUT)
     })?;
-    let reached =
-        |(partition, end)| starts.get(partition).max(committed.get(partition)) >= Some(end);
-    if ends.iter().all(reached) {
+    let stored = context.shared.stored.borrow().clone();
+    // The group's offset is ahead of a database that has gone back.
+    let done = |partition: &TopicPartition| {
+        let stored = stored.as_ref().and_then(|stored| stored.get(partition));
+        let read = committed
+            .get(partition)
+            .map(|committed| stored.map_or(committed, |stored| stored.min(committed)));
+        starts.get(partition).max(read).copied().unwrap_or(0)
+    };
+
+    let progress = context.shared.offsets().progress();
+    for topic in topics {
+        let own = progress
+            .iter()
+            .filter(|each| each.partition.topic == *topic);
+        let lag = own.filter_map(|each| {
+            Some(
+                (ends.get(&each.partition)? - each.safe.unwrap_or_else(|| done(&each.partition)))
+                    .max(0),
+            )
+        });
+        context.listener.lag(topic, lag.sum());
+    }
+
+    let (time, goals) = goal.take().unwrap_or_else(|| (now, ends.clone()));
+    // A log that has been replaced may never reach the goal again.
+    let reached = |(partition, goal): (&TopicPartition, &i64)| {
+        ends.get(partition)
+            .is_none_or(|end| done(partition) >= *goal.min(end))
+    };
+    if stored.is_some() && goals.iter().all(reached) {
         return Ok(Some(time));
     }
-    *goal = Some((time, ends));
+    *goal = Some((time, goals));
     Ok(None)
 }
 
-fn partitions(consumer: &Consumer, topics: &[String]) -> KafkaResult<Vec<(String, i32)>> {
+fn partitions(consumer: &Consumer, topics: &[String]) -> KafkaResult<Vec<TopicPartition>> {
     let mut partitions = Vec::new();
     for name in topics {
         for topic in consumer.fetch_metadata(Some(name), TIMEOUT)?.topics() {
@@ -71,12 +108,10 @@ fn partitions(consumer: &Consumer, topics: &[String]) -> KafkaResult<Vec<(String
                 None | Some(RDKafkaRespErr::RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART) => {}
                 Some(error) => return Err(KafkaError::MetadataFetch(error.into())),
             }
-            partitions.extend(
-                topic
-                    .partitions()
-                    .iter()
-                    .map(|partition| (name.clone(), partition.id())),
-            );
+            partitions.extend(topic.partitions().iter().map(|partition| TopicPartition {
+                topic: name.clone(),
+                partition: partition.id(),
+            }));
         }
     }
     Ok(partitions)
@@ -84,7 +119,7 @@ fn partitions(consumer: &Consumer, topics: &[String]) -> KafkaResult<Vec<(String
 
 fn bounds(
     consumer: &Consumer,
-    partitions: &[(String, i32)],
+    partitions: &[TopicPartition],
     which: Offset,
 ) -> KafkaResult<Offsets> {
     let offsets = ask(partitions, which, |list| {
@@ -99,7 +134,7 @@ fn bounds(
 }
 
 fn ask(
-    partitions: &[(String, i32)],
+    partitions: &[TopicPartition],
     offset: Offset,
     request: impl FnOnce(TopicPartitionList) -> KafkaResult<TopicPartitionList>,
 ) -> KafkaResult<Offsets> {
@@ -108,13 +143,19 @@ fn ask(
         return Ok(offsets);
     }
     let mut list = TopicPartitionList::new();
-    for (topic, partition) in partitions {
+    for TopicPartition { topic, partition } in partitions {
         list.add_partition_offset(topic, *partition, offset)?;
     }
     for answer in request(list)?.elements() {
         answer.error()?;
         if let Offset::Offset(offset) = answer.offset() {
-            offsets.insert((answer.topic().to_owned(), answer.partition()), offset);
+            offsets.insert(
+                TopicPartition {
+                    topic: answer.topic().to_owned(),
+                    partition: answer.partition(),
+                },
+                offset,
+            );
         }
     }
     Ok(offsets)

@@ -359,6 +359,11 @@ impl Dispatcher {
         self.scan.taken() == 0 && self.blocks.is_stored()
     }
 
+    /// Some record has been read, and is neither acknowledged nor blocked.
+    pub fn waits_for_kafka(&self) -> bool {
+        self.bytes > 0
+    }
+
     pub fn unmarked(&self) -> usize {
         self.acknowledged.len()
     }

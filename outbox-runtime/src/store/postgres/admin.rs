@@ -3,16 +3,18 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
-use futures_util::TryStreamExt;
 use sqlx::postgres::PgArguments;
-use sqlx::{AssertSqlSafe, Executor as _, PgPool, Postgres, Row as _, query};
+use sqlx::{AssertSqlSafe, Postgres, Row as _, query};
 use uuid::Uuid;
 
-use super::array::{array_literal, planned};
+use super::array::{array_literal, array_of, planned};
 use crate::model::event::PublishedRow;
 use crate::model::outbox_views::{EventState, Filter, StoredEvent};
+use crate::model::relay::AggregateKey;
+use crate::model::time::Time;
 use crate::names::TableNames;
-use crate::store::rows::outbox::{published_row, stored_event};
+use crate::store::connections::Connections;
+use crate::store::rows::outbox::{aggregate_sequence, published_row, stored_event};
 use crate::store::traits::relay::{AdminStore, PURGE_BATCH};
 
 /// The caller may add `AND` or `ORDER BY`. The state is spelled out, as the partial indexes need it.
@@ -49,7 +51,7 @@ fn seconds(period: Duration) -> f64 {
 }
 
 pub struct AdminTable {
-    pub pool: PgPool,
+    pub connections: Connections<Postgres>,
     pub tables: TableNames,
 }
 
@@ -62,7 +64,7 @@ impl AdminStore for AdminTable {
             filter,
             &format!("ORDER BY position LIMIT {limit}"),
         );
-        let rows = self.pool.fetch_all(first).await?;
+        let rows = self.connections.fetch_all(first).await?;
         rows.iter()
             .map(|row| stored_event(row, row.try_get("id")?))
             .collect()
@@ -70,7 +72,7 @@ impl AdminStore for AdminTable {
 
     async fn find(&self, id: Uuid) -> sqlx::Result<Option<StoredEvent>> {
         let one = query(self.tables.sql("SELECT * FROM {table} WHERE id = $1")).bind(id);
-        self.pool
+        self.connections
             .fetch_all(one)
             .await?
             .first()
@@ -90,11 +92,56 @@ impl AdminStore for AdminTable {
             filter,
             "AND published_at IS NOT NULL ORDER BY position",
         );
-        let mut rows = self.pool.fetch(all);
-        while let Some(row) = &rows.try_next().await? {
-            each(published_row(row, row.try_get("id")?)?);
+        self.connections
+            .for_each(all, |row| {
+                each(published_row(row, row.try_get("id")?)?);
+                Ok(true)
+            })
+            .await
+    }
+
+    async fn known_ids(&self, ids: &[Uuid]) -> sqlx::Result<Vec<Uuid>> {
+        let (table, ids) = (self.tables.qualified(""), array_literal(ids, "uuid"));
+        let rows = self
+            .connections
+            .fetch_all(planned(format!(
+                "SELECT id FROM {table} WHERE id = ANY ({ids})"
+            )))
+            .await?;
+        rows.iter().map(|row| row.try_get(0)).collect()
+    }
+
+    async fn sequences(
+        &self,
+        aggregates: &[&AggregateKey],
+    ) -> sqlx::Result<Option<Vec<(AggregateKey, u64)>>> {
+        let may = query("SELECT has_table_privilege($1, 'SELECT')")
+            .bind(self.tables.qualified("_counters"));
+        if !self.connections.fetch_one(may).await?.try_get(0)? {
+            return Ok(None);
         }
-        Ok(())
+        let sql = "SELECT aggregate_type, aggregate_id, sequence FROM {table_counters}
+                   WHERE (aggregate_type, aggregate_id) IN (SELECT * FROM unnest($1, $2))";
+        let find = query(self.tables.sql(sql))
+            .bind(array_of(aggregates, |each| &*each.kind))
+            .bind(array_of(aggregates, |each| &*each.id));
+        self.connections
+            .fetch_all(find)
+            .await?
+            .iter()
+            .map(aggregate_sequence)
+            .collect::<Result<_, _>>()
+            .map(Some)
+    }
+
+    async fn kept_since(&self) -> sqlx::Result<(Option<Time>, Option<i64>)> {
+        let sql = "SELECT (SELECT min(published_at) FROM {table} WHERE published_at IS NOT NULL), keep_seconds
+                   FROM {table_relay}";
+        let row = self
+            .connections
+            .fetch_one(query(self.tables.sql(sql)))
+            .await?;
+        Ok((row.try_get(0)?, row.try_get(1)?))
     }
 
     async fn unpublish(&self, ids: &[Uuid]) -> sqlx::Result<u64> {
@@ -103,7 +150,7 @@ impl AdminStore for AdminTable {
             "UPDATE {table} SET published_at = NULL, held = false
              WHERE id = ANY ({ids}) AND published_at IS NOT NULL"
         ));
-        Ok(self.pool.execute(replay).await?.rows_affected())
+        Ok(self.connections.execute(replay).await?.rows_affected())
     }
 
     async fn count_expired(&self, period: Duration) -> sqlx::Result<u64> {
@@ -111,7 +158,7 @@ impl AdminStore for AdminTable {
             "SELECT count(*) FROM {table} WHERE published_at < now() + make_interval(secs => -$1)
                      AND NOT (SELECT keeps_history FROM {table_relay})";
         let count = query(self.tables.sql(sql)).bind(seconds(period));
-        self.pool
+        self.connections
             .fetch_one(count)
             .await?
             .try_get(0)
@@ -130,6 +177,6 @@ impl AdminStore for AdminTable {
                  ORDER BY published_at LIMIT {PURGE_BATCH}))
                AND CASE WHEN published_at IS NULL THEN false ELSE true END"
         ));
-        Ok(self.pool.execute(purge).await?.rows_affected())
+        Ok(self.connections.execute(purge).await?.rows_affected())
     }
 }

@@ -8,21 +8,20 @@ use std::time::Duration;
 
 use sqlx::postgres::PgRow;
 use sqlx::{
-    AssertSqlSafe, Executor as _, PgConnection, PgPool, Postgres, Transaction, query, query_as,
-    query_scalar,
+    AssertSqlSafe, Executor as _, PgConnection, PgPool, Postgres, Transaction, query, query_scalar,
 };
 
 use super::array::array_of;
 use super::inbox_write;
 use crate::model::cursor::Cursor;
-use crate::model::entry::{Entry, State, StreamId};
+use crate::model::entry::{Entry, EventMeta, State, StreamId};
 use crate::model::inbox_views::{Filter, Held, Skip};
 use crate::model::time::Time;
-use crate::model::write_set::WriteSet;
+use crate::model::write_set::{SeenId, WriteSet};
 use crate::names::TableNames;
 use crate::store::rows::column::get;
 use crate::store::rows::inbox::{
-    cursors, held_view, skip_view, state_count, stored_entry, stream_entry, stream_id,
+    cursors, held_view, seen_id, skip_view, state_count, stored_entry, stream_entry, stream_id,
 };
 use crate::store::traits::inbox::{InboxStore, WriteOutcome};
 
@@ -33,20 +32,32 @@ impl InboxStore for Postgres {
     async fn begin_inbox(
         pool: &PgPool,
         handler_timeout: Duration,
+        lock_wait: Duration,
     ) -> sqlx::Result<Transaction<'static, Self>> {
         // A little longer than the handler's own, so that it is that one which reports.
         let statement = handler_timeout.as_millis() + 2_000;
         let idle = statement + 8_000;
+        let lock = lock_wait.as_millis().max(1);
         let begin = format!(
-            "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL statement_timeout = {statement};
-             SET LOCAL idle_in_transaction_session_timeout = {idle}"
+            "BEGIN ISOLATION LEVEL READ COMMITTED;
+             SELECT set_config('outbox.role', current_setting('role'), true),
+                 set_config('outbox.lock_timeout', current_setting('lock_timeout'), true),
+                 set_config('outbox.statement_timeout', set_config('statement_timeout', '{statement}', true), true),
+                 set_config('idle_in_transaction_session_timeout', '{idle}', true);
+             SET LOCAL lock_timeout = {lock}"
         );
         pool.begin_with(AssertSqlSafe(begin)).await
     }
 
     async fn check_open(connection: &mut PgConnection) -> sqlx::Result<()> {
-        // Unlike a SELECT, this also fails if a handler has ended the transaction.
-        let probe = sqlx::raw_sql("SAVEPOINT outbox_inbox; RELEASE outbox_inbox");
+        // The savepoint fails if a handler has ended the transaction, and the next statement if it
+        // has made it read-only. The role is put back for the session, in case it was set so.
+        let probe = sqlx::raw_sql(
+            "SAVEPOINT outbox_inbox; RELEASE outbox_inbox; SET LOCAL transaction_read_only = off;
+             SELECT set_config(name, saved, name <> 'role')
+             FROM unnest('{role, statement_timeout}'::text[]) name, current_setting('outbox.' || name) saved
+             WHERE saved NOT IN ('', current_setting(name))",
+        );
         connection.execute(probe).await.map(drop)
     }
 
@@ -109,22 +120,38 @@ impl InboxStore for Postgres {
             .await
     }
 
+    async fn held_namesakes(
+        connection: &mut PgConnection,
+        tables: &TableNames,
+        events: &[(&StreamId, &EventMeta)],
+    ) -> sqlx::Result<Vec<(StreamId, Entry)>> {
+        let sql = "SELECT held.* FROM unnest($1, $2, $3) AS event (stream, topic, id), LATERAL (
+                       SELECT * FROM {table} WHERE event_id = event.id AND topic = event.topic
+                         AND stream = event.stream AND sequence IS NULL LIMIT 1) AS held";
+        query(tables.sql(sql))
+            .persistent(false)
+            .bind(array_of(events, |(stream, _)| stream.as_str()))
+            .bind(array_of(events, |(_, meta)| &*meta.topic))
+            .bind(array_of(events, |(_, meta)| &*meta.event_id))
+            .try_map(|row: PgRow| stream_entry(&row))
+            .fetch_all(connection)
+            .await
+    }
+
     async fn seen_among(
         connection: &mut PgConnection,
         tables: &TableNames,
-        entries: &[&Entry],
-    ) -> sqlx::Result<Vec<(String, String)>> {
-        if entries.is_empty() {
-            return Ok(Vec::new());
-        }
+        ids: &[(&str, String)],
+    ) -> sqlx::Result<Vec<SeenId>> {
         // The limit keeps PostgreSQL from turning these look-ups into a scan.
         let sql = "SELECT seen.* FROM unnest($1, $2) AS event (topic, id), LATERAL (
-                       SELECT topic, event_id FROM {table_seen}
+                       SELECT topic, event_id, source FROM {table_seen}
                        WHERE topic = event.topic AND event_id = event.id LIMIT 1) AS seen";
-        query_as(tables.sql(sql))
+        query(tables.sql(sql))
             .persistent(false)
-            .bind(array_of(entries, |entry| &*entry.meta.topic))
-            .bind(array_of(entries, |entry| &*entry.meta.event_id))
+            .bind(array_of(ids, |(topic, _)| *topic))
+            .bind(array_of(ids, |(_, id)| &**id))
+            .try_map(|row: PgRow| seen_id(&row))
             .fetch_all(connection)
             .await
     }

@@ -7,7 +7,7 @@ use super::array::array_of;
 use crate::model::cursor::Cursor;
 use crate::model::entry::{Entry, EntryStatus, SkipReason, StreamId};
 use crate::model::time::Time;
-use crate::model::write_set::{Skipped, WriteSet};
+use crate::model::write_set::{SeenId, Skipped, WriteSet};
 use crate::names::TableNames;
 use crate::store::rows::column::to_json;
 use crate::store::rows::inbox::headers_json;
@@ -187,11 +187,12 @@ fn insert_skips(tables: &TableNames, rows: &[Skipped], now: Time) -> Statement<'
         .bind(array_of(rows, |skip| &*skip.detail))
 }
 
-fn insert_seen(tables: &TableNames, ids: &[(String, String)], now: Time) -> Statement<'static> {
-    let sql = "INSERT INTO {table_seen} (topic, event_id, seen_at) SELECT *, $3 FROM unnest($1, $2)
+fn insert_seen(tables: &TableNames, ids: &[SeenId], now: Time) -> Statement<'static> {
+    let sql = "INSERT INTO {table_seen} (topic, event_id, source, seen_at) SELECT *, $4 FROM unnest($1, $2, $3)
                ON CONFLICT DO NOTHING";
     query(tables.sql(sql))
-        .bind(array_of(ids, |(topic, _)| &**topic))
-        .bind(array_of(ids, |(_, id)| &**id))
+        .bind(array_of(ids, |id| &*id.topic))
+        .bind(array_of(ids, |id| &*id.event_id))
+        .bind(array_of(ids, |id| id.source.as_deref()))
         .bind(now)
 }

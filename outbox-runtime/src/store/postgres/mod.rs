@@ -9,6 +9,7 @@ mod guard;
 mod inbox;
 mod inbox_write;
 mod lease;
+mod offsets;
 mod outbox;
 mod reader;
 mod relay;

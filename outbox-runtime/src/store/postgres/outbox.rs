@@ -4,15 +4,19 @@ use std::sync::Arc;
 
 use outbox_contracts::Envelope;
 use sqlx::postgres::PgRow;
-use sqlx::{PgConnection, Pool, Postgres, Row as _, Transaction};
+use sqlx::{PgConnection, Postgres, Row as _, Transaction};
 
 use super::relay::OutboxTable;
 use super::writer;
 use crate::model::event::{AppendOutcome, Counter, HistoryRow, NewEvent};
 use crate::names::TableNames;
+use crate::store::connections::Connections;
 use crate::store::rows::outbox::{history_row, stored_envelope};
+use crate::store::traits::database::Database;
 use crate::store::traits::outbox::OutboxStore;
 use crate::store::traits::relay::RelayStore;
+
+impl Database for Postgres {}
 
 impl OutboxStore for Postgres {
     async fn append(
@@ -65,7 +69,7 @@ impl OutboxStore for Postgres {
             .await
     }
 
-    fn relay_store(pool: Pool<Self>, tables: TableNames) -> Arc<dyn RelayStore> {
-        Arc::new(OutboxTable::new(pool, tables))
+    fn relay_store(connections: Connections<Self>, tables: TableNames) -> Arc<dyn RelayStore> {
+        Arc::new(OutboxTable::new(connections, tables))
     }
 }

@@ -5,13 +5,16 @@ use std::time::{Duration, Instant};
 
 use chrono::{DateTime, Utc};
 use futures_util::TryStreamExt;
-use futures_util::stream::BoxStream;
-use sqlx::postgres::PgRow;
-use sqlx::{AssertSqlSafe, Connection as _, PgConnection, PgPool};
+use sqlx::postgres::PgArguments;
+use sqlx::{
+    AssertSqlSafe, Connection as _, Executor as _, PgConnection, Postgres, Row as _, ValueRef as _,
+};
 
 use super::array::{array_literal, planned};
+use super::dialect::is_bad_text;
 use crate::model::relay::{ReadBatch, ReadRequest};
 use crate::names::TableNames;
+use crate::store::connections::Connections;
 use crate::store::rows::outbox::stored_row;
 use crate::store::traits::relay::Encoder;
 
@@ -41,7 +44,7 @@ impl Reader {
     /// A read that fails or is dropped takes its connection with it.
     pub async fn read(
         &self,
-        pool: &PgPool,
+        connections: &Connections<Postgres>,
         tables: &TableNames,
         term: i64,
         request: &ReadRequest,
@@ -51,23 +54,44 @@ impl Reader {
             Some(kept) if kept.term == term && kept.since.elapsed() < TRUSTED_FOR => {
                 kept.connection
             }
-            _ => pool.acquire().await?.detach(),
-        };
-        let mut rows = if request.backlog || request.from_head {
-            // So the prepared plan is never older than the last read from the head.
-            connection.clear_cached_statements().await?;
-            read_planned(&mut connection, tables, term, request)
-        } else {
-            read_prepared(&mut connection, tables, term, request)
+            _ => {
+                // Times are read as text, and whoever had the connection may have changed their form.
+                let mut session = connections.acquire().await?;
+                session
+                    .run(|on| on.execute("SET DateStyle = ISO; SET TIME ZONE 'UTC'"))
+                    .await?;
+                session.detach()?
+            }
         };
         let mut batch = ReadBatch::default();
-        // To the end, or the statement would stay open until the next read.
-        while let Some(row) = rows.try_next().await? {
-            if !batch.truncated {
-                batch.push(encode(stored_row(&row, time)?), request.limit);
+        let statement = Read {
+            tables,
+            term,
+            request,
+            columns: COLUMNS,
+            limit: request.limit,
+        };
+        match connections
+            .with_deadline(statement.run(&mut connection, encode, &mut batch))
+            .await
+        {
+            // The server stops at a row that it cannot convert to UTF-8. Those before it are good.
+            Err(error) if is_bad_text(&error) && !batch.records.is_empty() => {
+                batch.truncated = true
             }
+            Err(error) if is_bad_text(&error) => {
+                let first = Read {
+                    columns: COLUMNS_OF_BAD_TEXT,
+                    limit: 1,
+                    ..statement
+                };
+                connections
+                    .with_deadline(first.run(&mut connection, encode, &mut batch))
+                    .await?;
+                batch.truncated = true;
+            }
+            read => read?,
         }
-        drop(rows);
         let since = Instant::now();
         self.replace(Some(Kept {
             connection,
@@ -83,71 +107,119 @@ impl Reader {
     }
 }
 
-type Rows<'c> = BoxStream<'c, sqlx::Result<PgRow>>;
-
-/// What `stored_row` reads.
+/// What `stored_row` reads. A discarded row's payload is not sent, and may be what is wrong with it.
 const COLUMNS: &str = "position, id::text, topic, aggregate_type, aggregate_id, partition_key, event_type, \
     event_version, occurred_at::text, sequence, previous, actor_id, traceparent, tracestate, headers, extra, \
-    discarded, payload";
+    discarded, CASE WHEN discarded THEN 'null' ELSE payload END";
 
-/// For the few rows that are new since the last read, which cost less to fetch than to plan for.
-fn read_prepared<'c>(
-    connection: &'c mut PgConnection,
-    tables: &TableNames,
+/// Enough to block the row's aggregate. With no payload, the row counts as damaged.
+const COLUMNS_OF_BAD_TEXT: &str = "position, id::text, topic, aggregate_type, aggregate_id, '', '', event_version, \
+    occurred_at::text, sequence, NULL::text, NULL::text, NULL::text, NULL::text, NULL::text, NULL::text, false, NULL::text";
+
+#[derive(Clone, Copy)]
+struct Read<'a> {
+    tables: &'a TableNames,
     term: i64,
-    request: &ReadRequest,
-) -> Rows<'c> {
-    let (firsts, lasts): (Vec<i64>, Vec<i64>) = request.ranges.iter().copied().unzip();
-    // The limit changes with the rows' size, and each value would be a statement of its own.
-    let limit = request.limit.next_power_of_two();
-    // Subqueries hide the arrays' sizes, which would have each call planned anew.
-    let sql = in_ranges(tables, "(SELECT $1)", "(SELECT $2)", term, limit);
-    sqlx::query(AssertSqlSafe(sql))
-        .bind(firsts)
-        .bind(lasts)
-        .fetch(connection)
+    request: &'a ReadRequest,
+    columns: &'static str,
+    limit: usize,
 }
 
-fn read_planned<'c>(
-    connection: &'c mut PgConnection,
-    tables: &TableNames,
-    term: i64,
-    request: &ReadRequest,
-) -> Rows<'c> {
-    let limit = request.limit;
-    let sql = if let [(first, last)] = request.ranges[..] {
-        // The usual case, and quicker to plan.
+impl Read<'_> {
+    async fn run(
+        self,
+        connection: &mut PgConnection,
+        encode: Encoder<'_>,
+        batch: &mut ReadBatch,
+    ) -> sqlx::Result<()> {
+        let mut rows = if self.request.backlog || self.request.from_head {
+            // So the prepared plan is never older than the last read from the head.
+            connection.clear_cached_statements().await?;
+            planned(self.planned()).fetch(connection)
+        } else {
+            self.prepared().fetch(connection)
+        };
+        // To the end, or the statement would stay open until the next read.
+        while let Some(row) = rows.try_next().await? {
+            if row.try_get_raw(1)?.is_null() {
+                batch.last_position = Some(row.try_get_unchecked(0)?);
+            } else if !batch.truncated {
+                batch.push(encode(stored_row(&row, time)?), self.limit);
+            }
+        }
+        Ok(())
+    }
+
+    /// For the few rows that are new since the last read, which cost less to fetch than to plan for.
+    fn prepared(self) -> sqlx::query::Query<'static, Postgres, PgArguments> {
+        let (firsts, lasts): (Vec<i64>, Vec<i64>) = self.request.ranges.iter().copied().unzip();
+        // The limit changes with the rows' size, and each value would be a statement of its own.
+        let rounded = Self {
+            limit: self.limit.next_power_of_two(),
+            ..self
+        };
+        // Subqueries hide the arrays' sizes, which would have each call planned anew.
+        let sql = self.after_last_position(&rounded.in_ranges("(SELECT $1)", "(SELECT $2)"));
+        sqlx::query(AssertSqlSafe(sql)).bind(firsts).bind(lasts)
+    }
+
+    fn planned(self) -> String {
+        let Self {
+            tables,
+            term,
+            request,
+            columns,
+            limit,
+        } = self;
+        let rows = if let [(first, last)] = request.ranges[..] {
+            // The usual case, and quicker to plan.
+            let (table, relay) = (tables.qualified(""), tables.qualified("_relay"));
+            format!(
+                "SELECT {columns} FROM {table}
+                 WHERE published_at IS NULL AND NOT held AND position BETWEEN '{first}' AND '{last}'
+                   AND EXISTS (SELECT FROM {relay} WHERE term = {term} AND server = pg_postmaster_start_time())
+                 ORDER BY position LIMIT {limit}"
+            )
+        } else {
+            let firsts = array_literal(request.ranges.iter().map(|range| range.0), "bigint");
+            let lasts = array_literal(request.ranges.iter().map(|range| range.1), "bigint");
+            self.in_ranges(&firsts, &lasts)
+        };
+        // Statistics from before a backlog would have all of it sorted for each batch.
+        let by_index = if request.backlog {
+            "SET LOCAL enable_sort = off;"
+        } else {
+            ""
+        };
+        format!("{by_index} {}", self.after_last_position(&rows))
+    }
+
+    /// One statement, so one snapshot: whoever is seen, so are the writers that it waited for. A
+    /// lateral subquery with a limit can only run once per range, in the ranges' order.
+    fn in_ranges(self, firsts: &str, lasts: &str) -> String {
+        let Self {
+            tables,
+            term,
+            columns,
+            limit,
+            ..
+        } = self;
         let (table, relay) = (tables.qualified(""), tables.qualified("_relay"));
         format!(
-            "SELECT {COLUMNS} FROM {table}
-             WHERE published_at IS NULL AND NOT held AND position BETWEEN '{first}' AND '{last}'
-               AND EXISTS (SELECT FROM {relay} WHERE term = {term} AND server = pg_postmaster_start_time())
-             ORDER BY position LIMIT {limit}"
+            "SELECT e.* FROM unnest({firsts}, {lasts}) AS r (first, last), LATERAL (
+                 SELECT {columns} FROM {table}
+                 WHERE published_at IS NULL AND NOT held AND position BETWEEN r.first AND r.last
+                 ORDER BY position LIMIT {limit}) e
+             WHERE EXISTS (SELECT FROM {relay} WHERE term = {term} AND server = pg_postmaster_start_time())
+             LIMIT {limit}"
         )
-    } else {
-        let firsts = array_literal(request.ranges.iter().map(|range| range.0), "bigint");
-        let lasts = array_literal(request.ranges.iter().map(|range| range.1), "bigint");
-        in_ranges(tables, &firsts, &lasts, term, limit)
-    };
-    // Statistics from before a backlog would have all of it sorted for each batch.
-    let by_index = if request.backlog {
-        "SET LOCAL enable_sort = off;"
-    } else {
-        ""
-    };
-    planned(format!("{by_index} {sql}")).fetch(connection)
-}
+    }
 
-/// One statement, so one snapshot: whoever is seen, so are the writers that it waited for. A lateral
-/// subquery with a limit can only run once per range, in the ranges' order.
-fn in_ranges(tables: &TableNames, firsts: &str, lasts: &str, term: i64, limit: usize) -> String {
-    let (table, relay) = (tables.qualified(""), tables.qualified("_relay"));
-    format!(
-        "SELECT e.* FROM unnest({firsts}, {lasts}) AS r (first, last), LATERAL (
-             SELECT {COLUMNS} FROM {table}
-             WHERE published_at IS NULL AND NOT held AND position BETWEEN r.first AND r.last
-             ORDER BY position LIMIT {limit}) e
-         WHERE EXISTS (SELECT FROM {relay} WHERE term = {term} AND server = pg_postmaster_start_time())
-         LIMIT {limit}"
-    )
+    /// Puts a row with no id first, which gives the last position drawn without another round trip.
+    fn after_last_position(self, rows: &str) -> String {
+        let (sequence, nulls) = (self.tables.qualified("_position"), ", NULL".repeat(17));
+        format!(
+            "SELECT last_value - CAST(NOT is_called AS integer){nulls} FROM {sequence} UNION ALL ({rows})"
+        )
+    }
 }

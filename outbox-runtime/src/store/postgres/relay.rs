@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use sqlx::{Executor as _, PgPool, Postgres, Row as _, query};
+use sqlx::{Postgres, Row as _, query};
 use uuid::Uuid;
 
 use super::admin::AdminTable;
@@ -19,12 +19,13 @@ use crate::model::relay::{
     StoredBlock,
 };
 use crate::names::TableNames;
+use crate::store::connections::Connections;
 use crate::store::rows::outbox::{backlog_view, topic_size};
 use crate::store::traits::relay::{AdminStore, Encoder, LeaseStore, RelayStore};
 use crate::store::{migrate, schema};
 
 pub struct OutboxTable {
-    pool: PgPool,
+    connections: Connections<Postgres>,
     tables: TableNames,
     lease: Lease,
     admin: AdminTable,
@@ -32,18 +33,18 @@ pub struct OutboxTable {
 }
 
 impl OutboxTable {
-    pub fn new(pool: PgPool, tables: TableNames) -> Self {
+    pub fn new(connections: Connections<Postgres>, tables: TableNames) -> Self {
         Self {
             admin: AdminTable {
-                pool: pool.clone(),
+                connections: connections.clone(),
                 tables: tables.clone(),
             },
             lease: Lease {
-                pool: pool.clone(),
+                connections: connections.clone(),
                 tables: tables.clone(),
             },
             reader: Reader::default(),
-            pool,
+            connections,
             tables,
         }
     }
@@ -53,6 +54,10 @@ impl OutboxTable {
 impl RelayStore for OutboxTable {
     fn tables(&self) -> &TableNames {
         &self.tables
+    }
+
+    fn set_deadline(&self, limit: Duration) {
+        self.connections.set_deadline(limit);
     }
 
     fn lease_store(&self) -> &dyn LeaseStore {
@@ -66,9 +71,9 @@ impl RelayStore for OutboxTable {
     async fn check(&self) -> Result<(), Error> {
         let remedy = "run `outbox migrate`, or call `Outbox::migrate`";
         migrate::check(
-            &self.pool,
+            &self.connections,
             &self.tables,
-            &schema::outbox::<Postgres>(false),
+            &schema::outbox_tables::<Postgres>(),
             remedy,
         )
         .await
@@ -77,12 +82,12 @@ impl RelayStore for OutboxTable {
     async fn horizon(&self) -> sqlx::Result<Option<Horizon>> {
         let sql = "SELECT last_value - CAST(NOT is_called AS integer) FROM {table_position}";
         let last_position = self
-            .pool
+            .connections
             .fetch_one(query(self.tables.sql(sql)))
             .await?
             .try_get(0)?;
         let sql = "SELECT pg_current_xact_id()::text::bigint, pg_snapshot_xmin(pg_current_snapshot())::text::bigint";
-        let ids = self.pool.fetch_one(query(sql)).await?;
+        let ids = self.connections.fetch_one(query(sql)).await?;
         Ok(Some(Horizon {
             last_position,
             fresh: ids.try_get(0)?,
@@ -96,11 +101,10 @@ impl RelayStore for OutboxTable {
                    WHERE held AND EXISTS (SELECT FROM {table_relay} WHERE term = $1 AND server = pg_postmaster_start_time() FOR KEY SHARE)
                      AND NOT EXISTS (SELECT 1 FROM {table_blocked} b
                          WHERE b.aggregate_type = e.aggregate_type AND b.aggregate_id = e.aggregate_id)";
-        self.pool
+        self.connections
             .execute(query(self.tables.sql(sql)).bind(term))
             .await?;
-        let blocks = self.lease.adopt_blocks(term).await?;
-        Ok(blocks.into_iter().map(|(block, _)| block).collect())
+        self.lease.adopt_blocks(term).await
     }
 
     async fn read(
@@ -110,12 +114,11 @@ impl RelayStore for OutboxTable {
         encode: Encoder<'_>,
     ) -> sqlx::Result<ReadBatch> {
         self.reader
-            .read(&self.pool, &self.tables, term, &request, encode)
+            .read(&self.connections, &self.tables, term, &request, encode)
             .await
     }
 
     /// A mark that a crash takes back costs only a repeat, so it waits for no disk and no replica.
-    /// It checks the term because, after a failover, these positions may belong to other rows.
     async fn mark(&self, term: i64, positions: &[Position], delete: bool) -> sqlx::Result<()> {
         let (table, relay) = (self.tables.qualified(""), self.tables.qualified("_relay"));
         let among = position_among(positions);
@@ -127,7 +130,7 @@ impl RelayStore for OutboxTable {
                    AND EXISTS (SELECT FROM {relay}
                        WHERE term = {term} AND server = pg_postmaster_start_time() AND NOT keeps_history)"
             ));
-            if self.pool.execute(delete).await?.rows_affected() > 0 {
+            if self.connections.execute(delete).await?.rows_affected() > 0 {
                 return Ok(());
             }
         }
@@ -136,7 +139,7 @@ impl RelayStore for OutboxTable {
              UPDATE {table} SET published_at = now() WHERE published_at IS NULL AND NOT held AND {among}
                AND EXISTS (SELECT FROM {relay} WHERE term = {term} AND server = pg_postmaster_start_time())"
         ));
-        self.pool.execute(mark).await.map(drop)
+        self.connections.execute(mark).await.map(drop)
     }
 
     async fn write_blocks(&self, term: i64, changes: &BlockChanges) -> sqlx::Result<()> {
@@ -149,7 +152,7 @@ impl RelayStore for OutboxTable {
                    AND EXISTS (SELECT FROM {relay}
                        WHERE term = {term} AND server = pg_postmaster_start_time() FOR KEY SHARE)"
             ));
-            self.pool.execute(hold).await?;
+            self.connections.execute(hold).await?;
         }
         let sql = "UPDATE {table} SET held = false
                    WHERE held AND EXISTS (SELECT FROM {table_relay} WHERE term = $1 AND server = pg_postmaster_start_time() FOR KEY SHARE)
@@ -168,7 +171,7 @@ impl RelayStore for OutboxTable {
         if blocks.is_empty() {
             return Ok(Vec::new());
         }
-        let ids = blocks.iter().filter_map(|(_, id)| Uuid::parse_str(id).ok());
+        let ids = blocks.iter().map(|block| block.position.tie);
         let ids = array_literal(ids, "uuid");
         let (table, relay) = (self.tables.qualified(""), self.tables.qualified("_relay"));
         let let_through = planned(format!(
@@ -177,12 +180,12 @@ impl RelayStore for OutboxTable {
                    WHERE term = {term} AND server = pg_postmaster_start_time() FOR KEY SHARE)
              RETURNING position"
         ));
-        let rows = self.pool.fetch_all(let_through).await?;
+        let rows = self.connections.fetch_all(let_through).await?;
         let pending: HashSet<i64> = rows
             .iter()
             .map(|row| row.try_get(0))
             .collect::<Result<_, _>>()?;
-        let due = |(block, _): (StoredBlock, String)| DueBlock {
+        let due = |block: StoredBlock| DueBlock {
             pending: pending.contains(&block.position.number),
             block,
         };
@@ -198,7 +201,7 @@ impl RelayStore for OutboxTable {
                   (SELECT count(*) AS held, min(created_at) AS oldest_held FROM {table}
                    WHERE held AND published_at IS NULL) waiting"
         ));
-        backlog_view(&self.pool.fetch_one(count).await?)
+        backlog_view(&self.connections.fetch_one(count).await?)
     }
 
     async fn discard(&self, id: &str, placeholder: bool) -> sqlx::Result<Discard> {
@@ -211,12 +214,12 @@ impl RelayStore for OutboxTable {
                        SELECT 1 FROM {table_relay}
                        WHERE holder IS NOT NULL AND expires_at >= now()))";
         let discard = query(self.tables.sql(sql)).bind(id).bind(placeholder);
-        if self.pool.execute(discard).await?.rows_affected() > 0 {
+        if self.connections.execute(discard).await?.rows_affected() > 0 {
             return Ok(Discard::Done);
         }
         let sql = "SELECT 1 FROM {table} WHERE id = $1 AND published_at IS NULL";
         let found = self
-            .pool
+            .connections
             .fetch_all(query(self.tables.sql(sql)).bind(id))
             .await?;
         Ok(if found.is_empty() {
@@ -235,7 +238,7 @@ impl RelayStore for OutboxTable {
                            SELECT topic, 0 FROM {table} WHERE published_at IS NOT NULL AND NOT discarded
                            ORDER BY published_at DESC LIMIT 10000) recent
                    ) events GROUP BY topic ORDER BY topic";
-        self.pool
+        self.connections
             .fetch_all(query(self.tables.sql(sql)))
             .await?
             .iter()
@@ -243,23 +246,29 @@ impl RelayStore for OutboxTable {
             .collect()
     }
 
+    async fn unrelayed_copies(&self) -> sqlx::Result<Vec<String>> {
+        checks::unrelayed_copies(&self.connections, &self.tables).await
+    }
+
     async fn checks(&self, long_transaction: Duration) -> sqlx::Result<Vec<Check>> {
-        checks::run(&self.pool, &self.tables, long_transaction).await
+        checks::run(&self.connections, &self.tables, long_transaction).await
     }
 }
 
-/// The condition that picks these rows, which are sorted.
+/// The condition that picks these rows, which are sorted. The positions find them, and the ids
+/// keep out any other row with such a position. `coalesce` hides those from the planner, which
+/// would weigh each one.
 fn position_among(sorted: &[Position]) -> String {
-    let numbers: Vec<_> = sorted.iter().map(|position| position.number).collect();
-    match numbers[..] {
+    let ids = array_literal(sorted.iter().map(|position| position.tie.simple()), "uuid");
+    let positions = match sorted {
         // One walk along the index costs less than a descent for each, unless they lie far apart.
-        [first, .., last] if last.abs_diff(first) / 2 < numbers.len() as u64 => {
-            let others = array_literal(
-                numbers.windows(2).flat_map(|pair| pair[0] + 1..pair[1]),
-                "bigint",
-            );
-            format!("position BETWEEN {first} AND {last} AND position + 0 <> ALL ({others})")
+        [first, .., last] if last.number.abs_diff(first.number) / 2 < sorted.len() as u64 => {
+            format!("BETWEEN {} AND {}", first.number, last.number)
         }
-        _ => format!("position = ANY ({})", array_literal(numbers, "bigint")),
-    }
+        _ => format!(
+            "= ANY ({})",
+            array_literal(sorted.iter().map(|position| position.number), "bigint")
+        ),
+    };
+    format!("position {positions} AND coalesce(id = ANY ({ids}), false)")
 }

@@ -17,6 +17,8 @@ impl SchemaStore for Postgres {
         relay_1: include_str!("../../../migrations/postgres/relay_1.sql"),
         history_1: include_str!("../../../migrations/postgres/history_1.sql"),
         inbox_1: include_str!("../../../migrations/postgres/inbox_1.sql"),
+        checks_1: Some(include_str!("../../../migrations/postgres/checks_1.sql")),
+        offsets_1: include_str!("../../../migrations/postgres/offsets_1.sql"),
     };
 
     async fn lock_migrations(connection: &mut PgConnection) -> sqlx::Result<()> {
@@ -29,6 +31,34 @@ impl SchemaStore for Postgres {
         .execute(connection)
         .await?;
         Ok(())
+    }
+
+    async fn create_beside(connection: &mut PgConnection, tables: &TableNames) -> sqlx::Result<()> {
+        if tables.schema().is_none()
+            && let Some(schema) = Self::schema_of(connection, tables).await?
+        {
+            let sql = "SELECT set_config('search_path', quote_ident($1) || ', ' || current_setting('search_path'), true)
+                       WHERE $1 <> current_schema()";
+            sqlx::query(sql).bind(schema).execute(connection).await?;
+        }
+        Ok(())
+    }
+
+    async fn schema_of(
+        connection: &mut PgConnection,
+        tables: &TableNames,
+    ) -> sqlx::Result<Option<String>> {
+        // An existing table may lie elsewhere than ours that go with it, and then no one schema will do.
+        let sql = "SELECT min(nspname) FROM (
+                       SELECT DISTINCT ON (c.relname) n.nspname::text
+                       FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+                       WHERE c.relname IN ($1, $2) AND n.nspname = ANY (current_schemas(false))
+                       ORDER BY c.relname, array_position(current_schemas(false), n.nspname)) found
+                   HAVING count(*) = 2 AND count(DISTINCT nspname) = 1";
+        let found = sqlx::query_scalar(sql)
+            .bind(tables.name(""))
+            .bind(tables.name("_migrations"));
+        found.fetch_optional(connection).await
     }
 
     async fn create_schema(connection: &mut PgConnection, tables: &TableNames) -> sqlx::Result<()> {
@@ -63,7 +93,7 @@ impl SchemaStore for Postgres {
                  ORDER BY array_position(current_schemas(false), n.nspname) LIMIT 1)
              ORDER BY attnum",
         )
-        .bind(tables.schema().map(|schema| schema.as_str()))
+        .bind(tables.schema_name())
         .bind(tables.name(ending))
         .fetch_all(connection)
         .await

@@ -11,6 +11,7 @@ use crate::model::entry::{Entry, EntryStatus, EventMeta, SkipReason, State, Stre
 use crate::model::inbox_views::{Held, Skip};
 use crate::model::record::Record;
 use crate::model::time::Time;
+use crate::model::write_set::SeenId;
 
 /// A header's value: readable where it can be.
 #[derive(Serialize, Deserialize)]
@@ -96,6 +97,7 @@ pub fn stored_entry(row: &impl Columns) -> sqlx::Result<Entry> {
         meta: EventMeta {
             topic: get(row, "topic")?,
             event_id: get(row, "event_id")?,
+            source: None,
             event_type: get(row, "event_type")?,
             aggregate_id: get(row, "aggregate_id")?,
             sequence: get(row, "sequence")?,
@@ -130,5 +132,13 @@ pub fn stored_entry(row: &impl Columns) -> sqlx::Result<Entry> {
                 .map(|(name, value)| (name, value.map(Header::into_bytes)))
                 .collect(),
         }),
+    })
+}
+
+pub fn seen_id(row: &impl Columns) -> sqlx::Result<SeenId> {
+    Ok(SeenId {
+        topic: get(row, "topic")?,
+        event_id: get(row, "event_id")?,
+        source: get(row, "source")?,
     })
 }

@@ -2,4 +2,5 @@
 
 pub mod column;
 pub mod inbox;
+pub mod offsets;
 pub mod outbox;

@@ -1,5 +1,7 @@
 //! The rows of an outbox's tables. Databases store an id differently, so the caller reads that.
 
+use std::cell::Cell;
+
 use outbox_contracts::Envelope;
 use sqlx::{ColumnIndex, Decode};
 use uuid::Uuid;
@@ -7,7 +9,7 @@ use uuid::Uuid;
 use super::column::{Columns, get, json, optional_unsigned, unsigned};
 use crate::model::event::{HistoryRow, PublishedRow, StoredRow};
 use crate::model::outbox_views::{Blocked, EventState, StoredEvent};
-use crate::model::relay::{AggregateKey, Backlog, StoredBlock};
+use crate::model::relay::{AggregateKey, Backlog, Position, StoredBlock};
 use crate::model::time::Time;
 use crate::trace;
 
@@ -23,25 +25,37 @@ where
     i64: Decode<'r, R::Database>,
     bool: Decode<'r, R::Database>,
 {
+    let damaged = Cell::new(None);
+    let optional = |index, column| {
+        let text: sqlx::Result<Option<&str>> = row.try_get_unchecked(index);
+        text.inspect_err(|_| damaged.set(Some(column)))
+            .unwrap_or_default()
+    };
+    let text = |index, column| {
+        let text = optional(index, column);
+        damaged.set(damaged.get().or(text.is_none().then_some(column)));
+        text.unwrap_or_default()
+    };
     Ok(StoredRow {
         position: row.try_get_unchecked(0)?,
-        id: row.try_get_unchecked(1)?,
-        topic: row.try_get_unchecked(2)?,
-        aggregate_type: row.try_get_unchecked(3)?,
-        aggregate_id: row.try_get_unchecked(4)?,
-        partition_key: row.try_get_unchecked(5)?,
-        event_type: row.try_get_unchecked(6)?,
+        id: text(1, "id"),
+        topic: text(2, "topic"),
+        aggregate_type: text(3, "aggregate_type"),
+        aggregate_id: text(4, "aggregate_id"),
+        partition_key: text(5, "partition_key"),
+        event_type: text(6, "event_type"),
         event_version: row.try_get_unchecked(7)?,
         occurred_at: row.try_get_unchecked(8).ok().and_then(time),
         sequence: row.try_get_unchecked(9)?,
-        previous: row.try_get_unchecked(10)?,
-        actor_id: row.try_get_unchecked(11)?,
-        traceparent: row.try_get_unchecked(12)?,
-        tracestate: row.try_get_unchecked(13)?,
-        headers: row.try_get_unchecked(14)?,
-        extra: row.try_get_unchecked(15)?,
+        previous: optional(10, "previous"),
+        actor_id: optional(11, "actor_id"),
+        traceparent: optional(12, "traceparent"),
+        tracestate: optional(13, "tracestate"),
+        headers: optional(14, "headers"),
+        extra: optional(15, "extra"),
         discarded: row.try_get_unchecked(16)?,
-        payload: row.try_get_unchecked(17)?,
+        payload: text(17, "payload"),
+        damaged: damaged.get(),
     })
 }
 
@@ -62,7 +76,7 @@ pub fn published_row(row: &impl Columns, id: Uuid) -> sqlx::Result<PublishedRow>
         key: get(row, "partition_key")?,
         aggregate_type: get(row, "aggregate_type")?,
         aggregate_id: get(row, "aggregate_id")?,
-        sequenced: optional_unsigned(row, "sequence")?.is_some(),
+        sequence: optional_unsigned(row, "sequence")?,
         published_at: get(row, "published_at")?,
         discarded: get(row, "discarded")?,
     })
@@ -119,15 +133,13 @@ pub fn stored_event(row: &impl Columns, id: Uuid) -> sqlx::Result<StoredEvent> {
     })
 }
 
-/// A block, and the id of its event.
-pub fn stored_block(row: &impl Columns) -> sqlx::Result<(StoredBlock, String)> {
+pub fn stored_block(row: &impl Columns) -> sqlx::Result<StoredBlock> {
     let text = |column| get::<String>(row, column);
-    let block = StoredBlock {
+    Ok(StoredBlock {
         aggregate: AggregateKey::new(&text("aggregate_type")?, &text("aggregate_id")?),
-        position: get::<i64>(row, "position")?.into(),
+        position: Position::new(get(row, "position")?, &text("event_id")?),
         attempts: get(row, "attempts")?,
-    };
-    Ok((block, text("event_id")?))
+    })
 }
 
 /// The total that each row carries, and the rows.
@@ -163,6 +175,14 @@ pub fn backlog_view(row: &impl Columns) -> sqlx::Result<Backlog> {
         held,
         oldest: times.into_iter().flatten().min().map(age),
     })
+}
+
+pub fn aggregate_sequence(row: &impl Columns) -> sqlx::Result<(AggregateKey, u64)> {
+    let text = |column| get::<String>(row, column);
+    Ok((
+        AggregateKey::new(&text("aggregate_type")?, &text("aggregate_id")?),
+        unsigned(row, "sequence")?,
+    ))
 }
 
 /// A topic, and the size of its largest payload.

@@ -3,16 +3,18 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
-use futures_util::TryStreamExt;
 use sqlx::sqlite::{SqliteArguments, SqliteRow};
-use sqlx::{AssertSqlSafe, Executor as _, Row as _, Sqlite, SqlitePool, query};
+use sqlx::{AssertSqlSafe, Row as _, Sqlite, query};
 use uuid::Uuid;
 
 use crate::model::event::PublishedRow;
 use crate::model::outbox_views::{EventState, Filter, StoredEvent};
+use crate::model::relay::AggregateKey;
+use crate::model::time::Time;
 use crate::names::TableNames;
+use crate::store::connections::Connections;
 use crate::store::rows::column::to_json;
-use crate::store::rows::outbox::{published_row, stored_event};
+use crate::store::rows::outbox::{aggregate_sequence, published_row, stored_event};
 use crate::store::traits::relay::{AdminStore, PURGE_BATCH};
 
 /// The caller may add `AND` or `ORDER BY`. The state is spelled out, as the partial indexes need it.
@@ -54,7 +56,7 @@ pub fn id_of(row: &SqliteRow) -> sqlx::Result<Uuid> {
 }
 
 pub struct AdminTable {
-    pub pool: SqlitePool,
+    pub connections: Connections<Sqlite>,
     pub tables: TableNames,
 }
 
@@ -67,7 +69,7 @@ impl AdminStore for AdminTable {
             filter,
             &format!("ORDER BY position LIMIT {limit}"),
         );
-        let rows = self.pool.fetch_all(first).await?;
+        let rows = self.connections.fetch_all(first).await?;
         rows.iter()
             .map(|row| stored_event(row, id_of(row)?))
             .collect()
@@ -76,7 +78,7 @@ impl AdminStore for AdminTable {
     async fn find(&self, id: Uuid) -> sqlx::Result<Option<StoredEvent>> {
         let one =
             query(self.tables.sql("SELECT * FROM {table} WHERE id = $1")).bind(id.hyphenated());
-        self.pool
+        self.connections
             .fetch_all(one)
             .await?
             .first()
@@ -96,25 +98,66 @@ impl AdminStore for AdminTable {
             filter,
             "AND published_at IS NOT NULL ORDER BY position",
         );
-        let mut rows = self.pool.fetch(all);
-        while let Some(row) = &rows.try_next().await? {
-            each(published_row(row, id_of(row)?)?);
-        }
-        Ok(())
+        self.connections
+            .for_each(all, |row| {
+                each(published_row(row, id_of(row)?)?);
+                Ok(true)
+            })
+            .await
+    }
+
+    async fn known_ids(&self, ids: &[Uuid]) -> sqlx::Result<Vec<Uuid>> {
+        let sql = "SELECT id FROM {table} WHERE id IN (SELECT value FROM json_each($1))";
+        self.connections
+            .fetch_all(query(self.tables.sql(sql)).bind(to_json(&ids)))
+            .await?
+            .iter()
+            .map(id_of)
+            .collect()
+    }
+
+    async fn sequences(
+        &self,
+        aggregates: &[&AggregateKey],
+    ) -> sqlx::Result<Option<Vec<(AggregateKey, u64)>>> {
+        let sql = "SELECT aggregate_type, aggregate_id, sequence FROM {table_counters}
+                   WHERE (aggregate_type, aggregate_id) IN (SELECT value ->> 0, value ->> 1 FROM json_each($1))";
+        let pairs: Vec<_> = aggregates
+            .iter()
+            .map(|each| (&each.kind, &each.id))
+            .collect();
+        let find = query(self.tables.sql(sql)).bind(to_json(&pairs));
+        self.connections
+            .fetch_all(find)
+            .await?
+            .iter()
+            .map(aggregate_sequence)
+            .collect::<Result<_, _>>()
+            .map(Some)
+    }
+
+    async fn kept_since(&self) -> sqlx::Result<(Option<Time>, Option<i64>)> {
+        let sql = "SELECT (SELECT min(published_at) FROM {table} WHERE published_at IS NOT NULL), keep_seconds
+                   FROM {table_relay}";
+        let row = self
+            .connections
+            .fetch_one(query(self.tables.sql(sql)))
+            .await?;
+        Ok((row.try_get(0)?, row.try_get(1)?))
     }
 
     async fn unpublish(&self, ids: &[Uuid]) -> sqlx::Result<u64> {
         let sql = "UPDATE {table} SET published_at = NULL, held = false
                    WHERE id IN (SELECT value FROM json_each($1)) AND +published_at IS NOT NULL";
         let replay = query(self.tables.sql(sql)).bind(to_json(&ids));
-        Ok(self.pool.execute(replay).await?.rows_affected())
+        Ok(self.connections.execute(replay).await?.rows_affected())
     }
 
     async fn count_expired(&self, period: Duration) -> sqlx::Result<u64> {
         let sql = "SELECT count(*) FROM {table} WHERE published_at < strftime('%Y-%m-%dT%H:%M:%f+00:00', 'now', -$1 || ' seconds')
                      AND NOT (SELECT keeps_history FROM {table_relay})";
         let count = query(self.tables.sql(sql)).bind(seconds(period));
-        self.pool
+        self.connections
             .fetch_one(count)
             .await?
             .try_get(0)
@@ -130,6 +173,6 @@ impl AdminStore for AdminTable {
         let purge = query(self.tables.sql(sql))
             .bind(seconds(period))
             .bind(PURGE_BATCH);
-        Ok(self.pool.execute(purge).await?.rows_affected())
+        Ok(self.connections.execute(purge).await?.rows_affected())
     }
 }

@@ -5,10 +5,7 @@ use sqlx::sqlite::SqliteError;
 use sqlx::{Sqlite, SqlitePool, Transaction};
 
 use crate::names::Syntax;
-use crate::store::traits::database::Database;
 use crate::store::traits::dialect::{Dialect, ErrorClass};
-
-impl Database for Sqlite {}
 
 impl Dialect for Sqlite {
     const SYNTAX: Syntax = Syntax {
@@ -17,16 +14,19 @@ impl Dialect for Sqlite {
         quote: '"',
     };
 
+    const EMBEDDED: bool = true;
+
     fn classify(error: &(dyn DatabaseError + 'static)) -> Option<ErrorClass> {
         let code: u32 = error
             .try_downcast_ref::<SqliteError>()?
             .code()?
             .parse()
             .ok()?;
-        // The low byte is the primary result code: BUSY, LOCKED and FULL here.
+        // The low byte is the primary result code: BUSY, LOCKED, READONLY, IOERR and FULL here.
         Some(match code & 0xff {
             5 | 6 => ErrorClass::Contention,
-            13 => ErrorClass::Disk,
+            8 => ErrorClass::BadSession,
+            10 | 13 => ErrorClass::Disk,
             _ => ErrorClass::Other,
         })
     }

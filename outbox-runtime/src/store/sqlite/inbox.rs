@@ -4,18 +4,18 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use sqlx::sqlite::SqliteRow;
-use sqlx::{Sqlite, SqliteConnection, SqlitePool, Transaction, query, query_as, query_scalar};
+use sqlx::{Sqlite, SqliteConnection, SqlitePool, Transaction, query, query_scalar};
 
 use super::inbox_write;
 use crate::model::cursor::Cursor;
-use crate::model::entry::{Entry, State, StreamId};
+use crate::model::entry::{Entry, EventMeta, State, StreamId};
 use crate::model::inbox_views::{Filter, Held, Skip};
 use crate::model::time::Time;
-use crate::model::write_set::WriteSet;
+use crate::model::write_set::{SeenId, WriteSet};
 use crate::names::TableNames;
 use crate::store::rows::column::get;
 use crate::store::rows::inbox::{
-    cursors, held_view, skip_view, state_count, stored_entry, stream_entry, stream_id,
+    cursors, held_view, seen_id, skip_view, state_count, stored_entry, stream_entry, stream_id,
 };
 use crate::store::traits::inbox::{InboxStore, WriteOutcome};
 
@@ -26,6 +26,7 @@ impl InboxStore for Sqlite {
 
     async fn begin_inbox(
         pool: &SqlitePool,
+        _: Duration,
         _: Duration,
     ) -> sqlx::Result<Transaction<'static, Self>> {
         pool.begin_with("BEGIN IMMEDIATE; SAVEPOINT outbox_inbox")
@@ -93,18 +94,42 @@ impl InboxStore for Sqlite {
         Ok(held)
     }
 
+    async fn held_namesakes(
+        connection: &mut SqliteConnection,
+        tables: &TableNames,
+        events: &[(&StreamId, &EventMeta)],
+    ) -> sqlx::Result<Vec<(StreamId, Entry)>> {
+        let sql = "SELECT * FROM {table} WHERE event_id = $3 AND topic = $2 AND stream = $1 AND sequence IS NULL";
+        let mut held = Vec::new();
+        for (stream, meta) in events {
+            let one = query(tables.sql(sql))
+                .bind(stream.as_str())
+                .bind(&meta.topic)
+                .bind(&meta.event_id);
+            held.extend(
+                one.try_map(|row: SqliteRow| stream_entry(&row))
+                    .fetch_all(&mut *connection)
+                    .await?,
+            );
+        }
+        Ok(held)
+    }
+
     async fn seen_among(
         connection: &mut SqliteConnection,
         tables: &TableNames,
-        entries: &[&Entry],
-    ) -> sqlx::Result<Vec<(String, String)>> {
-        let sql = "SELECT topic, event_id FROM {table_seen} WHERE topic = $1 AND event_id = $2";
+        ids: &[(&str, String)],
+    ) -> sqlx::Result<Vec<SeenId>> {
+        let sql =
+            "SELECT topic, event_id, source FROM {table_seen} WHERE topic = $1 AND event_id = $2";
         let mut seen = Vec::new();
-        for Entry { meta, .. } in entries {
-            let one = query_as(tables.sql(sql))
-                .bind(&meta.topic)
-                .bind(&meta.event_id);
-            seen.extend(one.fetch_all(&mut *connection).await?);
+        for (topic, id) in ids {
+            let one = query(tables.sql(sql)).bind(topic).bind(id);
+            seen.extend(
+                one.try_map(|row: SqliteRow| seen_id(&row))
+                    .fetch_all(&mut *connection)
+                    .await?,
+            );
         }
         Ok(seen)
     }

@@ -6,7 +6,7 @@ use sqlx::{Sqlite, SqliteConnection, query};
 use crate::model::cursor::Cursor;
 use crate::model::entry::{Entry, EntryStatus, SkipReason, StreamId};
 use crate::model::time::Time;
-use crate::model::write_set::{Skipped, WriteSet};
+use crate::model::write_set::{SeenId, Skipped, WriteSet};
 use crate::names::TableNames;
 use crate::store::rows::column::to_json;
 use crate::store::rows::inbox::headers_json;
@@ -160,7 +160,12 @@ fn insert_skip(tables: &TableNames, skip: &Skipped, now: Time) -> Statement {
         .bind(&*skip.detail)
 }
 
-fn insert_seen(tables: &TableNames, (topic, id): &(String, String), now: Time) -> Statement {
-    let sql = "INSERT INTO {table_seen} (topic, event_id, seen_at) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING";
-    query(tables.sql(sql)).bind(topic).bind(id).bind(now)
+fn insert_seen(tables: &TableNames, id: &SeenId, now: Time) -> Statement {
+    let sql = "INSERT INTO {table_seen} (topic, event_id, source, seen_at) VALUES ($1, $2, $3, $4)
+               ON CONFLICT DO NOTHING";
+    query(tables.sql(sql))
+        .bind(&id.topic)
+        .bind(&id.event_id)
+        .bind(&id.source)
+        .bind(now)
 }

@@ -6,29 +6,30 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
-use sqlx::{Executor as _, Row as _, SqlitePool, query};
+use sqlx::{Row as _, Sqlite, query};
 
 use crate::model::outbox_views::Blocked;
 use crate::model::relay::{BlockChanges, StoredBlock};
 use crate::names::TableNames;
+use crate::store::connections::Connections;
 use crate::store::rows::column::to_json;
 use crate::store::rows::outbox::{blocked_views, stored_block};
 use crate::store::traits::relay::LeaseStore;
 
 pub struct Lease {
-    pub pool: SqlitePool,
+    pub connections: Connections<Sqlite>,
     pub tables: TableNames,
 }
 
 impl Lease {
     /// The start of 1970 tells the blocks of earlier terms from those of this one.
-    pub async fn adopt_blocks(&self, term: i64) -> sqlx::Result<Vec<(StoredBlock, String)>> {
+    pub async fn adopt_blocks(&self, term: i64) -> sqlx::Result<Vec<StoredBlock>> {
         let sql =
             "UPDATE {table_blocked} SET trying = false, retry_at = '1970-01-01T00:00:00+00:00'
                    WHERE EXISTS (SELECT 1 FROM {table_relay} WHERE term = $1)
                    RETURNING aggregate_type, aggregate_id, position, attempts, event_id";
         let rows = self
-            .pool
+            .connections
             .fetch_all(query(self.tables.sql(sql)).bind(term))
             .await?;
         rows.iter().map(stored_block).collect()
@@ -40,7 +41,7 @@ impl Lease {
         term: i64,
         adopted_only: bool,
         limit: usize,
-    ) -> sqlx::Result<Vec<(StoredBlock, String)>> {
+    ) -> sqlx::Result<Vec<StoredBlock>> {
         let sql = "UPDATE {table_blocked}
                    SET trying = true, retry_at = strftime('%Y-%m-%dT%H:%M:%f+00:00', 'now', '1 minute')
                    WHERE EXISTS (SELECT 1 FROM {table_relay} WHERE term = $1)
@@ -54,7 +55,7 @@ impl Lease {
             .bind(term)
             .bind(adopted_only)
             .bind(limit as i64);
-        self.pool
+        self.connections
             .fetch_all(due)
             .await?
             .iter()
@@ -94,7 +95,7 @@ impl Lease {
         let add = query(self.tables.sql(sql))
             .bind(term)
             .bind(to_json(&blocks.collect::<Vec<_>>()));
-        self.pool.execute(add).await.map(drop)
+        self.connections.execute(add).await.map(drop)
     }
 
     pub async fn remove_blocks(&self, term: i64, changes: &BlockChanges) -> sqlx::Result<()> {
@@ -120,7 +121,7 @@ impl Lease {
             .map(|each| (&each.kind, &each.id))
             .collect();
         let release = query(self.tables.sql(sql)).bind(term).bind(to_json(&pairs));
-        self.pool.execute(release).await.map(drop)
+        self.connections.execute(release).await.map(drop)
     }
 }
 
@@ -134,7 +135,7 @@ impl LeaseStore for Lease {
         let acquire = query(self.tables.sql(sql))
             .bind(holder)
             .bind(lease.as_secs_f64());
-        self.pool
+        self.connections
             .fetch_all(acquire)
             .await?
             .first()
@@ -148,12 +149,12 @@ impl LeaseStore for Lease {
         let renew = query(self.tables.sql(sql))
             .bind(term)
             .bind(lease.as_secs_f64());
-        Ok(self.pool.execute(renew).await?.rows_affected() > 0)
+        Ok(self.connections.execute(renew).await?.rows_affected() > 0)
     }
 
     async fn resign(&self, holder: &str) -> sqlx::Result<()> {
         let sql = "UPDATE {table_relay} SET holder = NULL WHERE holder = $1";
-        self.pool
+        self.connections
             .execute(query(self.tables.sql(sql)).bind(holder))
             .await
             .map(drop)
@@ -161,7 +162,7 @@ impl LeaseStore for Lease {
 
     async fn leader(&self) -> sqlx::Result<Option<String>> {
         let sql = "SELECT max(holder) FROM {table_relay} WHERE expires_at >= strftime('%Y-%m-%dT%H:%M:%f+00:00', 'now')";
-        self.pool
+        self.connections
             .fetch_one(query(self.tables.sql(sql)))
             .await?
             .try_get(0)
@@ -169,7 +170,7 @@ impl LeaseStore for Lease {
 
     async fn keeps_history(&self) -> sqlx::Result<bool> {
         let sql = "SELECT keeps_history FROM {table_relay}";
-        self.pool
+        self.connections
             .fetch_one(query(self.tables.sql(sql)))
             .await?
             .try_get(0)
@@ -178,7 +179,7 @@ impl LeaseStore for Lease {
     async fn remember_retention(&self, seconds: Option<i64>) -> sqlx::Result<Option<i64>> {
         let sql = "UPDATE {table_relay} SET keep_seconds = coalesce($1, keep_seconds) RETURNING keep_seconds";
         let rows = self
-            .pool
+            .connections
             .fetch_all(query(self.tables.sql(sql)).bind(seconds))
             .await?;
         rows.first().map_or(Ok(None), |row| row.try_get(0))
@@ -188,7 +189,7 @@ impl LeaseStore for Lease {
         let sql = "SELECT *, count(*) OVER () AS total FROM {table_blocked} ORDER BY blocked_at, position LIMIT $1";
         blocked_views(
             &self
-                .pool
+                .connections
                 .fetch_all(query(self.tables.sql(sql)).bind(i64::from(limit)))
                 .await?,
         )
@@ -198,7 +199,7 @@ impl LeaseStore for Lease {
         let sql = "UPDATE {table_blocked} SET retry_at = strftime('%Y-%m-%dT%H:%M:%f+00:00', 'now')
                    WHERE $1 IS NULL OR event_id = $1";
         Ok(self
-            .pool
+            .connections
             .execute(query(self.tables.sql(sql)).bind(event_id))
             .await?
             .rows_affected())

@@ -7,6 +7,7 @@ mod guard;
 mod inbox;
 mod inbox_write;
 mod lease;
+mod offsets;
 mod outbox;
 mod relay;
 mod schema;

@@ -4,16 +4,20 @@ use std::sync::Arc;
 
 use outbox_contracts::Envelope;
 use sqlx::sqlite::SqliteRow;
-use sqlx::{Pool, Sqlite, SqliteConnection, Transaction};
+use sqlx::{Sqlite, SqliteConnection, Transaction};
 
 use super::admin::id_of;
 use super::relay::OutboxTable;
 use super::writer;
 use crate::model::event::{AppendOutcome, Counter, HistoryRow, NewEvent};
 use crate::names::TableNames;
+use crate::store::connections::Connections;
 use crate::store::rows::outbox::{history_row, stored_envelope};
+use crate::store::traits::database::Database;
 use crate::store::traits::outbox::OutboxStore;
 use crate::store::traits::relay::RelayStore;
+
+impl Database for Sqlite {}
 
 impl OutboxStore for Sqlite {
     async fn append(
@@ -66,7 +70,7 @@ impl OutboxStore for Sqlite {
             .await
     }
 
-    fn relay_store(pool: Pool<Self>, tables: TableNames) -> Arc<dyn RelayStore> {
-        Arc::new(OutboxTable::new(pool, tables))
+    fn relay_store(connections: Connections<Self>, tables: TableNames) -> Arc<dyn RelayStore> {
+        Arc::new(OutboxTable::new(connections, tables))
     }
 }

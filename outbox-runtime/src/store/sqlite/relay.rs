@@ -4,8 +4,8 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use futures_util::TryStreamExt;
-use sqlx::{Executor as _, Row as _, Sqlite, SqlitePool, query};
+use sqlx::sqlite::SqliteRow;
+use sqlx::{Row as _, Sqlite, query};
 use uuid::Uuid;
 
 use super::admin::AdminTable;
@@ -18,30 +18,31 @@ use crate::model::relay::{
     StoredBlock,
 };
 use crate::names::TableNames;
+use crate::store::connections::Connections;
 use crate::store::rows::column::to_json;
 use crate::store::rows::outbox::{backlog_view, stored_row, topic_size};
 use crate::store::traits::relay::{AdminStore, Encoder, LeaseStore, RelayStore};
 use crate::store::{migrate, schema};
 
 pub struct OutboxTable {
-    pool: SqlitePool,
+    connections: Connections<Sqlite>,
     tables: TableNames,
     lease: Lease,
     admin: AdminTable,
 }
 
 impl OutboxTable {
-    pub fn new(pool: SqlitePool, tables: TableNames) -> Self {
+    pub fn new(connections: Connections<Sqlite>, tables: TableNames) -> Self {
         Self {
             admin: AdminTable {
-                pool: pool.clone(),
+                connections: connections.clone(),
                 tables: tables.clone(),
             },
             lease: Lease {
-                pool: pool.clone(),
+                connections: connections.clone(),
                 tables: tables.clone(),
             },
-            pool,
+            connections,
             tables,
         }
     }
@@ -51,6 +52,10 @@ impl OutboxTable {
 impl RelayStore for OutboxTable {
     fn tables(&self) -> &TableNames {
         &self.tables
+    }
+
+    fn set_deadline(&self, limit: Duration) {
+        self.connections.set_deadline(limit);
     }
 
     fn lease_store(&self) -> &dyn LeaseStore {
@@ -64,9 +69,9 @@ impl RelayStore for OutboxTable {
     async fn check(&self) -> Result<(), Error> {
         let remedy = "run `outbox migrate`, or call `Outbox::migrate`";
         migrate::check(
-            &self.pool,
+            &self.connections,
             &self.tables,
-            &schema::outbox::<Sqlite>(false),
+            &schema::outbox_tables::<Sqlite>(),
             remedy,
         )
         .await
@@ -76,7 +81,7 @@ impl RelayStore for OutboxTable {
     async fn horizon(&self) -> sqlx::Result<Option<Horizon>> {
         let sql = "SELECT coalesce(max(position), 0) FROM {table}";
         let last_position = self
-            .pool
+            .connections
             .fetch_one(query(self.tables.sql(sql)))
             .await?
             .try_get(0)?;
@@ -93,11 +98,10 @@ impl RelayStore for OutboxTable {
                    WHERE held AND EXISTS (SELECT 1 FROM {table_relay} WHERE term = $1)
                      AND NOT EXISTS (SELECT 1 FROM {table_blocked} b
                          WHERE b.aggregate_type = e.aggregate_type AND b.aggregate_id = e.aggregate_id)";
-        self.pool
+        self.connections
             .execute(query(self.tables.sql(sql)).bind(term))
             .await?;
-        let blocks = self.lease.adopt_blocks(term).await?;
-        Ok(blocks.into_iter().map(|(block, _)| block).collect())
+        self.lease.adopt_blocks(term).await
     }
 
     /// There is one writer at a time, so no position appears below one that has been seen, and the
@@ -118,41 +122,52 @@ impl RelayStore for OutboxTable {
         let mut batch = ReadBatch::default();
         for (first, last) in &request.ranges {
             let room = (request.limit - batch.records.len()) as i64;
-            let mut rows = self.pool.fetch(
-                query(self.tables.sql(sql))
-                    .bind(term)
-                    .bind(first)
-                    .bind(last)
-                    .bind(room),
-            );
-            while let Some(row) = rows.try_next().await? {
-                if !batch.push(
-                    encode(stored_row(&row, |text| text.parse().ok())?),
+            let range = query(self.tables.sql(sql))
+                .bind(term)
+                .bind(first)
+                .bind(last)
+                .bind(room);
+            let add = |row: &_| {
+                Ok(batch.push(
+                    encode(stored_row::<SqliteRow>(row, |text| text.parse().ok())?),
                     request.limit,
-                ) {
-                    return Ok(batch);
-                }
+                ))
+            };
+            self.connections.for_each(range, add).await?;
+            if batch.truncated {
+                break;
             }
         }
+        let sql =
+            "SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = $1 COLLATE NOCASE";
+        batch.last_position = self
+            .connections
+            .fetch_one(query(sql).bind(self.tables.name("")))
+            .await?
+            .try_get(0)?;
         Ok(batch)
     }
 
     async fn mark(&self, term: i64, positions: &[Position], delete: bool) -> sqlx::Result<()> {
-        let positions = numbers(positions);
+        let positions = pairs(positions);
         if delete {
             // History may have been turned on since this relay started.
             let sql = "DELETE FROM {table}
-                       WHERE position IN (SELECT value FROM json_each($2)) AND +published_at IS NULL AND NOT held
+                       WHERE position IN (SELECT e.position FROM json_each($2), {table} e
+                               WHERE e.position = value ->> 0 AND coalesce(lower(e.id) = value ->> 1, true))
+                         AND +published_at IS NULL AND NOT held
                          AND EXISTS (SELECT 1 FROM {table_relay} WHERE term = $1 AND NOT keeps_history)";
             let delete = query(self.tables.sql(sql)).bind(term).bind(&positions);
-            if self.pool.execute(delete).await?.rows_affected() > 0 {
+            if self.connections.execute(delete).await?.rows_affected() > 0 {
                 return Ok(());
             }
         }
         let sql = "UPDATE {table} SET published_at = strftime('%Y-%m-%dT%H:%M:%f+00:00', 'now')
-                   WHERE position IN (SELECT value FROM json_each($2)) AND +published_at IS NULL AND NOT held
+                   WHERE position IN (SELECT e.position FROM json_each($2), {table} e
+                           WHERE e.position = value ->> 0 AND coalesce(lower(e.id) = value ->> 1, true))
+                     AND +published_at IS NULL AND NOT held
                      AND EXISTS (SELECT 1 FROM {table_relay} WHERE term = $1)";
-        self.pool
+        self.connections
             .execute(query(self.tables.sql(sql)).bind(term).bind(positions))
             .await
             .map(drop)
@@ -162,13 +177,15 @@ impl RelayStore for OutboxTable {
         self.lease.add_blocks(term, changes).await?;
         if !changes.held.is_empty() {
             let sql = "UPDATE {table} SET held = true
-                       WHERE position IN (SELECT value FROM json_each($2)) AND +published_at IS NULL
+                       WHERE position IN (SELECT e.position FROM json_each($2), {table} e
+                               WHERE e.position = value ->> 0 AND coalesce(lower(e.id) = value ->> 1, true))
+                         AND +published_at IS NULL
                          AND EXISTS (SELECT 1 FROM {table_relay} WHERE term = $1)";
-            self.pool
+            self.connections
                 .execute(
                     query(self.tables.sql(sql))
                         .bind(term)
-                        .bind(numbers(&changes.held)),
+                        .bind(pairs(&changes.held)),
                 )
                 .await?;
         }
@@ -189,7 +206,7 @@ impl RelayStore for OutboxTable {
         if blocks.is_empty() {
             return Ok(Vec::new());
         }
-        let ids = blocks.iter().filter_map(|(_, id)| Uuid::parse_str(id).ok());
+        let ids = blocks.iter().map(|block| block.position.tie);
         let sql = "UPDATE {table} SET held = false
                    WHERE id IN (SELECT value FROM json_each($2)) AND published_at IS NULL
                      AND EXISTS (SELECT 1 FROM {table_relay} WHERE term = $1)
@@ -197,12 +214,12 @@ impl RelayStore for OutboxTable {
         let let_through = query(self.tables.sql(sql))
             .bind(term)
             .bind(to_json(&ids.collect::<Vec<_>>()));
-        let rows = self.pool.fetch_all(let_through).await?;
+        let rows = self.connections.fetch_all(let_through).await?;
         let pending: HashSet<i64> = rows
             .iter()
             .map(|row| row.try_get(0))
             .collect::<Result<_, _>>()?;
-        let due = |(block, _): (StoredBlock, String)| DueBlock {
+        let due = |block: StoredBlock| DueBlock {
             pending: pending.contains(&block.position.number),
             block,
         };
@@ -215,7 +232,12 @@ impl RelayStore for OutboxTable {
                          WHERE published_at IS NULL AND NOT held) pending,
                         (SELECT count(*) AS held, min(created_at) AS oldest_held FROM {table}
                          WHERE held AND published_at IS NULL) waiting";
-        backlog_view(&self.pool.fetch_one(query(self.tables.sql(sql))).await?)
+        backlog_view(
+            &self
+                .connections
+                .fetch_one(query(self.tables.sql(sql)))
+                .await?,
+        )
     }
 
     async fn discard(&self, id: &str, placeholder: bool) -> sqlx::Result<Discard> {
@@ -228,12 +250,12 @@ impl RelayStore for OutboxTable {
                        SELECT 1 FROM {table_relay}
                        WHERE holder IS NOT NULL AND expires_at >= strftime('%Y-%m-%dT%H:%M:%f+00:00', 'now')))";
         let discard = query(self.tables.sql(sql)).bind(id).bind(placeholder);
-        if self.pool.execute(discard).await?.rows_affected() > 0 {
+        if self.connections.execute(discard).await?.rows_affected() > 0 {
             return Ok(Discard::Done);
         }
         let sql = "SELECT 1 FROM {table} WHERE id = $1 AND published_at IS NULL";
         let found = self
-            .pool
+            .connections
             .fetch_all(query(self.tables.sql(sql)).bind(id))
             .await?;
         Ok(if found.is_empty() {
@@ -252,7 +274,7 @@ impl RelayStore for OutboxTable {
                            SELECT topic, 0 FROM {table} WHERE published_at IS NOT NULL AND NOT discarded
                            ORDER BY published_at DESC LIMIT 10000) recent
                    ) events GROUP BY topic ORDER BY topic";
-        self.pool
+        self.connections
             .fetch_all(query(self.tables.sql(sql)))
             .await?
             .iter()
@@ -261,10 +283,12 @@ impl RelayStore for OutboxTable {
     }
 
     async fn checks(&self, _: Duration) -> sqlx::Result<Vec<Check>> {
-        checks::run(&self.pool, &self.tables).await
+        checks::run(&self.connections, &self.tables).await
     }
 }
 
-fn numbers(positions: &[Position]) -> String {
-    to_json(&positions.iter().map(|each| each.number).collect::<Vec<_>>())
+/// Each row's position and id, as JSON. A row whose id is damaged goes by its position alone.
+fn pairs(positions: &[Position]) -> String {
+    let pair = |each: &Position| (each.number, Some(each.tie).filter(|id| !id.is_nil()));
+    to_json(&positions.iter().map(pair).collect::<Vec<_>>())
 }

@@ -16,11 +16,21 @@ impl SchemaStore for Sqlite {
         relay_1: include_str!("../../../migrations/sqlite/relay_1.sql"),
         history_1: include_str!("../../../migrations/sqlite/history_1.sql"),
         inbox_1: include_str!("../../../migrations/sqlite/inbox_1.sql"),
+        checks_1: None,
+        offsets_1: include_str!("../../../migrations/sqlite/offsets_1.sql"),
     };
 
     /// `BEGIN` has locked the whole file.
     async fn lock_migrations(_: &mut SqliteConnection) -> sqlx::Result<()> {
         Ok(())
+    }
+
+    async fn create_beside(_: &mut SqliteConnection, _: &TableNames) -> sqlx::Result<()> {
+        Ok(())
+    }
+
+    async fn schema_of(_: &mut SqliteConnection, _: &TableNames) -> sqlx::Result<Option<String>> {
+        Ok(None)
     }
 
     async fn create_schema(_: &mut SqliteConnection, _: &TableNames) -> sqlx::Result<()> {

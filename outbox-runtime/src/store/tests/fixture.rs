@@ -8,6 +8,7 @@ use uuid::Uuid;
 use crate::error::Error;
 use crate::model::event::{AppendOutcome, NewEvent};
 use crate::names::TableNames;
+use crate::store::connections::Connections;
 use crate::store::migrate;
 use crate::store::schema::Component;
 use crate::store::traits::database::Database;
@@ -73,8 +74,12 @@ impl<DB: Database> Fixture<DB> {
         Self { pool, tables }
     }
 
+    pub fn connections(&self) -> Connections<DB> {
+        Connections::new(self.pool.clone())
+    }
+
     pub async fn migrate(&self, components: &[Component]) -> Result<(), Error> {
-        migrate::migrate(&self.pool, &self.tables, components).await
+        migrate::migrate(&self.connections(), &self.tables, components).await
     }
 
     pub async fn run(&self, template: &str) -> sqlx::Result<()> {

@@ -9,7 +9,7 @@ use crate::model::entry::{Entry, EntryStatus, EventMeta, SkipReason, State, Stre
 use crate::model::inbox_views::Filter;
 use crate::model::record::Record;
 use crate::model::time::Time;
-use crate::model::write_set::{Skipped, WriteSet};
+use crate::model::write_set::{SeenId, Skipped, WriteSet};
 use crate::names::TableNames;
 use crate::store::schema;
 use crate::store::traits::database::Database;
@@ -30,6 +30,7 @@ fn arrival(sequence: i64) -> Entry {
     let meta = EventMeta {
         topic: "t".to_owned(),
         event_id: format!("e{sequence}"),
+        source: None,
         event_type: Some("Paid".to_owned()),
         aggregate_id: Some("7".to_owned()),
         sequence: Some(sequence),
@@ -60,7 +61,7 @@ struct Worker<'a, DB: Database> {
 
 async fn begin<DB: Database>(db: &Fixture<DB>) -> Worker<'_, DB> {
     db.migrate(&schema::inbox::<DB>()).await.unwrap();
-    let mut tx = DB::begin_inbox(&db.pool, Duration::from_secs(30))
+    let mut tx = DB::begin_inbox(&db.pool, Duration::from_secs(30), Duration::from_secs(30))
         .await
         .unwrap();
     DB::check_open(&mut tx).await.unwrap();
@@ -233,10 +234,18 @@ async fn an_id_is_seen_once<DB: Database>(db: &Fixture<DB>) {
             expected
         );
     }
-    let seen = DB::seen_among(&mut worker.tx, &db.tables, &[&one, &two])
+    let ids = [one, two].map(|entry| ("t", entry.meta.event_id));
+    let seen = DB::seen_among(&mut worker.tx, &db.tables, &ids)
         .await
         .unwrap();
-    assert_eq!(seen, [("t".to_owned(), "e1".to_owned())]);
+    assert_eq!(
+        seen,
+        [SeenId {
+            topic: "t".to_owned(),
+            event_id: "e1".to_owned(),
+            source: None
+        }]
+    );
     for (before, pruned) in [(0, 0), (1, 1)] {
         assert_eq!(
             DB::prune_seen(&mut worker.tx, &db.tables, at(before), 9)

@@ -35,7 +35,7 @@ fn notes(later: &[Option<i32>]) -> Component {
 async fn a_build_runs_on_later_steps_that_allow_it<DB: Database>(db: &Fixture<DB>) {
     db.migrate(&[notes(&[Some(FORMAT)])]).await.unwrap();
     db.migrate(&[notes(&[])]).await.unwrap();
-    migrate::check(&db.pool, &db.tables, &[notes(&[])], "")
+    migrate::check(&db.connections(), &db.tables, &[notes(&[])], "")
         .await
         .unwrap();
     db.run("SELECT body FROM {table_notes}").await.unwrap();
@@ -46,7 +46,7 @@ async fn a_build_refuses_a_step_that_needs_a_later_format<DB: Database>(db: &Fix
     db.migrate(&[notes(&[Some(FORMAT + 1)])]).await.unwrap();
     // Also a build that has never heard of the component.
     for components in [vec![notes(&[])], schema::inbox::<DB>()] {
-        let checked = migrate::check(&db.pool, &db.tables, &components, "").await;
+        let checked = migrate::check(&db.connections(), &db.tables, &components, "").await;
         for error in [
             checked.unwrap_err(),
             db.migrate(&components).await.unwrap_err(),

@@ -4,5 +4,6 @@
 mod fixture;
 mod inbox;
 mod migrations;
+mod offsets;
 mod outbox;
 mod relay;

@@ -17,6 +17,7 @@ use crate::store::traits::relay::RelayStore;
 on_each_database!(
     one_holder_has_the_lease_at_a_time,
     rows_are_read_by_range_and_marked,
+    a_mark_spares_another_row_at_the_same_position,
     an_ended_term_changes_nothing,
     a_block_holds_its_rows_until_it_is_released,
     only_what_no_relay_is_sending_is_discarded,
@@ -39,7 +40,7 @@ async fn lead<DB: Database>(db: &Fixture<DB>) -> Leading {
     let events = [(&PLACED, "7"), (&PAID, "7"), (&PLACED, "8"), (&PAID, "8")]
         .map(|(info, order)| new_event(info, order));
     db.append(&events).await.unwrap();
-    let store = DB::relay_store(db.pool.clone(), db.tables.clone());
+    let store = DB::relay_store(db.connections(), db.tables.clone());
     store.check().await.unwrap();
     let term = store
         .lease_store()
@@ -75,6 +76,7 @@ impl Leading {
                 }
             };
             let batch = self.store.read(self.term, request, &encode).await.unwrap();
+            assert_eq!(batch.last_position, Some(4));
             answers.push(Vec::from_iter(
                 batch.records.iter().map(|record| record.position.number),
             ));
@@ -84,7 +86,11 @@ impl Leading {
     }
 
     fn positions(&self, numbers: &[i64]) -> Vec<Position> {
-        numbers.iter().copied().map(Position::from).collect()
+        let position = |&number: &i64| Position {
+            number,
+            tie: self.ids[number as usize - 1],
+        };
+        numbers.iter().map(position).collect()
     }
 
     async fn mark(&self, numbers: &[i64], delete: bool) {
@@ -164,6 +170,21 @@ async fn rows_are_read_by_range_and_marked<DB: Database>(db: &Fixture<DB>) {
         ("order.order.placed".to_owned(), 0),
     ];
     assert_eq!(leader.store.topics().await.unwrap(), topics);
+}
+
+async fn a_mark_spares_another_row_at_the_same_position<DB: Database>(db: &Fixture<DB>) {
+    let leader = lead(db).await;
+    db.run(&format!(
+        "UPDATE {{table}} SET id = '{}' WHERE position = 2",
+        Uuid::now_v7()
+    ))
+    .await
+    .unwrap();
+    for delete in [false, true] {
+        leader.mark(&[1, 2, 3], delete).await;
+        leader.mark(&[2], delete).await;
+        assert_eq!(leader.backlog().await, (2, 0));
+    }
 }
 
 async fn an_ended_term_changes_nothing<DB: Database>(db: &Fixture<DB>) {

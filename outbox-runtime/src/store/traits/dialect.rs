@@ -15,9 +15,10 @@ pub enum ErrorClass {
     Contention,
     /// The connection is lost, or the server takes none.
     Unavailable,
-    /// The session cannot write, as on a server that has just been demoted.
-    ReadOnly,
-    /// The disk is full or failing.
+    /// The session is read-only, as after a failover, or its prepared statements are stale. A new
+    /// session may do better.
+    BadSession,
+    /// The server is out of disk or memory, or its disk is failing.
     Disk,
     /// The statement or its data is at fault, so it would fail again.
     Other,
@@ -33,9 +34,16 @@ impl ErrorClass {
 #[doc(hidden)]
 pub trait Dialect: sqlx::Database {
     const SYNTAX: Syntax;
+    /// It runs within this process. Its connections cannot go silent, and are never closed by us:
+    /// a database in memory would go with the last.
+    const EMBEDDED: bool;
 
     /// `None` for an error of another kind of database.
     fn classify(error: &(dyn sqlx::error::DatabaseError + 'static)) -> Option<ErrorClass>;
+
+    fn class_of(error: &sqlx::Error) -> Option<ErrorClass> {
+        Self::classify(error.as_database_error()?)
+    }
 
     /// Starts a transaction that will write, in which each statement sees the latest commits.
     fn begin(pool: &Pool<Self>) -> impl Query<Transaction<'static, Self>>;

@@ -7,10 +7,10 @@ use sqlx::{Encode, Pool, Transaction, Type};
 
 use super::dialect::{Dialect, Query};
 use crate::model::cursor::Cursor;
-use crate::model::entry::{Entry, State, StreamId};
+use crate::model::entry::{Entry, EventMeta, State, StreamId};
 use crate::model::inbox_views::{Filter, Held, Skip};
 use crate::model::time::Time;
-use crate::model::write_set::WriteSet;
+use crate::model::write_set::{SeenId, WriteSet};
 use crate::names::{TableNames, VersionedTable};
 
 #[derive(Debug, PartialEq, Eq)]
@@ -28,13 +28,16 @@ pub trait InboxStore: Dialect {
     /// Whether a failed statement can roll back its transaction, so that later ones run outside.
     const FAILURE_CAN_END_TRANSACTION: bool;
 
-    /// Begins a transaction whose locks do not long outlast a handler that hangs or is frozen.
+    /// Begins a transaction whose locks do not long outlast a handler that hangs or is frozen. Until
+    /// `advance_counter`, a wait for a lock fails as contention after `lock_wait`.
     fn begin_inbox(
         pool: &Pool<Self>,
         handler_timeout: Duration,
+        lock_wait: Duration,
     ) -> impl Query<Transaction<'static, Self>>;
 
-    /// Fails unless the transaction from [`Self::begin_inbox`] can still commit.
+    /// Fails unless the transaction from [`Self::begin_inbox`] can still commit. It also undoes
+    /// what a handler has set that would affect our own statements.
     fn check_open(connection: &mut Self::Connection) -> impl Query<()>;
 
     /// Locks in the order given, whether or not the streams have rows yet.
@@ -60,12 +63,19 @@ pub trait InboxStore: Dialect {
         limit: usize,
     ) -> impl Query<Vec<(StreamId, Entry)>>;
 
-    /// The topic and id of each of these events that has been passed before.
+    /// The held events that have the stream, topic and id of one of these.
+    fn held_namesakes(
+        connection: &mut Self::Connection,
+        tables: &TableNames,
+        events: &[(&StreamId, &EventMeta)],
+    ) -> impl Query<Vec<(StreamId, Entry)>>;
+
+    /// The row of each of these topics and ids that has one.
     fn seen_among(
         connection: &mut Self::Connection,
         tables: &TableNames,
-        entries: &[&Entry],
-    ) -> impl Query<Vec<(String, String)>>;
+        ids: &[(&str, String)],
+    ) -> impl Query<Vec<SeenId>>;
 
     /// A dead letter falls due when its event dies, and is not due again while it stays dead.
     fn write_changes(

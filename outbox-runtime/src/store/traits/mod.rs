@@ -7,6 +7,7 @@
 pub mod database;
 pub mod dialect;
 pub mod inbox;
+pub mod offsets;
 pub mod outbox;
 pub mod relay;
 pub mod schema;

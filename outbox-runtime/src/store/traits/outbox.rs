@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use outbox_contracts::Envelope;
-use sqlx::{Pool, Transaction};
+use sqlx::Transaction;
 
 use super::dialect::{Dialect, Query};
 use super::relay::RelayStore;
 use crate::model::event::{AppendOutcome, Counter, HistoryRow, NewEvent};
 use crate::names::TableNames;
+use crate::store::connections::Connections;
 
 /// An aggregate is given as its type and its id.
 #[doc(hidden)]
@@ -42,5 +43,5 @@ pub trait OutboxStore: Dialect {
     ) -> impl Query<Vec<Envelope<String>>>;
 
     /// The table as a relay and an operator see it.
-    fn relay_store(pool: Pool<Self>, tables: TableNames) -> Arc<dyn RelayStore>;
+    fn relay_store(connections: Connections<Self>, tables: TableNames) -> Arc<dyn RelayStore>;
 }

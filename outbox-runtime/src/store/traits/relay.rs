@@ -12,9 +12,10 @@ use crate::error::Error;
 use crate::model::event::{PublishedRow, StoredRow};
 use crate::model::outbox_views::{Blocked, Check, Filter, StoredEvent};
 use crate::model::relay::{
-    Backlog, BlockChanges, Discard, DueBlock, Horizon, OutgoingRecord, Position, ReadBatch,
-    ReadRequest, StoredBlock,
+    AggregateKey, Backlog, BlockChanges, Discard, DueBlock, Horizon, OutgoingRecord, Position,
+    ReadBatch, ReadRequest, StoredBlock,
 };
+use crate::model::time::Time;
 use crate::names::TableNames;
 
 /// Small enough that no writer notices.
@@ -27,6 +28,9 @@ pub type Encoder<'a> = &'a (dyn Fn(StoredRow<'_>) -> OutgoingRecord + Sync);
 #[async_trait]
 pub trait RelayStore: Send + Sync {
     fn tables(&self) -> &TableNames;
+
+    /// How long each call may wait for the database.
+    fn set_deadline(&self, limit: Duration);
 
     fn lease_store(&self) -> &dyn LeaseStore;
 
@@ -56,7 +60,8 @@ pub trait RelayStore: Send + Sync {
         encode: Encoder<'_>,
     ) -> sqlx::Result<ReadBatch>;
 
-    /// Records that the broker has the rows, which are sorted.
+    /// Records that the broker has the rows, which are sorted. It marks no other row that has come to
+    /// have one of their positions.
     async fn mark(&self, term: i64, positions: &[Position], delete: bool) -> sqlx::Result<()>;
 
     /// Wherever it stops, it leaves no row held without a block.
@@ -73,6 +78,12 @@ pub trait RelayStore: Send + Sync {
 
     /// The topics in use, each with the size of its largest unpublished payload.
     async fn topics(&self) -> sqlx::Result<Vec<(String, u64)>>;
+
+    /// Where several schemas have an outbox of this name, those with events to send and no relay. A
+    /// writer's search path may lead to any of them.
+    async fn unrelayed_copies(&self) -> sqlx::Result<Vec<String>> {
+        Ok(Vec::new())
+    }
 
     /// What `doctor` finds in the database.
     async fn checks(&self, long_transaction: Duration) -> sqlx::Result<Vec<Check>>;
@@ -116,6 +127,18 @@ pub trait AdminStore: Send + Sync {
         filter: &Filter,
         each: &mut (dyn FnMut(PublishedRow) + Send),
     ) -> sqlx::Result<()>;
+
+    /// Those of the ids that a row has, in any state.
+    async fn known_ids(&self, ids: &[Uuid]) -> sqlx::Result<Vec<Uuid>>;
+
+    /// The sequence of each of the aggregates that has one. `None` for a role that may not read them.
+    async fn sequences(
+        &self,
+        aggregates: &[&AggregateKey],
+    ) -> sqlx::Result<Option<Vec<(AggregateKey, u64)>>>;
+
+    /// When the oldest published row was published, and for how many seconds a relay keeps rows.
+    async fn kept_since(&self) -> sqlx::Result<(Option<Time>, Option<i64>)>;
 
     /// Makes published rows pending again, and says how many there were.
     async fn unpublish(&self, ids: &[Uuid]) -> sqlx::Result<u64>;

@@ -19,6 +19,9 @@ pub struct Scripts {
     pub relay_1: &'static str,
     pub history_1: &'static str,
     pub inbox_1: &'static str,
+    /// For a database whose positions can restart, and that has a function to publish with.
+    pub checks_1: Option<&'static str>,
+    pub offsets_1: &'static str,
 }
 
 #[doc(hidden)]
@@ -27,6 +30,15 @@ pub trait SchemaStore: Dialect {
 
     /// Keeps other migrations out until the transaction ends.
     fn lock_migrations(connection: &mut Self::Connection) -> impl Query<()>;
+
+    /// Until the transaction ends, has tables made where our earlier ones are, if there are any.
+    fn create_beside(connection: &mut Self::Connection, tables: &TableNames) -> impl Query<()>;
+
+    /// The schema in which a name without one finds our tables.
+    fn schema_of(
+        connection: &mut Self::Connection,
+        tables: &TableNames,
+    ) -> impl Query<Option<String>>;
 
     /// Makes the schema of the tables, if they have one and it is missing.
     fn create_schema(connection: &mut Self::Connection, tables: &TableNames) -> impl Query<()>;

@@ -59,6 +59,7 @@ impl World {
             rules: Rules::default(),
             now: Time::UNIX_EPOCH + TimeDelta::days(1),
             caught_up: None,
+            read_until: Some(Time::MAX_UTC),
             joined: None,
             page: 2,
             budget: usize::MAX,
@@ -128,6 +129,7 @@ impl World {
             rules: &rules,
             now: self.now,
             caught_up: self.caught_up,
+            read_until: Some(Time::MAX_UTC),
             joined: self.joined,
             seed: 7,
         };

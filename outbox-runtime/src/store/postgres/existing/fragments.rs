@@ -9,6 +9,9 @@ pub fn quoted(table: &TableSpec, column: Column) -> String {
     Postgres::SYNTAX.quote(table.column_name(column).as_str())
 }
 
+/// Matches bytes that are UTF-8, in a database where each byte is a character.
+const VALID_UTF8: &str = r"E'^([\\x01-\\x7f]|[\\xc2-\\xdf][\\x80-\\xbf]|(\\xe0[\\xa0-\\xbf]|\\xed[\\x80-\\x9f]|[\\xe1-\\xec\\xee\\xef][\\x80-\\xbf]|(\\xf0[\\x90-\\xbf]|\\xf4[\\x80-\\x8f]|[\\xf1-\\xf3][\\x80-\\xbf])[\\x80-\\xbf])[\\x80-\\xbf])*$'";
+
 /// Expressions over the table as `e`, and over its blocks as `b`.
 pub struct Fragments {
     pub id: String,
@@ -21,7 +24,10 @@ pub struct Fragments {
     pub same_aggregate: String,
     /// The row comes after the block's event.
     pub after_block: String,
+    pub event_type: String,
     pub columns: String,
+    /// Of those, only what names a row that holds bad text, and its aggregate.
+    pub columns_of_bad_text: String,
 }
 
 impl Fragments {
@@ -41,7 +47,14 @@ impl Fragments {
 
     pub fn new(table: &TableSpec) -> Self {
         let column = |column| format!("e.{}", quoted(table, column));
-        let text = |which| format!("coalesce({}::text, '')", column(which));
+        // A database in SQL_ASCII may hold any bytes, and only escaped can they name a block.
+        let text = |which| {
+            let text = format!("coalesce({}::text, '')", column(which));
+            format!(
+                "CASE WHEN (SELECT getdatabaseencoding() = 'SQL_ASCII') AND {text} !~ {VALID_UTF8}
+                      THEN encode(convert_to({text}, 'SQL_ASCII'), 'escape') ELSE {text} END"
+            )
+        };
         let (id, created_at) = (column(Column::Id), column(Column::CreatedAt));
         let (kind, aggregate) = (text(Column::AggregateType), text(Column::AggregateId));
         let by_aggregate = format!("{}::text", column(Column::AggregateId));
@@ -76,6 +89,11 @@ impl Fragments {
                 text(Column::EventType),
                 column(Column::Payload),
             ),
+            columns_of_bad_text: format!(
+                "{number}, {id}::text, NULL::text, {kind}, {aggregate}, {}, NULL::text, NULL::text",
+                text(Column::EventType)
+            ),
+            event_type: text(Column::EventType),
             same_aggregate: format!("b.aggregate_type = {kind} AND b.aggregate_id = {aggregate}"),
             id,
             id_type,

@@ -2,13 +2,13 @@
 
 use std::sync::PoisonError;
 
-use futures_util::TryStreamExt;
-use sqlx::{Executor as _, Row as _};
+use sqlx::Row as _;
 
 use super::fragments::Fragments;
 use super::table::{ExistingStore, Span};
 use crate::model::existing::Layout;
-use crate::model::relay::{ReadBatch, ReadRequest};
+use crate::model::relay::{OutgoingRecord, ReadBatch, ReadRequest};
+use crate::store::postgres::dialect::is_bad_text;
 
 const SPAN_ROWS: usize = 50_000;
 
@@ -62,7 +62,7 @@ impl ExistingStore {
              SELECT min(id), max(id) FROM (SELECT {}::bigint + 0 AS id {sendable} ORDER BY 1 LIMIT {SPAN_ROWS}) next",
             self.sql.id
         );
-        let rows = self.pool.fetch_all(self.statement(&sql)).await?;
+        let rows = self.connections.fetch_all(self.statement(&sql)).await?;
         let row = rows.first().ok_or(sqlx::Error::RowNotFound)?;
         Ok(Option::zip(row.try_get(0)?, row.try_get(1)?))
     }
@@ -70,13 +70,37 @@ impl ExistingStore {
     async fn fetch(&self, from: &str, limit: usize) -> sqlx::Result<ReadBatch> {
         let Fragments { columns, order, .. } = &self.sql;
         let sql = format!("SELECT {columns} {from} ORDER BY {order} LIMIT {limit}");
-        let mut rows = self.pool.fetch(self.statement(&sql));
         let mut batch = ReadBatch::default();
-        while let Some(row) = rows.try_next().await? {
-            if !batch.push(self.record(&row)?, limit) {
-                break;
+        let read = self
+            .connections
+            .for_each(self.statement(&sql), |row| {
+                Ok(batch.push(self.record(row)?, limit))
+            })
+            .await;
+        if !read.as_ref().is_err_and(is_bad_text) {
+            return read.map(|()| batch);
+        }
+        // The server stops at a row that it cannot convert to UTF-8. Those before it are good.
+        if batch.records.is_empty() {
+            let sql = format!(
+                "SELECT {} {from} ORDER BY {order} LIMIT 1",
+                self.sql.columns_of_bad_text
+            );
+            for row in self.connections.fetch_all(self.statement(&sql)).await? {
+                let invalid = Some(
+                    "the row holds text that is not UTF-8; correct it, or discard the event"
+                        .to_owned(),
+                );
+                batch.push(
+                    OutgoingRecord {
+                        invalid,
+                        ..self.record(&row)?
+                    },
+                    limit,
+                );
             }
         }
+        batch.truncated = true;
         Ok(batch)
     }
 }

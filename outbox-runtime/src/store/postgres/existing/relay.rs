@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use sqlx::{Executor as _, FromRow, Postgres, Row as _};
+use sqlx::{FromRow, Postgres, Row as _};
 use uuid::Uuid;
 
 use super::fragments::{Fragments, quoted};
@@ -22,10 +22,12 @@ use crate::store::traits::relay::{AdminStore, Encoder, LeaseStore, RelayStore};
 use crate::store::{migrate, schema};
 
 impl ExistingStore {
-    async fn any_pending(&self, positions: &[Position]) -> sqlx::Result<bool> {
+    async fn any_pending(&self, positions: &[Position], condition: &str) -> sqlx::Result<bool> {
         let (Fragments { id, pending, .. }, ids) = (&self.sql, self.ids(positions));
-        let sql = format!("SELECT FROM {{table}} e WHERE {id} = ANY ({ids}) AND {pending} LIMIT 1");
-        let rows = self.pool.fetch_all(self.statement(&sql)).await?;
+        let sql = format!(
+            "SELECT FROM {{table}} e WHERE {id} = ANY ({ids}) AND {pending} AND {condition} LIMIT 1"
+        );
+        let rows = self.connections.fetch_all(self.statement(&sql)).await?;
         Ok(!rows.is_empty())
     }
 
@@ -46,7 +48,7 @@ impl ExistingStore {
             name(Column::PublishedAt),
             self.ids(positions)
         );
-        let done = self.pool.execute(self.statement(&sql)).await?;
+        let done = self.connections.execute(self.statement(&sql)).await?;
         Ok(done.rows_affected())
     }
 }
@@ -55,6 +57,10 @@ impl ExistingStore {
 impl RelayStore for ExistingStore {
     fn tables(&self) -> &TableNames {
         &self.table.tables
+    }
+
+    fn set_deadline(&self, limit: Duration) {
+        self.connections.set_deadline(limit);
     }
 
     fn lease_store(&self) -> &dyn LeaseStore {
@@ -69,13 +75,13 @@ impl RelayStore for ExistingStore {
         self.check_shape().await?;
         let components = schema::relay::<Postgres>();
         let remedy = "run `outbox migrate` with the same table and layout, or start the relay";
-        migrate::check(&self.pool, self.tables(), &components, remedy).await
+        migrate::check(&self.connections, self.tables(), &components, remedy).await
     }
 
     async fn prepare(&self) -> Result<(), Error> {
         self.check_shape().await?;
         let components = schema::relay::<Postgres>();
-        migrate::migrate(&self.pool, self.tables(), &components).await
+        migrate::migrate(&self.connections, self.tables(), &components).await
     }
 
     /// Its writers promise nothing about positions, so every read starts from the head.
@@ -89,8 +95,7 @@ impl RelayStore for ExistingStore {
 
     async fn adopt_blocks(&self, term: i64) -> sqlx::Result<Vec<StoredBlock>> {
         self.replace_span(None);
-        let rows = self.lease.adopt_blocks(term).await?;
-        Ok(rows.into_iter().map(|row| self.block(row)).collect())
+        self.lease.adopt_blocks(term).await
     }
 
     async fn read(
@@ -102,10 +107,14 @@ impl RelayStore for ExistingStore {
         self.read_next(term, &request).await
     }
 
-    async fn mark(&self, _: i64, positions: &[Position], _: bool) -> sqlx::Result<()> {
-        let marked = self.set_published(positions, "PUBLISHED", "true").await?;
+    async fn mark(&self, term: i64, positions: &[Position], _: bool) -> sqlx::Result<()> {
+        // After a failover, serial ids may belong to other rows.
+        let in_term = format!(
+            "EXISTS (SELECT FROM {{table_relay}} WHERE term = {term} AND server = pg_postmaster_start_time())"
+        );
+        let marked = self.set_published(positions, "PUBLISHED", &in_term).await?;
         // Or else they would be sent again and again.
-        if marked < positions.len() as u64 && self.any_pending(positions).await? {
+        if marked < positions.len() as u64 && self.any_pending(positions, &in_term).await? {
             return Err(sqlx::Error::InvalidArgument(format!(
                 "sent rows of `{}` stay pending when they are marked; check its triggers and row policies",
                 self.tables()
@@ -128,8 +137,7 @@ impl RelayStore for ExistingStore {
         adopted_only: bool,
         limit: usize,
     ) -> sqlx::Result<Vec<DueBlock>> {
-        let rows = self.lease.take_due(term, adopted_only, limit).await?;
-        let blocks: Vec<_> = rows.into_iter().map(|row| self.block(row)).collect();
+        let blocks = self.lease.take_due(term, adopted_only, limit).await?;
         if blocks.is_empty() {
             return Ok(Vec::new());
         }
@@ -145,8 +153,8 @@ impl RelayStore for ExistingStore {
             "SELECT {number}, {id}::text FROM {{table}} e WHERE {id} = ANY ({ids}) AND {pending}"
         );
         let mut found = HashSet::new();
-        for row in self.pool.fetch_all(self.statement(&sql)).await? {
-            found.insert(self.position(row.try_get(0)?, row.try_get(1)?));
+        for row in self.connections.fetch_all(self.statement(&sql)).await? {
+            found.insert(Position::new(row.try_get(0)?, row.try_get(1)?));
         }
         let due = |block: StoredBlock| DueBlock {
             pending: found.contains(&block.position),
@@ -169,7 +177,7 @@ impl RelayStore for ExistingStore {
                  extract(epoch FROM now() - min(e.{created_at}) FILTER (WHERE isfinite(e.{created_at})))::float8
              FROM {{table}} e LEFT JOIN {{table_blocked}} b ON {same_aggregate} WHERE {pending}"
         );
-        let row = self.pool.fetch_one(self.statement(&sql)).await?;
+        let row = self.connections.fetch_one(self.statement(&sql)).await?;
         let (pending, held, age): (i64, i64, Option<f64>) = FromRow::from_row(&row)?;
         Ok(Backlog {
             pending: pending.unsigned_abs(),
@@ -195,7 +203,7 @@ impl RelayStore for ExistingStore {
         );
         Ok(
             match self.set_published(row, "DISCARDED", &out_of_reach).await? {
-                0 if self.any_pending(row).await? => Discard::InFlight,
+                0 if self.any_pending(row, "true").await? => Discard::InFlight,
                 0 => Discard::Absent,
                 _ => Discard::Done,
             },
@@ -203,34 +211,19 @@ impl RelayStore for ExistingStore {
     }
 
     async fn topics(&self) -> sqlx::Result<Vec<(String, u64)>> {
-        let name = |column| quoted(&self.table, column);
-        let sql = format!(
-            "SELECT {}::text, max(octet_length({}::text))::bigint FROM {{table}} e WHERE {} GROUP BY 1",
-            name(Column::EventType),
-            name(Column::Payload),
-            self.sql.pending
-        );
-        let rows = self.pool.fetch_all(self.statement(&sql)).await?;
-        let sizes: Vec<(Option<String>, Option<i64>)> = rows
-            .iter()
-            .map(FromRow::from_row)
-            .collect::<Result<_, _>>()?;
+        let sizes = self.pending_types().await?;
         let largest = |(event_type, topic): (&String, &String)| {
-            let size = sizes
-                .iter()
-                .find(|size| size.0.as_ref() == Some(event_type));
-            (
-                topic.clone(),
-                size.and_then(|size| size.1).unwrap_or(0).unsigned_abs(),
-            )
+            (topic.clone(), sizes.get(event_type).copied().unwrap_or(0))
         };
         Ok(self.table.routes.iter().map(largest).collect())
     }
 
     async fn checks(&self, long_transaction: Duration) -> sqlx::Result<Vec<Check>> {
         Ok(vec![
+            checks::writable(&self.connections).await?,
+            self.check_routes().await?,
             self.check_index().await?,
-            checks::open_transactions(&self.pool, long_transaction).await?,
+            checks::open_transactions(&self.connections, long_transaction).await?,
         ])
     }
 }

@@ -1,8 +1,10 @@
 //! Whether the table is what its layout says.
 
-use sqlx::{Executor as _, Postgres};
+use std::collections::BTreeMap;
 
-use super::fragments::Fragments;
+use sqlx::{Postgres, Row as _};
+
+use super::fragments::{Fragments, quoted};
 use super::table::ExistingStore;
 use crate::error::Error;
 use crate::model::existing::{Column, Layout};
@@ -12,8 +14,12 @@ use crate::store::traits::schema::SchemaStore as _;
 impl ExistingStore {
     pub(super) async fn check_shape(&self) -> Result<(), Error> {
         let (tables, layout) = (&self.table.tables, self.table.layout);
-        let mut connection = self.pool.acquire().await?;
-        let found = Postgres::columns(&mut connection, tables, "").await?;
+        let found = self
+            .connections
+            .acquire()
+            .await?
+            .run(|on| Postgres::columns(on, tables, ""))
+            .await?;
         let has = |name: &str| found.iter().any(|column| column == name);
         let refuse = |problem: String| Err(Error::Schema(format!("table `{tables}` {problem}")));
         if found.is_empty() {
@@ -43,7 +49,7 @@ impl ExistingStore {
             "SELECT {columns} FROM {{table}} e WHERE {pending} AND {id} = ANY ({}) LIMIT 0",
             self.ids([])
         );
-        match connection.execute(self.statement(&trial)).await {
+        match self.connections.execute(self.statement(&trial)).await {
             Err(sqlx::Error::Database(error))
                 if error
                     .code()
@@ -58,20 +64,49 @@ impl ExistingStore {
         }
     }
 
+    /// Each event type that is pending, with the size of its largest payload.
+    pub(super) async fn pending_types(&self) -> sqlx::Result<BTreeMap<String, u64>> {
+        let (
+            Fragments {
+                event_type,
+                pending,
+                ..
+            },
+            payload,
+        ) = (&self.sql, quoted(&self.table, Column::Payload));
+        let sql = format!(
+            "SELECT {event_type}, coalesce(max(octet_length({payload}::text)), 0)::bigint
+             FROM {{table}} e WHERE {pending} GROUP BY 1"
+        );
+        let rows = self.connections.fetch_all(self.statement(&sql)).await?;
+        rows.iter()
+            .map(|row| Ok((row.try_get(0)?, i64::unsigned_abs(row.try_get(1)?))))
+            .collect()
+    }
+
+    pub(super) async fn check_routes(&self) -> sqlx::Result<Check> {
+        let mut types = self.pending_types().await?;
+        types.retain(|event_type, _| !self.table.routes.contains_key(event_type));
+        let unrouted: Vec<_> = types.keys().take(20).collect();
+        let problem = format!(
+            "pending events of {unrouted:?} have no route, and block their aggregates; give each type one with --route"
+        );
+        Ok(Check::new("routes", (!types.is_empty()).then_some(problem)))
+    }
+
     pub(super) async fn check_index(&self) -> sqlx::Result<Check> {
         let first = match self.table.layout {
             Layout::V1 => Column::Status,
             Layout::V2 => Column::CreatedAt,
         };
-        let indexed: bool = sqlx::query_scalar(
+        let indexed = sqlx::query(
             "SELECT EXISTS (SELECT FROM pg_index i JOIN pg_attribute a ON a.attrelid = i.indrelid
                  WHERE i.indrelid = to_regclass($1) AND i.indisvalid
                    AND (i.indpred IS NOT NULL OR a.attnum = i.indkey[0] AND a.attname = $2))",
         )
         .bind(self.table.tables.qualified(""))
-        .bind(self.table.column_name(first).as_str())
-        .fetch_one(&self.pool)
-        .await?;
+        .bind(self.table.column_name(first).as_str().to_owned());
+        let indexed: bool = self.connections.fetch_one(indexed).await?.try_get(0)?;
         let create = format!(
             "CREATE INDEX CONCURRENTLY ON {{table}} ({}) WHERE {}",
             self.sql.order, self.sql.pending

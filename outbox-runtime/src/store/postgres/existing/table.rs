@@ -3,12 +3,12 @@
 use std::sync::Mutex;
 
 use sqlx::postgres::PgRow;
-use sqlx::{PgPool, RawSql, Row as _};
-use uuid::Uuid;
+use sqlx::{Postgres, RawSql, Row as _};
 
 use super::fragments::Fragments;
 use crate::model::existing::{Layout, TableSpec};
-use crate::model::relay::{AggregateKey, OutgoingRecord, Position, StoredBlock};
+use crate::model::relay::{AggregateKey, OutgoingRecord, Position};
+use crate::store::connections::Connections;
 use crate::store::postgres::array::{array_literal, planned};
 use crate::store::postgres::lease::Lease;
 
@@ -20,7 +20,7 @@ use crate::store::postgres::lease::Lease;
 pub type Span = (i64, i64);
 
 pub struct ExistingStore {
-    pub(super) pool: PgPool,
+    pub(super) connections: Connections<Postgres>,
     pub(super) lease: Lease,
     pub(super) table: TableSpec,
     pub(super) sql: Fragments,
@@ -28,15 +28,15 @@ pub struct ExistingStore {
 }
 
 impl ExistingStore {
-    pub fn new(pool: PgPool, table: TableSpec) -> Self {
+    pub fn new(connections: Connections<Postgres>, table: TableSpec) -> Self {
         Self {
             lease: Lease {
-                pool: pool.clone(),
+                connections: connections.clone(),
                 tables: table.tables.clone(),
             },
             sql: Fragments::new(&table),
             span: Mutex::default(),
-            pool,
+            connections,
             table,
         }
     }
@@ -44,16 +44,6 @@ impl ExistingStore {
     /// A statement in which `{table}` and the like stand for the tables' names.
     pub(super) fn statement(&self, template: &str) -> RawSql {
         planned(self.table.tables.render(template))
-    }
-
-    pub(super) fn position(&self, number: i64, id: &str) -> Position {
-        let tie = Uuid::parse_str(id).unwrap_or_default();
-        Position { number, tie }
-    }
-
-    pub(super) fn block(&self, (mut block, id): (StoredBlock, String)) -> StoredBlock {
-        block.position = self.position(block.position.number, &id);
-        block
     }
 
     /// The rows' ids as an SQL array. They are numbers or UUIDs, so nothing needs quoting.
@@ -69,7 +59,7 @@ impl ExistingStore {
         let (id, event_type): (String, String) = (row.try_get(1)?, row.try_get(5)?);
         let topic = self.table.routes.get(&event_type);
         Ok(OutgoingRecord {
-            position: self.position(row.try_get(0)?, &id),
+            position: Position::new(row.try_get(0)?, &id),
             id,
             event_id: row.try_get(2)?,
             aggregate: AggregateKey::new(row.try_get(3)?, row.try_get(4)?),

@@ -1,12 +1,14 @@
 //! The wire formats that a record may be in.
 
+use std::collections::HashMap;
+
 use outbox_contracts::__private::wire_names::{self, Field};
 use outbox_contracts::Envelope;
 use serde::de::Error as _;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
-use crate::model::record::Record;
+use super::record::Record;
 
 /// CloudEvents attributes, and the envelope's name for each.
 const ATTRIBUTES: &[(&str, Field)] = &[
@@ -29,6 +31,22 @@ impl Record {
         } else {
             serde_json::from_slice(self.value().unwrap_or_default())
         }
+    }
+
+    /// Whether the envelope's version is the producer's, and not the default.
+    pub(crate) fn states_version(&self) -> bool {
+        let mut names = wire_names::EVENT_VERSION
+            .iter()
+            .chain(&wire_names::SCHEMA_VERSION);
+        if self.is_cloud_event() {
+            return names.any(|name| {
+                self.header(&format!("ce_{}", name.to_lowercase()))
+                    .is_some()
+            });
+        }
+        let fields: HashMap<String, &RawValue> =
+            serde_json::from_slice(self.value().unwrap_or_default()).unwrap_or_default();
+        names.any(|name| fields.get(*name).is_some_and(|value| value.get() != "null"))
     }
 
     /// A CloudEvent without data has no value either, and is still an event.

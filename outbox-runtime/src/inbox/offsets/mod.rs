@@ -1,0 +1,7 @@
+//! Keeps the inbox's place in each partition in its database, so that the two go back in time together.
+
+pub mod checkpoint;
+pub mod claim;
+pub mod seek;
+mod start;
+mod verify;

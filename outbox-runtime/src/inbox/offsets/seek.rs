@@ -1,0 +1,214 @@
+//! Moves a consumer on purpose.
+
+use chrono::Utc;
+use serde::Serialize;
+
+use crate::error::Error;
+use crate::inbox::admin::InboxAdmin;
+use crate::kafka::config::Kafka;
+use crate::kafka::consumer::probe::LogProbe;
+use crate::model::entry::{EventMeta, SkipReason, StreamId};
+use crate::model::inbox_views::{Unread, UnreadCause};
+use crate::model::offsets::{Fingerprints, LogBounds, OffsetWrite, StoredOffset, TopicPartition};
+use crate::model::write_set::{Skipped, WriteSet};
+use crate::store::schema;
+use crate::store::traits::database::Database;
+
+/// Where to [seek](InboxAdmin::seek) to, in each partition.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum SeekTo {
+    /// The oldest record that Kafka has.
+    Earliest,
+    /// Past every record that Kafka has now.
+    Latest,
+    /// The consumer group's offset in Kafka.
+    Group,
+    /// This offset.
+    Offset(i64),
+}
+
+/// What a [`Seek`] does to one partition.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Move {
+    /// The partition.
+    pub partition: i32,
+    /// The stored offset, or else the group's, if there is either.
+    pub from: Option<i64>,
+    /// The next offset to be read.
+    pub to: i64,
+}
+
+/// Offsets that are about to be moved.
+#[derive(Debug)]
+#[must_use = "nothing moves until this is run"]
+pub struct Seek<DB: Database> {
+    admin: InboxAdmin<DB>,
+    topic: String,
+    moves: Vec<Move>,
+}
+
+impl<DB: Database> InboxAdmin<DB> {
+    /// Works out how to move one partition of a topic, or all. Nothing changes until [`Seek::run`].
+    ///
+    /// Moving forward gives up the records between. Moving back reads records again, and drops them
+    /// as repeats, except for unsequenced events older than `remember_ids`.
+    pub async fn seek(
+        &self,
+        kafka: &Kafka,
+        topic: &str,
+        partition: Option<i32>,
+        to: SeekTo,
+    ) -> Result<Seek<DB>, Error> {
+        self.check(&schema::inbox::<DB>()).await?;
+        let (tables, group) = (&self.tables, &self.group);
+        let groups = self
+            .connections
+            .acquire()
+            .await?
+            .run(|on| DB::groups(on, tables))
+            .await?;
+        if !groups.is_empty() && !groups.contains(group) {
+            return Err(Error::Refused(format!(
+                "the inbox has no offsets of group {group:?}; name one of {groups:?}"
+            )));
+        }
+        let stored = self
+            .connections
+            .acquire()
+            .await?
+            .run(|on| DB::stored_offsets(on, tables, group))
+            .await?;
+        let probe = LogProbe::new(kafka, group)?;
+        let all = 0..i32::try_from(probe.partitions(topic).await?).unwrap_or(i32::MAX);
+        if let Some(number) = partition.filter(|number| !all.contains(number)) {
+            return Err(Error::Refused(format!(
+                "topic `{topic}` has no partition {number}; it has 0 to {}",
+                all.end - 1
+            )));
+        }
+        let mut moves = Vec::new();
+        for number in all.filter(|number| partition.is_none_or(|wanted| wanted == *number)) {
+            let partition = TopicPartition {
+                topic: topic.to_owned(),
+                partition: number,
+            };
+            let of_group = probe
+                .group_offset(&partition)
+                .await?
+                .map(|offset| offset.next);
+            let LogBounds { start, end } = probe.bounds(&partition).await?;
+            let to = match to {
+                SeekTo::Earliest => start,
+                SeekTo::Latest => end,
+                SeekTo::Group => of_group.map_or(start, |offset| offset.max(start)),
+                SeekTo::Offset(offset) => offset,
+            };
+            if !(start..=end).contains(&to) {
+                return Err(Error::Refused(format!(
+                    "offset {to} is not in partition {number} of `{topic}`; give {start} to {end}"
+                )));
+            }
+            moves.push(Move {
+                partition: number,
+                from: stored.get(&partition).map(|row| row.next).or(of_group),
+                to,
+            });
+        }
+        Ok(Seek {
+            admin: self.clone(),
+            topic: topic.to_owned(),
+            moves,
+        })
+    }
+}
+
+impl<DB: Database> Seek<DB> {
+    /// What it does to each partition.
+    pub fn moves(&self) -> &[Move] {
+        &self.moves
+    }
+
+    /// Moves the offsets, and records each move forward among the skips. Running instances first
+    /// handle what they have read, and follow within a few seconds.
+    pub async fn run(self) -> Result<(), Error> {
+        let InboxAdmin {
+            connections,
+            tables,
+            group,
+            ..
+        } = &self.admin;
+        let now = Utc::now();
+        let mut tx = connections.begin(DB::begin).await?;
+        let stored = tx.run(|on| DB::stored_offsets(on, tables, group)).await?;
+        let (mut writes, mut changes) = (Vec::new(), WriteSet::default());
+        for &Move {
+            partition,
+            from,
+            to,
+        } in &self.moves
+        {
+            if let Some(from) = from.filter(|from| *from < to) {
+                changes.skips.push(Skipped {
+                    stream: StreamId::stored(""),
+                    meta: EventMeta {
+                        topic: self.topic.clone(),
+                        event_id: format!("partition {partition} offset {to}"),
+                        ..EventMeta::default()
+                    },
+                    gap: true,
+                    by: SkipReason::Operator,
+                    detail: format!("a seek over offsets {from} to {} of {}", to - 1, self.topic),
+                });
+            }
+            let partition = TopicPartition {
+                topic: self.topic.clone(),
+                partition,
+            };
+            let read_generation = stored.get(&partition).map_or(0, |row| row.generation);
+            let row = StoredOffset {
+                next: to,
+                first: to,
+                generation: read_generation + 1,
+                sought: true,
+                fingerprints: Fingerprints::default(),
+                stored_at: now,
+            };
+            writes.push(OffsetWrite {
+                partition,
+                read_generation,
+                row,
+            });
+        }
+        let is_answered = |unread: &&Unread| {
+            unread.cause == UnreadCause::ReadByAnother
+                && unread.topic == self.topic
+                && self
+                    .moves
+                    .iter()
+                    .any(|each| each.partition == unread.partition)
+        };
+        let stored = tx
+            .run(|on| async {
+                DB::write_offsets(on, tables, group, &writes).await?;
+                DB::write_changes(on, tables, &changes, now).await?;
+                let unread = DB::list_unread(on, tables).await?;
+                for unread in unread.iter().filter(is_answered).collect::<Vec<_>>() {
+                    DB::remove_unread(on, tables, unread).await?;
+                }
+                DB::stored_offsets(on, tables, group).await
+            })
+            .await?;
+        if writes.iter().any(|write| {
+            stored
+                .get(&write.partition)
+                .is_none_or(|row| !row.sought || row.next != write.row.next)
+        }) {
+            return Err(Error::Refused(
+                "the offsets were moved by someone else meanwhile; seek again".to_owned(),
+            ));
+        }
+        Ok(tx.commit().await?)
+    }
+}
