@@ -26,6 +26,7 @@ create_bench() {
     'checkpoint_timeout = 1h' "shared_preload_libraries = 'pg_stat_statements'"
 }
 
+# Kafka's user `stranger` has the same password as `outbox`, over PLAIN, and no rights.
 create_secure() {
   local database plain tls controller password kafka_password jaas=org.apache.kafka.common.security
   read -r database plain tls controller < <(free_ports 4)
@@ -48,7 +49,9 @@ create_secure() {
     auto.create.topics.enable=false \
     ssl.keystore.type=PEM "ssl.keystore.location=$state/server.pem" \
     sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256,SCRAM-SHA-512 \
-    "listener.name.sasl_ssl.plain.sasl.jaas.config=$jaas.plain.PlainLoginModule required user_outbox=\"$kafka_password\";" \
+    "listener.name.sasl_ssl.plain.sasl.jaas.config=$jaas.plain.PlainLoginModule required user_outbox=\"$kafka_password\" user_stranger=\"$kafka_password\";" \
+    authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer \
+    'super.users=User:ANONYMOUS;User:outbox' \
     "listener.name.sasl_ssl.scram-sha-256.sasl.jaas.config=$jaas.scram.ScramLoginModule required;" \
     "listener.name.sasl_ssl.scram-sha-512.sasl.jaas.config=$jaas.scram.ScramLoginModule required;"
 

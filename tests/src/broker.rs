@@ -7,7 +7,7 @@ use outbox_runtime::Kafka;
 use rdkafka::admin::{AdminClient, AdminOptions, AlterConfig, NewTopic};
 use rdkafka::admin::{ResourceSpecifier, TopicReplication};
 use rdkafka::client::DefaultClientContext;
-use rdkafka::consumer::{BaseConsumer, Consumer};
+use rdkafka::consumer::{BaseConsumer, CommitMode, Consumer};
 use rdkafka::error::KafkaError;
 use rdkafka::message::{BorrowedMessage, Header, Headers, OwnedHeaders};
 use rdkafka::producer::{FutureProducer, FutureRecord};
@@ -51,6 +51,14 @@ impl Broker {
     /// Always a single broker of our own, with auto-creation off. It can stand behind a proxy.
     pub fn private() -> Self {
         Self::at("SECURE_KAFKA_PLAINTEXT_BROKERS")
+    }
+
+    /// A cluster that the test has started itself.
+    pub fn own(address: &str) -> Self {
+        Self {
+            address: address.to_owned(),
+            variable: "KAFKA_BROKERS",
+        }
     }
 
     fn at(variable: &'static str) -> Self {
@@ -128,6 +136,47 @@ impl Broker {
     pub async fn delete(&self, name: &str) {
         let deleted = self.admin().delete_topics(&[name], &options()).await;
         deleted.unwrap_or_else(|error| self.unreachable(&error));
+    }
+
+    /// Deletes the records of partition 0 below this offset, as retention does.
+    pub async fn expire(&self, topic: &str, below: i64) {
+        let mut list = TopicPartitionList::new();
+        list.add_partition_offset(topic, 0, Offset::Offset(below))
+            .unwrap();
+        let deleted = self
+            .admin()
+            .delete_records(&list, &options())
+            .await
+            .unwrap();
+        deleted.elements()[0].error().unwrap();
+    }
+
+    /// Deletes a group with its offsets, once its members have left.
+    pub async fn delete_group(&self, group: &str) {
+        eventually("the group to be deleted", async || {
+            self.admin()
+                .delete_groups(&[group], &options())
+                .await
+                .unwrap()[0]
+                .is_ok()
+        })
+        .await;
+    }
+
+    /// Commits an offset of partition 0 for a group that has no members, as another program would.
+    pub async fn commit(&self, group: &str, topic: &str, offset: i64) {
+        let (mut config, mut list) = (self.config(), TopicPartitionList::new());
+        list.add_partition_offset(topic, 0, Offset::Offset(offset))
+            .unwrap();
+        config.set("group.id", group);
+        blocking(move || {
+            config
+                .create::<BaseConsumer>()
+                .unwrap()
+                .commit(&list, CommitMode::Sync)
+                .unwrap()
+        })
+        .await;
     }
 
     /// Replaces a topic's settings.

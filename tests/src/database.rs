@@ -1,13 +1,16 @@
+use std::path::Path;
 use std::time::Duration;
 
 use outbox_runtime::{Database, Outbox};
 use sqlx::pool::PoolOptions;
 use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqliteSynchronous};
 use sqlx::{AssertSqlSafe, Connection, PgConnection, Pool, Postgres, Sqlite, Transaction};
+use tempfile::NamedTempFile;
+use tokio::process::Command;
 use url::Url;
 
 use crate::services::how_to_start;
-use crate::{DEADLINE, service_variable, unique};
+use crate::{DEADLINE, run, service_variable, unique};
 
 /// An empty database of a test's own, removed when this is dropped.
 pub struct TestDb<DB: Backend> {
@@ -24,6 +27,10 @@ pub trait Backend: Database {
     fn create() -> impl Future<Output = TestDb<Self>> + Send;
     /// Runs statements, on a connection or within a transaction.
     fn run(on: &mut Self::Connection, sql: &str) -> impl Future<Output = sqlx::Result<()>> + Send;
+    /// Dumps the database to a file.
+    fn back_up(db: &TestDb<Self>, file: &Path) -> impl Future<Output = ()> + Send;
+    /// Puts it back, while connections stay open.
+    fn restore(db: &TestDb<Self>, file: &Path) -> impl Future<Output = ()> + Send;
     /// The one text column of each row.
     fn texts(pool: &Pool<Self>, sql: &str) -> impl Future<Output = Vec<String>> + Send;
 }
@@ -32,6 +39,13 @@ impl<DB: Backend> TestDb<DB> {
     /// A new PostgreSQL database, or a new SQLite file in WAL mode.
     pub async fn new() -> Self {
         DB::create().await
+    }
+
+    /// A file for [`Backend::restore`].
+    pub async fn back_up(&self) -> NamedTempFile {
+        let file = NamedTempFile::new().unwrap();
+        DB::back_up(self, file.path()).await;
+        file
     }
 
     /// The migrated outbox of a service.
@@ -86,11 +100,12 @@ macro_rules! plain_sql {
     };
 }
 
-impl Backend for Postgres {
-    async fn create() -> TestDb<Self> {
+impl TestDb<Postgres> {
+    /// With these options of `CREATE DATABASE`.
+    pub async fn with(options: &str) -> Self {
         let name = unique("test");
         let server = service_variable("DATABASE_URL");
-        if let Err(error) = on_server(&server, &format!("CREATE DATABASE {name}")).await {
+        if let Err(error) = on_server(&server, &format!("CREATE DATABASE {name} {options}")).await {
             panic!("{error}; {}", how_to_start("DATABASE_URL"));
         }
         let mut url = Url::parse(&server).unwrap();
@@ -109,6 +124,45 @@ impl Backend for Postgres {
             // `Drop` runs within the test's runtime, where another cannot block.
             remove: Some(Box::new(|| drop(std::thread::spawn(remove).join()))),
         }
+    }
+
+    /// Makes new sessions read-only or not. Going read-only ends those whose application is `victim`.
+    pub async fn set_read_only(&self, read_only: bool) {
+        let name = &self.texts("SELECT current_database()::text").await[0];
+        let alter =
+            format!("ALTER DATABASE {name} SET default_transaction_read_only = {read_only}");
+        on_server(&service_variable("DATABASE_URL"), &alter)
+            .await
+            .unwrap();
+        if read_only {
+            self.execute("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = current_database() AND application_name = 'victim'").await;
+        }
+    }
+}
+
+impl Backend for Postgres {
+    async fn create() -> TestDb<Self> {
+        TestDb::with("").await
+    }
+    async fn back_up(db: &TestDb<Self>, file: &Path) {
+        run(Command::new("pg_dump")
+            .args(["--format=custom", &db.url, "--file"])
+            .arg(file))
+        .await
+        .exits(0);
+    }
+
+    async fn restore(db: &TestDb<Self>, file: &Path) {
+        // Dropping the tables can deadlock with whoever uses them.
+        let mut restore = Command::new("pg_restore");
+        restore
+            .args(["--clean", "--single-transaction", "--dbname", &db.url])
+            .arg(file);
+        let mut output = run(&mut restore).await;
+        while output.stderr.contains("deadlock") {
+            output = run(&mut restore).await;
+        }
+        output.exits(0);
     }
 
     plain_sql!();
@@ -136,6 +190,26 @@ impl Backend for Sqlite {
             url: format!("sqlite://{}", path.display()),
             remove: Some(Box::new(|| drop(folder))),
         }
+    }
+
+    async fn back_up(db: &TestDb<Self>, file: &Path) {
+        db.execute(&format!("VACUUM INTO '{}'", file.display()))
+            .await;
+    }
+
+    async fn restore(db: &TestDb<Self>, file: &Path) {
+        let tables = db.texts("SELECT name FROM sqlite_master WHERE type = 'table' ORDER BY name = 'sqlite_sequence'").await;
+        let copy = |table| {
+            format!(
+                "DELETE FROM main.{table}; INSERT INTO main.{table} SELECT * FROM backup.{table};"
+            )
+        };
+        let copies: String = tables.iter().map(copy).collect();
+        db.execute(&format!(
+            "ATTACH '{}' AS backup; BEGIN IMMEDIATE; {copies} COMMIT; DETACH backup",
+            file.display()
+        ))
+        .await;
     }
 
     plain_sql!();

@@ -1,6 +1,10 @@
 //! The inbox, on real databases and a real broker.
 
+#[macro_use]
+mod one_topic;
+
 mod batches;
+mod child;
 mod commands;
 mod events;
 mod failures;
@@ -10,9 +14,14 @@ mod group;
 mod guard;
 mod handles;
 mod header_names;
+mod identity;
 mod kit;
 mod ordering;
 mod redeploying;
 mod rig;
 mod seeing;
+mod sessions;
 mod setup;
+mod stalls;
+mod time_travel;
+mod unread;

@@ -18,7 +18,7 @@ on_each_database!(
     events_of_a_topic_added_afterwards_are_late_and_can_be_retried,
     dropping_a_topic_releases_what_waited_for_it,
     an_old_instance_leaves_a_new_topics_events_to_a_new_one,
-    numbers_used_again_after_a_restore_are_late,
+    a_number_used_again_holds_its_aggregate_until_an_operator_decides,
     a_long_parked_run_is_released_by_its_first_event,
     aggregates_differ_by_source_and_type,
 );
@@ -144,7 +144,7 @@ async fn an_old_instance_leaves_a_new_topics_events_to_a_new_one<DB: Backend>() 
     rig.expect(&["a1", "a2", "a3"]).await;
 }
 
-async fn numbers_used_again_after_a_restore_are_late<DB: Backend>() {
+async fn a_number_used_again_holds_its_aggregate_until_an_operator_decides<DB: Backend>() {
     let billing = Billing::<DB>::new().await;
     let events = history("a", [PLACED; 3]);
     let again = events[1]
@@ -157,9 +157,34 @@ async fn numbers_used_again_after_a_restore_are_late<DB: Backend>() {
         .deliver(&billing.inbox())
         .await
         .unwrap();
-    assert_eq!(states(&held), [("again", State::Late)]);
+    assert_eq!(
+        states(&held),
+        [("again", State::Late), ("a1000", State::Parked)]
+    );
     assert!(held[0].reason.as_ref().unwrap().contains("restored"));
-    billing.expect(&["a1", "a2", "a3", "a1000"]).await;
+    billing.bare().skip_held(held[0].id).await.unwrap();
+    assert!(
+        feed([&jumped, &again])
+            .deliver(&billing.inbox())
+            .await
+            .unwrap()
+            .is_empty()
+    );
+
+    // Another order has been given the id of order b, and starts on another topic.
+    let other = history("b", [PAID, SHIPPED]);
+    let other = [("c1", &other[0]), ("c2", &other[1])]
+        .map(|(id, event)| event.clone().with(json!({"eventId": id})));
+    let held = feed([&placed("b"), &other[0], &other[1]])
+        .deliver(&billing.inbox())
+        .await
+        .unwrap();
+    assert_eq!(states(&held), [("c1", State::Late), ("c2", State::Parked)]);
+    billing.bare().retry_held(held[0].id).await.unwrap();
+    feed(&other).deliver(&billing.inbox()).await.unwrap();
+    billing
+        .expect(&["a1", "a2", "a3", "a1000", "b1", "c1", "c2"])
+        .await;
 }
 
 async fn a_long_parked_run_is_released_by_its_first_event<DB: Backend>() {

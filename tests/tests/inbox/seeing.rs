@@ -48,7 +48,7 @@ async fn metrics_count_what_was_applied_repeated_parked_dead_and_unread() {
         .kafka()
         .set("statistics.interval.ms", "100")
         .unwrap();
-    let _running = Running::start(inbox, kafka);
+    let _running = Running::start(inbox.buffer(3, 1 << 20), kafka);
 
     let shows = async |name: &str, topic: Option<&str>, value: u64| {
         let topic = topic
@@ -59,12 +59,17 @@ async fn metrics_count_what_was_applied_repeated_parked_dead_and_unread() {
     };
     gate.wait_for(1).await;
     shows("lag", Some(PLACED), 2).await;
+    // Once the buffer is full, nothing is fetched that would tell of more.
+    rig.send(std::iter::repeat_n(&placed("slow"), 50)).await;
+    shows("lag", Some(PLACED), 52).await;
+    rig.send(std::iter::repeat_n(&placed("slow"), 50)).await;
+    shows("lag", Some(PLACED), 102).await;
     gate.open();
     shows("lag", Some(PLACED), 0).await;
     shows("lag", Some(PAID), 0).await;
     for (name, value) in [
         ("applied_total", 2),
-        ("repeats_total", 3),
+        ("repeats_total", 103),
         ("unhandled_total", 1),
         ("failures_total", 1),
         ("dead_letters_total", 1),

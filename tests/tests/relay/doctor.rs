@@ -1,9 +1,9 @@
 use std::collections::BTreeMap;
 
-use outbox_tests::{Backend, Broker, Output, Proxy, on_each_database, run, unique};
-use sqlx::Postgres;
+use outbox_tests::{Backend, Broker, Output, Proxy, eventually, on_each_database, run, unique};
+use sqlx::{Postgres, Sqlite};
 
-use crate::rig::{Rig, noise, noted};
+use crate::rig::{Rig, drain, noise, noted};
 
 on_each_database!(doctor_passes_a_sound_outbox_and_its_remedy_fixes_a_lost_index);
 
@@ -101,4 +101,92 @@ async fn doctor_reports_missing_tables_and_servers_that_do_not_answer() {
         .await
         .exits(2);
     assert!(output.stderr.contains("check DATABASE_URL"));
+}
+
+#[tokio::test]
+async fn doctor_says_what_a_topic_can_lose() {
+    for (setting, value, consequence) in [
+        ("cleanup.policy", "compact,delete", "deleted unread"),
+        (
+            "unclean.leader.election.enable",
+            "true",
+            "lose acknowledged events",
+        ),
+        ("min.insync.replicas", "2", "cannot be met"),
+    ] {
+        let rig = Rig::<Sqlite>::on(Broker::main(), 1, &[(setting, value)]).await;
+        rig.write("a").await;
+        let found = problems(rig.run("doctor --format json").await);
+        assert!(
+            found[&format!("durability of {}", rig.topic)].contains(consequence),
+            "{found:?}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn doctor_reports_a_read_only_file_its_journal_and_events_that_wait_for_a_relay() {
+    let rig = Rig::<Sqlite>::new().await;
+    rig.write("a").await;
+    rig.db
+        .execute("UPDATE order_outbox SET created_at = '2001-01-01T00:00:00+00:00'")
+        .await;
+    // A copy is not in WAL mode.
+    let copy = rig.db.back_up().await;
+    let url = format!("sqlite://{}?mode=ro", copy.path().display());
+    let found = problems(run(rig.command("doctor --format json").env("DATABASE_URL", url)).await);
+    assert_eq!(
+        found.keys().collect::<Vec<_>>(),
+        ["journal mode", "relay", "writable"]
+    );
+}
+
+/// Three brokers of this test's own, until it is dropped.
+struct Cluster(String);
+
+impl Cluster {
+    fn services(&self, command: &str) -> std::process::Command {
+        let mut services =
+            std::process::Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../scripts/services"));
+        services
+            .args([command, "cluster"])
+            .env("OUTBOX_INSTANCE", &self.0);
+        services
+    }
+}
+
+impl Drop for Cluster {
+    fn drop(&mut self) {
+        self.services("stop").output().unwrap();
+    }
+}
+
+#[tokio::test]
+async fn doctor_reports_a_topic_that_one_of_several_brokers_can_acknowledge() {
+    let cluster = Cluster(unique("doctor"));
+    let exports = run(&mut cluster.services("start").into())
+        .await
+        .exits(0)
+        .stdout;
+    let brokers = exports
+        .lines()
+        .find_map(|line| line.strip_prefix("export KAFKA_BROKERS="))
+        .unwrap();
+    let broker = Broker::own(brokers.trim_matches('\''));
+    let mut rig = Rig::<Sqlite>::new().await;
+    (rig.broker, rig.topic) = (broker, unique("replicated"));
+    rig.write("a").await;
+    // Made on demand, with three replicas of which two must be in sync.
+    drain(rig.relay()).await;
+    rig.run("doctor").await.exits(0);
+    rig.broker
+        .configure(&rig.topic, "min.insync.replicas", "1")
+        .await;
+    eventually("the report", async || {
+        rig.run("doctor")
+            .await
+            .stdout
+            .contains("one broker alone may acknowledge")
+    })
+    .await;
 }

@@ -402,3 +402,41 @@ async fn rows_that_cannot_be_marked_are_not_sent_again_and_again() {
     .await;
     assert_eq!(theirs.sent().await, ["1", "2", "3"]);
 }
+
+#[tokio::test]
+async fn text_that_is_not_utf8_blocks_only_its_aggregate_and_doctor_names_unrouted_types() {
+    for (encoding, byte) in [("SQL_ASCII", "e9"), ("WIN1252", "81")] {
+        let mut theirs = Theirs::new(Layout::V1, &[]).await;
+        theirs.db = TestDb::with(&format!(
+            "ENCODING '{encoding}' LOCALE 'C' TEMPLATE template0"
+        ))
+        .await;
+        theirs.db.execute(V1).await;
+        theirs.insert("1, 8", "n % 4", "Placed").await;
+        theirs.db.execute(&format!("UPDATE order_outbox SET payload = E'\\x{byte}', aggregate_type = 'é' WHERE id IN (2, 6)")).await;
+        let mut sent = vec!["1", "3", "4", "5", "7", "8"];
+        if encoding == "SQL_ASCII" {
+            theirs
+                .db
+                .execute(r"UPDATE order_outbox SET aggregate_id = E'\xe9' WHERE id IN (3, 7)")
+                .await;
+            sent.retain(|payload| !["3", "7"].contains(payload));
+        }
+        let blocked = theirs.run("relay --until-empty").await.exits(1).stdout;
+        assert!(
+            blocked.contains("not UTF-8") && blocked.contains("é "),
+            "{blocked}"
+        );
+        assert_eq!(theirs.sent().await, sent, "{encoding}");
+
+        theirs.insert("9, 9", "9", "Refunded").await;
+        assert!(
+            theirs
+                .run("doctor")
+                .await
+                .exits(1)
+                .stdout
+                .contains(r#"["Refunded"] have no route"#)
+        );
+    }
+}

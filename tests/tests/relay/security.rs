@@ -318,3 +318,26 @@ async fn the_documented_grants_are_enough() {
         ))
         .await;
 }
+
+#[tokio::test]
+async fn audit_names_the_right_that_it_lacks() {
+    let rig = Rig::<Postgres>::on(Broker::private(), 1, &[]).await;
+    rig.write("a").await;
+    drain(rig.relay()).await;
+    let stranger = file(properties("PLAIN").replace("=outbox\n", "=stranger\n"));
+    let mut audit = rig.command("audit");
+    audit
+        .env("KAFKA_BROKERS", service_variable("SECURE_KAFKA_BROKERS"))
+        .env("KAFKA_PROPERTIES", stranger.path());
+    let output = run(audit.env(
+        "OUTBOX_KAFKA_SASL_PASSWORD",
+        service_variable("SECURE_KAFKA_PASSWORD"),
+    ))
+    .await;
+    assert!(
+        output
+            .exits(2)
+            .stderr
+            .contains("allow this user Describe on it, and Write to send or Read to read")
+    );
+}

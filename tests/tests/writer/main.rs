@@ -1,5 +1,6 @@
 //! The writer, its migrations and its SQL function, and the whole path from there to a handler.
 
+mod commit;
 mod concurrency;
 mod end_to_end;
 mod events;

@@ -122,7 +122,11 @@ async fn the_command_migrates_and_its_printed_sql_does_the_same<DB: Backend>() {
         run(outbox(&db.url).args(migrate)).await.exits(0);
         can_publish(&db, &Outbox::new("order-desk", db.pool.clone()).unwrap()).await;
         assert_eq!(db.count("order_desk_outbox").await, 1);
-        assert_eq!(db.count("order_desk_outbox_migrations").await, 2);
+        let steps = Outbox::new("order-desk", db.pool.clone())
+            .unwrap()
+            .migrations()
+            .len();
+        assert_eq!(db.count("order_desk_outbox_migrations").await, steps);
     }
 }
 

@@ -165,3 +165,63 @@ async fn it_refuses_the_same_topics_and_field_names_as_rust() {
         assert_eq!(accepts("a", field).await, in_rust, "{field}");
     }
 }
+
+#[tokio::test]
+async fn it_accepts_the_json_that_an_inbox_can_read_and_no_other() {
+    let db = TestDb::<Postgres>::new().await;
+    db.outbox("order").await;
+    let nested = |levels| format!("{}0{}", "[".repeat(levels), "]".repeat(levels));
+    let (deepest, too_deep, wide) = (
+        nested(127),
+        nested(128),
+        format!("[{}[]]", "[],".repeat(200)),
+    );
+    let (long, too_long) = ("9".repeat(300), "9".repeat(310));
+    for json in [
+        &*deepest,
+        &too_deep,
+        &wide,
+        &long,
+        &too_long,
+        "[1e308]",
+        "[1e309]",
+        "-1E+400",
+        "[1e-400]",
+        r#""1e999]""#,
+        r#""\ud83d\ude00 \u0000""#,
+        r#""\ud800""#,
+        r#""\\ud800""#,
+        r#""\\\udc00""#,
+    ] {
+        let publish =
+            sqlx::query("SELECT order_outbox_publish('a.b.c', 'order', '7', 'T', $1)").bind(json);
+        let published = publish.execute(&db.pool).await;
+        assert_eq!(
+            published.is_ok(),
+            serde_json::from_str::<serde_json::Value>(json).is_ok(),
+            "{json}: {published:?}"
+        );
+    }
+    let extra = sqlx::query(
+        "SELECT order_outbox_publish('a.b.c', 'order', '7', 'T', '1', extra => jsonb_build_object('a', $1::jsonb))",
+    );
+    assert!(extra.bind(deepest).execute(&db.pool).await.is_err());
+}
+
+#[tokio::test]
+async fn another_role_can_call_it_in_a_schema_that_is_named_after_its_owner() {
+    let db = TestDb::<Postgres>::new().await;
+    let owner = &db.texts("SELECT quote_ident(current_user)").await[0];
+    db.execute(&format!("CREATE SCHEMA {owner}")).await;
+    db.outbox("order").await;
+    db.execute(&format!(
+        "GRANT USAGE ON SCHEMA {owner} TO pg_monitor;
+         GRANT INSERT, SELECT (id) ON order_outbox TO pg_monitor;
+         GRANT SELECT, INSERT, UPDATE ON order_outbox_counters TO pg_monitor;
+         GRANT USAGE ON SEQUENCE order_outbox_position TO pg_monitor;
+         SET LOCAL ROLE pg_monitor; SET LOCAL standard_conforming_strings = off;
+         SELECT {owner}.order_outbox_publish('a.b.c.v2', 'order', '7', 'T', '1')"
+    ))
+    .await;
+    assert_eq!(db.count("order_outbox WHERE event_version = 2").await, 1);
+}

@@ -100,7 +100,7 @@ fn joining_skips_each_gap_in_old_history_lowest_first_and_none_in_new() {
 }
 
 #[test]
-fn numbers_used_again_after_a_restore_are_late_even_with_one_time_for_all() {
+fn numbers_used_again_after_a_restore_hold_their_aggregate_even_with_one_time_for_all() {
     let (mut world, old) = (World::new("a", true), history("aaa"));
     let again = |meta: &EventMeta| EventMeta {
         event_id: format!("new-{}", meta.event_id),
@@ -112,13 +112,13 @@ fn numbers_used_again_after_a_restore_are_late_even_with_one_time_for_all() {
     new.iter().for_each(|event| world.arrive([event]));
     assert_eq!(
         world.states(),
-        [("new-a1", Late), ("new-a2", Late), ("new-a3", Late)]
+        [("new-a1", Late), ("new-a2", Parked), ("new-a3", Parked)]
     );
-    world.entry("new-a3").reset_attempts();
+    world.entry("new-a1").reset_attempts();
     world.schedule();
     world.arrive(old.iter().chain(&new));
-    assert_eq!(world.applied, ["a1", "a2", "a3", "new-a3"]);
-    assert_eq!(world.held.len(), 2);
+    assert_eq!(world.applied, ["a1", "a2", "a3", "new-a1"]);
+    assert_eq!(world.states(), [("new-a2", Late), ("new-a3", Parked)]);
 }
 
 #[test]

@@ -11,7 +11,7 @@ use crate::inbox::ordering::sequencer::{Outcome, Sequencer, Step};
 use crate::model::cursor::Cursor;
 use crate::model::entry::{Entry, EventMeta, State, StreamId};
 use crate::model::time::Time;
-use crate::model::write_set::{Skipped, WriteSet};
+use crate::model::write_set::{SeenId, Skipped, WriteSet};
 
 pub struct World {
     pub rules: Rules,
@@ -31,7 +31,7 @@ pub struct World {
     /// As stored.
     pub cursor: Option<String>,
     stream: StreamId,
-    seen: Vec<(String, String)>,
+    seen: Vec<SeenId>,
     rows: i64,
 }
 
@@ -59,7 +59,6 @@ impl World {
             rules: Rules::default(),
             now: Time::UNIX_EPOCH + TimeDelta::days(1),
             caught_up: None,
-            read_until: Some(Time::MAX_UTC),
             joined: None,
             page: 2,
             budget: usize::MAX,

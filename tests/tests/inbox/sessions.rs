@@ -1,0 +1,149 @@
+//! A database session is changed by a handler, goes read-only, or goes silent.
+
+use crate::events::{Order, PAID, PLACED, feed, history, placed};
+use crate::one_topic::OneTopic;
+use crate::rig::{Billing, id, record, states};
+use outbox_runtime::Received;
+use outbox_runtime::inbox::{Retry, State};
+use outbox_tests::{Backend, Broker, Proxy, eventually};
+use sqlx::postgres::PgPoolOptions;
+use sqlx::{PgPool, Postgres};
+use std::time::Duration;
+
+#[tokio::test]
+async fn what_a_handler_sets_does_not_reach_the_inboxs_own_statements() {
+    for change in [
+        "SET LOCAL search_path = tenant, public",
+        "SET search_path = tenant",
+        "SET LOCAL ROLE pg_monitor",
+        "SET ROLE pg_monitor",
+        "SET LOCAL statement_timeout = 1; SET DateStyle = German; SET TIME ZONE 'Asia/Kolkata'",
+        "RESET ALL",
+    ] {
+        let billing = Billing::<Postgres>::new().await;
+        billing
+            .bare()
+            .schema("tenant")
+            .unwrap()
+            .migrate()
+            .await
+            .unwrap();
+        billing
+            .db
+            .execute("GRANT ALL ON effects, effects_id_seq TO pg_monitor")
+            .await;
+        let pool = PgPoolOptions::new()
+            .max_connections(1)
+            .connect(&billing.db.url)
+            .await
+            .unwrap();
+        let inbox = billing
+            .bare_on(pool)
+            .on(async move |tx, event: Received<Order>| {
+                Postgres::run(tx, "SET LOCAL statement_timeout = 0").await?;
+                Ok(Postgres::run(
+                    tx,
+                    &format!(
+                        "INSERT INTO public.effects (event) VALUES ('{}'); {change}",
+                        id(&event)
+                    ),
+                )
+                .await?)
+            });
+        // Enough are parked that the inbox has to load more after the first handlers.
+        let events = history("a", [PLACED, PAID, PAID, PAID, PAID]);
+        feed(events.iter().rev().chain(&events))
+            .deliver(&inbox)
+            .await
+            .expect(change);
+        assert_eq!(
+            billing.effects().await,
+            ["a1", "a2", "a3", "a4", "a5"],
+            "{change}"
+        );
+        assert_eq!(
+            billing.db.count("tenant.billing_inbox_cursors").await,
+            0,
+            "{change}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_handler_that_makes_its_transaction_read_only_fails_alone() {
+    let billing = Billing::<Postgres>::new().await;
+    let inbox =
+        billing
+            .bare()
+            .retry(Retry::default().times(0))
+            .on(async |tx, event: Received<Order>| match &*id(&event) {
+                "a1" => Ok(Postgres::run(tx, "SET TRANSACTION READ ONLY").await?),
+                _ => record(tx, event).await,
+            });
+    let held = feed([&placed("a"), &placed("b")])
+        .deliver(&inbox)
+        .await
+        .unwrap();
+    assert_eq!(states(&held), [("a1", State::Dead)]);
+    billing.expect(&["b1"]).await;
+}
+
+#[tokio::test]
+async fn read_only_sessions_are_dropped() {
+    noted_on!("readonly.order.noted");
+    let rig = OneTopic::<Postgres>::of::<Noted>(Broker::main()).await;
+    let pool = PgPool::connect(&format!("{}?application_name=victim", rig.db.url))
+        .await
+        .unwrap();
+    let inbox = rig
+        .bare_on(pool)
+        .retry(Retry::default().times(0))
+        .on(record::<_, Noted>);
+    let _running = rig.start(inbox.clone());
+    rig.send(0..10).await;
+    rig.expect_events(0..10).await;
+    rig.db.set_read_only(true).await;
+    rig.send(10..100).await;
+    eventually("the cause", async || {
+        inbox
+            .health()
+            .problem()
+            .is_some_and(|problem| problem.contains("read-only"))
+    })
+    .await;
+    rig.db.set_read_only(false).await;
+    rig.expect_events(0..100).await;
+    eventually("health", async || inbox.health().problem().is_none()).await;
+}
+
+#[tokio::test]
+async fn silent_connections_leave_the_pool() {
+    noted_on!("silent.order.noted");
+    let rig = OneTopic::<Postgres>::of::<Noted>(Broker::main()).await;
+    let proxy = Proxy::postgres(&rig.db.url).await;
+    let pool = PgPoolOptions::new()
+        .max_connections(3)
+        .connect(&proxy.address)
+        .await
+        .unwrap();
+    let inbox = rig
+        .bare_on(pool)
+        .handler_timeout(Duration::from_secs(2))
+        .retry(Retry::default().times(0));
+    let _running = rig.start(inbox.on(record::<_, Noted>));
+    let statements = [
+        "BEGIN",
+        "AS start",
+        "INSERT INTO effects",
+        "SAVEPOINT",
+        "COMMIT",
+        "AS start",
+        "INSERT INTO effects",
+    ];
+    for (n, statement) in statements.into_iter().enumerate() {
+        proxy.silence_on(statement);
+        rig.send(n..n + 1).await;
+        eventually(statement, async || proxy.triggered() > n).await;
+        rig.expect_events(0..=n).await;
+    }
+}

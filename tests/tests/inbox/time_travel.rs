@@ -1,0 +1,132 @@
+//! The consumer's database goes back in time.
+
+use crate::one_topic::OneTopic;
+use crate::rig::record;
+use outbox_tests::{Backend, Broker, eventually, on_each_database};
+use std::time::Duration;
+
+on_each_database!(
+    a_database_that_is_restored_gets_its_events_again_once,
+    a_step_back_past_the_remembered_ids_waits_for_an_operator,
+    seek_moves_a_running_consumer_either_way,
+);
+
+async fn a_database_that_is_restored_gets_its_events_again_once<DB: Backend>() {
+    noted_on!("restore.order.noted");
+    let rig = OneTopic::<DB>::of::<Noted>(Broker::main()).await;
+    let inbox = rig.bare().on(record::<DB, Noted>);
+    let before_the_first_run = rig.db.back_up().await;
+    let running = rig.start(inbox.clone());
+    rig.send(0..240).await;
+    rig.expect_events(0..240).await;
+    let backup = rig.db.back_up().await;
+    rig.send(240..840).await;
+    rig.expect_events(0..840).await;
+
+    // Under the running inbox: first with nothing new to show it, and then with new events.
+    DB::restore(&rig.db, backup.path()).await;
+    rig.expect_events(0..840).await;
+    tokio::join!(DB::restore(&rig.db, backup.path()), rig.send(840..900));
+    rig.expect_events(0..900).await;
+    running.stop().await;
+
+    for backup in [backup, before_the_first_run] {
+        DB::restore(&rig.db, backup.path()).await;
+        let running = rig.start(inbox.clone());
+        rig.expect_events(0..900).await;
+        running.stop().await;
+    }
+    rig.expect_events(0..900).await;
+    rig.command("status").await.exits(0);
+}
+
+async fn a_step_back_past_the_remembered_ids_waits_for_an_operator<DB: Backend>() {
+    noted_on!("rollback.order.noted");
+    let rig = OneTopic::<DB>::of::<Noted>(Broker::main()).await;
+    let inbox = rig
+        .bare()
+        .on(record::<DB, Noted>)
+        .remember_ids(Duration::from_secs(3600));
+    let running = rig.start(inbox.clone());
+    rig.send(0..4).await;
+    rig.expect_events(0..4).await;
+    running.stop().await;
+
+    // A build that stores no offsets has run since, for long enough to forget the ids.
+    rig.send(4..10).await;
+    rig.broker.commit(&rig.group, rig.topic, 8).await;
+    rig.db
+        .execute("UPDATE billing_inbox_offsets SET stored_at = '2001-01-01T00:00:00+00:00'")
+        .await;
+    let _running = rig.start(inbox.clone());
+    eventually("the report", async || {
+        inbox.admin().status().await.unwrap().needs_operator()
+    })
+    .await;
+    rig.command("acknowledge --yes").await.exits(0);
+    let status = rig.command("status").await.exits(1).stdout;
+    assert!(
+        status.contains("offsets 4 to 7") && status.contains("seek --to group"),
+        "{status}"
+    );
+
+    rig.command(&format!(
+        "seek --topic {} --group {} --to group --yes",
+        rig.topic, rig.group
+    ))
+    .await
+    .exits(0);
+    rig.expect_events((0..4).chain(8..10)).await;
+    rig.command("status").await.exits(0);
+}
+
+async fn seek_moves_a_running_consumer_either_way<DB: Backend>() {
+    noted_on!("seek.order.noted");
+    let rig = OneTopic::<DB>::of::<Noted>(Broker::main()).await;
+    let seek = async |to: &str| {
+        rig.command(&format!(
+            "seek --topic {} --group {} --to {to}",
+            rig.topic, rig.group
+        ))
+        .await
+    };
+    rig.send(0..10).await;
+    assert!(
+        seek("11 --yes")
+            .await
+            .exits(1)
+            .stderr
+            .contains("give 0 to 10")
+    );
+    assert!(
+        seek("0 --partition 1")
+            .await
+            .exits(1)
+            .stderr
+            .contains("no partition 1")
+    );
+    assert!(seek("latest").await.exits(0).stdout.contains("add --yes"));
+    seek("6 --yes").await.exits(0);
+    let inbox = rig.bare().on(record::<DB, Noted>);
+    let running = rig.start(inbox.clone());
+    rig.expect_events(6..10).await;
+    seek("3 --yes").await.exits(0);
+    rig.expect_events(3..10).await;
+    running.stop().await;
+
+    rig.send(10..20).await;
+    seek("latest --yes").await.exits(0);
+    assert!(
+        rig.command("skips")
+            .await
+            .stdout
+            .contains("offsets 10 to 19")
+    );
+    let unnamed = rig
+        .command(&format!("seek --topic {} --to 0", rig.topic))
+        .await;
+    assert!(unnamed.exits(1).stderr.contains(&rig.group));
+    let _running = rig.start(inbox);
+    rig.send(20..21).await;
+    rig.expect_events((3..10).chain([20])).await;
+}

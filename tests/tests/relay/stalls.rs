@@ -1,0 +1,166 @@
+//! A relay never waits for ever, and never looks well while it does.
+
+use std::process::Stdio;
+use std::time::Duration;
+
+use outbox_runtime::Outbox;
+use outbox_tests::{Backend, Broker, Proxy, TestDb, eventually, on_each_database};
+use sqlx::Postgres;
+use sqlx::postgres::PgPoolOptions;
+
+use crate::rig::{Rig, drain, noted, signal};
+
+on_each_database!(
+    a_leader_that_cannot_reach_kafka_gives_way,
+    a_row_that_is_not_utf8_blocks_only_its_aggregate
+);
+
+const LEASE: Duration = Duration::from_secs(1);
+
+#[tokio::test]
+async fn connections_that_go_silent_in_turn_leave_the_pool() {
+    let rig = Rig::<Postgres>::new().await;
+    let proxy = Proxy::postgres(&rig.db.url).await;
+    let pool = PgPoolOptions::new()
+        .max_connections(3)
+        .connect_lazy(&proxy.address)
+        .unwrap();
+    let outbox = Outbox::new("order", pool.clone()).unwrap();
+    // In the order in which a term meets them.
+    let statements = [
+        "pg_attribute",
+        "term = term + 1",
+        "keep_seconds =",
+        "SET held = false",
+        "trying = false",
+        "ORDER BY position",
+        "SET published_at",
+    ];
+    for (n, statement) in statements.into_iter().enumerate() {
+        while let Some(connection) = pool.try_acquire() {
+            // It would not send the text of a statement that it has prepared.
+            drop(connection.detach());
+        }
+        proxy.silence_on(statement);
+        rig.write("a").await;
+        let relay = outbox.relay(rig.broker.kafka()).lease(LEASE).spawn();
+        eventually(statement, async || proxy.triggered() > n).await;
+        rig.all_published().await;
+        eventually("health", async || relay.health().problem().is_none()).await;
+        relay.shutdown().await.unwrap();
+        eventually("every connection to be back or gone", async || {
+            pool.size() as usize == pool.num_idle()
+        })
+        .await;
+    }
+    rig.assert_in_order(statements.len()).await;
+}
+
+async fn a_leader_that_cannot_reach_kafka_gives_way<DB: Backend>() {
+    let rig = Rig::<DB>::on(Broker::private(), 1, &[]).await;
+    let proxy = Proxy::kafka(&rig.broker).await;
+    let cut_off = rig.relay_through(&proxy.address).lease(LEASE * 3).spawn();
+    rig.write("a").await;
+    rig.all_published().await;
+    let standby = rig.relay().lease(LEASE * 3).spawn();
+    proxy.cut();
+    rig.write("a b").await;
+    rig.all_published().await;
+    assert!(standby.health().is_leader() && !cut_off.health().is_leader());
+    rig.assert_in_order(3).await;
+}
+
+#[tokio::test]
+async fn a_leader_whose_reads_keep_failing_gives_way() {
+    let rig = Rig::<Postgres>::new().await;
+    rig.db.execute("GRANT ALL ON order_outbox_relay, order_outbox_migrations, order_outbox_position TO pg_monitor").await;
+    let pool = sqlx::PgPool::connect(&format!("{}?options=-crole=pg_monitor", rig.db.url))
+        .await
+        .unwrap();
+    let failing = Outbox::new("order", pool)
+        .unwrap()
+        .relay(rig.broker.kafka())
+        .spawn();
+    eventually("the cause", async || {
+        failing
+            .health()
+            .problem()
+            .is_some_and(|problem| problem.contains("permission"))
+    })
+    .await;
+    let _standby = rig.relay().spawn();
+    rig.write("a").await;
+    rig.all_published().await;
+}
+
+async fn a_row_that_is_not_utf8_blocks_only_its_aggregate<DB: Backend>() {
+    let mut rig = Rig::<DB>::on(Broker::main(), 1, &[]).await;
+    let mut bad = "CAST(x'22e922' AS text)";
+    if let Some(rig) = (&mut rig as &mut dyn std::any::Any).downcast_mut::<Rig<Postgres>>() {
+        rig.db = TestDb::with("ENCODING 'SQL_ASCII' LOCALE 'C' TEMPLATE template0").await;
+        rig.outbox = rig.db.outbox("order").await;
+        bad = r#"E'"\xe9"'"#;
+        let publish = format!("SELECT order_outbox_publish('a.b.c', 'order', '7', 'T', {bad})");
+        assert!(
+            Postgres::run(&mut rig.db.pool.acquire().await.unwrap(), &publish)
+                .await
+                .is_err()
+        );
+    }
+    let ids = rig
+        .write_to(
+            &rig.topic,
+            ["a", "b", "b", "c"].map(|key| noted(key, "é")).into(),
+        )
+        .await;
+    rig.db
+        .execute(&format!(
+            "UPDATE order_outbox SET payload = {bad} WHERE id = '{}'",
+            ids[1]
+        ))
+        .await;
+    drain(rig.relay()).await;
+    assert!(rig.blocked_with(2).await.error.contains("damaged"));
+    assert!(
+        rig.run("doctor")
+            .await
+            .exits(1)
+            .stdout
+            .contains("1 are blocked")
+    );
+    assert!(
+        rig.outbox
+            .admin()
+            .discard(&ids[1].to_string())
+            .await
+            .unwrap()
+    );
+    drain(rig.relay()).await;
+    assert_eq!(rig.sent().await, "a1 c1 b1 b2");
+}
+
+#[tokio::test]
+async fn the_relay_goes_on_when_its_standard_error_is_closed_or_full() {
+    let rig = Rig::<Postgres>::new().await;
+    let full_disk = std::fs::File::create("/dev/full").unwrap();
+    let (reader, closed_pipe) = std::io::pipe().unwrap();
+    drop(reader);
+    // At this level the log soon fills a pipe that nobody reads.
+    for stderr in [full_disk.into(), closed_pipe.into(), Stdio::piped()] {
+        let mut relay = rig
+            .command("relay --listen 0")
+            .env("RUST_LOG", "debug")
+            .stderr(stderr)
+            .spawn()
+            .unwrap();
+        for _ in 0..60 {
+            rig.write("a").await;
+        }
+        for _ in 0..20 {
+            rig.write("a").await;
+            rig.all_published().await;
+        }
+        signal(&relay, "TERM").await;
+        assert_eq!(relay.wait().await.unwrap().code(), Some(0));
+    }
+}

@@ -1,0 +1,52 @@
+//! What `commit` says when it fails.
+
+use outbox_runtime::uuid::Uuid;
+use outbox_runtime::{Draft, Error, Outbox};
+use outbox_tests::{Backend, Proxy, TestDb};
+use sqlx::{PgPool, Postgres};
+
+use crate::events::Placed;
+
+#[tokio::test]
+async fn a_commit_whose_reply_is_lost_is_unknown_and_not_retryable() {
+    let db = TestDb::<Postgres>::new().await;
+    db.outbox("order").await;
+    let proxy = Proxy::postgres(&db.url).await;
+    let pool = PgPool::connect(&proxy.address).await.unwrap();
+    let (outbox, id) = (Outbox::new("order", pool.clone()).unwrap(), Uuid::new_v4());
+    let pay = async || {
+        let mut tx = pool.begin().await?;
+        outbox
+            .publish(&mut tx, Draft::new(&Placed { order: 7 }).id(id))
+            .await?;
+        outbox.commit(tx).await
+    };
+    proxy.cut_reply_to("COMMIT");
+    let error = pay().await.unwrap_err();
+    assert!(
+        matches!(error, Error::CommitUnknown(_)) && !error.is_retryable(),
+        "{error}"
+    );
+    assert!(error.to_string().contains("unknown") && error.to_string().contains("Draft::id"));
+    assert!(matches!(pay().await, Err(Error::Duplicate { .. })));
+    assert_eq!(db.count("order_outbox").await, 1);
+}
+
+#[tokio::test]
+async fn a_commit_that_the_server_refuses_is_known_to_have_failed() {
+    let db = TestDb::<Postgres>::new().await;
+    let outbox = db.outbox("order").await;
+    db.execute(
+        "CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE serialization_failure; END';
+         CREATE CONSTRAINT TRIGGER refuse AFTER INSERT ON order_outbox INITIALLY DEFERRED
+         FOR EACH ROW EXECUTE FUNCTION refuse()",
+    ).await;
+    let mut tx = db.begin().await;
+    Postgres::run(
+        &mut tx,
+        "SELECT order_outbox_publish('a.b.c', 'order', '7', 'T', '1')",
+    )
+    .await
+    .unwrap();
+    assert!(outbox.commit(tx).await.unwrap_err().is_retryable());
+}
