@@ -13,9 +13,9 @@ use crate::model::existing::{Column, Layout, TableSpec};
 use crate::names::{Identifier, TableNames};
 use crate::relay::config::Relay;
 use crate::store::connections::Connections;
+use crate::store::dialect::Dialect as _;
 use crate::store::migrate::Migration;
 use crate::store::postgres::existing::table::ExistingStore;
-use crate::store::traits::dialect::Dialect as _;
 use crate::store::traits::relay::RelayStore;
 use crate::store::{migrate, schema};
 

@@ -2,9 +2,9 @@
 
 use sqlx::error::DatabaseError;
 
-use super::traits::dialect::ErrorClass;
+use super::dialect::ErrorClass;
 use crate::error::Error;
-use crate::store::traits::dialect::Dialect as _;
+use crate::store::dialect::Dialect as _;
 
 type Classifier = fn(&(dyn DatabaseError + 'static)) -> Option<ErrorClass>;
 

@@ -15,7 +15,7 @@ use sqlx::{Execute, Executor, Pool};
 use tokio::runtime::Handle;
 
 use super::deadline::{CallSite, Deadlines, is_timeout};
-use super::traits::dialect::{Dialect, ErrorClass, Query};
+use super::dialect::{Dialect, ErrorClass, Query};
 
 /// For an operator's calls. A relay and an inbox set their own.
 const DEFAULT_DEADLINE: Duration = Duration::from_secs(60);

@@ -4,6 +4,7 @@
 pub mod classify;
 pub mod connections;
 pub mod deadline;
+pub mod dialect;
 pub mod migrate;
 #[cfg(feature = "postgres")]
 pub mod postgres;

@@ -6,7 +6,7 @@ use sqlx::{Pool, Transaction};
 
 use super::connections::Connections;
 use super::deadline::{CallSite, is_timeout, no_answer};
-use super::traits::dialect::{Dialect, Query};
+use super::dialect::{Dialect, Query};
 
 impl<DB: Dialect> Connections<DB> {
     pub async fn begin<'a, F>(

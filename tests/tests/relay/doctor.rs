@@ -25,8 +25,13 @@ fn problems(output: Output) -> BTreeMap<String, String> {
 }
 
 async fn apply_remedy<DB: Backend>(rig: &Rig<DB>, problem: &str) {
+    let mut connection = rig.db.pool.acquire().await.unwrap();
+    // A SQLite connection learns of another's change to the schema only when it reads.
+    DB::run(&mut connection, "SELECT 1 FROM order_outbox")
+        .await
+        .unwrap();
     for statement in problem.split_once("run: ").unwrap().1.split(';') {
-        rig.db.execute(statement).await;
+        DB::run(&mut connection, statement).await.unwrap();
     }
 }
 

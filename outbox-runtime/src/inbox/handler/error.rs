@@ -8,7 +8,7 @@ use std::time::Duration;
 use crate::error::Error;
 use crate::model::sanitize;
 use crate::store::classify::classify;
-use crate::store::traits::dialect::ErrorClass;
+use crate::store::dialect::ErrorClass;
 
 pub type BoxError = Box<dyn StdError + Send + Sync>;
 

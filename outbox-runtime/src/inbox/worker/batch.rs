@@ -22,8 +22,8 @@ use crate::model::cursor::Cursor;
 use crate::model::entry::{Entry, StreamId};
 use crate::model::write_set::{TypeCount, WriteSet};
 use crate::store::classify::classify;
+use crate::store::dialect::ErrorClass;
 use crate::store::traits::database::Database;
-use crate::store::traits::dialect::ErrorClass;
 use crate::store::traits::inbox::WriteOutcome;
 use crate::store::transaction::OwnTransaction;
 

@@ -6,7 +6,7 @@ use crate::inbox::types::TypesMet;
 use crate::model::time::Time;
 use crate::model::write_set::{TypeCount, WriteSet};
 use crate::store::classify::classify;
-use crate::store::traits::dialect::ErrorClass;
+use crate::store::dialect::ErrorClass;
 
 /// Why a transaction did not commit.
 pub enum Abort {

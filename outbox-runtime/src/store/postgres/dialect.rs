@@ -5,7 +5,7 @@ use sqlx::postgres::PgDatabaseError;
 use sqlx::{PgPool, Postgres, Transaction};
 
 use crate::names::Syntax;
-use crate::store::traits::dialect::{Dialect, ErrorClass};
+use crate::store::dialect::{Dialect, ErrorClass};
 
 impl Dialect for Postgres {
     const SYNTAX: Syntax = Syntax {

@@ -3,7 +3,7 @@
 use sqlx::{AssertSqlSafe, Executor as _, PgConnection, Postgres, SqlStr};
 
 use crate::names::TableNames;
-use crate::store::traits::dialect::Dialect as _;
+use crate::store::dialect::Dialect as _;
 use crate::store::traits::schema::{SchemaStore, Scripts};
 
 impl SchemaStore for Postgres {

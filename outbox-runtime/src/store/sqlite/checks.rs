@@ -5,8 +5,8 @@ use sqlx::{FromRow, Sqlite, query};
 use crate::model::outbox_views::Check;
 use crate::names::TableNames;
 use crate::store::connections::Connections;
-use crate::store::traits::dialect::Dialect as _;
-use crate::store::traits::dialect::ErrorClass;
+use crate::store::dialect::Dialect as _;
+use crate::store::dialect::ErrorClass;
 
 pub async fn run(
     connections: &Connections<Sqlite>,

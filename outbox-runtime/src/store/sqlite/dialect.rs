@@ -5,7 +5,7 @@ use sqlx::sqlite::SqliteError;
 use sqlx::{Sqlite, SqlitePool, Transaction};
 
 use crate::names::Syntax;
-use crate::store::traits::dialect::{Dialect, ErrorClass};
+use crate::store::dialect::{Dialect, ErrorClass};
 
 impl Dialect for Sqlite {
     const SYNTAX: Syntax = Syntax {

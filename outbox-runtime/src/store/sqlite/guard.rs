@@ -4,7 +4,7 @@ use sqlx::query::Query;
 use sqlx::{AssertSqlSafe, Encode, Sqlite, SqliteConnection, Type};
 
 use crate::names::VersionedTable;
-use crate::store::traits::dialect::Dialect as _;
+use crate::store::dialect::Dialect as _;
 use crate::store::traits::inbox::GuardStore;
 
 impl GuardStore for Sqlite {

@@ -43,7 +43,9 @@ async fn a_build_runs_on_later_steps_that_allow_it<DB: Database>(db: &Fixture<DB
 
 async fn a_build_refuses_a_step_that_needs_a_later_format<DB: Database>(db: &Fixture<DB>) {
     db.migrate(&schema::inbox::<DB>()).await.unwrap();
-    db.migrate(&[notes(&[Some(FORMAT + 1)])]).await.unwrap();
+    for step in migrate::steps::<DB>(&db.tables, &[notes(&[Some(FORMAT + 1)])]) {
+        db.run(&step.sql).await.unwrap();
+    }
     // Also a build that has never heard of the component.
     for components in [vec![notes(&[])], schema::inbox::<DB>()] {
         let checked = migrate::check(&db.connections(), &db.tables, &components, "").await;

@@ -3,9 +3,9 @@ use crate::error::Error;
 use crate::model::entry::StreamId;
 use crate::model::event::{NewEvent, Refusal};
 use crate::store::classify::classify;
+use crate::store::dialect::ErrorClass;
 use crate::store::schema;
 use crate::store::traits::database::Database;
-use crate::store::traits::dialect::ErrorClass;
 
 on_each_database!(
     events_are_numbered_within_their_aggregate,

@@ -5,13 +5,13 @@ use std::time::Duration;
 
 use sqlx::{Encode, Pool, Transaction, Type};
 
-use super::dialect::{Dialect, Query};
 use crate::model::cursor::Cursor;
 use crate::model::entry::{Entry, EventMeta, State, StreamId};
 use crate::model::inbox_views::{Filter, Held, Skip};
 use crate::model::time::Time;
 use crate::model::write_set::{SeenId, WriteSet};
 use crate::names::{TableNames, VersionedTable};
+use crate::store::dialect::{Dialect, Query};
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum WriteOutcome {

@@ -5,7 +5,6 @@
 //! which seals it.
 
 pub mod database;
-pub mod dialect;
 pub mod inbox;
 pub mod offsets;
 pub mod outbox;

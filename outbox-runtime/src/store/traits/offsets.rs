@@ -2,12 +2,12 @@
 
 use std::collections::HashMap;
 
-use super::dialect::{Dialect, Query};
 use crate::model::inbox_views::{UnhandledType, Unread};
 use crate::model::offsets::{OffsetWrite, StoredOffset, TopicPartition};
 use crate::model::workers::{InFlightEvents, OtherWorker, ServerTransaction, WorkerId};
 use crate::model::write_set::TypeCount;
 use crate::names::TableNames;
+use crate::store::dialect::{Dialect, Query};
 
 #[doc(hidden)]
 pub trait OffsetStore: Dialect {

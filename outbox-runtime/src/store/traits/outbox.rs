@@ -5,11 +5,11 @@ use std::sync::Arc;
 use outbox_contracts::Envelope;
 use sqlx::Transaction;
 
-use super::dialect::{Dialect, Query};
 use super::relay::RelayStore;
 use crate::model::event::{AppendOutcome, Counter, HistoryRow, NewEvent};
 use crate::names::TableNames;
 use crate::store::connections::Connections;
+use crate::store::dialect::{Dialect, Query};
 
 /// An aggregate is given as its type and its id.
 #[doc(hidden)]

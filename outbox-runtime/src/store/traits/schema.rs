@@ -2,8 +2,8 @@
 
 use sqlx::SqlStr;
 
-use super::dialect::{Dialect, Query};
 use crate::names::TableNames;
+use crate::store::dialect::{Dialect, Query};
 
 /// The template of each migration step, and of what the runner puts around it.
 pub struct Scripts {

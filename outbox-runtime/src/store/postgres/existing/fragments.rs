@@ -3,7 +3,7 @@
 use sqlx::Postgres;
 
 use crate::model::existing::{Column, Layout, TableSpec};
-use crate::store::traits::dialect::Dialect as _;
+use crate::store::dialect::Dialect as _;
 
 pub fn quoted(table: &TableSpec, column: Column) -> String {
     Postgres::SYNTAX.quote(table.column_name(column).as_str())
