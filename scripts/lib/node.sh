@@ -45,20 +45,20 @@ end_node() {
   local pid signal=KILL
   pid=$(<"$1/pid")
   # After a KILL, PostgreSQL's children and shared memory would linger.
-  [[ $1 != */postgres ]] || signal=QUIT
+  [[ ${1##*/} != postgres* ]] || signal=QUIT
   kill -"$signal" "$pid" 2>/dev/null || return 0
   kill -CONT "$pid" 2>/dev/null || true
   wait_for 60 has_ended "$pid" || die "${1##*/} (pid $pid) did not end; kill it and try again"
 }
 
 launch_node() {
-  case $1 in
-    */postgres) launch_postgres "$1" ;;
+  case ${1##*/} in
+    postgres*) launch_postgres "$1" ;;
     *) launch_kafka "$1" ;;
   esac
 }
 
-is_ready() { grep -qE 'ready to accept connections|Kafka Server started' "$1/log"; }
+is_ready() { grep -qE 'ready to accept (read.only )?connections|Kafka Server started' "$1/log"; }
 
 is_settled() { is_ready "$1" || ! is_running "$1"; }
 

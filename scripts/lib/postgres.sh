@@ -33,6 +33,7 @@ create_postgres() {
   mkdir --mode 711 "$node"
   mkdir "$node/data"
   echo "$bin" >"$node/bin"
+  echo "$port" >"$node/port"
   echo "$password" >"$node/password"
   hand_to_postgres "$node/data" "$node/password"
   # With `password` the server does the hashing. SCRAM in an unoptimised client is slow enough
@@ -42,6 +43,21 @@ create_postgres() {
     >"$node/log" 2>&1 || fail_node "$node"
   printf '%s\n' "listen_addresses = '127.0.0.1'" "port = $port" "unix_socket_directories = ''" \
     'max_connections = 300' 'fsync = on' "$@" >>"$node/data/postgresql.conf"
+}
+
+# create_replica NODE PORT PRIMARY_NODE
+create_replica() {
+  local node=$1 port=$2 primary=$3
+  mkdir --mode 711 "$node"
+  mkdir "$node/data"
+  cp "$primary/bin" "$primary/password" "$node"
+  echo "$port" >"$node/port"
+  hand_to_postgres "$node/data"
+  (cd / && PGPASSWORD=$(<"$node/password") "${unprivileged[@]}" "$(<"$node/bin")/pg_basebackup" \
+    --host 127.0.0.1 --port "$(<"$primary/port")" --username postgres --pgdata "$node/data" \
+    --write-recovery-conf --checkpoint fast --no-manifest --no-sync) >"$node/log" 2>&1 ||
+    fail_node "$node"
+  echo "port = $port" >>"$node/data/postgresql.conf"
 }
 
 launch_postgres() { detach "$1" "${unprivileged[@]}" "$(<"$1/bin")/postgres" -D "$1/data"; }

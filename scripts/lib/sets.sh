@@ -75,10 +75,11 @@ create_certificates() {
 }
 
 # Three brokers. Each has a second listener, advertised at a port where nothing listens, so that a
-# fault run can put a proxy there and cut its clients' connections.
+# fault run can put a proxy there and cut its clients' connections. The second PostgreSQL is the
+# consumers', so that it can go back in time while the producer's does not.
 create_cluster() {
   local ports password id voters=() brokers=() detours=() jobs=() job
-  read -ra ports < <(free_ports 13)
+  read -ra ports < <(free_ports 14)
   password=$(secret)
   for id in 1 2 3; do voters+=("$id@127.0.0.1:${ports[id + 3]}"); done
   for id in 1 2 3; do
@@ -91,12 +92,15 @@ create_cluster() {
       listener.security.protocol.map=PLAINTEXT:PLAINTEXT,DETOUR:PLAINTEXT,CONTROLLER:PLAINTEXT \
       default.replication.factor=3 offsets.topic.replication.factor=3 min.insync.replicas=2 \
       broker.heartbeat.interval.ms=500 broker.session.timeout.ms=3000 \
-      group.min.session.timeout.ms=2000 &
+      group.min.session.timeout.ms=2000 auto.create.topics.enable=false &
     jobs+=($!)
   done
-  create_postgres "$state/postgres" "${ports[0]}" "$password"
+  # A new replica needs the log that was written while it started.
+  create_postgres "$state/postgres" "${ports[0]}" "$password" 'wal_keep_size = 128MB'
+  create_postgres "$state/postgres-2" "${ports[13]}" "$password" 'wal_keep_size = 128MB'
   for job in "${jobs[@]}"; do wait "$job"; done
   variable DATABASE_URL "$(postgres_url "${ports[0]}" "$password")"
+  variable CONSUMER_DATABASE_URL "$(postgres_url "${ports[13]}" "$password")"
   variable KAFKA_BROKERS "$(commas "${brokers[@]}")"
   variable KAFKA_DETOURS "$(commas "${detours[@]}")"
 }
