@@ -10,6 +10,13 @@ use anyhow::{Context, Result};
 use rustix::process::{Pid, Signal, kill_process};
 use tokio::process::{Child, Command};
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Part {
+    Writer,
+    Relay,
+    Consumer,
+}
+
 pub struct Actor {
     name: String,
     command: Command,
@@ -36,10 +43,6 @@ impl Actor {
         })
     }
 
-    pub fn name(&self) -> &str {
-        &self.name
-    }
-
     pub fn pid(&self) -> Option<i32> {
         self.child.id().map(u32::cast_signed)
     }
@@ -57,17 +60,31 @@ impl Actor {
     }
 
     pub async fn kill_for(&mut self, time: Duration) -> Result<()> {
+        eprintln!("           {} is killed", self.name);
         self.kill().await?;
         tokio::time::sleep(time).await;
         self.child = self.command.spawn()?;
         Ok(())
     }
 
-    pub async fn freeze_for(&mut self, time: Duration) -> Result<()> {
+    pub fn freeze(&mut self) -> Result<Frozen<'_>> {
         let pid = self.pid().and_then(Pid::from_raw);
         let pid = pid.with_context(|| format!("{} is not running", self.name))?;
+        eprintln!("           {} is frozen", self.name);
         kill_process(pid, Signal::STOP)?;
-        tokio::time::sleep(time).await;
-        Ok(kill_process(pid, Signal::CONT)?)
+        Ok(Frozen(self))
+    }
+}
+
+/// The process goes on when this is dropped.
+#[must_use]
+pub struct Frozen<'a>(&'a mut Actor);
+
+impl Drop for Frozen<'_> {
+    fn drop(&mut self) {
+        if let Some(pid) = self.0.pid().and_then(Pid::from_raw) {
+            // It can fail only if the process has ended, which `kill` reports.
+            let _ = kill_process(pid, Signal::CONT);
+        }
     }
 }

@@ -32,6 +32,15 @@ pub const CONSUMERS: [Consumer; 2] = [
     },
 ];
 
+/// What keeps an event from being sent or handled until an operator steps in.
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+pub enum Flaw {
+    /// Text that makes its record too large for the topic.
+    Oversized(String),
+    /// Handlers fail on it until its order is in the table `fixed_orders`.
+    Poison,
+}
+
 macro_rules! event {
     ($name:ident, $topic:literal) => {
         #[derive(Serialize, Deserialize, JsonSchema, OutboxEvent)]
@@ -41,6 +50,8 @@ macro_rules! event {
             pub order: String,
             /// The writer's own name for the event, so that the checker needs nothing of the envelope's.
             pub id: Uuid,
+            #[serde(default, skip_serializing_if = "Option::is_none")]
+            pub flaw: Option<Flaw>,
         }
     };
 }

@@ -2,11 +2,17 @@
 
 mod actor;
 mod checker;
+mod database;
 mod events;
 mod evidence;
+mod faults;
+mod kind;
 mod plan;
+mod progress;
 mod report;
 mod roles;
+mod services;
+mod topics;
 mod world;
 
 use std::path::Path;
@@ -14,25 +20,16 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::Result;
-use clap::Parser;
+use clap::{Parser, ValueEnum};
 
+use crate::kind::Kind;
 use crate::plan::Goal;
 use crate::report::Report;
 use crate::roles::Role;
 use crate::world::World;
 
-const LONG: Goal = Goal {
-    events: 1_000_000,
-    faults: 200,
-    pace: 2_500,
-    longest_gap: Duration::from_secs(6),
-};
-const SHORT: Goal = Goal {
-    events: 2_000,
-    faults: 10,
-    pace: 400,
-    longest_gap: Duration::from_secs(2),
-};
+/// About how many seconds the writers get to work during five rounds of faults.
+const WRITING_TIME: u64 = 200;
 
 /// Runs writers, relays and consumers under faults, and exits 1 when a promise is broken.
 #[derive(Parser)]
@@ -51,9 +48,18 @@ struct Arguments {
     /// Goes on until this many events are committed [default: 1000000]
     #[arg(long)]
     events: Option<u64>,
-    /// Goes on until this many faults have struck [default: 200]
+    /// Goes on until this many faults have struck [default: five of each kind]
     #[arg(long)]
     faults: Option<u64>,
+    /// Strikes only with these kinds of fault
+    #[arg(long, value_name = "KIND,…", value_delimiter = ',')]
+    only: Vec<Kind>,
+    /// How long to wait for a recovery before calling it a stall
+    #[arg(long, value_name = "SECONDS", default_value_t = 90)]
+    patience: u32,
+    /// Makes the outbox lose one event in twenty, to show that the run then fails
+    #[arg(long)]
+    break_outbox: bool,
     /// The harness runs itself with one of these, for each of its processes.
     #[command(subcommand)]
     role: Option<Role>,
@@ -75,17 +81,31 @@ async fn main() -> ExitCode {
     }
 }
 
+impl Arguments {
+    fn goal(&self) -> Goal {
+        let is_chosen = |kind: &Kind| self.only.is_empty() || self.only.contains(kind);
+        let kinds: Vec<_> = Kind::value_variants()
+            .iter()
+            .copied()
+            .filter(is_chosen)
+            .collect();
+        let (events, rounds, longest_gap) = if self.short {
+            (0, 1, Duration::from_secs(2))
+        } else {
+            (1_000_000, 5, Duration::from_secs(4))
+        };
+        let events = self.events.unwrap_or(events);
+        Goal {
+            events,
+            faults: self.faults.unwrap_or(rounds * kinds.len() as u64),
+            kinds,
+            pace: (events / WRITING_TIME).clamp(100, 2_500) as u32,
+            longest_gap,
+        }
+    }
+}
+
 async fn run(arguments: &Arguments) -> Result<bool> {
-    let (preset, flag) = if arguments.short {
-        (SHORT, " --short")
-    } else {
-        (LONG, "")
-    };
-    let goal = Goal {
-        events: arguments.events.unwrap_or(preset.events),
-        faults: arguments.faults.unwrap_or(preset.faults),
-        ..preset
-    };
     let seed = arguments
         .seed
         .unwrap_or_else(|| fastrand::u64(..1_000_000_000));
@@ -94,34 +114,44 @@ async fn run(arguments: &Arguments) -> Result<bool> {
         .prefix("outbox-faults-")
         .tempdir()?;
 
-    let outcome = try_promises(seed, goal, logs.path()).await;
+    let outcome = try_promises(arguments, seed, logs.path()).await;
     if let Ok(report) = &outcome {
         println!("{report}");
     }
     let held = outcome.map(|report| report.all_held());
     if !matches!(held, Ok(true)) {
-        let Goal { events, faults, .. } = goal;
-        println!("again: scripts/faults{flag} --seed {seed} --events {events} --faults {faults}");
+        let mut again: Vec<_> = std::env::args().skip(1).collect();
+        if arguments.seed.is_none() {
+            again.push(format!("--seed {seed}"));
+        }
+        println!("again: scripts/faults {}", again.join(" "));
         println!("the processes' logs are in {}", logs.keep().display());
     }
     held
 }
 
-async fn try_promises(seed: u64, goal: Goal, logs: &Path) -> Result<Report> {
-    let world = World::start(seed, goal.pace, logs).await?;
-    let faults = plan::carry_out(&world, seed, goal).await?;
+async fn try_promises(arguments: &Arguments, seed: u64, logs: &Path) -> Result<Report> {
+    let (goal, patience) = (
+        arguments.goal(),
+        Duration::from_secs(arguments.patience.into()),
+    );
+    let world = World::start(seed, goal.pace, patience, logs).await?;
+    if arguments.break_outbox {
+        world.break_outbox().await?;
+    }
+    let outcome = plan::carry_out(&world, seed, &goal).await?;
 
     world.stop_writers().await?;
-    let unfinished = evidence::settle(&world).await?;
-    let mut problems = world.stop().await?;
-    problems.extend(unfinished);
+    let mut problems = outcome.broken;
+    problems.extend(progress::settle(&world).await?);
+    problems.extend(world.stop().await?);
 
     let evidence = evidence::gather(&world).await?;
     let events = evidence.committed.len();
     Ok(Report {
         seed,
         events,
-        faults,
+        faults: outcome.struck,
         tallies: checker::check(&evidence),
         problems,
     })

@@ -1,19 +1,27 @@
 //! Which fault strikes when. The seed decides; the machine decides what each one interrupts.
 
+use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::iter::repeat_with;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use fastrand::Rng;
 use futures_util::{TryStreamExt, stream};
+use tokio::sync::{RwLock, RwLockReadGuard, RwLockWriteGuard};
 
-use crate::roles::TAKEOVER;
+use crate::faults::Fault;
+use crate::kind::{Claim, Kind};
+use crate::progress::Broken;
 use crate::world::World;
 
-const FAULTS_AT_ONCE: usize = 3;
+/// Those that wait for their turn count too.
+const FAULTS_AT_ONCE: usize = 8;
+/// A fault lasts up to this much longer than the shortest of its kind.
+const SPREAD: Duration = Duration::from_secs(3);
 
-#[derive(Clone, Copy)]
 pub struct Goal {
+    pub kinds: Vec<Kind>,
     pub events: u64,
     pub faults: u64,
     /// Events a second, when nothing is in the writers' way.
@@ -21,77 +29,46 @@ pub struct Goal {
     pub longest_gap: Duration,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Part {
-    Writer,
-    Relay,
-    Consumer,
+#[derive(Default)]
+pub struct Outcome {
+    /// How long each fault took, with the recovery where it waits for one.
+    pub struck: BTreeMap<Kind, Vec<Duration>>,
+    pub broken: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
-    Kill(Part),
-    Freeze(Part),
-    CrashPostgres,
-    KillLeader,
-    CutPostgres,
-    CutKafka,
-}
-
-const KINDS: [Kind; 10] = [
-    Kind::Kill(Part::Writer),
-    Kind::Kill(Part::Relay),
-    Kind::Kill(Part::Consumer),
-    Kind::Freeze(Part::Writer),
-    Kind::Freeze(Part::Relay),
-    Kind::Freeze(Part::Consumer),
-    Kind::CrashPostgres,
-    Kind::KillLeader,
-    Kind::CutPostgres,
-    Kind::CutKafka,
-];
-
-#[derive(Debug, PartialEq)]
-pub struct Fault {
-    pub kind: Kind,
-    /// Picks the process or the partition.
-    pub victim: usize,
-    pub lasts: Duration,
-    gap: Duration,
-}
-
-/// Rounds of every kind in shuffled order, so that a short run misses none.
-fn faults(seed: u64, longest_gap: Duration) -> impl Iterator<Item = Fault> {
+/// Rounds of every kind in shuffled order, so that a short run misses none. Each fault comes with
+/// the pause before it.
+fn faults(seed: u64, goal: &Goal) -> impl Iterator<Item = (Duration, Fault)> {
     let mut random = Rng::with_seed(seed);
     let round = move || {
-        let mut kinds = KINDS;
+        let mut kinds = goal.kinds.clone();
         random.shuffle(&mut kinds);
-        kinds.map(|kind| {
-            // A freeze tells most when the process thaws to find its place taken.
-            let least = if matches!(kind, Kind::Freeze(_)) {
-                1.0
-            } else {
-                0.1
-            };
-            Fault {
+        let planned = kinds.into_iter().map(|kind| {
+            let fault = Fault {
                 kind,
                 victim: random.u16(..).into(),
-                lasts: TAKEOVER.mul_f64(least + 1.5 * random.f64()),
-                gap: longest_gap.mul_f64(random.f64()),
-            }
-        })
+                lasts: kind.shortest() + SPREAD.mul_f64(random.f64()),
+            };
+            (goal.longest_gap.mul_f64(random.f64()), fault)
+        });
+        planned.collect::<Vec<_>>()
     };
     repeat_with(round).flatten()
 }
 
-/// Strikes until the goal is reached, and lets the last fault end. Gives their number.
-pub async fn carry_out(world: &World, seed: u64, goal: Goal) -> Result<u64> {
+/// Strikes until the goal is reached or a promise is broken, and lets the last fault end.
+pub async fn carry_out(world: &World, seed: u64, goal: &Goal) -> Result<Outcome> {
     let start = Instant::now();
-    let limit = Duration::from_secs(120 + 20 * goal.events / u64::from(goal.pace));
-    let mut struck = 0;
-    let state = (faults(seed, goal.longest_gap), &mut struck);
-    let due = stream::try_unfold(state, async |(mut faults, struck)| {
-        if *struck >= goal.faults {
+    let limit =
+        Duration::from_secs(120 + 20 * goal.faults + 20 * goal.events / u64::from(goal.pace));
+    let outcome = RefCell::new(Outcome::default());
+    let is_broken = || !outcome.borrow().broken.is_empty();
+    let due = stream::try_unfold((0..).zip(faults(seed, goal)), async |mut faults| {
+        let (earlier, (gap, fault)) = faults.next().expect("the plan has no end");
+        if is_broken() {
+            return Ok(None);
+        }
+        if earlier >= goal.faults {
             // The database may be down just now.
             if world
                 .committed()
@@ -105,24 +82,74 @@ pub async fn carry_out(world: &World, seed: u64, goal: Goal) -> Result<u64> {
                 "the writers are stuck or too slow; see their logs"
             );
         }
-        let fault = faults.next().expect("the plan has no end");
-        tokio::time::sleep(fault.gap).await;
-        *struck += 1;
-        Ok(Some((fault, (faults, struck))))
+        tokio::time::sleep(gap).await;
+        Ok(Some((fault, faults)))
     });
-    due.try_for_each_concurrent(FAULTS_AT_ONCE, async |fault| world.strike(&fault).await)
-        .await?;
-    Ok(struck)
+
+    let sides = [RwLock::new(()), RwLock::new(())];
+    let strike = async |fault: Fault| {
+        let [producer, consumers] = fault.kind.claims();
+        let _producer = hold(&sides[0], producer).await;
+        let _consumers = hold(&sides[1], consumers).await;
+        if is_broken() {
+            return Ok(());
+        }
+        let (kind, began) = (fault.kind, start.elapsed());
+        eprintln!("{began:7.1?}  {kind} begins");
+        let ended = fault.strike(world).await;
+        eprintln!("{:7.1?}  {kind} ends", start.elapsed());
+        let mut outcome = outcome.borrow_mut();
+        outcome
+            .struck
+            .entry(kind)
+            .or_default()
+            .push(start.elapsed() - began);
+        if let Err(error) = ended {
+            let Broken(promise) = error.downcast().map_err(|error| error.context(kind))?;
+            outcome
+                .broken
+                .push(format!("{kind} at {began:.1?}: {promise}"));
+        }
+        Ok(())
+    };
+    due.try_for_each_concurrent(FAULTS_AT_ONCE, strike).await?;
+    Ok(outcome.into_inner())
+}
+
+async fn hold(
+    side: &RwLock<()>,
+    claim: Claim,
+) -> (
+    Option<RwLockReadGuard<'_, ()>>,
+    Option<RwLockWriteGuard<'_, ()>>,
+) {
+    match claim {
+        Claim::None => (None, None),
+        Claim::Shared => (Some(side.read().await), None),
+        Claim::Exclusive => (None, Some(side.write().await)),
+    }
 }
 
 #[test]
-fn a_seed_gives_one_plan_whose_first_round_has_every_kind() {
-    let plan = |seed| faults(seed, TAKEOVER).take(KINDS.len()).collect::<Vec<_>>();
+fn a_seed_gives_one_plan_whose_rounds_each_have_every_kind() {
+    let kinds = <Kind as clap::ValueEnum>::value_variants();
+    let goal = Goal {
+        kinds: kinds.to_vec(),
+        events: 0,
+        faults: 0,
+        pace: 1,
+        longest_gap: SPREAD,
+    };
+    let plan = |seed| {
+        faults(seed, &goal)
+            .take(5 * kinds.len())
+            .collect::<Vec<_>>()
+    };
     assert_eq!(plan(7), plan(7));
     assert_ne!(plan(7), plan(8));
-    assert!(
-        KINDS
-            .iter()
-            .all(|kind| plan(7).iter().any(|fault| fault.kind == *kind))
-    );
+    for round in plan(7).chunks(kinds.len()) {
+        let mut round: Vec<_> = round.iter().map(|(_, fault)| fault.kind).collect();
+        round.sort();
+        assert_eq!(round, kinds);
+    }
 }

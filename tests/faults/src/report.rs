@@ -1,17 +1,21 @@
 //! The outcome of a run.
 
+use std::collections::BTreeMap;
 use std::fmt;
+use std::time::Duration;
 
 use comfy_table::Table;
 use comfy_table::presets::ASCII_MARKDOWN;
 
 use crate::checker::Tally;
+use crate::kind::Kind;
 
 #[derive(Default)]
 pub struct Report {
     pub seed: u64,
     pub events: usize,
-    pub faults: u64,
+    /// How long each fault that struck took, with the recovery where it waits for one.
+    pub faults: BTreeMap<Kind, Vec<Duration>>,
     pub tallies: Vec<Tally>,
     /// Stalls, and processes that ended by themselves.
     pub problems: Vec<String>,
@@ -26,7 +30,22 @@ impl Report {
                 .all(|tally| tally.violations() == [0; 4])
     }
 
-    fn table(&self) -> Table {
+    fn faults_table(&self) -> Table {
+        let mut table = Table::new();
+        table.load_style(ASCII_MARKDOWN);
+        table.set_header(["Fault", "Times", "Longest"]);
+        for (kind, times) in &self.faults {
+            let longest = times.iter().max().copied().unwrap_or_default();
+            table.add_row([
+                kind.to_string(),
+                times.len().to_string(),
+                format!("{longest:.1?}"),
+            ]);
+        }
+        table
+    }
+
+    fn events_table(&self) -> Table {
         let mut table = Table::new();
         table.load_style(ASCII_MARKDOWN);
         table.set_header([
@@ -55,7 +74,12 @@ impl Report {
 
 impl fmt::Display for Report {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(formatter, "{}\n", self.table())?;
+        writeln!(
+            formatter,
+            "{}\n\n{}\n",
+            self.faults_table(),
+            self.events_table()
+        )?;
         for tally in &self.tallies {
             for example in &tally.examples {
                 writeln!(formatter, "{}: {example}", tally.name)?;
@@ -69,12 +93,8 @@ impl fmt::Display for Report {
         } else {
             "a promise was BROKEN"
         };
-        let Self {
-            seed,
-            events,
-            faults,
-            ..
-        } = self;
+        let Self { seed, events, .. } = self;
+        let faults: usize = self.faults.values().map(Vec::len).sum();
         write!(
             formatter,
             "seed {seed}, {events} events, {faults} faults: {verdict}"

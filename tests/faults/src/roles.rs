@@ -1,21 +1,22 @@
 //! What the processes under test do, written as a user would.
 
+use std::fs;
 use std::future::pending;
 use std::io::{self, IsTerminal};
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use clap::Subcommand;
 use fastrand::Rng;
 use futures_util::future::join_all;
-use outbox_runtime::{Draft, Inbox, Kafka, Outbox, OutboxEvent, Received};
+use outbox_runtime::{Draft, HandlerError, Inbox, Kafka, Outbox, OutboxEvent, Received};
 use sqlx::postgres::PgPoolOptions;
 use sqlx::{PgConnection, PgPool, Postgres};
 use tokio::time::MissedTickBehavior;
 use uuid::Uuid;
 
-use crate::events::{CONSUMERS, Paid, Placed, SERVICE, Shipped, TOPICS};
-use crate::world::variable;
+use crate::events::{CONSUMERS, Flaw, Paid, Placed, SERVICE, Shipped, TOPICS};
+use crate::services::variable;
 
 /// Few enough that writers meet on one aggregate.
 const ORDERS: u32 = 200;
@@ -23,6 +24,12 @@ const TRANSACTIONS_AT_ONCE: u32 = 4;
 const MOST_EVENTS_IN_A_TRANSACTION: u32 = 7;
 /// Shorter than a freeze can be, so that another process takes over from a frozen one.
 pub const TAKEOVER: Duration = Duration::from_secs(2);
+/// No timeout of a process is longer. It is the inbox's `idle_in_transaction_session_timeout`,
+/// ten seconds above the handler timeout.
+pub const LONGEST_TIMEOUT: Duration = Duration::from_secs(12);
+const KAFKA_TIMEOUT: Duration = Duration::from_secs(6);
+/// Far above what a topic takes, so that it is the broker that refuses a record.
+const MOST_EVENT_BYTES: usize = 16 << 20;
 
 #[derive(Subcommand)]
 pub enum Role {
@@ -48,7 +55,12 @@ impl Role {
         let pool = PgPoolOptions::new()
             .acquire_timeout(Duration::from_secs(3))
             .connect_lazy(&variable("DATABASE_URL")?)?;
-        let kafka = Kafka::new(variable("KAFKA_BROKERS")?);
+        let kafka = Kafka::new(variable("KAFKA_BROKERS")?)
+            .set("socket.timeout.ms", milliseconds(KAFKA_TIMEOUT))?
+            .set(
+                "socket.connection.setup.timeout.ms",
+                milliseconds(KAFKA_TIMEOUT),
+            )?;
         match self {
             Self::Writer { seed, pace } => write(pool, *seed, *pace).await,
             Self::Relay => relay(pool, kafka).await,
@@ -57,14 +69,27 @@ impl Role {
     }
 }
 
+fn milliseconds(time: Duration) -> String {
+    time.as_millis().to_string()
+}
+
+pub fn outbox(pool: PgPool) -> Result<Outbox<Postgres>> {
+    Ok(Outbox::new(SERVICE, pool)?.max_event_bytes(MOST_EVENT_BYTES))
+}
+
 async fn write(pool: PgPool, seed: u64, pace: u32) -> Result<()> {
-    let outbox = Outbox::new(SERVICE, pool.clone())?;
+    let outbox = outbox(pool.clone())?;
     let events_per_round = TRANSACTIONS_AT_ONCE * MOST_EVENTS_IN_A_TRANSACTION.div_ceil(2);
+    let period = Duration::from_secs(1) * events_per_round / pace;
+    let slow_requests = variable("SLOW_REQUESTS")?;
     let client = async |mut random: Rng| {
-        let mut ticks = tokio::time::interval(Duration::from_secs(1) * events_per_round / pace);
+        let mut ticks = tokio::time::interval(period);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
             ticks.tick().await;
+            if fs::read_dir(&slow_requests).is_ok_and(|mut files| files.next().is_some()) {
+                tokio::time::sleep(10 * period).await;
+            }
             // Whether it committed is for `committed_events` to say: the answer may have been lost.
             if let Err(error) = write_one_transaction(&outbox, &pool, &mut random).await {
                 eprintln!("{error:#}");
@@ -89,7 +114,7 @@ async fn write_one_transaction(
     let drafts: Vec<_> = ids
         .iter()
         .zip(&topics)
-        .map(|(id, topic)| draft(topic, order.clone(), *id))
+        .map(|(id, topic)| draft(topic, order.clone(), *id, None))
         .collect();
 
     let mut tx = pool.begin().await?;
@@ -100,21 +125,7 @@ async fn write_one_transaction(
             outbox.publish(&mut tx, draft).await?;
         }
     }
-    // The tally's own lock lasts until the commit, so `n` is the order of commits. It is taken
-    // after publishing: taken before, it would do the outbox's locking for it.
-    sqlx::query(
-        "WITH tally AS (
-             INSERT INTO tallies VALUES ($1, cardinality($2))
-             ON CONFLICT (aggregate) DO UPDATE SET n = tallies.n + excluded.n RETURNING n)
-         INSERT INTO committed_events
-         SELECT id, $1, topic, n - cardinality($2) + place
-         FROM tally, unnest($2, $3) WITH ORDINALITY AS u (id, topic, place)",
-    )
-    .bind(&order)
-    .bind(&ids)
-    .bind(&topics)
-    .execute(&mut *tx)
-    .await?;
+    note_committed(&mut tx, &order, &ids, &topics).await?;
     if random.u8(..10) == 0 {
         tx.rollback().await?
     } else {
@@ -123,24 +134,74 @@ async fn write_one_transaction(
     Ok(())
 }
 
-fn draft(topic: &str, order: String, id: Uuid) -> Draft {
+/// Commits a sound event, the flawed one on the first topic, and then a sound one on each topic.
+pub async fn write_flawed_order(pool: &PgPool, order: &str, flaw: &Flaw) -> Result<()> {
+    let topics = [&[TOPICS[2], TOPICS[0]][..], &TOPICS].concat();
+    let ids: Vec<_> = topics.iter().map(|_| Uuid::new_v4()).collect();
+    let outbox = outbox(pool.clone())?;
+    let mut tx = pool.begin().await?;
+    for (place, (id, topic)) in ids.iter().zip(&topics).enumerate() {
+        let flaw = (place == 1).then(|| flaw.clone());
+        outbox
+            .publish(&mut tx, draft(topic, order.to_owned(), *id, flaw))
+            .await?;
+    }
+    note_committed(&mut tx, order, &ids, &topics).await?;
+    Ok(tx.commit().await?)
+}
+
+/// The tally's own lock lasts until the commit, so `n` is the order of commits. Call this after
+/// publishing: taken before, the lock would do the outbox's locking for it.
+async fn note_committed(
+    tx: &mut PgConnection,
+    order: &str,
+    ids: &[Uuid],
+    topics: &[&str],
+) -> Result<()> {
+    sqlx::query(
+        "WITH tally AS (
+             INSERT INTO tallies VALUES ($1, cardinality($2))
+             ON CONFLICT (aggregate) DO UPDATE SET n = tallies.n + excluded.n RETURNING n)
+         INSERT INTO committed_events
+         SELECT id, $1, topic, n - cardinality($2) + place
+         FROM tally, unnest($2, $3) WITH ORDINALITY AS u (id, topic, place)",
+    )
+    .bind(order)
+    .bind(ids)
+    .bind(topics)
+    .execute(tx)
+    .await?;
+    Ok(())
+}
+
+fn draft(topic: &str, order: String, id: Uuid, flaw: Option<Flaw>) -> Draft {
     match topic {
-        _ if topic == Placed::TOPIC.as_str() => Draft::new(&Placed { order, id }),
-        _ if topic == Paid::TOPIC.as_str() => Draft::new(&Paid { order, id }),
-        _ => Draft::new(&Shipped { order, id }),
+        _ if topic == Placed::TOPIC.as_str() => Draft::new(&Placed { order, id, flaw }),
+        _ if topic == Paid::TOPIC.as_str() => Draft::new(&Paid { order, id, flaw }),
+        _ => Draft::new(&Shipped { order, id, flaw }),
     }
 }
 
 async fn relay(pool: PgPool, kafka: Kafka) -> Result<()> {
-    let relay = Outbox::new(SERVICE, pool)?.relay(kafka).lease(TAKEOVER);
+    let kafka = kafka
+        .set("request.timeout.ms", milliseconds(KAFKA_TIMEOUT))?
+        .set("message.max.bytes", MOST_EVENT_BYTES.to_string())?;
+    let mut relay = outbox(pool)?.relay(kafka).lease(TAKEOVER);
+    if cfg!(debug_assertions) {
+        // On a busy machine, unoptimised code needs longer than this lease for a full batch.
+        relay = relay.batch_size(250);
+    }
     relay.run(pending::<()>()).await?;
     Ok(())
 }
 
 async fn consume(name: &str, pool: PgPool, kafka: Kafka) -> Result<()> {
     let kafka = kafka
-        .set("session.timeout.ms", TAKEOVER.as_millis().to_string())?
-        .set("heartbeat.interval.ms", "500")?;
+        .set("session.timeout.ms", milliseconds(TAKEOVER))?
+        .set("max.poll.interval.ms", milliseconds(KAFKA_TIMEOUT))?
+        .set("heartbeat.interval.ms", "500")?
+        // For dead letters.
+        .set("request.timeout.ms", milliseconds(KAFKA_TIMEOUT))?;
     Ok(inbox(name, pool)?.run(kafka, pending::<()>()).await?)
 }
 
@@ -149,31 +210,56 @@ pub fn inbox(name: &str, pool: PgPool) -> Result<Inbox<Postgres>> {
     let consumer = consumer.with_context(|| format!("there is no consumer `{name}`"))?;
     let name = consumer.name;
     let mut inbox = Inbox::new(name, pool)?
+        .handler_timeout(TAKEOVER)
+        .gap_window(LONGEST_TIMEOUT)
         .on(async move |tx, event: Received<Placed>| {
-            Ok(apply(tx, name, &event.order, event.id).await?)
+            apply(tx, name, &event.order, event.id).await?;
+            match event.flaw {
+                Some(Flaw::Poison) => fail_unless_fixed(tx, name, &event.order).await,
+                _ => Ok(()),
+            }
         })
         .on(async move |tx, event: Received<Shipped>| {
-            Ok(apply(tx, name, &event.order, event.id).await?)
+            apply(tx, name, &event.order, event.id).await
         });
     if consumer.topics.contains(&Paid::TOPIC.as_str()) {
         inbox = inbox.on(async move |tx, event: Received<Paid>| {
-            Ok(apply(tx, name, &event.order, event.id).await?)
+            apply(tx, name, &event.order, event.id).await
         });
     }
     Ok(inbox)
 }
 
 /// The table has no unique key that could hide a second effect.
-async fn apply(connection: &mut PgConnection, consumer: &str, order: &str, id: Uuid) -> Result<()> {
+async fn apply(
+    connection: &mut PgConnection,
+    consumer: &str,
+    order: &str,
+    id: Uuid,
+) -> Result<(), HandlerError> {
     sqlx::query("INSERT INTO effects (consumer, aggregate, id) VALUES ($1, $2, $3)")
         .bind(consumer)
         .bind(order)
         .bind(id)
         .execute(connection)
         .await?;
-    ensure!(
-        fastrand::u32(..1_000) > 0,
-        "a handler fails now and then, after its write"
-    );
-    Ok(())
+    match fastrand::u32(..1_000) {
+        0 => Err("a handler fails now and then, after its write".into()),
+        _ => Ok(()),
+    }
+}
+
+/// The event dies at once in the first consumer, and by using up its attempts in the other.
+async fn fail_unless_fixed(
+    connection: &mut PgConnection,
+    consumer: &str,
+    order: &str,
+) -> Result<(), HandlerError> {
+    let fix = sqlx::query("SELECT FROM fixed_orders WHERE aggregate = $1").bind(order);
+    let cause = "the event is poison";
+    match fix.fetch_optional(connection).await? {
+        Some(_) => Ok(()),
+        None if consumer == CONSUMERS[0].name => Err(HandlerError::permanent(cause)),
+        None => Err(HandlerError::retry_after(Duration::from_millis(20), cause)),
+    }
 }

@@ -7,7 +7,9 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use backon::{BlockingRetryable, ConstantBuilder};
-use rdkafka::admin::{AdminClient, AdminOptions, NewTopic, TopicReplication};
+use rdkafka::admin::{
+    AdminClient, AdminOptions, AlterConfig, NewTopic, ResourceSpecifier, TopicReplication,
+};
 use rdkafka::client::DefaultClientContext;
 use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::error::KafkaResult;
@@ -38,7 +40,7 @@ pub async fn wait_until(
 
 /// A topic. The methods that are not async block.
 pub struct KafkaTopic {
-    name: &'static str,
+    name: String,
     partitions: i32,
     config: ClientConfig,
     admin: AdminClient<DefaultClientContext>,
@@ -48,7 +50,7 @@ impl KafkaTopic {
     /// Creates it with the cluster's replication factor, and waits until every partition answers.
     pub async fn create(
         brokers: &str,
-        name: &'static str,
+        name: &str,
         partitions: i32,
         settings: &[(&str, &str)],
     ) -> Result<Self> {
@@ -64,7 +66,7 @@ impl KafkaTopic {
                 .map_err(|(_, code)| anyhow!("cannot create {name}: {code}; use a new cluster"))?;
         }
         let topic = Self {
-            name,
+            name: name.to_owned(),
             partitions,
             config,
             admin,
@@ -76,7 +78,7 @@ impl KafkaTopic {
     /// Each partition's first offset, and the one after its last.
     pub fn bounds(&self) -> Result<Vec<(i64, i64)>> {
         let client = self.admin.inner();
-        let bounds = |partition| retry(|| client.fetch_watermarks(self.name, partition, PATIENCE));
+        let bounds = |partition| retry(|| client.fetch_watermarks(&self.name, partition, PATIENCE));
         (0..self.partitions).map(bounds).collect()
     }
 
@@ -99,12 +101,38 @@ impl KafkaTopic {
             .try_for_each(|partition| partition.error())?)
     }
 
+    /// Deletes the topic itself.
+    pub async fn delete(&self) -> Result<()> {
+        for outcome in self
+            .admin
+            .delete_topics(&[&self.name], &admin_options())
+            .await?
+        {
+            outcome.map_err(|(name, code)| anyhow!("cannot delete {name}: {code}"))?;
+        }
+        Ok(())
+    }
+
+    /// Gives it this setting, and the cluster's defaults for all others.
+    pub async fn configure(&self, setting: &str, value: &str) -> Result<()> {
+        let change = AlterConfig::new(ResourceSpecifier::Topic(&self.name)).set(setting, value);
+        for outcome in self
+            .admin
+            .alter_configs([&change], &admin_options())
+            .await?
+        {
+            outcome
+                .map_err(|(_, code)| anyhow!("cannot set {setting} of {}: {code}", self.name))?;
+        }
+        Ok(())
+    }
+
     /// The id of the broker that leads a partition, if one does.
     pub fn leader(&self, partition: i32) -> Result<Option<i32>> {
         let metadata = self
             .admin
             .inner()
-            .fetch_metadata(Some(self.name), PATIENCE)?;
+            .fetch_metadata(Some(&self.name), PATIENCE)?;
         let mut partitions = metadata
             .topics()
             .iter()
@@ -174,7 +202,7 @@ impl KafkaTopic {
     fn partitions_at(&self, offset: Offset) -> Result<TopicPartitionList> {
         let mut list = TopicPartitionList::new();
         for partition in 0..self.partitions {
-            list.add_partition_offset(self.name, partition, offset)?;
+            list.add_partition_offset(&self.name, partition, offset)?;
         }
         Ok(list)
     }

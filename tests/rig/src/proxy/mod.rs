@@ -110,6 +110,14 @@ impl Proxy {
             .send_modify(|state| state.silent_below = state.accepted);
     }
 
+    /// Closes the connections that [`Self::silence`] has silenced so far, to free their sockets.
+    pub fn close_silenced(&self) {
+        self.state.send_modify(|state| {
+            state.closed_below = state.closed_below.max(state.silent_below);
+            state.silent_below = 0;
+        });
+    }
+
     /// No connection, open or new, passes anything until [`Self::restore`]. Then each goes on
     /// where it was, unless [`Self::silence`] was called meanwhile.
     pub fn silence_all(&self) {

@@ -68,6 +68,18 @@ async fn a_silenced_connection_never_passes_or_closes_while_new_ones_work() {
 }
 
 #[tokio::test]
+async fn closing_the_silenced_connections_spares_the_others() {
+    let (proxy, listener) = start().await;
+    let (mut silenced, mut its_server) = connect(&proxy, &listener).await;
+    proxy.silence();
+    let (mut client, mut server) = connect(&proxy, &listener).await;
+    proxy.close_silenced();
+    assert_eq!(receive(&mut silenced).await, "");
+    assert_eq!(receive(&mut its_server).await, "");
+    passes(&mut client, &mut server, "still here").await;
+}
+
+#[tokio::test]
 async fn silence_for_all_holds_new_connections_too_until_it_is_restored() {
     let (proxy, listener) = start().await;
     let (mut client, mut server) = connect(&proxy, &listener).await;

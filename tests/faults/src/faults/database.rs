@@ -1,0 +1,80 @@
+//! Faults of a database, and of the connections to it.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use tokio::time::sleep;
+
+use super::cut_for;
+use crate::actor::Part;
+use crate::database::Database;
+use crate::progress::{expect, expect_flow};
+use crate::services::crash_for;
+use crate::world::World;
+
+pub async fn crash(database: &Database, lasts: Duration) -> Result<()> {
+    let _only = database.crashing.lock().await;
+    crash_for(database.node(), lasts).await
+}
+
+pub async fn cut(database: &Database, lasts: Duration) -> Result<()> {
+    let _only = database.cutting.lock().await;
+    cut_for(&database.proxies(), lasts).await;
+    Ok(())
+}
+
+/// Every connection that the part has open passes nothing more, and stays open until the part's
+/// next such fault. New ones work.
+pub async fn silence(world: &World, database: &Database, part: Part) -> Result<()> {
+    let proxy = database.proxy(part);
+    proxy.close_silenced();
+    // The fault before may have left no connection open.
+    expect_flow(world).await?;
+    proxy.silence();
+    expect_flow(world).await
+}
+
+pub async fn read_only(world: &World, database: &Database, lasts: Duration) -> Result<()> {
+    database.make_read_only().await?;
+    sleep(lasts).await;
+    database.make_writable().await?;
+    // A writer's sessions are its application's affair. The others must be dropped unaided.
+    database.end_sessions(Part::Writer).await?;
+    expect_flow(world).await
+}
+
+pub async fn fail_over_synchronous(world: &World, lasts: Duration) -> Result<()> {
+    let replica = world.producer.start_replica().await?;
+    world.producer.make_synchronous().await?;
+    sleep(lasts).await;
+    world.producer.fail_over(replica).await?;
+    expect_flow(world).await
+}
+
+pub async fn fail_over_lagging(world: &World, lasts: Duration) -> Result<()> {
+    let replica = world.consumers.start_replica().await?;
+    replica.stop_streaming().await?;
+    gather_effects_to_lose(world, lasts).await?;
+    world.consumers.fail_over(replica).await?;
+    expect_flow(world).await
+}
+
+pub async fn restore(world: &World, lasts: Duration) -> Result<()> {
+    let dump = world.consumers.dump().await?;
+    gather_effects_to_lose(world, lasts).await?;
+    world.consumers.restore(&dump).await?;
+    expect_flow(world).await
+}
+
+/// Waits for a new effect, and then for long enough that its offset is committed.
+async fn gather_effects_to_lose(world: &World, lasts: Duration) -> Result<()> {
+    let mut first = None;
+    expect(world, "a handler runs", async || {
+        let last = sqlx::query_scalar("SELECT last_value FROM effects_serial_seq");
+        let last: i64 = last.fetch_one(&world.consumers.pool).await?;
+        Ok((last > *first.get_or_insert(last)).then_some(()))
+    })
+    .await?;
+    sleep(lasts).await;
+    Ok(())
+}

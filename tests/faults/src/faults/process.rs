@@ -1,0 +1,36 @@
+//! Faults of the writers, the relays and the consumers.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use tokio::time::sleep;
+
+use crate::actor::Part;
+use crate::progress::expect_flow;
+use crate::world::World;
+
+pub async fn kill(world: &World, part: Part, victim: usize, lasts: Duration) -> Result<()> {
+    let mut actor = world.choose(part, victim).await.lock().await;
+    actor.kill_for(lasts).await
+}
+
+pub async fn freeze(world: &World, part: Part, victim: usize, lasts: Duration) -> Result<()> {
+    let mut actor = world.choose(part, victim).await.lock().await;
+    let _frozen = actor.freeze()?;
+    sleep(lasts).await;
+    Ok(())
+}
+
+pub async fn freeze_relay_and_consumer(
+    world: &World,
+    victim: usize,
+    lasts: Duration,
+) -> Result<()> {
+    let mut relay = world.choose(Part::Relay, victim).await.lock().await;
+    let mut consumer = world.choose(Part::Consumer, victim).await.lock().await;
+    let frozen = (relay.freeze()?, consumer.freeze()?);
+    sleep(lasts).await;
+    drop(frozen);
+    // Both stay locked, so that no kill does their recovery for them.
+    expect_flow(world).await
+}

@@ -1,0 +1,156 @@
+//! Waits for the processes to get on with their work, and tells when they do not.
+
+use std::collections::HashSet;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use uuid::Uuid;
+
+use crate::events::CONSUMERS;
+use crate::world::World;
+
+const POLL: Duration = Duration::from_millis(200);
+/// On a machine that cannot keep the writers' pace, each wait would else be longer than the last.
+const SLOW_WRITERS_AFTER: Duration = Duration::from_secs(5);
+/// The names of the writers' aggregates, as a pattern for `LIKE`.
+const WRITERS_ORDERS: &str = "order-%";
+/// Enough for most workers and partitions to get some.
+const FRESH_EVENTS: u64 = 50;
+
+/// A promise was broken. Any other error means that the run itself could not go on.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Broken(pub String);
+
+/// Polls until the probe gives a value. It may fail meanwhile, since another fault may have taken
+/// its server away.
+pub async fn expect<T>(
+    world: &World,
+    what: &str,
+    mut probe: impl AsyncFnMut() -> Result<Option<T>>,
+) -> Result<T> {
+    let start = Instant::now();
+    let mut slowed = None;
+    loop {
+        let outcome = probe().await;
+        if let Ok(Some(value)) = outcome {
+            return Ok(value);
+        }
+        if slowed.is_none() && start.elapsed() > SLOW_WRITERS_AFTER {
+            slowed = Some(world.slow_writers()?);
+        }
+        if start.elapsed() > world.patience {
+            let message = format!("waited {:?} in vain until {what}", world.patience);
+            return Err(match outcome {
+                Ok(_) => Broken(message).into(),
+                Err(error) => error.context(message),
+            });
+        }
+        tokio::time::sleep(POLL).await;
+    }
+}
+
+/// Waits until the writers have committed more, and every consumer has handled all of theirs.
+pub async fn expect_flow(world: &World) -> Result<()> {
+    expect_commits(world).await?;
+    expect_handled(world, WRITERS_ORDERS).await
+}
+
+pub async fn expect_commits(world: &World) -> Result<()> {
+    let mut first = None;
+    expect(world, "the writers commit", async || {
+        let now = world.committed().await?;
+        Ok((now >= *first.get_or_insert(now) + FRESH_EVENTS).then_some(()))
+    })
+    .await
+}
+
+/// Waits until each consumer has handled the event that is now the last for it, of each aggregate
+/// whose name is like `pattern`. Whether it passed over earlier ones is for the checker to say.
+pub async fn expect_handled(world: &World, pattern: &str) -> Result<()> {
+    let last = expect(world, "the producer's database answers", async || {
+        let mut last = Vec::new();
+        for consumer in &CONSUMERS {
+            let ids = sqlx::query_scalar::<_, Uuid>(
+                "SELECT id FROM tallies, LATERAL (
+                     SELECT id FROM committed_events
+                     WHERE aggregate = tallies.aggregate AND topic = ANY($1)
+                     ORDER BY n DESC LIMIT 1) AS last
+                 WHERE aggregate LIKE $2",
+            );
+            let ids = ids.bind(consumer.topics).bind(pattern);
+            last.push(ids.fetch_all(&world.producer.pool).await?);
+        }
+        Ok(Some(last))
+    })
+    .await?;
+    for (consumer, ids) in CONSUMERS.iter().zip(last) {
+        let what = format!("`{}` has handled the events of {pattern}", consumer.name);
+        expect(world, &what.replace('%', "*"), async || {
+            let handled: i64 = sqlx::query_scalar(
+                "SELECT count(DISTINCT id) FROM effects WHERE consumer = $1 AND id = ANY($2)",
+            )
+            .bind(consumer.name)
+            .bind(&ids)
+            .fetch_one(&world.consumers.pool)
+            .await?;
+            Ok((usize::try_from(handled)? == ids.len()).then_some(()))
+        })
+        .await?;
+    }
+    Ok(())
+}
+
+/// In the order of the stages, so that less is nearer the end.
+#[derive(Debug, Default, PartialEq, PartialOrd)]
+struct Unfinished {
+    unsent_events: i64,
+    unread_records: u64,
+    missing_effects: usize,
+}
+
+/// With the writers stopped, waits until nothing more can happen. If the work stalls instead, says
+/// what was left.
+pub async fn settle(world: &World) -> Result<Option<String>> {
+    let (mut least, mut since) = (unfinished(world).await?, Instant::now());
+    while least != Unfinished::default() {
+        tokio::time::sleep(POLL).await;
+        let left = unfinished(world).await?;
+        // Not any change: a relay that sends the same events for ever also moves the counts.
+        if left < least {
+            (least, since) = (left, Instant::now());
+        } else if since.elapsed() > world.patience {
+            return Ok(Some(format!("the work stalled: {left:?}")));
+        }
+    }
+    Ok(None)
+}
+
+/// Each stage is looked at before the one that it feeds, and the costly count only at the end.
+async fn unfinished(world: &World) -> Result<Unfinished> {
+    let mut left = Unfinished::default();
+    let unsent =
+        sqlx::query_scalar("SELECT count(*) FROM faults_outbox WHERE published_at IS NULL");
+    left.unsent_events = unsent.fetch_one(&world.producer.pool).await?;
+    // Even with every effect there, an unread repeat could still be applied twice.
+    for consumer in &CONSUMERS {
+        left.unread_records += world.topics.lock().await.lag(consumer)?;
+    }
+    if left != Unfinished::default() {
+        return Ok(left);
+    }
+    for consumer in &CONSUMERS {
+        let due: Vec<Uuid> =
+            sqlx::query_scalar("SELECT id FROM committed_events WHERE topic = ANY($1)")
+                .bind(consumer.topics)
+                .fetch_all(&world.producer.pool)
+                .await?;
+        let handled: Vec<Uuid> = sqlx::query_scalar("SELECT id FROM effects WHERE consumer = $1")
+            .bind(consumer.name)
+            .fetch_all(&world.consumers.pool)
+            .await?;
+        let handled: HashSet<_> = handled.into_iter().collect();
+        left.missing_effects += due.iter().filter(|id| !handled.contains(id)).count();
+    }
+    Ok(left)
+}
