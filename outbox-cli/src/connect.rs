@@ -59,29 +59,7 @@ impl Servers {
             .map(str::trim)
             .filter(|url| !url.is_empty());
         let url = url.context("no database is named; set DATABASE_URL or give --database-url")?;
-        let malformed = |_| {
-            anyhow!(
-                "the database URL is malformed; check its parameters, and percent-encode signs in its password"
-            )
-        };
-        match url.split_once(':').map(|(scheme, _)| scheme) {
-            Some("postgres" | "postgresql") => {
-                let options: PgConnectOptions = url.parse().map_err(malformed)?;
-                Ok(Db::Postgres(lazy_pool(options)))
-            }
-            Some("sqlite") => {
-                let mut options: SqliteConnectOptions = url.parse().map_err(malformed)?;
-                if create && !options.get_filename().exists() {
-                    options = options
-                        .create_if_missing(true)
-                        .journal_mode(SqliteJournalMode::Wal);
-                }
-                Ok(Db::Sqlite(lazy_pool(options)))
-            }
-            _ => bail!(
-                "the database URL is of no known kind; start it with postgres:// or sqlite://"
-            ),
-        }
+        open(url, create)
     }
 
     pub fn names_a_database(&self) -> bool {
@@ -102,6 +80,31 @@ impl Servers {
         }
         // The flag names the cluster, even if a shared file names another.
         Ok(kafka.with_env()?.set("bootstrap.servers", brokers)?)
+    }
+}
+
+/// As [`Servers::unconnected`], for another URL.
+pub fn open(url: &str, create: bool) -> anyhow::Result<Db> {
+    let malformed = |_| {
+        anyhow!(
+            "the database URL is malformed; check its parameters, and percent-encode signs in its password"
+        )
+    };
+    match url.split_once(':').map(|(scheme, _)| scheme) {
+        Some("postgres" | "postgresql") => {
+            let options: PgConnectOptions = url.parse().map_err(malformed)?;
+            Ok(Db::Postgres(lazy_pool(options)))
+        }
+        Some("sqlite") => {
+            let mut options: SqliteConnectOptions = url.parse().map_err(malformed)?;
+            if create && !options.get_filename().exists() {
+                options = options
+                    .create_if_missing(true)
+                    .journal_mode(SqliteJournalMode::Wal);
+            }
+            Ok(Db::Sqlite(lazy_pool(options)))
+        }
+        _ => bail!("the database URL is of no known kind; start it with postgres:// or sqlite://"),
     }
 }
 

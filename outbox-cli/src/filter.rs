@@ -17,7 +17,7 @@ pub struct Picks {
     until: Option<DateTime<Utc>>,
 }
 
-fn time(text: &str) -> Result<DateTime<Utc>, &'static str> {
+pub fn time(text: &str) -> Result<DateTime<Utc>, &'static str> {
     let date = || {
         Some(
             text.parse::<NaiveDate>()

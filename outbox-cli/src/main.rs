@@ -4,7 +4,6 @@ mod connect;
 mod contracts;
 mod filter;
 mod inbox;
-mod inbox_offsets;
 mod inspect;
 mod migrate;
 mod print;
@@ -12,6 +11,7 @@ mod relay;
 mod repair;
 mod serve;
 mod target;
+mod trace;
 
 use std::io::{ErrorKind, IsTerminal};
 use std::process::ExitCode;
@@ -49,6 +49,8 @@ enum Command {
     List(inspect::List),
     /// Shows one event
     Show(inspect::Show),
+    /// Shows what became of an event, or of an aggregate's events, here and at each consumer
+    Trace(trace::Args),
     /// Has the relay try blocked events now
     Retry(repair::Retry),
     /// Gives up on an unpublished event, and sends a placeholder in its place
@@ -93,6 +95,7 @@ fn run(Cli { command, servers }: Cli) -> anyhow::Result<ExitCode> {
             Command::Status(args) => args.run(&servers).await,
             Command::List(args) => args.run(&servers).await,
             Command::Show(args) => args.run(&servers).await,
+            Command::Trace(args) => args.run(&servers).await,
             Command::Retry(args) => args.run(&servers).await,
             Command::Discard(args) => args.run(&servers).await,
             Command::Replay(args) => args.run(&servers).await,

@@ -18,6 +18,13 @@ pub enum Format {
     Json,
 }
 
+#[derive(clap::Args)]
+pub struct Output {
+    /// How to print it
+    #[arg(long, value_enum, default_value_t)]
+    pub format: Format,
+}
+
 impl Format {
     /// Prints the value as JSON, or else calls `text`.
     pub fn show(

@@ -61,7 +61,7 @@ impl Args {
         if self.target.is_existing() && !self.target.has_routes() {
             bail!("no event could be sent without a route; give --route TYPE=TOPIC");
         }
-        let stop = serve::stop_signal()?;
+        let stop = outbox_runtime::shutdown_signal()?;
         let (db, kafka) = (servers.unconnected(false)?, servers.kafka()?);
         let relay = self.configure(self.target.relay(&db, kafka.clone())?);
         if let Some(address) = self.listen {

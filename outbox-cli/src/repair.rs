@@ -9,7 +9,7 @@ use outbox_runtime::admin::EventState;
 use crate::connect::Servers;
 use crate::filter::Picks;
 use crate::inspect::{print_events, print_rest};
-use crate::print::{self, exit_code};
+use crate::print::{self, Format, exit_code};
 use crate::target::Target;
 
 const PREVIEW: u32 = 10;
@@ -29,6 +29,19 @@ impl Consent {
             false => format!("would {plan}; add --yes to do it"),
         })?;
         Ok(self.yes)
+    }
+
+    /// The same after a preview. With JSON it prints neither.
+    pub fn after(
+        &self,
+        format: Format,
+        plan: &str,
+        preview: impl FnOnce() -> anyhow::Result<()>,
+    ) -> anyhow::Result<bool> {
+        match format {
+            Format::Text => preview().and_then(|()| self.to(plan)),
+            Format::Json => Ok(self.yes),
+        }
     }
 }
 

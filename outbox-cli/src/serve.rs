@@ -1,4 +1,4 @@
-//! What a relay needs to run as a service: metrics, health, and a signal to stop.
+//! What a relay needs to run as a service: metrics and health.
 
 use std::net::{AddrParseError, Ipv4Addr, SocketAddr};
 
@@ -9,7 +9,6 @@ use axum::routing::get;
 use metrics_exporter_prometheus::PrometheusBuilder;
 use outbox_runtime::RelayHealth;
 use tokio::net::TcpListener;
-use tokio::signal::unix::{SignalKind, signal};
 
 /// A bare port is one on loopback.
 pub fn address(text: &str) -> Result<SocketAddr, AddrParseError> {
@@ -41,16 +40,4 @@ pub async fn start(address: SocketAddr, health: RelayHealth) -> anyhow::Result<(
         .route("/health", get(move || std::future::ready(health())));
     tokio::spawn(axum::serve(listener, routes).into_future());
     Ok(())
-}
-
-/// Listens from now on, so that an early signal is not fatal.
-pub fn stop_signal() -> anyhow::Result<impl Future<Output = ()>> {
-    let mut interrupt = signal(SignalKind::interrupt())?;
-    let mut terminate = signal(SignalKind::terminate())?;
-    Ok(async move {
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-        }
-    })
 }

@@ -53,12 +53,14 @@ impl Target {
         !self.route.is_empty()
     }
 
-    pub fn outbox<DB: Database>(&self, pool: Pool<DB>) -> anyhow::Result<Outbox<DB>> {
-        let service = self
-            .service
+    pub fn service(&self) -> anyhow::Result<&str> {
+        self.service
             .as_deref()
-            .context("no service is named; give --service")?;
-        let mut outbox = Outbox::new(service, pool)?;
+            .context("no service is named; give --service")
+    }
+
+    pub fn outbox<DB: Database>(&self, pool: Pool<DB>) -> anyhow::Result<Outbox<DB>> {
+        let mut outbox = Outbox::new(self.service()?, pool)?;
         if let Some(table) = &self.table {
             outbox = outbox.table(table)?;
         }

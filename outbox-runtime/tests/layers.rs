@@ -9,7 +9,7 @@ use proc_macro2::{Delimiter, TokenStream, TokenTree};
 /// From the bottom up. A module imports only from lower layers, and from within itself.
 const LAYERS: &[&[&str]] = &[
     &["backoff", "error", "trace", "wake"],
-    &["names", "task"],
+    &["names", "signal", "task"],
     &["model"],
     &["kafka", "store"],
     &["admin", "inbox", "relay", "writer"],

@@ -1,8 +1,8 @@
-//! Runs both services on `DATABASE_URL` and `KAFKA_BROKERS`, until Ctrl-C.
+//! Runs both services on `DATABASE_URL` and `KAFKA_BROKERS`, until Ctrl-C or SIGTERM.
 
 use anyhow::Context;
 use checkout::{billing, orders};
-use outbox_runtime::{Kafka, sqlx};
+use outbox_runtime::{Kafka, shutdown_signal, sqlx};
 use tokio::net::TcpListener;
 
 #[tokio::main]
@@ -21,10 +21,9 @@ async fn main() -> anyhow::Result<()> {
     let address = listener.local_addr()?;
     println!("try: curl -i --json '{order}' http://{address}/orders");
 
-    let interrupted = || async { drop(tokio::signal::ctrl_c().await) };
     tokio::try_join!(
-        orders::serve(listener, orders_pool, kafka.clone(), interrupted()),
-        billing::run(billing_pool, kafka, interrupted()),
+        orders::serve(listener, orders_pool, kafka.clone(), shutdown_signal()?),
+        billing::run(billing_pool, kafka, shutdown_signal()?),
     )?;
     Ok(())
 }

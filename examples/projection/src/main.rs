@@ -32,7 +32,7 @@ async fn main() -> anyhow::Result<()> {
         .on(view::insert)
         .on(view::update);
     inbox.migrate().await?;
-    // A service would give it a signal such as `tokio::signal::ctrl_c()` instead.
+    // A service would give it `outbox_runtime::shutdown_signal()?` instead.
     let done = tokio::time::timeout(Duration::from_secs(100), shipped(&pool));
     inbox
         .run(Kafka::new(cluster.bootstrap_servers()), done)

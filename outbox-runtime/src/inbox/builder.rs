@@ -7,9 +7,9 @@ use std::time::Duration;
 use outbox_contracts::{Decode, Envelope, Topic};
 use sqlx::{Pool, Transaction};
 
-use super::admin::InboxAdmin;
+use super::admin::handle::InboxAdmin;
 use super::config::{Limits, Retry, Rules};
-use super::decode::decoder::RecordDecoder;
+use super::decoder::RecordDecoder;
 use super::handler::error::{BoxError, HandlerError};
 use super::handler::received::Received;
 use super::handler::registry::{HandlerFn, Handlers};
@@ -21,6 +21,8 @@ use crate::store::connections::Connections;
 use crate::store::migrate::Migration;
 use crate::store::traits::database::Database;
 use crate::store::{migrate, schema};
+
+const DLQ: &str = "{topic}.dlq";
 
 /// One consumer: its handlers, its settings, and its tables.
 ///
@@ -58,6 +60,7 @@ pub struct Inbox<DB: Database> {
     pub(super) decoder: RecordDecoder,
     pub(super) rules: Rules,
     pub(super) limits: Limits,
+    pub(super) dead_letter_topic: Option<String>,
     pub(super) health: InboxHealth,
 }
 
@@ -76,6 +79,7 @@ impl<DB: Database> Inbox<DB> {
             decoder: RecordDecoder::default(),
             rules: Rules::default(),
             limits: Limits::default(),
+            dead_letter_topic: Some(DLQ.to_owned()),
             health: InboxHealth::default(),
         })
     }
@@ -113,10 +117,31 @@ impl<DB: Database> Inbox<DB> {
     /// # }
     /// ```
     #[must_use]
-    pub fn on<T, F>(mut self, handler: F) -> Self
+    pub fn on<T, F>(self, handler: F) -> Self
     where
         T: Decode + 'static,
         F: AsyncFnOnce(&mut Transaction<'static, DB>, Received<T>) -> Result<(), HandlerError>,
+        F: for<'t> HandlerFn<'t, DB, T> + Clone + Send + Sync + 'static,
+    {
+        self.add_handler(handler, false)
+    }
+
+    /// As [`on`](Self::on), for a handler with effects outside the database, such as an HTTP call.
+    /// Each of its events has a transaction to itself, so the failure of another never repeats it.
+    /// A crash or a lost commit still can.
+    #[must_use]
+    pub fn on_alone<T, F>(self, handler: F) -> Self
+    where
+        T: Decode + 'static,
+        F: AsyncFnOnce(&mut Transaction<'static, DB>, Received<T>) -> Result<(), HandlerError>,
+        F: for<'t> HandlerFn<'t, DB, T> + Clone + Send + Sync + 'static,
+    {
+        self.add_handler(handler, true)
+    }
+
+    fn add_handler<T, F>(mut self, handler: F, runs_alone: bool) -> Self
+    where
+        T: Decode + 'static,
         F: for<'t> HandlerFn<'t, DB, T> + Clone + Send + Sync + 'static,
     {
         self.rules.topics.extend(
@@ -125,7 +150,7 @@ impl<DB: Database> Inbox<DB> {
                 .map(|info| info.topic().as_str().to_owned()),
         );
         self.decoder.handled.extend(T::MEMBERS);
-        self.handlers.add(handler);
+        self.handlers.add(handler, runs_alone);
         self
     }
 
@@ -161,6 +186,34 @@ impl<DB: Database> Inbox<DB> {
         self.subscribe(topic)
     }
 
+    /// Treats this topic's events as unsequenced. It is for a producer whose sequence does not count
+    /// within each aggregate, as `ce_sequence` counts within the whole source.
+    #[must_use]
+    pub fn ignore_sequence(mut self, topic: &str) -> Self {
+        self.rules.unsequenced.insert(topic.to_owned());
+        self.decoder.unsequenced.insert(topic.to_owned());
+        self.subscribe(topic)
+    }
+
+    /// Where a copy of each dead event goes; `"{topic}.dlq"` by default. `{topic}` stands for the
+    /// event's topic.
+    #[must_use]
+    pub fn dead_letter_topic(mut self, pattern: &str) -> Self {
+        self.dead_letter_topic = Some(pattern.to_owned());
+        self
+    }
+
+    /// Sends no copy of a dead event. It is still held in the table.
+    #[must_use]
+    pub fn no_dead_letters(mut self) -> Self {
+        self.dead_letter_topic = None;
+        self
+    }
+
+    pub(super) fn dead_letter_topic_of(&self, topic: &str) -> Option<String> {
+        Some(self.dead_letter_topic.as_ref()?.replace("{topic}", topic))
+    }
+
     /// The Kafka consumer group; by default, the inbox's name.
     #[must_use]
     pub fn group(mut self, group: impl Into<String>) -> Self {
@@ -189,9 +242,7 @@ impl<DB: Database> Inbox<DB> {
     }
 
     /// About how many events share a transaction when there is a backlog; 256 by default.
-    ///
-    /// Set it to 1 if handlers call other systems: then no event runs again, or waits, because
-    /// of another in its transaction.
+    /// A handler given to [`on_alone`](Self::on_alone) shares none.
     #[must_use]
     pub fn batch(mut self, events: usize) -> Self {
         self.limits.batch = events;
@@ -226,6 +277,14 @@ impl<DB: Database> Inbox<DB> {
     #[must_use]
     pub fn retry(mut self, retry: Retry) -> Self {
         self.rules.retry = retry;
+        self
+    }
+
+    /// How long a handler that fails for most events is taken to have lost a dependency, so that its
+    /// failures use no attempt; an hour by default. With zero, every failure uses one.
+    #[must_use]
+    pub fn longest_outage(mut self, period: Duration) -> Self {
+        self.limits.longest_outage = period;
         self
     }
 
@@ -323,10 +382,24 @@ impl<DB: Database> Inbox<DB> {
             ..
         } = self.limits;
         let bad_topic = |topic: &String| Some((topic.clone(), Topic::check(topic).err()?));
+        let bad_dead_letters = |topic: &String| {
+            let is_chosen = self.dead_letter_topic.as_deref() != Some(DLQ);
+            let name = self.dead_letter_topic_of(topic).filter(|_| is_chosen)?;
+            match Topic::check(&name) {
+                Err(error) => Some(format!("{name:?}: {error}")),
+                _ => self
+                    .rules
+                    .topics
+                    .contains(&name)
+                    .then(|| format!("{name:?}, which it reads; name another topic")),
+            }
+        };
         let problem = if self.rules.topics.is_empty() {
             "takes no topic; give it a handler with `on`".to_owned()
         } else if let Some((topic, error)) = self.rules.topics.iter().find_map(bad_topic) {
             format!("cannot subscribe to {topic:?}: {error}")
+        } else if let Some(problem) = self.rules.topics.iter().find_map(bad_dead_letters) {
+            format!("cannot send dead letters to {problem}")
         } else if let Some(info) = self.handlers.duplicate() {
             format!(
                 "has two handlers for {}; call both from one",
@@ -356,6 +429,7 @@ impl<DB: Database> Clone for Inbox<DB> {
             decoder: self.decoder.clone(),
             rules: self.rules.clone(),
             limits: self.limits,
+            dead_letter_topic: self.dead_letter_topic.clone(),
             health: self.health.clone(),
         }
     }

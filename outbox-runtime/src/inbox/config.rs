@@ -72,6 +72,8 @@ pub struct Rules {
     pub topics: BTreeSet<String>,
     /// Topics whose producers send no `previous` and count from 0.
     pub from_zero: BTreeSet<String>,
+    /// Topics whose sequences are ignored.
+    pub unsequenced: BTreeSet<String>,
     pub retry: Retry,
     pub gap_window: Duration,
     pub skip_gaps: bool,
@@ -86,6 +88,7 @@ impl Default for Rules {
         Self {
             topics: BTreeSet::new(),
             from_zero: BTreeSet::new(),
+            unsequenced: BTreeSet::new(),
             retry: Retry::default(),
             gap_window: Duration::from_secs(300),
             skip_gaps: false,
@@ -111,6 +114,7 @@ pub struct Limits {
     pub concurrency: usize,
     pub batch: usize,
     pub handler_timeout: Duration,
+    pub longest_outage: Duration,
     pub shutdown_timeout: Duration,
     pub remember_ids: Duration,
     pub buffer_records: usize,
@@ -123,6 +127,7 @@ impl Default for Limits {
             concurrency: 8,
             batch: 256,
             handler_timeout: Duration::from_secs(30),
+            longest_outage: Duration::from_hours(1),
             shutdown_timeout: Duration::from_secs(10),
             remember_ids: Duration::from_hours(7 * 24),
             buffer_records: 10_000,

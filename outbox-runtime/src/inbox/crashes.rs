@@ -65,7 +65,7 @@ impl Crashes {
     }
 }
 
-fn has_crashed(other: &OtherWorker) -> bool {
+pub fn has_crashed(other: &OtherWorker) -> bool {
     other.silent_for.unsigned_abs() >= SILENT_AFTER.as_secs()
 }
 

@@ -12,7 +12,7 @@ use super::telemetry;
 use crate::kafka::config::Kafka;
 use crate::kafka::dlq::DlqProducer;
 use crate::model::entry::StreamId;
-use crate::model::inbox_views::Status;
+use crate::model::inbox_views::{HeldCount, Status};
 use crate::model::time::time_delta;
 use crate::store::traits::database::Database;
 
@@ -100,10 +100,16 @@ pub async fn send_dead_letters<DB: Database>(engine: Arc<Engine<DB>>, kafka: Kaf
         let dead_letters = engine
             .attempt(DEAD_LETTER_TASK, claim.await)
             .unwrap_or_default();
-        let results = join_all(dead_letters.iter().map(|entry| producer.send(entry))).await;
-        for (entry, result) in dead_letters.iter().zip(results) {
-            telemetry::dead_letter(&inbox.name, entry, &result);
-            if let (Ok(()), Some(row)) = (result, entry.row) {
+        let sends = dead_letters.iter().map(|entry| async {
+            let Some(topic) = inbox.dead_letter_topic_of(&entry.record.topic) else {
+                return true;
+            };
+            let sent = producer.send(&topic, entry).await;
+            telemetry::dead_letter(&inbox.name, entry, &topic, &sent);
+            sent.is_ok()
+        });
+        for (entry, is_done) in dead_letters.iter().zip(join_all(sends).await) {
+            if let Some(row) = entry.row.filter(|_| is_done) {
                 let mark = async {
                     connections
                         .acquire()
@@ -127,9 +133,10 @@ pub async fn update_gauges<DB: Database>(engine: Arc<Engine<DB>>) {
         let status = async {
             let mut session = connections.acquire().await?;
             Ok(Status {
-                held: session.run(|on| DB::count_held(on, tables)).await?,
+                held: HeldCount::by_state(&session.run(|on| DB::count_held(on, tables)).await?),
                 unread: session.run(|on| DB::list_unread(on, tables)).await?,
                 unhandled: session.run(|on| DB::unhandled_types(on, tables)).await?,
+                ..Status::default()
             })
         };
         if let Some(status) = engine.attempt("count the held events", status.await) {

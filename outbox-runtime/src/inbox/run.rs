@@ -18,12 +18,11 @@ use super::offsets::claim::Claims;
 use super::shared::Engine;
 use super::telemetry::ConsumerTelemetry;
 use super::worker::pool::{OUTAGE_BACKOFF, WorkerPool};
-use super::{maintenance, telemetry};
+use super::{maintenance, outages, telemetry};
 use crate::error::Error;
 use crate::kafka::config::Kafka;
 use crate::kafka::consumer::probe::LogProbe;
 use crate::kafka::consumer::subscription::{Subscription, SubscriptionConfig};
-use crate::model::entry::{Entry, StreamId};
 use crate::store::classify::classify;
 use crate::store::traits::database::Database;
 use crate::task::Task;
@@ -104,6 +103,7 @@ impl<DB: Database> Inbox<DB> {
             match consume(WorkerPool::new(engine), &kafka, &mut shutdown).await? {
                 Stop::Shutdown => return Ok(()),
                 Stop::WentBack => telemetry::went_back(&self.name),
+                Stop::TopicReplaced => {}
             }
         }
     }
@@ -114,6 +114,8 @@ enum Stop {
     Shutdown,
     /// The database has lost commits. All that is in memory is dropped, and read again.
     WentBack,
+    /// A topic was made anew, which takes a new Kafka client.
+    TopicReplaced,
 }
 
 /// One spell as a member of the group.
@@ -125,7 +127,8 @@ async fn consume<DB: Database>(
     let engine = workers.engine.clone();
     let inbox = &engine.inbox;
     let mut subscription = subscribe(kafka, &engine)?;
-    let checkpoints = Arc::new(Checkpoints::new(engine.clone(), subscription.shared()));
+    let consumer = subscription.shared();
+    let checkpoints = Arc::new(Checkpoints::new(engine.clone(), consumer.clone()));
     let _running = inbox.health.running();
     let (send_due, mut due) = mpsc::channel(1);
     let mut timers = JoinSet::new();
@@ -133,6 +136,11 @@ async fn consume<DB: Database>(
     timers.spawn(checkpoints.clone().run());
     timers.spawn(maintenance::schedule_all_held(
         engine.clone(),
+        send_due.clone(),
+    ));
+    timers.spawn(outages::watch(
+        engine.clone(),
+        consumer.clone(),
         send_due.clone(),
     ));
     timers.spawn(maintenance::schedule_when_due(engine.clone(), send_due));
@@ -150,6 +158,7 @@ async fn consume<DB: Database>(
             biased;
             () = &mut shutdown => break Stop::Shutdown,
             () = engine.counters.went_back.cancelled() => break Stop::WentBack,
+            () = consumer.topic_replaced.cancelled() => break Stop::TopicReplaced,
             Some(streams) = due.recv(), if has_room => {
                 for stream in streams {
                     workers.scheduler.schedule(stream);
@@ -157,8 +166,8 @@ async fn consume<DB: Database>(
             }
             arrivals = subscription.receive() => {
                 let Some(arrivals) = arrivals else { break Stop::Shutdown };
-                for ((stream, entry), ack_id) in arrivals {
-                    workers.scheduler.arrive(stream, entry, ack_id);
+                for (stream, entry, ack_id) in arrivals {
+                    workers.arrive(stream, entry, ack_id);
                 }
             }
             ack_ids = workers.work() => subscription.ack(&ack_ids),
@@ -170,7 +179,7 @@ async fn consume<DB: Database>(
     // Time is kept back for storing and committing the offsets of what did finish.
     let for_offsets = inbox.limits.shutdown_timeout / 4;
     let finish = async {
-        while stop == Stop::Shutdown
+        while stop != Stop::WentBack
             && let Some(finished) = workers.finish_one().await
         {
             subscription.ack(&finished.unwrap_or_default());
@@ -187,7 +196,7 @@ async fn consume<DB: Database>(
     }
     drop(workers);
     let leave = async {
-        if stop == Stop::Shutdown {
+        if stop != Stop::WentBack {
             checkpoints
                 .store(&mut *checkpoints.places().await, Vec::new(), &[])
                 .await?;
@@ -195,7 +204,7 @@ async fn consume<DB: Database>(
         engine.leave().await
     };
     // Before the partitions pass to another instance, which starts from what is stored.
-    if !matches!(timeout(for_offsets / 2, leave).await, Ok(Ok(()))) && stop == Stop::Shutdown {
+    if !matches!(timeout(for_offsets / 2, leave).await, Ok(Ok(()))) && stop != Stop::WentBack {
         tracing::warn!(
             consumer = inbox.name,
             "the last offsets were not stored; some events will come again, as repeats"
@@ -204,10 +213,7 @@ async fn consume<DB: Database>(
     subscription.close(for_offsets / 2).await.map(|()| stop)
 }
 
-fn subscribe<DB: Database>(
-    kafka: &Kafka,
-    engine: &Engine<DB>,
-) -> Result<Subscription<(StreamId, Entry)>, Error> {
+fn subscribe<DB: Database>(kafka: &Kafka, engine: &Engine<DB>) -> Result<Subscription, Error> {
     let Inbox {
         name,
         rules,
@@ -229,11 +235,15 @@ fn subscribe<DB: Database>(
         }),
     };
     let (consumer, decoder) = (name.clone(), engine.inbox.decoder.clone());
-    Subscription::start(kafka, config, move |record| {
-        let arrival = decoder.arrive(record, Utc::now());
-        if arrival.is_none() {
-            telemetry::tombstone(&consumer);
-        }
-        arrival
-    })
+    Subscription::start(
+        kafka,
+        config,
+        Box::new(move |record| {
+            let arrival = decoder.arrive(record, Utc::now());
+            if arrival.is_none() {
+                telemetry::tombstone(&consumer);
+            }
+            arrival
+        }),
+    )
 }

@@ -1,6 +1,7 @@
 //! What the tasks of a running inbox share.
 
 use std::io;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use chrono::Utc;
@@ -9,10 +10,12 @@ use tokio::time::{Instant, sleep, sleep_until};
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
-use super::admin::InboxAdmin;
+use super::admin::handle::InboxAdmin;
 use super::builder::Inbox;
+use super::circuit_breaker::CircuitBreaker;
 use super::counters::{Advance, Counters};
 use super::crashes::{Crashes, SILENT_AFTER};
+use super::handler::registry::Handler;
 use super::ordering::context::DecisionContext;
 use super::types::TypeTally;
 use crate::error::Error;
@@ -76,6 +79,8 @@ pub struct Engine<DB: Database> {
     pub counters: Counters,
     pub crashes: Crashes,
     pub types: TypeTally,
+    /// One for each handler.
+    breakers: Vec<Mutex<CircuitBreaker>>,
     /// Transactions share it, unless one must run alone.
     pub turns: RwLock<()>,
 }
@@ -108,7 +113,20 @@ impl<DB: Database> Engine<DB> {
                     .await?,
             );
         }
+        // A test that feeds failures expects each to count.
+        let longest_outage = if is_fed {
+            Duration::ZERO
+        } else {
+            inbox.limits.longest_outage
+        };
+        let breaker = |_| {
+            Mutex::new(CircuitBreaker::new(
+                longest_outage,
+                inbox.limits.handler_timeout,
+            ))
+        };
         Ok(Self {
+            breakers: inbox.handlers.all().iter().map(breaker).collect(),
             inbox: Inbox {
                 tables,
                 ..inbox.clone()
@@ -125,6 +143,12 @@ impl<DB: Database> Engine<DB> {
             types: TypeTally::default(),
             turns: RwLock::default(),
         })
+    }
+
+    pub fn breaker(&self, handler: &Handler<DB>) -> MutexGuard<'_, CircuitBreaker> {
+        self.breakers[handler.number]
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn context(&self) -> DecisionContext<'_> {

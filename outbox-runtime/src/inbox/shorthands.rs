@@ -3,7 +3,8 @@
 use super::builder::Inbox;
 use crate::error::Error;
 use crate::model::entry::State;
-use crate::model::inbox_views::{Filter, Held, Skip};
+use crate::model::inbox_filter::Filter;
+use crate::model::inbox_views::{Held, Skip};
 use crate::store::traits::database::Database;
 
 impl<DB: Database> Inbox<DB> {

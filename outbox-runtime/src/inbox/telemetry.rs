@@ -1,15 +1,21 @@
 //! Metrics, spans and logs.
 
+use std::time::{Duration, Instant};
+
 use metrics::{counter, gauge};
 use tracing::Span;
 use tracing::field::Empty;
 
+use super::circuit_breaker::Change;
 use super::handler::error::HandlerError;
 use super::health::InboxHealth;
 use crate::kafka::consumer::callbacks::Listener;
-use crate::model::entry::{Entry, State};
+use crate::model::entry::{Entry, State, WAITS_FOR_DEPENDENCY};
 use crate::model::inbox_views::{Status, Unread};
 use crate::model::write_set::{TypeCount, WriteSet};
+
+/// An outage makes many events fail at once, and one warning will do for them all.
+const RETRY_WARNING_INTERVAL: Duration = Duration::from_secs(60);
 
 /// Follows OpenTelemetry's messaging conventions, as a child of the span that published.
 pub fn span(group: &str, entry: &Entry) -> Span {
@@ -43,7 +49,7 @@ pub fn fail_span(span: &Span, error: &HandlerError) {
 }
 
 /// After the commit, so that nothing is counted that was rolled back.
-pub fn committed(consumer: &str, changes: &WriteSet) {
+pub fn committed(consumer: &str, changes: &WriteSet, retry_warned_at: &mut Option<Instant>) {
     let counts = changes.counts;
     for (name, count) in [
         ("outbox_inbox_applied_total", counts.applied),
@@ -69,7 +75,17 @@ pub fn committed(consumer: &str, changes: &WriteSet) {
     }
     for Entry { meta, status, .. } in changes.held() {
         let (topic, event_id, reason) = (&meta.topic, &meta.event_id, status.reason.as_deref());
+        let is_known = status.state == State::Retrying
+            && (reason.is_some_and(|reason| reason.starts_with(WAITS_FOR_DEPENDENCY))
+                && retry_warned_at.is_some()
+                || retry_warned_at.is_some_and(|time| time.elapsed() < RETRY_WARNING_INTERVAL));
+        if status.state == State::Retrying && !is_known {
+            *retry_warned_at = Some(Instant::now());
+        }
         match status.state {
+            _ if is_known => {
+                tracing::debug!(consumer, topic, event_id, reason, "an event is retrying")
+            }
             State::Parked | State::Skipped => {}
             State::Early => tracing::debug!(consumer, topic, event_id, reason, "an event is early"),
             state => tracing::warn!(
@@ -109,6 +125,28 @@ pub fn new_types(consumer: &str, types: &[TypeCount]) {
     }
 }
 
+pub fn outage(consumer: &str, handler: String, is_open: bool) {
+    gauge!("outbox_inbox_outage", "consumer" => consumer.to_owned(), "handler" => handler)
+        .set(u8::from(is_open));
+}
+
+pub fn outage_changed(consumer: &str, handler: &str, change: &Change) {
+    match change {
+        Change::Opened(error) => tracing::warn!(
+            consumer,
+            handler,
+            error,
+            "the handler fails for most events, so they wait and use no attempts; restore what it needs, and they go on by themselves"
+        ),
+        Change::Closed => tracing::info!(consumer, handler, "the handler works again"),
+        Change::Expired => tracing::warn!(
+            consumer,
+            handler,
+            "the handler has failed for longer than `longest_outage`, so its events use their attempts again and may die"
+        ),
+    }
+}
+
 pub fn went_back(consumer: &str) {
     counter!("outbox_inbox_rewinds_total", "consumer" => consumer.to_owned()).increment(1);
     tracing::warn!(
@@ -142,8 +180,8 @@ pub fn tombstone(consumer: &str) {
     counter!("outbox_inbox_tombstones_total", "consumer" => consumer.to_owned()).increment(1);
 }
 
-pub fn dead_letter(consumer: &str, entry: &Entry, sent: &Result<(), String>) {
-    let (topic, event_id) = (&entry.meta.topic, &entry.meta.event_id);
+pub fn dead_letter(consumer: &str, entry: &Entry, topic: &str, sent: &Result<(), String>) {
+    let event_id = &entry.meta.event_id;
     match sent {
         Ok(()) => counter!("outbox_inbox_dead_letters_total", "consumer" => consumer.to_owned())
             .increment(1),
@@ -151,7 +189,7 @@ pub fn dead_letter(consumer: &str, entry: &Entry, sent: &Result<(), String>) {
             consumer,
             event_id,
             error,
-            "could not copy a dead event to {topic}.dlq, and will try again; check that the topic exists and takes its size"
+            "could not copy a dead event to {topic}, and will try again; check that the topic exists and takes its size"
         ),
     }
 }

@@ -1,4 +1,4 @@
-//! Copies dead events to `<topic>.dlq`.
+//! Copies dead events to a dead-letter topic.
 
 use std::sync::OnceLock;
 use std::time::Duration;
@@ -41,10 +41,10 @@ impl DlqProducer {
 
     /// A record that fitted its topic may not fit with our headers. The letter then leaves out more
     /// and more, and says so; the inbox's table has it all.
-    pub async fn send(&self, entry: &Entry) -> Result<(), String> {
+    pub async fn send(&self, topic: &str, entry: &Entry) -> Result<(), String> {
         let mut sent = Ok(());
         for length in [Length::Whole, Length::ShortError, Length::Pointer] {
-            sent = self.send_as(self.producer()?, entry, length).await;
+            sent = self.send_as(self.producer()?, topic, entry, length).await;
             let code = sent.as_ref().err().and_then(KafkaError::rdkafka_error_code);
             if !matches!(
                 code,
@@ -59,6 +59,7 @@ impl DlqProducer {
     async fn send_as(
         &self,
         producer: &FutureProducer<Diagnostics>,
+        topic: &str,
         entry: &Entry,
         length: Length,
     ) -> KafkaResult<()> {
@@ -100,8 +101,7 @@ impl DlqProducer {
             .fold(OwnedHeaders::new(), |headers, (key, value)| {
                 headers.insert(Header { key, value })
             });
-        let topic = format!("{}.dlq", record.topic);
-        let mut dead_letter = FutureRecord::<[u8], [u8]>::to(&topic).headers(headers);
+        let mut dead_letter = FutureRecord::<[u8], [u8]>::to(topic).headers(headers);
         dead_letter.key = record.key().filter(|key| is_whole || key.len() <= SHORT);
         // Empty and not null, which would be a tombstone.
         dead_letter.payload = if is_whole { record.value() } else { Some(b"") };

@@ -196,6 +196,9 @@ impl SkipReason {
     }
 }
 
+/// Starts the reason of an event that is held by an outage. The error follows.
+pub const WAITS_FOR_DEPENDENCY: &str = "waits for a dependency of its handler: ";
+
 /// The part of an entry that changes while it is held.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct EntryStatus {

@@ -1,12 +1,15 @@
 //! The wire formats that a record may be in.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
+use base64::Engine as _;
+use base64::prelude::BASE64_STANDARD;
 use outbox_contracts::__private::wire_names::{self, Field};
 use outbox_contracts::Envelope;
+use serde::Deserialize;
 use serde::de::Error as _;
-use serde_json::value::RawValue;
-use serde_json::{Map, Value};
+use serde_json::value::{RawValue, to_raw_value};
+use serde_json::{Error, Map, Value};
 
 use super::record::Record;
 
@@ -22,14 +25,33 @@ const ATTRIBUTES: &[(&str, Field)] = &[
     ("traceid", wire_names::TRACE_ID),
 ];
 
+/// The fields of a JSON object.
+type Object<'a> = BTreeMap<String, &'a RawValue>;
+
 impl Record {
-    /// Reads it as the inbox does when no decoder takes it: as CloudEvents in binary mode if it
-    /// has a `ce_specversion` header, and otherwise as an envelope in either spelling.
-    pub fn envelope(&self) -> Result<Envelope, serde_json::Error> {
-        if self.is_cloud_event() {
-            self.cloud_event()
-        } else {
-            serde_json::from_slice(self.value().unwrap_or_default())
+    /// Reads it as the inbox does when no decoder takes it: as a CloudEvent in either mode, as an
+    /// envelope in either spelling, or as a bare payload with its id and type in headers.
+    pub fn envelope(&self) -> Result<Envelope, Error> {
+        self.envelope_or_bare(None)
+    }
+
+    /// `only_type` is the type of a bare payload that names none.
+    pub(crate) fn envelope_or_bare(&self, only_type: Option<&str>) -> Result<Envelope, Error> {
+        if self.is_binary_cloud_event() {
+            return self.binary_cloud_event();
+        }
+        let envelope = serde_json::from_slice(self.json());
+        if envelope.is_ok() {
+            return envelope;
+        }
+        let object = self.object();
+        let has = |names: &[&str]| names.iter().any(|name| object.contains_key(*name));
+        // What is wrong with an envelope must not be hidden by reading it as a payload.
+        let is_envelope = has(&wire_names::PAYLOAD) && has(&wire_names::EVENT_ID);
+        match self.first_header(&["eventId", "event_id", "id"]) {
+            _ if has(&["specversion"]) => structured_cloud_event(object),
+            Some(id) if !is_envelope => self.bare_payload(id, only_type, &object),
+            _ => envelope,
         }
     }
 
@@ -38,58 +60,145 @@ impl Record {
         let mut names = wire_names::EVENT_VERSION
             .iter()
             .chain(&wire_names::SCHEMA_VERSION);
-        if self.is_cloud_event() {
-            return names.any(|name| {
+        let object = self.object();
+        let has = |name: &str| object.get(name).is_some_and(|value| value.get() != "null");
+        match () {
+            () if self.is_binary_cloud_event() => names.any(|name| {
                 self.header(&format!("ce_{}", name.to_lowercase()))
                     .is_some()
-            });
+            }),
+            () if has("specversion") => names.any(|name| has(&name.to_lowercase())),
+            () if has("payload") => names.any(|name| has(name)),
+            () => names.any(|name| self.header(name).is_some()),
         }
-        let fields: HashMap<String, &RawValue> =
-            serde_json::from_slice(self.value().unwrap_or_default()).unwrap_or_default();
-        names.any(|name| fields.get(*name).is_some_and(|value| value.get() != "null"))
     }
 
     /// A CloudEvent without data has no value either, and is still an event.
     pub(crate) fn is_tombstone(&self) -> bool {
-        self.value.is_none() && !self.is_cloud_event()
+        self.value.is_none() && !self.is_binary_cloud_event()
     }
 
-    fn is_cloud_event(&self) -> bool {
+    /// The value, without a byte order mark or the five bytes with which Confluent's serializers name
+    /// a schema.
+    fn json(&self) -> &[u8] {
+        match self.value().unwrap_or_default() {
+            [0xef, 0xbb, 0xbf, json @ ..] | [0, _, _, _, _, json @ ..] | json => json,
+        }
+    }
+
+    fn object(&self) -> Object<'_> {
+        serde_json::from_slice(self.json()).unwrap_or_default()
+    }
+
+    /// Kafka Connect's JSON converter puts quotes around a header.
+    fn first_header(&self, names: &[&str]) -> Option<&str> {
+        let text = names.iter().find_map(|name| self.header(name))?;
+        Some(serde_json::from_str(text).unwrap_or(text))
+    }
+
+    fn bare_payload(
+        &self,
+        id: &str,
+        only_type: Option<&str>,
+        object: &Object<'_>,
+    ) -> Result<Envelope, Error> {
+        let event_type = self
+            .first_header(&["eventType", "event_type", "type"])
+            .or(only_type);
+        let event_type = event_type.ok_or_else(|| {
+            Error::custom("it has an id in a header, but no header `eventType`, and its topic has no single handler")
+        })?;
+        let version = self
+            .first_header(&wire_names::EVENT_VERSION)
+            .or(self.first_header(&wire_names::SCHEMA_VERSION));
+        let fields = serde_json::json!({"eventId": id, "eventType": event_type, "eventVersion": version, "payload": null});
+        // That converter may also wrap the payload with its schema, and sends a text column as a string.
+        let payload = match object.get("payload") {
+            Some(payload) if object.len() == 2 && object.contains_key("schema") => payload,
+            _ => serde_json::from_slice::<&RawValue>(self.json())?,
+        };
+        let quoted = serde_json::from_str(payload.get())
+            .and_then(RawValue::from_string)
+            .ok();
+        let payload = quoted
+            .filter(|json| json.get().starts_with('{'))
+            .unwrap_or_else(|| payload.to_owned());
+        Ok(Envelope::<()>::deserialize(fields)?.with_payload(payload))
+    }
+
+    fn is_binary_cloud_event(&self) -> bool {
         self.header("ce_specversion").is_some()
     }
 
-    fn cloud_event(&self) -> Result<Envelope, serde_json::Error> {
-        let in_header = |name: &str, problem: &dyn std::fmt::Display| {
-            serde_json::Error::custom(format!("header `ce_{name}`: {problem}"))
-        };
-        let mut fields = Map::new();
-        let mut extra = Map::new();
+    fn binary_cloud_event(&self) -> Result<Envelope, Error> {
+        let mut attributes = Vec::new();
         for (name, value) in self.headers() {
-            let (Some(name), Some(value)) = (name.strip_prefix("ce_"), value) else {
-                continue;
-            };
-            let text = str::from_utf8(value).map_err(|error| in_header(name, &error))?;
-            let json = || serde_json::from_str(text).map_err(|error| in_header(name, &error));
-            match name {
-                "specversion" => {}
-                "extra" => extra = serde_json::from_value(json()?)?,
-                "previous" => _ = fields.insert(name.to_owned(), json()?),
-                _ => {
-                    let known = ATTRIBUTES.iter().find(|(attribute, _)| *attribute == name);
-                    fields.insert(
-                        known.map_or(name, |(_, [field, _])| field).to_owned(),
-                        text.into(),
-                    );
-                }
+            if let (Some(name), Some(value)) = (name.strip_prefix("ce_"), value) {
+                let text = str::from_utf8(value)
+                    .map_err(|error| Error::custom(format!("header `ce_{name}`: {error}")))?;
+                attributes.push((name.to_owned(), text.into()));
             }
         }
-        fields.insert("payload".to_owned(), Value::Null);
-        let mut envelope: Envelope<()> = serde_json::from_value(Value::Object(fields))?;
-        envelope.extra.extend(extra);
-        let data = self
-            .value()
-            .filter(|data| !data.is_empty())
-            .unwrap_or(b"null");
-        Ok(envelope.with_payload(serde_json::from_slice::<Box<RawValue>>(data)?))
+        cloud_event(
+            attributes,
+            cloud_event_data(self.json(), self.header("content-type"))?,
+        )
     }
+}
+
+fn structured_cloud_event(mut object: Object<'_>) -> Result<Envelope, Error> {
+    let text = |json: &RawValue| serde_json::from_str::<String>(json.get());
+    let data = match (object.remove("data"), object.remove("data_base64")) {
+        (Some(data), _) => data.to_owned(),
+        (None, Some(encoded)) => {
+            let bytes = BASE64_STANDARD.decode(text(encoded)?);
+            let bytes = bytes.map_err(|error| Error::custom(format!("`data_base64`: {error}")))?;
+            let content_type = object
+                .get("datacontenttype")
+                .and_then(|json| text(json).ok());
+            cloud_event_data(&bytes, content_type.as_deref())?
+        }
+        (None, None) => RawValue::NULL.to_owned(),
+    };
+    let attributes = object
+        .into_iter()
+        .map(|(name, json)| Ok((name, serde_json::from_str(json.get())?)));
+    cloud_event(attributes.collect::<Result<_, Error>>()?, data)
+}
+
+/// Data that is not JSON, and is not meant to be, becomes a string.
+fn cloud_event_data(data: &[u8], content_type: Option<&str>) -> Result<Box<RawValue>, Error> {
+    let is_json = content_type.is_none_or(|name| name.to_lowercase().contains("json"));
+    match serde_json::from_slice(if data.is_empty() { b"null" } else { data }) {
+        Err(_) if !is_json => to_raw_value(&String::from_utf8_lossy(data)),
+        json => json,
+    }
+}
+
+fn cloud_event(attributes: Vec<(String, Value)>, data: Box<RawValue>) -> Result<Envelope, Error> {
+    let (mut fields, mut extra) = (Map::new(), Map::new());
+    for (name, value) in attributes {
+        // An attribute cannot be an object, so these two are JSON within text.
+        let json = || match &value {
+            Value::String(text) => serde_json::from_str(text)
+                .map_err(|error| Error::custom(format!("header `ce_{name}`: {error}"))),
+            value => Ok(value.clone()),
+        };
+        match &*name {
+            "specversion" => {}
+            "extra" => extra = serde_json::from_value(json()?)?,
+            "previous" => _ = fields.insert(name.clone(), json()?),
+            _ => {
+                let known = ATTRIBUTES.iter().find(|(attribute, _)| *attribute == name);
+                fields.insert(
+                    known.map_or(&*name, |(_, [field, _])| field).to_owned(),
+                    value,
+                );
+            }
+        }
+    }
+    fields.insert("payload".to_owned(), Value::Null);
+    let mut envelope = Envelope::<()>::deserialize(Value::Object(fields))?;
+    envelope.extra.extend(extra);
+    Ok(envelope.with_payload(data))
 }

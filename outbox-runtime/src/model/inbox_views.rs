@@ -7,7 +7,6 @@ use serde::Serialize;
 
 use super::entry::{Entry, SkipReason, State, StreamId};
 use super::record::Record;
-use super::sanitize;
 
 /// An event in the inbox's table.
 #[derive(Clone, Debug, Serialize)]
@@ -42,7 +41,7 @@ pub struct Held {
     pub failed_at: Option<DateTime<Utc>>,
     /// When it will be tried again.
     pub retry_at: Option<DateTime<Utc>>,
-    /// Whether it is dead and its copy has yet to reach `<topic>.dlq`.
+    /// Whether it is dead and its copy has yet to reach the dead-letter topic.
     pub dead_letter_pending: bool,
     /// The record as it arrived.
     #[serde(skip)]
@@ -80,56 +79,51 @@ impl Held {
     }
 }
 
-/// Which held events to list. By default, the 100 that have been held longest.
+/// A held event without its record.
 #[derive(Clone, Debug)]
-pub struct Filter {
-    pub(crate) state: Option<State>,
-    pub(crate) aggregate_id: Option<String>,
-    pub(crate) after: i64,
-    pub(crate) limit: u32,
+pub struct HeldSummary {
+    pub id: i64,
+    pub stream: StreamId,
+    pub position: i64,
+    pub state: State,
+    pub reason: Option<String>,
+    pub topic: String,
+    pub received_at: DateTime<Utc>,
 }
 
-impl Default for Filter {
-    fn default() -> Self {
-        Self {
-            state: None,
-            aggregate_id: None,
-            after: 0,
-            limit: 100,
-        }
+#[derive(Clone, Debug)]
+pub struct HeldCount {
+    pub state: State,
+    pub topic: String,
+    pub events: u64,
+}
+
+impl HeldCount {
+    /// `counts` must be sorted by state.
+    pub fn by_state(counts: &[Self]) -> Vec<(State, u64)> {
+        let states = counts.chunk_by(|one, next| one.state == next.state);
+        states
+            .map(|own| (own[0].state, own.iter().map(|each| each.events).sum()))
+            .collect()
     }
 }
 
-impl Filter {
-    /// Only those in this state.
-    #[must_use]
-    pub fn state(self, state: State) -> Self {
-        Self {
-            state: Some(state),
-            ..self
-        }
-    }
-
-    /// Only those of the aggregate with this id, or with this key if they have no sequence.
-    #[must_use]
-    pub fn aggregate(self, id: &str) -> Self {
-        Self {
-            aggregate_id: Some(sanitize::identifier(id.as_bytes())),
-            ..self
-        }
-    }
-
-    /// Only those with a greater [`Held::id`], to get the next page.
-    #[must_use]
-    pub fn after(self, id: i64) -> Self {
-        Self { after: id, ..self }
-    }
-
-    /// At most so many.
-    #[must_use]
-    pub fn limit(self, limit: u32) -> Self {
-        Self { limit, ..self }
-    }
+/// Held events that have one state and topic, and the same reason apart from any numbers and ids in it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct ErrorGroup {
+    /// How many events.
+    pub events: u64,
+    /// Their state.
+    pub state: State,
+    /// Their topic.
+    pub topic: String,
+    /// Their reason, with `*` for each word in which they differ. `None` behind another held event.
+    pub error: Option<String>,
+    /// The [`Held::id`] of the first.
+    pub first_id: i64,
+    /// When the first arrived.
+    pub since: DateTime<Utc>,
 }
 
 /// The record of a gap, or an event, that was given up.
@@ -171,16 +165,19 @@ pub struct Status {
     pub unread: Vec<Unread>,
     /// The event types of which some events had no handler, most frequent first.
     pub unhandled: Vec<UnhandledType>,
+    /// The events that wait for a dependency of their handler.
+    pub outages: Vec<ErrorGroup>,
 }
 
 impl Status {
-    /// Whether an event is stalled, dead or late, records are unread, or the handlers of a topic
+    /// Whether an event is stalled, dead, late or held by an outage, records are unread, or the handlers of a topic
     /// have never matched. `outbox inbox status` then exits 1.
     pub fn needs_operator(&self) -> bool {
         let stuck =
             |(state, _): &(State, u64)| matches!(state, State::Stalled | State::Dead | State::Late);
         self.held.iter().any(stuck)
             || !self.unread.is_empty()
+            || !self.outages.is_empty()
             || self.unhandled.iter().any(|each| each.problem().is_some())
     }
 }

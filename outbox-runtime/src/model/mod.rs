@@ -7,6 +7,7 @@ mod envelope;
 pub mod event;
 #[cfg(feature = "postgres")]
 pub mod existing;
+pub mod inbox_filter;
 pub mod inbox_views;
 pub mod offsets;
 pub mod outbox_views;

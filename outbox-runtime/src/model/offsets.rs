@@ -1,5 +1,7 @@
 //! How far an inbox has read each partition, and what it could not read.
 
+use std::collections::HashMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::record::Record;
@@ -61,6 +63,31 @@ pub struct OffsetWrite {
     pub partition: TopicPartition,
     pub read_generation: i64,
     pub row: StoredOffset,
+}
+
+impl OffsetWrite {
+    /// An operator's move.
+    pub fn seek(
+        partition: TopicPartition,
+        stored: &HashMap<TopicPartition, StoredOffset>,
+        to: i64,
+        now: Time,
+    ) -> Self {
+        let read_generation = stored.get(&partition).map_or(0, |row| row.generation);
+        let row = StoredOffset {
+            next: to,
+            first: to,
+            generation: read_generation + 1,
+            sought: true,
+            fingerprints: Fingerprints::default(),
+            stored_at: now,
+        };
+        Self {
+            partition,
+            read_generation,
+            row,
+        }
+    }
 }
 
 /// A consumer group's offset in Kafka.

@@ -1,9 +1,11 @@
 //! What a transaction has decided, for the store to write.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use super::cursor::Cursor;
 use super::entry::{Entry, EventMeta, SkipReason, StreamId};
+use super::record::Record;
 use super::time::Time;
 
 #[derive(Debug, Default)]
@@ -15,6 +17,8 @@ pub struct WriteSet {
     pub inserted: Vec<(StreamId, Entry)>,
     pub updated: Vec<Entry>,
     pub deleted: Vec<i64>,
+    /// Arrivals for which the transaction had no room. They are not written, and go into the next.
+    pub returned: Vec<Arc<Record>>,
     /// Streams, not locked here, to which an event was moved.
     pub woken: Vec<StreamId>,
     pub skips: Vec<Skipped>,

@@ -10,7 +10,8 @@ use uuid::Uuid;
 use crate::error::Error;
 use crate::inbox::builder::Inbox;
 use crate::inbox::worker::pool::WorkerPool;
-use crate::model::inbox_views::{Filter, Held};
+use crate::model::inbox_filter::Filter;
+use crate::model::inbox_views::Held;
 use crate::model::record::Record;
 use crate::store::traits::database::Database;
 

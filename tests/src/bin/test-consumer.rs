@@ -1,10 +1,11 @@
 //! An inbox in a process of its own, for tests that crash it, freeze it or read its log. It runs
-//! until its standard input closes, and then prints its metrics.
+//! until its standard input closes or it gets a signal, and then prints its metrics.
 
 use std::time::Duration;
 
+use futures_util::future::select;
 use metrics_exporter_prometheus::PrometheusBuilder;
-use outbox_runtime::{Error, Inbox, Kafka, OutboxEvent, Received};
+use outbox_runtime::{Error, Inbox, Kafka, OutboxEvent, Received, shutdown_signal};
 use outbox_tests::Backend;
 use sqlx::{Pool, Postgres, Sqlite};
 
@@ -45,8 +46,14 @@ async fn consume<DB: Backend>(url: &str, kafka: Kafka, group: &str) -> Result<()
         if event.order == "poison" {
             std::process::abort();
         }
+        if event.order == "down" {
+            return Err("connection refused".into());
+        }
         Ok(DB::run(tx, &format!("INSERT INTO effects (event) VALUES ('{id}')")).await?)
     });
-    let closed = tokio::task::spawn_blocking(|| std::io::stdin().lines().count());
-    inbox.run(kafka, closed).await
+    let (close, closed) = tokio::sync::oneshot::channel();
+    std::thread::spawn(|| close.send(std::io::stdin().lines().count()));
+    inbox
+        .run(kafka, select(closed, Box::pin(shutdown_signal()?)))
+        .await
 }

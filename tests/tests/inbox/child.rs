@@ -185,3 +185,38 @@ async fn kafkas_refusals_come_with_their_own_remedies() {
     )
     .await;
 }
+
+#[tokio::test]
+async fn an_outage_costs_a_handful_of_log_lines_and_sigterm_leaves_the_group() {
+    let rig = OneTopic::<Sqlite>::of::<Noted>(Broker::main()).await;
+    let down = (0..300).map(|n| {
+        rig.event(n)
+            .with(json!({"payload": {"order": "down"}}))
+            .record
+    });
+    rig.broker.send(rig.topic, down).await;
+    let mut child = consumer(&rig, &rig.broker.address).spawn().unwrap();
+    let _kept_open = child.stdin.take();
+    let probed = "billing_inbox WHERE state = 'retrying' AND attempts = 0";
+    eventually("some probes", async || rig.db.count(probed).await >= 4).await;
+    let signal = Command::new("kill")
+        .args(["-TERM", &child.id().unwrap().to_string()])
+        .status();
+    assert!(signal.await.unwrap().success());
+
+    let output = within_deadline("the consumer to stop", child.wait_with_output())
+        .await
+        .unwrap();
+    let (log, metrics) = (
+        String::from_utf8_lossy(&output.stderr),
+        String::from_utf8_lossy(&output.stdout),
+    );
+    assert!(output.status.success() && log.lines().count() <= 5, "{log}");
+    assert_eq!(log.matches("fails for most events").count(), 1, "{log}");
+    assert!(
+        metrics.contains("outbox_inbox_outage{consumer=\"billing\",handler=\"Noted\"} 1\n"),
+        "{metrics}"
+    );
+    // Kafka refuses this while the group has a member.
+    rig.broker.commit(&rig.group, rig.topic, 0).await;
+}

@@ -118,3 +118,13 @@ pub fn feed<'a>(events: impl IntoIterator<Item = &'a Event>) -> Feed {
             )
         })
 }
+
+/// The same three as values, for an outbox.
+pub fn life(order: &str) -> [Order; 3] {
+    let order = || order.to_owned();
+    [
+        Order::Placed(Placed { order: order() }),
+        Order::Paid(Paid { order: order() }),
+        Order::Shipped(Shipped { order: order() }),
+    ]
+}

@@ -51,7 +51,7 @@ fn read_node(record: &Record) -> Result<Option<Envelope>, Box<dyn Error + Send +
 
 /// No envelope at all: the headers name the event.
 fn read_bare(record: &Record) -> Result<Option<Envelope>, Box<dyn Error + Send + Sync>> {
-    let (Some(id), Some(event_type)) = (record.header("id"), record.header("type")) else {
+    let (Some(id), Some(event_type)) = (record.header("ref"), record.header("type")) else {
         return read_node(record);
     };
     let payload = serde_json::from_slice(record.value().unwrap_or_default())?;
@@ -85,7 +85,7 @@ async fn one_topic_mixes_every_format_and_a_handler_sees_all_of_each<DB: Backend
         event.header(&format!("ce_{name}"), value)
     });
     let bare = raw(PLACED, "c", r#"{"order": "c"}"#)
-        .header("id", "c1")
+        .header("ref", "c1")
         .header("type", "Placed");
     // Two are parked first, so that what a handler sees has been through the table.
     let early = [cloud, raw(PLACED, "a", snake.to_string())].map(|event| event.header("lane", "7"));
@@ -176,7 +176,9 @@ async fn with_only_a_sequence_an_event_waits_for_the_number_before<DB: Backend>(
     let held = feed(&from_one).shuffled(3).deliver(&inbox).await.unwrap();
     assert_eq!(
         held[0].reason.as_deref(),
-        Some("waits for sequence 4, after sequence 3")
+        Some(
+            "waits for sequence 4, after sequence 3; if the producer does not number each aggregate by itself, call `Inbox::ignore_sequence`"
+        )
     );
     let from_zero = [1, 2, 0].map(|sequence| node("b", sequence));
     feed(&from_zero)
@@ -270,7 +272,7 @@ async fn odd_ids_keys_and_numbers_do_no_harm<DB: Backend>() {
 async fn a_record_that_a_new_decoder_can_read_takes_its_place_when_retried<DB: Backend>() {
     let rig = Rig::<DB>::new().await;
     let bare = raw(PLACED, "c", r#"{"order": "c"}"#)
-        .header("id", "c1")
+        .header("ref", "c1")
         .header("type", "Placed");
     let events = [node("b", 2), node("b", 1), bare, plain(PLACED, "c", "c2")];
     let held = feed(&events).deliver(&rig.inbox()).await.unwrap();

@@ -3,7 +3,7 @@
 use crate::events::{PAID, PLACED, SHIPPED, feed, history, order, placed};
 use crate::rig::{Gate, Rig, states};
 use outbox_runtime::inbox::State;
-use outbox_tests::{Backend, DEADLINE, on_each_database, unique};
+use outbox_tests::{Backend, DEADLINE, eventually, on_each_database, unique};
 use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
 use sqlx::Postgres;
 use std::time::Duration;
@@ -96,7 +96,14 @@ async fn no_gap_is_skipped_while_the_group_has_records_left_to_read() {
             .skip_gaps()
             .join_mid_history(SHORT),
     );
-    rig.wait_until("a2", State::Stalled).await;
+    // Each look moves this on, so the inbox has looked at the gap well after the window.
+    let looked =
+        "billing_inbox_cursors, billing_inbox WHERE wake_at > received_at + interval '5 s'";
+    eventually("the window to have passed", async || {
+        rig.db.count(looked).await > 0
+    })
+    .await;
+    assert_eq!(states(&rig.held().await), [("a2", State::Parked)]);
     gate.open();
     rig.expect(&["a1", "a2", "slow1"]).await;
     assert!(rig.bare().skips(10).await.unwrap().is_empty());

@@ -1,6 +1,6 @@
 //! The users' test kit, and handlers that publish.
 
-use crate::events::{Order, Paid, Placed, Shipped};
+use crate::events::{Order, Paid, Placed, life};
 use crate::rig::{Billing, states};
 use outbox_runtime::inbox::State;
 use outbox_runtime::testing::{Feed, published};
@@ -13,15 +13,6 @@ on_each_database!(
     a_feed_shuffles_and_repeats_by_its_seed_and_handlers_still_see_order,
     a_handler_publishes_in_its_own_transaction,
 );
-
-fn life(order: &str) -> [Order; 3] {
-    let order = || order.to_owned();
-    [
-        Order::Placed(Placed { order: order() }),
-        Order::Paid(Paid { order: order() }),
-        Order::Shipped(Shipped { order: order() }),
-    ]
-}
 
 async fn the_kit_gives_what_one_transaction_published_and_nothing_else<DB: Backend>() {
     let billing = Billing::<DB>::new().await;

@@ -3,6 +3,7 @@
 #[macro_use]
 mod one_topic;
 
+mod backlogs;
 mod batches;
 mod child;
 mod commands;
@@ -17,11 +18,16 @@ mod header_names;
 mod identity;
 mod kit;
 mod ordering;
+mod other_formats;
+mod outages;
+mod recipes;
 mod redeploying;
+mod repairs;
 mod rig;
 mod seeing;
 mod sessions;
 mod setup;
 mod stalls;
 mod time_travel;
+mod tracing_events;
 mod unread;

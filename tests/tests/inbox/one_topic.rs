@@ -3,7 +3,7 @@
 use crate::events::{Event, history, plain};
 use crate::rig::{Billing, Running};
 use outbox_runtime::{Decode, Inbox};
-use outbox_tests::{Backend, Broker, Output, Topics, outbox, run};
+use outbox_tests::{Backend, Broker, Topics};
 use serde_json::json;
 use std::ops::{Deref, Range};
 
@@ -78,15 +78,5 @@ impl<DB: Backend> OneTopic<DB> {
     pub async fn replace_topic(&self) {
         self.broker.delete(self.topic).await;
         self.broker.create(self.topic, 1, &[]).await;
-    }
-
-    /// `outbox inbox`, with spaces between the arguments.
-    pub async fn command(&self, arguments: &str) -> Output {
-        let mut command = outbox(&self.db.url);
-        command
-            .arg("inbox")
-            .args(arguments.split(' '))
-            .args(["--consumer", "billing"]);
-        run(command.env("KAFKA_BROKERS", &self.broker.address)).await
     }
 }

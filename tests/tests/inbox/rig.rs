@@ -2,9 +2,10 @@
 
 use crate::events::{Event, Order, TOPICS};
 use outbox_runtime::inbox::{Filter, Held, Retry, State};
-use outbox_runtime::{Decode, Error, HandlerError, Inbox, Kafka, Received};
+use outbox_runtime::{Decode, Draft, Error, HandlerError, Inbox, Kafka, Published, Received};
 use outbox_tests::{
-    Backend, Broker, DEADLINE, TestDb, Topics, eventually, unique, within_deadline,
+    Backend, Broker, DEADLINE, Output, TestDb, Topics, eventually, outbox, run, unique,
+    within_deadline,
 };
 use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::{Offset, TopicPartitionList};
@@ -93,6 +94,19 @@ impl<DB: Backend> Billing<DB> {
         self.effects().await
     }
 
+    /// `outbox inbox`, with spaces between the arguments.
+    pub async fn command(&self, arguments: &str) -> Output {
+        self.outbox(&format!("inbox {arguments} --consumer billing"))
+            .await
+    }
+
+    pub async fn outbox(&self, arguments: &str) -> Output {
+        run(outbox(&self.db.url)
+            .args(arguments.split_whitespace())
+            .env("KAFKA_BROKERS", Broker::main().address))
+        .await
+    }
+
     pub async fn held(&self) -> Vec<Held> {
         self.bare()
             .held(&Filter::default().limit(u32::MAX))
@@ -179,6 +193,31 @@ impl<DB: Backend> Rig<DB> {
                 .send(topic, own.map(|event| event.record.clone()))
                 .await;
         }
+    }
+
+    /// Publishes through the outbox of the service `order`, and has a relay send all that is pending.
+    pub async fn publish(
+        &self,
+        events: impl IntoIterator<Item = impl Into<Draft>>,
+    ) -> Vec<Published> {
+        let outbox = self.db.outbox("order").await;
+        let mut tx = self.db.begin().await;
+        let published = outbox
+            .publish_all(&mut tx, events.into_iter().map(Into::into))
+            .await
+            .unwrap();
+        outbox.commit(tx).await.unwrap();
+        self.relay().await;
+        published
+    }
+
+    pub async fn relay(&self) {
+        let relay = self.db.outbox("order").await.relay(self.broker.kafka());
+        relay
+            .until_empty()
+            .run(std::future::pending::<()>())
+            .await
+            .unwrap();
     }
 
     pub fn start(&self, inbox: Inbox<DB>) -> Running {
@@ -302,5 +341,36 @@ impl Gate {
             }
             Ok(())
         })
+    }
+}
+
+/// A service that handlers call. It is down at first.
+#[derive(Clone, Default)]
+pub struct Dependency(watch::Sender<(usize, bool)>);
+
+impl Dependency {
+    pub fn call(&self) -> Result<(), &'static str> {
+        let failed = self.0.send_if_modified(|(failures, is_up)| {
+            *failures += usize::from(!*is_up);
+            !*is_up
+        });
+        if failed {
+            Err("connection refused")
+        } else {
+            Ok(())
+        }
+    }
+
+    pub fn failures(&self) -> usize {
+        self.0.borrow().0
+    }
+
+    pub async fn wait_for_more_failures(&self, count: usize) {
+        let goal = self.failures() + count;
+        eventually("more failed calls", async || self.failures() >= goal).await;
+    }
+
+    pub fn restore(&self) {
+        self.0.send_modify(|(_, is_up)| *is_up = true);
     }
 }

@@ -28,6 +28,8 @@ pub enum FailureKind {
     Permanent,
     After(Duration),
     TooEarly,
+    /// Uses no attempt, and waits at least so long.
+    Unavailable(Duration),
 }
 
 impl HandlerError {
@@ -54,6 +56,12 @@ impl HandlerError {
         Self::new(FailureKind::TooEarly, cause)
     }
 
+    /// Something that the handler needs is down, so the event is not the cause. It is tried again
+    /// for as long as it takes, and uses up no attempt.
+    pub fn unavailable(cause: impl Into<BoxError>) -> Self {
+        Self::new(FailureKind::Unavailable(Duration::ZERO), cause)
+    }
+
     fn new(kind: FailureKind, cause: impl Into<BoxError>) -> Self {
         Self {
             kind,
@@ -72,15 +80,8 @@ impl HandlerError {
             .any(|error| classify(error).is_transient())
     }
 
-    /// No event is the cause of this, however often it meets it.
-    pub(crate) fn is_disk_failure(&self) -> bool {
-        self.database_errors()
-            .any(|error| classify(error) == ErrorClass::Disk)
-    }
-
-    pub(crate) fn is_bad_session(&self) -> bool {
-        self.database_errors()
-            .any(|error| classify(error) == ErrorClass::BadSession)
+    pub(crate) fn is_of_class(&self, class: ErrorClass) -> bool {
+        self.database_errors().any(|error| classify(error) == class)
     }
 
     fn database_errors(&self) -> impl Iterator<Item = &sqlx::Error> {

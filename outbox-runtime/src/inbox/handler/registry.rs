@@ -28,10 +28,27 @@ where
 }
 
 type Call<'t> = BoxFuture<'t, Result<(), HandlerError>>;
-pub type Handler<DB> =
-    Arc<dyn for<'t> Fn(&'t mut Transaction<'static, DB>, Delivery) -> Call<'t> + Send + Sync>;
+type Erased<DB> =
+    dyn for<'t> Fn(&'t mut Transaction<'static, DB>, Delivery) -> Call<'t> + Send + Sync;
 
-pub struct Handlers<DB: Database>(Vec<(EventInfo, Handler<DB>)>);
+pub struct Handler<DB: Database> {
+    /// Its place among the inbox's handlers.
+    pub number: usize,
+    pub takes: &'static [EventInfo],
+    /// It shares no transaction.
+    pub runs_alone: bool,
+    pub call: Box<Erased<DB>>,
+}
+
+impl<DB: Database> Handler<DB> {
+    /// For logs and metrics.
+    pub fn name(&self) -> String {
+        let types: Vec<&str> = self.takes.iter().map(EventInfo::event_type).collect();
+        types.join(",")
+    }
+}
+
+pub struct Handlers<DB: Database>(Vec<Arc<Handler<DB>>>);
 
 impl<DB: Database> Clone for Handlers<DB> {
     fn clone(&self) -> Self {
@@ -44,17 +61,32 @@ impl<DB: Database> Handlers<DB> {
         Self(Vec::new())
     }
 
-    pub fn add<T, F>(&mut self, handler: F)
+    pub fn add<T, F>(&mut self, handler: F, runs_alone: bool)
     where
         T: Decode + 'static,
         F: for<'t> HandlerFn<'t, DB, T> + Clone + Send + Sync + 'static,
     {
-        let erased: Handler<DB> = Arc::new(move |tx, delivery| match decode(&delivery.envelope) {
-            Ok(event) => Box::pin(handler.clone()(tx, Received { event, delivery })),
-            Err(error) => Box::pin(std::future::ready(Err(error))),
-        });
+        let call: Box<Erased<DB>> =
+            Box::new(move |tx, delivery| match decode(&delivery.envelope) {
+                Ok(event) => Box::pin(handler.clone()(tx, Received { event, delivery })),
+                Err(error) => Box::pin(std::future::ready(Err(error))),
+            });
+        self.0.push(Arc::new(Handler {
+            number: self.0.len(),
+            takes: T::MEMBERS,
+            runs_alone,
+            call,
+        }));
+    }
+
+    pub fn all(&self) -> &[Arc<Handler<DB>>] {
+        &self.0
+    }
+
+    fn by_type(&self) -> impl Iterator<Item = (&EventInfo, &Handler<DB>)> {
         self.0
-            .extend(T::MEMBERS.iter().map(|info| (*info, erased.clone())));
+            .iter()
+            .flat_map(|handler| handler.takes.iter().map(move |info| (info, &**handler)))
     }
 
     /// An event type that two handlers would take.
@@ -63,17 +95,16 @@ impl<DB: Database> Handlers<DB> {
             let mut names = other.aliases().iter().copied().chain([other.event_type()]);
             one.topic() == other.topic() && names.any(|name| one.matches(name, other.version()))
         };
-        self.0.iter().enumerate().find_map(|(index, (info, _))| {
-            self.0[..index]
-                .iter()
+        self.by_type().enumerate().find_map(|(index, (info, _))| {
+            self.by_type()
+                .take(index)
                 .any(|(earlier, _)| overlap(earlier, info))
                 .then_some(info)
         })
     }
 
     pub fn take_topic(&self, topic: &str) -> bool {
-        self.0
-            .iter()
+        self.by_type()
             .any(|(info, _)| info.topic().as_str() == topic)
     }
 
@@ -84,7 +115,7 @@ impl<DB: Database> Handlers<DB> {
             event_version,
             ..
         } = envelope;
-        let of_type = self.0.iter().filter(|(info, _)| {
+        let of_type = self.by_type().filter(|(info, _)| {
             info.topic().as_str() == topic && info.matches(event_type, info.version())
         });
         // A handler of another version refuses it, since passing it by would lose a wanted event.

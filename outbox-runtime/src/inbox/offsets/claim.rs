@@ -119,6 +119,12 @@ impl<DB: Database> Claims<DB> {
             }));
             decided.push((id, read_generation, start.read));
         }
+        // Its client may know the leaders of an earlier topic of that name, and take no others.
+        if failure.is_some()
+            && let Ok(probe) = self.probe.renewed()
+        {
+            self.probe = probe;
+        }
         if !std::mem::replace(&mut self.failing, failure.is_some())
             && let Some(failure) = failure
         {
@@ -147,6 +153,7 @@ impl<DB: Database> Claims<DB> {
                 );
             }
         }
+        checkpoints.consumer.wake_reader();
         Ok(())
     }
 

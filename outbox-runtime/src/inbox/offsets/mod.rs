@@ -2,6 +2,5 @@
 
 pub mod checkpoint;
 pub mod claim;
-pub mod seek;
 mod start;
 mod verify;

@@ -43,6 +43,10 @@ impl Cursor {
         }
     }
 
+    pub fn has_passed(&self, meta: &EventMeta, sequence: i64) -> bool {
+        self.check_passed_sequence(meta, sequence) == SequenceCheck::Repeat
+    }
+
     fn check_passed_sequence(&self, meta: &EventMeta, sequence: i64) -> SequenceCheck {
         if self.reused.contains(&meta.event_id) {
             return SequenceCheck::Repeat;

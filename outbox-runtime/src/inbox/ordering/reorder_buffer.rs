@@ -14,6 +14,8 @@ pub const START: (i64, i64) = (-1, 0);
 pub struct ReorderBuffer {
     slots: Vec<Slot>,
     index: usize,
+    /// No event from here on has been stepped over.
+    furthest: usize,
     /// Arrivals that may belong behind a held event not loaded yet.
     beyond: VecDeque<Entry>,
     identities: HashSet<Identity>,
@@ -105,6 +107,7 @@ impl ReorderBuffer {
 
     pub fn step_over(&mut self) {
         self.index += 1;
+        self.furthest = self.furthest.max(self.index);
     }
 
     pub fn return_to(&mut self, index: usize) {
@@ -117,11 +120,32 @@ impl ReorderBuffer {
             .filter_map(|slot| slot.entry.as_ref())
     }
 
+    /// Takes out the arrivals whose turn has not come.
+    pub fn take_unvisited(&mut self) -> impl Iterator<Item = Entry> {
+        let is_fresh = |entry: &mut Entry| entry.row.is_none() && entry.status.failed_at.is_none();
+        // Any that are left must not be stored ahead of these, so all go or none.
+        let mut unvisited = self.slots[self.furthest..]
+            .iter_mut()
+            .filter_map(|slot| slot.entry.as_mut());
+        let all_fresh = unvisited.all(|entry| entry.row.is_some() || is_fresh(entry));
+        let from = if all_fresh {
+            self.furthest
+        } else {
+            self.slots.len()
+        };
+        let slots = self.slots[from..].iter_mut();
+        slots
+            .filter_map(move |slot| slot.entry.take_if(is_fresh))
+            .chain(self.beyond.drain(..))
+    }
+
     /// Holds what is left. The table's unique index drops copies of events that were not loaded.
     pub fn write(self, stream: &StreamId, changes: &mut WriteSet) {
         for Slot { entry, stored } in self.slots {
             match (entry, stored) {
-                (Some(entry), None) => changes.inserted.push((stream.clone(), entry)),
+                (Some(entry), _) if entry.row.is_none() => {
+                    changes.inserted.push((stream.clone(), entry))
+                }
                 (Some(entry), Some(stored)) if entry.status != stored => {
                     changes.updated.push(entry)
                 }

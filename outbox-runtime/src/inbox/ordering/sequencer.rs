@@ -27,6 +27,8 @@ pub enum Outcome {
     Unhandled,
     /// The handler failed, and its effects are undone.
     Failed(HandlerFailure),
+    /// Its handler was not called, because of this error in an outage.
+    Deferred(String),
     /// A decoder now reads the record as another event than it was held as.
     Reread(StreamId, EventMeta),
 }
@@ -38,6 +40,8 @@ pub struct Sequencer {
     buffer: ReorderBuffer,
     /// The first event stepped over that deserves another look after each one applied.
     first_passed: Option<usize>,
+    /// An event that was passed waits for a retry, so the later ones that were passed wait too.
+    passed_event_waits: bool,
     end: Option<End>,
 }
 
@@ -63,6 +67,7 @@ impl Sequencer {
             cursor,
             buffer: ReorderBuffer::default(),
             first_passed: None,
+            passed_event_waits: false,
             end: None,
         };
         let arrived = arrivals.len();
@@ -79,10 +84,6 @@ impl Sequencer {
         }
         sequencer.buffer = ReorderBuffer::new(arrivals);
         sequencer
-    }
-
-    pub fn stream(&self) -> &StreamId {
-        &self.stream
     }
 
     /// How many unsequenced events have been passed.
@@ -143,6 +144,13 @@ impl Sequencer {
     ) -> Action {
         if entry.status.needs_operator() {
             return Action::StepOver;
+        }
+        // Read again, it moves to the stream of its key.
+        if entry.meta.sequence.is_some()
+            && context.rules.unsequenced.contains(&entry.meta.topic)
+            && matches!(entry.status.state, State::Parked | State::Stalled)
+        {
+            return Action::Handle;
         }
         let check = if entry.status.passed {
             SequenceCheck::Next
@@ -206,7 +214,10 @@ impl Sequencer {
                 self.pass_unapplied(entry, context, changes)
             }
             State::Dead => Action::Block(None),
-            State::Retrying if !due && status.passed => Action::StepOver,
+            _ if status.passed && (self.passed_event_waits || state == State::Retrying && !due) => {
+                self.passed_event_waits = true;
+                Action::StepOver
+            }
             State::Retrying if !due => Action::Block(status.retry_at),
             State::Early if !due && status.early_turn == self.cursor.turns => Action::StepOver,
             _ if context.rules.topics.contains(&entry.meta.topic) => {
@@ -254,6 +265,19 @@ impl Sequencer {
                 if passable && entry.status.state == State::Dead {
                     self.pass_unapplied(&mut entry, context, changes);
                 }
+                // A new row, so that an aggregate's dead events are listed in their order.
+                if entry.status.state == State::Dead
+                    && context.rules.go_on_after_dead
+                    && !entry.status.passed
+                {
+                    changes.deleted.extend(entry.row.take());
+                }
+                return self.buffer.put_back(entry);
+            }
+            Outcome::Deferred(error) => {
+                self.end = Some(End::Wait(Some(waits::for_dependency(
+                    &mut entry, &error, context,
+                ))));
                 return self.buffer.put_back(entry);
             }
             Outcome::Reread(stream, meta) => {
@@ -291,6 +315,16 @@ impl Sequencer {
         self.end = Some(End::Restart);
     }
 
+    /// For a transaction that stops before the stream has to wait. Parking an event costs several
+    /// times as much as handling it.
+    pub fn return_arrivals(&mut self, changes: &mut WriteSet) {
+        if self.end.is_none() {
+            changes
+                .returned
+                .extend(self.buffer.take_unvisited().map(|entry| entry.record));
+        }
+    }
+
     /// Writes down how far it got. Returns whether the stream should be looked at again at once.
     pub fn finish(self, now: Time, changes: &mut WriteSet) -> bool {
         let (again, wake) = match self.end {
@@ -298,7 +332,8 @@ impl Sequencer {
                 let retries = self
                     .buffer
                     .stepped_over()
-                    .filter_map(|entry| entry.status.retry_at);
+                    .filter_map(|entry| entry.status.retry_at)
+                    .filter(|time| *time > now);
                 (false, retries.chain(until).min())
             }
             Some(End::Restart) | None => (true, Some(now)),

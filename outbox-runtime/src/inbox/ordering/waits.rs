@@ -1,11 +1,11 @@
-//! How long an event waits: for a predecessor, for a retry, or for an instance that can handle it.
+//! How long an event waits: for a predecessor, for a retry, for a dependency, or for an instance that can handle it.
 
 use chrono::TimeDelta;
 
 use super::context::DecisionContext;
 use crate::inbox::handler::error::{FailureKind, HandlerFailure};
 use crate::model::cursor::Cursor;
-use crate::model::entry::{Entry, SkipReason, State};
+use crate::model::entry::{Entry, SkipReason, State, WAITS_FOR_DEPENDENCY};
 use crate::model::time::{Time, time_delta};
 
 /// Returns when to look again at an event with a gap before it, or `None` if it may go ahead.
@@ -41,8 +41,14 @@ pub fn for_gap(entry: &mut Entry, cursor: &Cursor, context: &DecisionContext<'_>
         } else {
             State::Parked
         };
+        let hint = match meta.previous {
+            Some(_) => "",
+            None => {
+                "; if the producer does not number each aggregate by itself, call `Inbox::ignore_sequence`"
+            }
+        };
         status.reason = Some(format!(
-            "waits for {}",
+            "waits for {}{hint}",
             cursor.describe_gap(meta, sequence, rules)
         ));
     }
@@ -68,6 +74,15 @@ pub fn for_subscriber(entry: &mut Entry, context: &DecisionContext<'_>) -> bool 
     context.now < context.rules.window_end(since)
 }
 
+/// Returns when to look again at an event that needs something which is down. An outage that has
+/// lasted long will probably last longer.
+pub fn for_dependency(entry: &mut Entry, error: &str, context: &DecisionContext<'_>) -> Time {
+    entry.status.reason = Some(format!("{WAITS_FOR_DEPENDENCY}{error}"));
+    let pause = ((context.now - entry.received_at) / 4)
+        .clamp(TimeDelta::seconds(1), TimeDelta::seconds(30));
+    context.now + pause
+}
+
 /// Schedules the next attempt, or declares the event dead. With `early_turn`, others may pass it.
 pub fn after_failure(
     entry: &mut Entry,
@@ -75,8 +90,15 @@ pub fn after_failure(
     early_turn: Option<i64>,
     context: &DecisionContext<'_>,
 ) {
+    entry.status.unclaimed_at = None;
+    if let FailureKind::Unavailable(delay) = failure.kind {
+        let time = for_dependency(entry, &failure.message, context);
+        let status = &mut entry.status;
+        (status.state, status.failed_at) = (State::Retrying, Some(context.now));
+        status.retry_at = Some(time.max(context.now + time_delta(delay)));
+        return;
+    }
     let status = &mut entry.status;
-    status.unclaimed_at = None;
     status.early_turn = early_turn.unwrap_or(0);
     // A try that another event prompted is a bonus, or a busy key would use up all attempts at once.
     if early_turn.is_some() && status.retry_at.is_some_and(|time| time > context.now) {
@@ -87,7 +109,7 @@ pub fn after_failure(
     let delay = match failure.kind {
         FailureKind::Permanent => None,
         FailureKind::After(delay) => scheduled.and(Some(delay)),
-        FailureKind::Transient | FailureKind::TooEarly => scheduled,
+        _ => scheduled,
     };
     let Some(delay) = delay else {
         return entry.mark_dead(failure.message, context.now);

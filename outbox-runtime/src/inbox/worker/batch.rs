@@ -9,17 +9,18 @@ use chrono::Utc;
 use tokio::time::Instant;
 
 use super::identity::{learn_seen, rename_namesakes};
-use super::invoke::{check_open, invoke};
+use super::invoke::{check_open, invoke, prepare};
 use super::rollback::{Abort, Calls};
+use crate::inbox::circuit_breaker::Admission;
 use crate::inbox::crashes::attempt_key;
 use crate::inbox::ordering::context::DecisionContext;
 use crate::inbox::ordering::reorder_buffer;
-use crate::inbox::ordering::sequencer::{Sequencer, Step};
-use crate::inbox::scheduler::{Job, Progress};
+use crate::inbox::ordering::sequencer::{Outcome, Sequencer, Step};
+use crate::inbox::scheduling::job::{Job, Progress};
 use crate::inbox::shared::Engine;
 use crate::inbox::types::TypesMet;
 use crate::model::cursor::Cursor;
-use crate::model::entry::{Entry, StreamId};
+use crate::model::entry::{Entry, State, StreamId};
 use crate::model::write_set::{TypeCount, WriteSet};
 use crate::store::classify::classify;
 use crate::store::dialect::ErrorClass;
@@ -31,8 +32,9 @@ use crate::store::transaction::OwnTransaction;
 const TIME_SLICE: Duration = Duration::from_millis(200);
 /// Most streams hold nothing or are blocked at their head, so the first page is tiny.
 const FIRST_PAGE: usize = 2;
-const MAX_ROWS_PER_LOAD: usize = 1024;
-const MAX_BYTES_PER_LOAD: usize = 8 << 20;
+const PAGE: usize = 32;
+/// The cursor whose lock is held by the one batch that may run. No stream has such a name.
+const EXCLUSIVE_BATCH: &str = "lock:batch";
 
 pub struct Batch<'a, DB: Database> {
     engine: &'a Engine<DB>,
@@ -41,8 +43,6 @@ pub struct Batch<'a, DB: Database> {
     pub changes: WriteSet,
     pub progress: Vec<Progress>,
     pub calls: Calls,
-    /// The size of the largest held record so far, by which the next page is measured.
-    largest_loaded: usize,
     /// Events settled, and since when.
     steps: usize,
     started: Instant,
@@ -62,7 +62,6 @@ impl<'a, DB: Database> Batch<'a, DB> {
                 unchecked: false,
                 types: TypesMet::default(),
             },
-            largest_loaded: 0,
             steps: 0,
             started: Instant::now(),
         }
@@ -82,7 +81,15 @@ impl<'a, DB: Database> Batch<'a, DB> {
         let streams: Vec<&StreamId> = self.jobs.iter().map(|job| &job.stream).collect();
         let was_locked = self.was_locked();
         let mut locked = Ok(HashMap::new());
-        if streams.len() > 1 || was_locked {
+        if self.jobs.iter().any(|job| job.is_exclusive) {
+            let name = StreamId::stored(EXCLUSIVE_BATCH);
+            let names = [&name];
+            locked = tx
+                .run(|on| DB::lock_streams(on, tables, &names))
+                .await
+                .map(|_| HashMap::new());
+        }
+        if locked.is_ok() && (streams.len() > 1 || was_locked) {
             locked = tx
                 .run(|on| DB::lock_free_streams(on, tables, &streams))
                 .await;
@@ -121,7 +128,6 @@ impl<'a, DB: Database> Batch<'a, DB> {
 
         self.started = Instant::now();
         self.context.now = Utc::now();
-        let mut unfinished = Vec::new();
         for (index, job) in jobs.iter().enumerate() {
             if self.is_full() {
                 break;
@@ -131,98 +137,81 @@ impl<'a, DB: Database> Batch<'a, DB> {
                 continue;
             };
             let arrivals = job.arrivals().cloned().collect();
-            let sequencer = Sequencer::new(
+            let mut sequencer = Sequencer::new(
                 job.stream.clone(),
                 cursor,
                 arrivals,
                 &self.context,
                 &mut self.changes,
             );
-            unfinished.extend(
-                self.advance(tx, index, sequencer, &mut pages, FIRST_PAGE)
-                    .await?,
-            );
-        }
-        let mut size = FIRST_PAGE;
-        while !unfinished.is_empty() && !self.is_full() {
-            let rows = MAX_ROWS_PER_LOAD.min(MAX_BYTES_PER_LOAD / self.largest_loaded.max(1));
-            size = (size * 8)
-                .min(rows / unfinished.len())
-                .clamp(FIRST_PAGE, 256);
-            let starts: Vec<_> = unfinished
-                .iter()
-                .map(|(_, sequencer)| (sequencer.stream(), sequencer.loaded_to()))
-                .collect();
-            let mut pages = self.load(tx, &starts, size).await?;
-            for (index, sequencer) in std::mem::take(&mut unfinished) {
-                unfinished.extend(self.advance(tx, index, sequencer, &mut pages, size).await?);
+            let page = pages.remove(&job.stream).unwrap_or_default();
+            let is_last = page.len() < FIRST_PAGE;
+            sequencer.load(page, is_last, &mut self.changes);
+            let progress = self.advance(tx, index, &mut sequencer).await?;
+            // Behind a retry they may wait for long, and would fill the buffer.
+            if progress != Progress::Risky {
+                sequencer.return_arrivals(&mut self.changes);
             }
-        }
-        for (index, sequencer) in unfinished {
-            self.finish(index, sequencer, Progress::Partial);
+            let again = sequencer.finish(self.context.now, &mut self.changes);
+            self.progress[index] = if again { progress } else { Progress::Finished };
         }
         self.write(tx).await
     }
 
-    /// Gives the sequencer back if it needs another page.
+    /// Goes through a stream as far as this transaction may. Gives the progress in case work is left.
     async fn advance(
         &mut self,
         tx: &mut OwnTransaction<'_, DB>,
         index: usize,
-        mut sequencer: Sequencer,
-        pages: &mut HashMap<StreamId, Vec<Entry>>,
-        page_size: usize,
-    ) -> Result<Option<(usize, Sequencer)>, Abort> {
-        let page = pages.remove(sequencer.stream()).unwrap_or_default();
-        let last_page = page.len() < page_size;
-        sequencer.load(page, last_page, &mut self.changes);
-        let mut if_unfinished = Progress::Partial;
+        sequencer: &mut Sequencer,
+    ) -> Result<Progress, Abort> {
+        let (engine, job) = (self.engine, &self.jobs[index]);
         loop {
-            match sequencer.next(&self.context, &mut self.changes) {
-                Step::Load => return Ok(Some((index, sequencer))),
-                Step::Handle if !self.is_full() => {}
-                Step::Handle | Step::Finished => break,
+            let step = sequencer.next(&self.context, &mut self.changes);
+            // A full transaction still finds out that a stream has nothing more, which saves another.
+            if step == Step::Load {
+                let mut pages = self
+                    .load(tx, &[(&job.stream, sequencer.loaded_to())], PAGE)
+                    .await?;
+                let page = pages.remove(&job.stream).unwrap_or_default();
+                let is_last = page.len() < PAGE;
+                sequencer.load(page, is_last, &mut self.changes);
+                continue;
             }
-            let Some(entry) = sequencer.current() else {
-                break;
+            let Some(entry) = sequencer
+                .current()
+                .filter(|_| step == Step::Handle && !self.is_full())
+            else {
+                return Ok(Progress::Partial);
             };
-            let job = &self.jobs[index];
-            let may_retry = (job.is_retry || job.pending_failure.is_some()) && self.steps == 0;
-            if entry.status.attempts > 0 && !may_retry {
-                if_unfinished = Progress::Risky;
-                break;
+            let key = job.is_suspect.then(|| attempt_key(&job.stream, entry));
+            if let Some(key) = key.filter(|key| job.announced != Some(*key)) {
+                return Ok(Progress::Announce(key));
             }
-            if let Some(key) = job
-                .is_suspect
-                .then(|| attempt_key(&job.stream, entry))
-                .filter(|key| job.announced != Some(*key))
-            {
-                if_unfinished = Progress::Announce(key);
-                break;
-            }
-            let outcome = invoke(
-                self.engine,
-                tx,
-                &mut self.calls,
-                (index, &self.jobs[index]),
-                entry,
-                sequencer.turns(),
-            )
-            .await?;
+            let outcome = match prepare(engine, &mut self.calls, job, entry, sequencer.turns()) {
+                Err(outcome) => *outcome,
+                Ok(call) => {
+                    let now = Instant::now().into_std();
+                    let admission =
+                        engine
+                            .breaker(call.handler)
+                            .admit(&job.stream, &entry.status, now);
+                    let is_risky = entry.status.attempts > 0
+                        || entry.status.state == State::Retrying
+                        || admission == Admission::Probe;
+                    match admission {
+                        Admission::Defer(error) => Outcome::Deferred(error),
+                        _ if is_risky && !job.is_retry => return Ok(Progress::Risky),
+                        _ if call.handler.runs_alone && !job.is_isolated() => {
+                            return Ok(Progress::Alone);
+                        }
+                        _ => invoke(engine, tx, &mut self.calls, (index, job), entry, call).await?,
+                    }
+                }
+            };
             self.steps += 1;
             sequencer.record_outcome(outcome, &self.context, &mut self.changes);
         }
-        self.finish(index, sequencer, if_unfinished);
-        Ok(None)
-    }
-
-    fn finish(&mut self, index: usize, sequencer: Sequencer, if_unfinished: Progress) {
-        let again = sequencer.finish(self.context.now, &mut self.changes);
-        self.progress[index] = if again {
-            if_unfinished
-        } else {
-            Progress::Finished
-        };
     }
 
     /// Never before the first event, so that every transaction makes progress.
@@ -260,9 +249,6 @@ impl<'a, DB: Database> Batch<'a, DB> {
         .await?;
         let mut pages: HashMap<StreamId, Vec<Entry>> = HashMap::new();
         for (stream, entry) in held {
-            self.largest_loaded = self
-                .largest_loaded
-                .max(entry.record.value().map_or(0, <[u8]>::len));
             pages.entry(stream).or_default().push(entry);
         }
         for page in pages.values_mut() {

@@ -1,18 +1,21 @@
 //! Runs one event's handler, and survives whatever it does.
 
 use std::panic::AssertUnwindSafe;
-use std::time::Duration;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
 use outbox_contracts::__private::wire_names::DISCARDED;
+use outbox_contracts::Envelope;
 use tracing::Instrument;
 
 use super::rollback::{Abort, Calls};
 use crate::inbox::crashes::attempt_key;
 use crate::inbox::handler::error::{HandlerError, panic_message};
 use crate::inbox::handler::received::Delivery;
+use crate::inbox::handler::registry::Handler;
 use crate::inbox::ordering::sequencer::Outcome;
-use crate::inbox::scheduler::{Attempt, Job};
+use crate::inbox::scheduling::job::{Attempt, Job};
 use crate::inbox::shared::Engine;
 use crate::inbox::telemetry;
 use crate::model::entry::Entry;
@@ -22,29 +25,36 @@ use crate::store::transaction::OwnTransaction;
 /// A query that a cancelled handler has left running would keep the locks for as long as it runs.
 const ANSWER_AFTER_TIMEOUT: Duration = Duration::from_millis(500);
 
-pub async fn invoke<DB: Database>(
-    engine: &Engine<DB>,
-    tx: &mut OwnTransaction<'_, DB>,
+/// A handler that is about to get an event.
+pub struct Call<'a, DB: Database> {
+    pub handler: &'a Handler<DB>,
+    envelope: Arc<Envelope>,
+    attempt: Attempt,
+}
+
+/// Gives the outcome instead, if that is known without running a handler.
+pub fn prepare<'a, DB: Database>(
+    engine: &'a Engine<DB>,
     calls: &mut Calls,
-    (index, job): (usize, &Job),
+    job: &Job,
     entry: &Entry,
     turns: i64,
-) -> Result<Outcome, Abort> {
+) -> Result<Call<'a, DB>, Box<Outcome>> {
     let inbox = &engine.inbox;
-    let failures = entry.status.attempts;
     let attempt = Attempt {
         event: entry.meta.identity(),
-        failures,
+        failures: entry.status.attempts,
         turns,
     };
-    let refuse = |problem: String| Ok(Outcome::Failed(HandlerError::permanent(problem).into()));
+    let refuse =
+        |problem: String| Err(Outcome::Failed(HandlerError::permanent(problem).into()).into());
     let envelope = match &entry.envelope {
         Some(envelope) => envelope.clone(),
         None => match inbox.decoder.read(&entry.record) {
             Ok(Some(event)) if event.stream == job.stream && event.meta.same_place(&entry.meta) => {
                 event.envelope
             }
-            Ok(Some(event)) => return Ok(Outcome::Reread(event.stream, event.meta)),
+            Ok(Some(event)) => return Err(Outcome::Reread(event.stream, event.meta).into()),
             Ok(None) => {
                 return refuse("no decoder takes this tombstone any more; skip it".into());
             }
@@ -56,7 +66,7 @@ pub async fn invoke<DB: Database>(
         let (event_type, topic_has_handlers) =
             (&envelope.event_type, inbox.handlers.take_topic(topic));
         if event_type == DISCARDED {
-            return Ok(Outcome::Unhandled);
+            return Err(Outcome::Unhandled.into());
         } else if inbox.rules.hold_unhandled && topic_has_handlers {
             return refuse(format!(
                 "no handler takes {event_type:?}; add one and retry the event, or skip it"
@@ -68,7 +78,7 @@ pub async fn invoke<DB: Database>(
             ));
         }
         calls.types.note(&entry.meta, topic_has_handlers, false);
-        return Ok(Outcome::Unhandled);
+        return Err(Outcome::Unhandled.into());
     };
     calls.types.note(&entry.meta, true, true);
     if let Some((_, failure)) = job
@@ -76,7 +86,11 @@ pub async fn invoke<DB: Database>(
         .as_ref()
         .filter(|(failed, _)| *failed == attempt)
     {
-        return Ok(Outcome::Failed(failure.clone()));
+        let failure =
+            engine
+                .breaker(handler)
+                .failed(&job.stream, &entry.status, failure, Instant::now());
+        return Err(Outcome::Failed(failure).into());
     }
     if job.is_suspect
         && engine
@@ -87,18 +101,38 @@ pub async fn invoke<DB: Database>(
         return refuse("the process crashed again and again while this event was handled, the last time with no other; fix the handler and retry the event, or skip it".into());
     }
 
+    Ok(Call {
+        handler,
+        envelope,
+        attempt,
+    })
+}
+
+pub async fn invoke<DB: Database>(
+    engine: &Engine<DB>,
+    tx: &mut OwnTransaction<'_, DB>,
+    calls: &mut Calls,
+    (index, job): (usize, &Job),
+    entry: &Entry,
+    Call {
+        handler,
+        envelope,
+        attempt,
+    }: Call<'_, DB>,
+) -> Result<Outcome, Abort> {
+    let inbox = &engine.inbox;
     calls.unchecked = true;
     calls.counts[index] += 1;
     calls.last = Some((index, attempt));
     let span = telemetry::span(&inbox.group, entry);
-    let attempt = failures.saturating_add(1);
+    let attempt = entry.status.attempts.saturating_add(1);
     let delivery = Delivery {
         envelope,
         record: entry.record.clone(),
         attempt,
     };
     let theirs = tx.get()?;
-    let call = AssertUnwindSafe(async { handler(theirs, delivery).await }).catch_unwind();
+    let call = AssertUnwindSafe(async { (handler.call)(theirs, delivery).await }).catch_unwind();
     let limit = inbox.limits.handler_timeout;
     let (error, returned) = match tokio::time::timeout(limit, call.instrument(span.clone())).await {
         Ok(Ok(Ok(()))) => {
@@ -106,6 +140,9 @@ pub async fn invoke<DB: Database>(
             if DB::FAILURE_CAN_END_TRANSACTION {
                 check_open(tx, calls).await?;
             }
+            engine
+                .breaker(handler)
+                .succeeded(&job.stream, &entry.status, Instant::now());
             return Ok(Outcome::Applied);
         }
         Ok(Ok(Err(error))) => (error, true),

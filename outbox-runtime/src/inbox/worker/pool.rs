@@ -13,11 +13,12 @@ use super::rollback::BatchOutcome;
 use super::transact::transact;
 use crate::error::Error;
 use crate::inbox::builder::Inbox;
-use crate::inbox::scheduler::{Job, Scheduler};
+use crate::inbox::scheduling::job::{Arrival, Job};
+use crate::inbox::scheduling::scheduler::Scheduler;
 use crate::inbox::shared::Engine;
 use crate::inbox::telemetry;
 use crate::kafka::consumer::offsets::AckId;
-use crate::model::entry::State;
+use crate::model::entry::{Entry, State, StreamId};
 use crate::model::record::Record;
 use crate::store::traits::database::Database;
 
@@ -44,6 +45,7 @@ pub struct WorkerPool<DB: Database> {
     resume_at: Option<Instant>,
     /// Set while a stream is locked.
     release_at: Option<Instant>,
+    retry_warned_at: Option<std::time::Instant>,
 }
 
 impl<DB: Database> WorkerPool<DB> {
@@ -64,6 +66,7 @@ impl<DB: Database> WorkerPool<DB> {
             backoff: OUTAGE_BACKOFF.build(),
             resume_at: None,
             release_at: None,
+            retry_warned_at: None,
             engine: Arc::new(engine),
         }
     }
@@ -77,7 +80,7 @@ impl<DB: Database> WorkerPool<DB> {
             .collect::<Vec<_>>()
         {
             if let Some((stream, entry)) = inbox.decoder.arrive(record.clone(), Utc::now()) {
-                pool.scheduler.arrive(stream, entry, 0);
+                pool.arrive(stream, entry, 0);
             }
             pool.start_work();
             while !pool.workers.is_empty() || pool.scheduler.has_locked() {
@@ -86,6 +89,23 @@ impl<DB: Database> WorkerPool<DB> {
             }
         }
         Ok(pool.engine.leave().await?)
+    }
+
+    pub fn arrive(&mut self, stream: StreamId, entry: Entry, ack_id: AckId) {
+        let handlers = &self.engine.inbox.handlers;
+        let handler = entry
+            .envelope
+            .as_ref()
+            .and_then(|envelope| handlers.find(&entry.meta.topic, envelope));
+        let runs_alone = handler.is_some_and(|handler| handler.runs_alone);
+        self.scheduler.arrive(
+            stream,
+            Arrival {
+                entry,
+                ack_id,
+                runs_alone,
+            },
+        );
     }
 
     /// Works until a transaction ends. Dropping the future loses nothing.
@@ -127,6 +147,7 @@ impl<DB: Database> WorkerPool<DB> {
             let jobs = self.scheduler.take(
                 self.concurrency - self.workers.len(),
                 &self.engine.crashes.evidence(),
+                Instant::now().into_std(),
             );
             if jobs.is_empty() {
                 break;
@@ -159,7 +180,7 @@ impl<DB: Database> WorkerPool<DB> {
                 new_types,
             } => {
                 telemetry::new_types(&self.engine.inbox.name, &new_types);
-                telemetry::committed(&self.engine.inbox.name, &changes);
+                telemetry::committed(&self.engine.inbox.name, &changes, &mut self.retry_warned_at);
                 let wakes = changes.cursors.iter().filter_map(|(_, _, wake)| *wake);
                 if let Some(wake) = wakes.filter(|&wake| wake > now).min() {
                     self.engine.due_streams.wake_at(wake);
@@ -170,18 +191,19 @@ impl<DB: Database> WorkerPool<DB> {
                 {
                     self.engine.dead_letters.wake_at(now);
                 }
-                for stream in changes.woken {
-                    self.scheduler.schedule(stream);
+                for stream in &changes.woken {
+                    self.scheduler.schedule(stream.clone());
                 }
                 self.backoff = OUTAGE_BACKOFF.build();
-                Ok(self.scheduler.committed(jobs, &progress))
+                Ok(self.scheduler.committed(jobs, &progress, &changes.returned))
             }
             BatchOutcome::RolledBack {
                 calls,
                 cause,
                 db_error,
             } => {
-                self.scheduler.rolled_back(jobs, &calls, cause);
+                self.scheduler
+                    .rolled_back(jobs, &calls, cause, Instant::now().into_std());
                 db_error.map_or(Ok(Vec::new()), Err)
             }
         })

@@ -1,7 +1,7 @@
 //! Whose fault a rollback was. Only an event's own failure may use up its attempts.
 
 use crate::inbox::handler::error::HandlerError;
-use crate::inbox::scheduler::{Attempt, Progress, RollbackCause};
+use crate::inbox::scheduling::job::{Attempt, Progress, RollbackCause};
 use crate::inbox::types::TypesMet;
 use crate::model::time::Time;
 use crate::model::write_set::{TypeCount, WriteSet};
@@ -35,7 +35,7 @@ impl Abort {
     pub fn spoils_connection(&self) -> bool {
         match self {
             Self::Store(error) => classify(error) != ErrorClass::Contention,
-            Self::Handler { error, .. } => error.is_bad_session(),
+            Self::Handler { error, .. } => error.is_of_class(ErrorClass::BadSession),
             Self::Hung(_) => true,
             _ => false,
         }
@@ -87,10 +87,12 @@ pub fn blame(calls: Calls, abort: Abort) -> BatchOutcome {
             },
             Some((job, attempt)),
         ) => {
-            if error.is_transient() {
+            if !alone && error.is_of_class(ErrorClass::Contention) {
+                (RollbackCause::Contention, None)
+            } else if error.is_transient() {
                 // Without a pause, its free tries would be gone in milliseconds.
                 let db_error = sqlx::Error::Io(std::io::Error::other(error.to_string()));
-                let cause = match alone && !error.is_disk_failure() {
+                let cause = match alone && !error.is_of_class(ErrorClass::Disk) {
                     true => RollbackCause::TransientDbError(job, attempt, error.into()),
                     false => RollbackCause::RetryAlone(job),
                 };

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::batch::Batch;
 use super::rollback::{Abort, BatchOutcome, blame};
-use crate::inbox::scheduler::Job;
+use crate::inbox::scheduling::job::Job;
 use crate::inbox::shared::Engine;
 use crate::model::workers::{InFlightEvents, ServerTransaction};
 use crate::model::write_set::TypeCount;

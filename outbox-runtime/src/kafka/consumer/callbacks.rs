@@ -1,6 +1,7 @@
 //! librdkafka's callbacks.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use rdkafka::config::RDKafkaLogLevel;
 use rdkafka::consumer::{BaseConsumer, Consumer as _, ConsumerContext, Rebalance};
@@ -33,6 +34,7 @@ pub struct Callbacks {
     pub kafka: Kafka,
     diagnostics: Diagnostics,
     pub listener: Box<dyn Listener>,
+    served: AtomicU64,
 }
 
 impl Callbacks {
@@ -48,7 +50,17 @@ impl Callbacks {
             kafka: kafka.clone(),
             diagnostics: Diagnostics::new(kafka),
             listener,
+            served: AtomicU64::new(0),
         }
+    }
+
+    /// How many callbacks have run.
+    pub fn served(&self) -> u64 {
+        self.served.load(Ordering::Relaxed)
+    }
+
+    fn count(&self) {
+        self.served.fetch_add(1, Ordering::Relaxed);
     }
 
     /// Hands librdkafka the offsets that are safe to commit.
@@ -69,6 +81,7 @@ impl ClientContext for Callbacks {
     /// librdkafka has no other way to say that it has jumped over records, or that a topic is a new
     /// one. It says so before it hands over the next record.
     fn log(&self, level: RDKafkaLogLevel, facility: &str, message: &str) {
+        self.count();
         let is_reset = facility == "OFFSET" && matches!(level, RDKafkaLogLevel::Warning);
         let is_new = message.contains(" changed id from ") && !message.contains(NO_TOPIC_ID);
         if is_reset || is_new {
@@ -79,14 +92,19 @@ impl ClientContext for Callbacks {
                 },
             );
         }
+        if is_new {
+            self.shared.topic_replaced.cancel();
+        }
         self.diagnostics.log(level, facility, message);
     }
 
     fn error(&self, error: KafkaError, reason: &str) {
+        self.count();
         self.diagnostics.error(error, reason);
     }
 
     fn stats(&self, statistics: Statistics) {
+        self.count();
         let connected = statistics
             .brokers
             .values()
@@ -111,6 +129,7 @@ impl ClientContext for Callbacks {
 
 impl ConsumerContext for Callbacks {
     fn pre_rebalance(&self, consumer: &Consumer, rebalance: &Rebalance<'_>) {
+        self.count();
         match rebalance {
             Rebalance::Revoke(partitions) => {
                 self.store_offsets(consumer);
@@ -138,6 +157,7 @@ impl ConsumerContext for Callbacks {
                     .offsets()
                     .assign(partition.topic(), partition.partition());
             }
+            // Until each is told where to start.
             if let Err(error) = consumer.pause(partitions) {
                 tracing::debug!(consumer = self.consumer, %error, "could not pause partitions");
             }
@@ -146,6 +166,7 @@ impl ConsumerContext for Callbacks {
     }
 
     fn commit_callback(&self, result: KafkaResult<()>, _: &TopicPartitionList) {
+        self.count();
         if let Err(error) = result {
             tracing::debug!(consumer = self.consumer, %error, "offsets were not committed");
         }

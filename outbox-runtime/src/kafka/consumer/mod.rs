@@ -2,6 +2,7 @@
 
 pub mod callbacks;
 mod commit;
+mod merge;
 pub mod offsets;
 mod poll;
 pub mod probe;

@@ -34,8 +34,6 @@ enum Phase {
 struct Assignment {
     partition: TopicPartition,
     phase: Phase,
-    /// As librdkafka has it.
-    paused: bool,
     /// Offsets of open records, in the order read.
     open: BTreeMap<AckId, i64>,
     /// The offset after all that was read.
@@ -81,11 +79,15 @@ impl OffsetTracker {
         }
     }
 
-    pub fn is_full(&self) -> bool {
-        self.open.len() >= self.most.0 || self.bytes >= self.most.1
+    /// How many more records may be open, and how many bytes.
+    pub fn room(&self) -> (usize, usize) {
+        (
+            self.most.0.saturating_sub(self.open.len()),
+            self.most.1.saturating_sub(self.bytes),
+        )
     }
 
-    /// The partition must be paused. It stays so until [`start`](Self::start).
+    /// None of its records is taken until [`start`](Self::start).
     pub fn assign(&mut self, topic: &str, partition: i32) -> AssignmentId {
         self.revoke(topic, partition);
         self.last_number += 1;
@@ -99,7 +101,6 @@ impl OffsetTracker {
                 partition,
             },
             phase: Phase::Suspended,
-            paused: true,
             open: BTreeMap::new(),
             end: None,
             first: 0,
@@ -126,8 +127,7 @@ impl OffsetTracker {
         let old = self.partitions.remove(&id)?;
         let id = self.assign(&old.partition.topic, old.partition.partition);
         let new = self.partitions.get_mut(&id)?;
-        (new.phase, new.paused, new.end, new.first) =
-            (Phase::Seeking, old.paused, Some(next), first);
+        (new.phase, new.end, new.first) = (Phase::Seeking, Some(next), first);
         Some(id)
     }
 
@@ -138,12 +138,6 @@ impl OffsetTracker {
                 assignment.phase = Phase::Suspended;
             }
         }
-    }
-
-    pub fn is_starting(&self) -> bool {
-        self.partitions
-            .values()
-            .any(|assignment| assignment.phase != Phase::Reading)
     }
 
     /// The partitions that were started, until each is [`sought`](Self::sought).
@@ -167,39 +161,21 @@ impl OffsetTracker {
         }
     }
 
-    /// The partitions that must now be paused, or else resumed, and are taken to be so.
-    pub fn take_changes(&mut self, pause: bool, full: bool) -> Vec<TopicPartition> {
-        let changes = self
-            .partitions
-            .values_mut()
-            .filter(|each| each.paused != pause && (full || each.phase != Phase::Reading) == pause);
-        changes
-            .map(|each| {
-                each.paused = pause;
-                each.partition.clone()
-            })
-            .collect()
+    pub fn is_reading(&mut self, id: AssignmentId) -> bool {
+        self.reading(id).is_some()
     }
 
-    fn reading(&mut self, topic: &str, partition: i32) -> Option<(AssignmentId, &mut Assignment)> {
-        let id = *self.assigned.get(topic)?.get(&partition)?;
+    fn reading(&mut self, id: AssignmentId) -> Option<&mut Assignment> {
         self.partitions
             .get_mut(&id)
             .filter(|each| each.phase == Phase::Reading)
-            .map(|each| (id, each))
     }
 
     /// `None` for a record that must be dropped, since its partition is not being read.
-    pub fn track(
-        &mut self,
-        topic: &str,
-        partition: i32,
-        record: Fingerprint,
-        bytes: usize,
-    ) -> Option<AckId> {
+    pub fn track(&mut self, id: AssignmentId, record: Fingerprint, bytes: usize) -> Option<AckId> {
         self.last_number += 1;
         let ack_id = self.last_number;
-        let (id, assignment) = self.reading(topic, partition)?;
+        let assignment = self.reading(id)?;
         // librdkafka has gone back by itself, so this is no longer the log that was being read.
         if Some(record.offset) < assignment.end {
             assignment.phase = Phase::Suspended;
@@ -213,8 +189,8 @@ impl OffsetTracker {
     }
 
     /// The consumer has stepped over offsets that hold no record, such as transaction markers.
-    pub fn reached(&mut self, topic: &str, partition: i32, position: i64) {
-        if let Some((_, assignment)) = self.reading(topic, partition) {
+    pub fn reached(&mut self, id: AssignmentId, position: i64) {
+        if let Some(assignment) = self.reading(id) {
             assignment.end = assignment.end.max(Some(position));
         }
     }
@@ -264,8 +240,7 @@ mod tests {
 
     fn track(tracker: &mut OffsetTracker, offset: i64, bytes: usize) -> Option<AckId> {
         tracker.track(
-            "t",
-            0,
+            tracker.assigned["t"][&0],
             Fingerprint {
                 offset,
                 timestamp_ms: None,
@@ -288,13 +263,13 @@ mod tests {
         let mut tracker = OffsetTracker::new(3, 100);
         reading_from(&mut tracker, 5);
         let ack_ids = [5, 6, 8].map(|offset| track(&mut tracker, offset, 1).unwrap());
-        tracker.reached("t", 0, 10);
-        assert!(tracker.is_full());
+        tracker.reached(tracker.assigned["t"][&0], 10);
+        assert_eq!(tracker.room(), (0, 97));
         for (settled, expected) in [(1, 5), (0, 8), (2, 10)] {
             tracker.ack(ack_ids[settled]);
             assert_eq!(committable(&mut tracker), [expected]);
         }
-        assert!(!tracker.is_full());
+        assert_eq!(tracker.room(), (3, 100));
     }
 
     #[test]
@@ -304,7 +279,7 @@ mod tests {
         let slow = track(&mut tracker, 5, 100).unwrap();
         tracker.revoke("t", 0);
         tracker.assign("t", 0);
-        assert!(tracker.is_full());
+        assert_eq!(tracker.room(), (9, 0));
         tracker.ack(slow);
         assert!(committable(&mut tracker).is_empty());
     }
@@ -313,13 +288,11 @@ mod tests {
     fn a_step_back_suspends_the_partition_until_its_open_records_are_done() {
         let mut tracker = OffsetTracker::new(10, 100);
         reading_from(&mut tracker, 5);
-        assert_eq!(tracker.take_changes(false, false).len(), 1);
         let open = track(&mut tracker, 5, 1).unwrap();
         assert_eq!(
             [0, 6].map(|offset| track(&mut tracker, offset, 1)),
             [None; 2]
         );
-        assert_eq!(tracker.take_changes(true, false).len(), 1);
         assert!(!tracker.progress()[0].needs_start);
         tracker.ack(open);
         let progress = &tracker.progress()[0];

@@ -1,46 +1,85 @@
 //! The consumer's thread: reads records while there is room, and stores the offsets that are safe.
+//!
+//! Each partition has a queue of its own, and librdkafka stops fetching for one that is left unread.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::thread;
 use std::time::{Duration, Instant};
 
+use chrono::Utc;
+use rdkafka::consumer::base_consumer::PartitionQueue;
 use rdkafka::consumer::{CommitMode, Consumer as _};
 use rdkafka::error::KafkaError;
-use rdkafka::{Offset, TopicPartitionList};
+use rdkafka::{Message as _, Offset, TopicPartitionList};
 use tokio::sync::mpsc::UnboundedSender;
 
-use super::callbacks::Consumer;
+use super::callbacks::{Callbacks, Consumer};
 use super::commit::commit_list;
-use super::offsets::AckId;
+use super::merge::{Head, Polled, merge};
+use super::offsets::{AckId, AssignmentId};
 use crate::error::Error;
 use crate::kafka::message::copy_message;
-use crate::model::offsets::Fingerprint;
+use crate::model::entry::{Entry, StreamId};
+use crate::model::offsets::{Fingerprint, TopicPartition};
 use crate::model::record::Record;
 
 const TICK: Duration = Duration::from_millis(200);
 /// Records are handed over in chunks, so that an aggregate's events meet in memory.
 const CHUNK: usize = 500;
 
-pub type Arrivals<T> = Vec<(T, AckId)>;
+pub type Arrivals = Vec<(StreamId, Entry, AckId)>;
 
-pub fn run<T>(
-    consumer: &Consumer,
-    decode: &impl Fn(Record) -> Option<T>,
-    arrivals: UnboundedSender<Arrivals<T>>,
+/// Gives `None` for a record that needs no handling.
+pub type Decode = dyn Fn(Record) -> Option<(StreamId, Entry)> + Send;
+
+struct Fetched {
+    fingerprint: Fingerprint,
+    bytes: usize,
+    event: Option<(StreamId, Entry)>,
+}
+
+struct Partition {
+    name: TopicPartition,
+    queue: PartitionQueue<Callbacks>,
+    head: Head<Fetched>,
+}
+
+type Partitions = BTreeMap<AssignmentId, Partition>;
+
+pub fn run(
+    consumer: &Arc<Consumer>,
+    decode: &Decode,
+    arrivals: UnboundedSender<Arrivals>,
 ) -> Result<(), Error> {
     let context = consumer.context();
-    let mut stored_at = Instant::now();
-    while !context.shared.is_stopped() {
-        // Pausing throws away what was prefetched, so a short wait for room comes first.
-        // The polls must go on all the same, or the group would expel this member.
-        let full = context.shared.wait_while(TICK, |offsets| offsets.is_full());
-        seek_started(consumer);
-        pause_and_resume(consumer, full);
-        let wait = match context.shared.offsets().is_starting() {
-            _ if full => Duration::ZERO,
-            true => TICK / 10,
-            false => TICK,
-        };
-        let chunk = read_chunk(consumer, decode, wait);
-        if !chunk.is_empty() && arrivals.send(chunk).is_err() {
+    let shared = &context.shared;
+    let (mut partitions, mut stored_at) = (Partitions::new(), Instant::now());
+    while !shared.is_stopped() {
+        partitions.retain(|id, _| shared.offsets().is_reading(*id));
+        seek_started(consumer, &mut partitions);
+        let chunk = read_chunk(consumer, &mut partitions, decode);
+        let positions = (stored_at.elapsed() >= TICK).then(|| positions(consumer, &partitions));
+        // Between reading and tracking, since the news of a jump in a log comes on this queue.
+        serve_main_queue(consumer);
+
+        let (is_idle, mut tracked) = (chunk.is_empty(), Vec::new());
+        let mut offsets = shared.offsets();
+        for (id, fetched) in chunk {
+            match (
+                offsets.track(id, fetched.fingerprint, fetched.bytes),
+                fetched.event,
+            ) {
+                (Some(ack_id), Some((stream, entry))) => tracked.push((stream, entry, ack_id)),
+                (Some(ack_id), None) => offsets.ack(ack_id),
+                (None, _) => {}
+            }
+        }
+        for &(id, position) in positions.iter().flatten() {
+            offsets.reached(id, position);
+        }
+        drop(offsets);
+        if !tracked.is_empty() && arrivals.send(tracked).is_err() {
             break;
         }
         if let Some((code, reason)) = consumer.client().fatal_error() {
@@ -49,105 +88,131 @@ pub fn run<T>(
                 "the consumer failed for good: {code}: {reason}; fix that and start it again"
             )));
         }
-        if stored_at.elapsed() >= TICK {
-            note_positions(consumer);
+        if positions.is_some() {
             context.store_offsets(consumer);
             stored_at = Instant::now();
+        }
+        if is_idle {
+            thread::park_timeout(TICK);
         }
     }
     context.store_offsets(consumer);
     Ok(())
 }
 
-fn seek_started(consumer: &Consumer) {
+/// A poll gives `None` both for an empty queue and after a callback, so the callbacks are counted.
+fn serve_main_queue(consumer: &Consumer) {
+    let (context, mut quiet_polls) = (consumer.context(), 0);
+    // Twice, since the refresh of a token is not counted.
+    while quiet_polls < 2 {
+        let served = context.served();
+        let polled = consumer.poll(Duration::ZERO);
+        let is_quiet = polled.is_none() && context.served() == served;
+        quiet_polls = if is_quiet { quiet_polls + 1 } else { 0 };
+        match polled {
+            // Its partition has no queue of its own, so it is started again.
+            Some(Ok(message)) => context.shared.offsets().suspend(|_, each| {
+                (&*each.topic, each.partition) == (message.topic(), message.partition())
+            }),
+            Some(Err(error)) => report(&context.consumer, &error),
+            None => {}
+        }
+    }
+}
+
+fn seek_started(consumer: &Arc<Consumer>, partitions: &mut Partitions) {
     let shared = &consumer.context().shared;
     let seeks = shared.offsets().seeks();
-    for (id, (partition, next, first)) in seeks {
-        if let Err(error) = consumer.seek(
-            &partition.topic,
-            partition.partition,
-            Offset::Offset(next),
-            TICK,
-        ) {
-            tracing::debug!(?partition, %error, "could not seek yet");
+    for (id, (name, next, first)) in seeks {
+        let Some(mut queue) = consumer.split_partition_queue(&name.topic, name.partition) else {
+            continue;
+        };
+        let mut list = TopicPartitionList::new();
+        list.add_partition(&name.topic, name.partition);
+        let sought = consumer.seek(&name.topic, name.partition, Offset::Offset(next), TICK);
+        if let Err(error) = sought.and_then(|()| consumer.resume(&list)) {
+            tracing::debug!(partition = ?name, %error, "could not seek yet");
             continue;
         }
         shared.offsets().sought(id);
         // By itself, librdkafka commits no offset below its last.
-        let _ = commit_list(&partition, next, first)
+        let _ = commit_list(&name, next, first)
             .and_then(|list| consumer.commit(&list, CommitMode::Async));
+        // Before the callback is set, since dropping another handle on the queue removes it.
+        partitions.retain(|_, old| old.name != name);
+        let reader = thread::current();
+        queue.set_nonempty_callback(move || reader.unpark());
+        let head = Head::new(Utc::now().timestamp_millis());
+        partitions.insert(id, Partition { name, queue, head });
     }
 }
 
-fn pause_and_resume(consumer: &Consumer, full: bool) {
-    for pause in [true, false] {
-        let mut list = TopicPartitionList::new();
-        for each in consumer
-            .context()
-            .shared
-            .offsets()
-            .take_changes(pause, full)
-        {
-            list.add_partition(&each.topic, each.partition);
-        }
-        let changed = match pause {
-            _ if list.count() == 0 => continue,
-            true => consumer.pause(&list),
-            false => consumer.resume(&list),
-        };
-        if let Err(error) = changed {
-            tracing::warn!(consumer = consumer.context().consumer, %error, pause, "could not pause or resume partitions");
-        }
-    }
-}
-
-fn note_positions(consumer: &Consumer) {
-    let Ok(positions) = consumer.position() else {
-        return;
+/// librdkafka's position also passes offsets that hold no record. It is past a head too, which has
+/// not been tracked yet.
+fn positions(consumer: &Consumer, partitions: &Partitions) -> Vec<(AssignmentId, i64)> {
+    let all = consumer.position().unwrap_or_default();
+    let position = |(id, Partition { name, head, .. }): (&AssignmentId, &Partition)| match all
+        .find_partition(&name.topic, name.partition)?
+        .offset()
+    {
+        Offset::Offset(position) if head.is_empty() => Some((*id, position)),
+        _ => None,
     };
-    let mut offsets = consumer.context().shared.offsets();
-    for partition in positions.elements() {
-        if let Offset::Offset(position) = partition.offset() {
-            offsets.reached(partition.topic(), partition.partition(), position);
-        }
-    }
+    partitions.iter().filter_map(position).collect()
 }
 
-fn read_chunk<T>(
+fn read_chunk(
     consumer: &Consumer,
-    decode: &impl Fn(Record) -> Option<T>,
-    mut wait: Duration,
-) -> Arrivals<T> {
+    partitions: &mut Partitions,
+    decode: &Decode,
+) -> Vec<(AssignmentId, Fetched)> {
     let context = consumer.context();
-    let mut chunk = Vec::new();
-    for _ in 0..CHUNK {
-        let record = match consumer.poll(std::mem::take(&mut wait)) {
-            Some(Ok(message)) => copy_message(&message),
-            Some(Err(error)) => {
-                report(&context.consumer, &error);
-                break;
-            }
-            None => break,
-        };
-        let fingerprint = Fingerprint::of(&record);
-        let (tracked, full) = {
-            let mut offsets = context.shared.offsets();
-            (
-                offsets.track(&record.topic, record.partition, fingerprint, size(&record)),
-                offsets.is_full(),
-            )
-        };
-        let Some(ack_id) = tracked else { continue };
-        if let Some(decoded) = decode(record) {
-            chunk.push((decoded, ack_id));
-        } else {
-            context.shared.offsets().ack(ack_id);
-        }
-        if full {
-            break;
-        }
+    let (records, mut bytes) = context.shared.offsets().room();
+    if records == 0 || bytes == 0 {
+        return Vec::new();
     }
+    let paused = context.shared.paused_topics.borrow().clone();
+    let (queues, mut heads): (Vec<_>, Vec<_>) = partitions
+        .iter_mut()
+        .filter(|(_, each)| !paused.contains(&each.name.topic))
+        .map(|(id, each)| ((*id, &each.queue), &mut each.head))
+        .unzip();
+    let now_ms = Utc::now().timestamp_millis();
+    let poll = |index: usize| loop {
+        match queues[index].1.poll(Duration::ZERO)? {
+            Ok(message) => break Some(fetched(copy_message(&message), decode, now_ms)),
+            Err(KafkaError::PartitionEOF(_)) => break Some(Polled::End),
+            Err(error) => report(&context.consumer, &error),
+        }
+    };
+    let mut chunk = Vec::new();
+    merge(&mut heads, now_ms, poll, |index, fetched| {
+        bytes = bytes.saturating_sub(fetched.bytes);
+        chunk.push((queues[index].0, fetched));
+        chunk.len() < records.min(CHUNK) && bytes > 0
+    });
     chunk
+}
+
+fn fetched(record: Record, decode: &Decode, now_ms: i64) -> Polled<Fetched> {
+    let (fingerprint, bytes) = (Fingerprint::of(&record), size(&record));
+    let event = decode(record);
+    let meta = event.as_ref().map(|(_, entry)| &entry.meta);
+    // The earliest of these, or an event dated in the future would hold its partition back.
+    let times = [
+        meta.and_then(|meta| meta.occurred_ms),
+        fingerprint.timestamp_ms,
+    ];
+    let time = times.into_iter().flatten().fold(now_ms, i64::min);
+    let sequence = meta.and_then(|meta| meta.sequence).unwrap_or(0);
+    Polled::Record(
+        (time, sequence),
+        Fetched {
+            fingerprint,
+            bytes,
+            event,
+        },
+    )
 }
 
 /// The context has already logged these errors in full.

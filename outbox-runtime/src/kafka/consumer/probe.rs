@@ -4,7 +4,7 @@
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use rdkafka::consumer::{BaseConsumer, Consumer as _};
+use rdkafka::consumer::{BaseConsumer, CommitMode, Consumer as _};
 use rdkafka::error::{KafkaError, KafkaResult, RDKafkaErrorCode};
 use rdkafka::{Message as _, Offset, TopicPartitionList};
 
@@ -22,6 +22,8 @@ const TIMEOUT: Duration = Duration::from_secs(5);
 pub struct LogProbe(Arc<Client>);
 
 struct Client {
+    kafka: Kafka,
+    group: String,
     /// Empty only while this is dropped.
     consumer: Option<BaseConsumer<Diagnostics>>,
     /// It has one assignment at a time.
@@ -44,9 +46,32 @@ impl LogProbe {
         let consumer = config.create_with_context(Diagnostics::new(kafka));
         let consumer = Some(consumer.map_err(|error| kafka.config_error(&error))?);
         Ok(Self(Arc::new(Client {
+            kafka: kafka.clone(),
+            group: group.to_owned(),
             consumer,
             fetching: Mutex::default(),
         })))
+    }
+
+    pub fn renewed(&self) -> Result<Self, Error> {
+        Self::new(&self.0.kafka, &self.0.group)
+    }
+
+    /// Sets the group's offsets. Says `false` if Kafka refuses that because the group has members.
+    pub async fn commit(&self, partition: &TopicPartition, offset: i64) -> Result<bool, Error> {
+        let partition = partition.clone();
+        self.run(move |_, consumer| {
+            let list = commit::commit_list(&partition, offset, offset)?;
+            match consumer.commit(&list, CommitMode::Sync) {
+                Err(KafkaError::ConsumerCommit(
+                    RDKafkaErrorCode::UnknownMemberId
+                    | RDKafkaErrorCode::IllegalGeneration
+                    | RDKafkaErrorCode::RebalanceInProgress,
+                )) => Ok(false),
+                committed => committed.map(|()| true),
+            }
+        })
+        .await
     }
 
     pub async fn partitions(&self, topic: &str) -> Result<usize, Error> {

@@ -1,33 +1,40 @@
 //! What the consumer's threads share with the rest of the inbox.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::thread::Thread;
 
 use tokio::sync::{Notify, watch};
+use tokio_util::sync::CancellationToken;
 
 use super::offsets::OffsetTracker;
 use crate::model::offsets::TopicPartition;
 
 pub struct Shared {
     offsets: Mutex<OffsetTracker>,
-    changed: Condvar,
+    /// The thread that reads records. It parks while it has nothing to do.
+    pub reader: OnceLock<Thread>,
     stopped: AtomicBool,
     /// Partitions have been assigned.
     pub assigned: Notify,
+    /// A topic was made anew. librdkafka would take its leaders for stale ones, so it takes a new client.
+    pub topic_replaced: CancellationToken,
+    /// Topics whose records are left in Kafka for now.
+    pub paused_topics: watch::Sender<BTreeSet<String>>,
     /// The group's offsets as the database last had them; `None` until that is known.
     pub stored: watch::Sender<Option<HashMap<TopicPartition, i64>>>,
 }
 
 impl Shared {
     pub fn new(most_records: usize, most_bytes: usize) -> Self {
-        let offsets = Mutex::new(OffsetTracker::new(most_records, most_bytes));
         Self {
-            offsets,
-            changed: Condvar::new(),
+            offsets: Mutex::new(OffsetTracker::new(most_records, most_bytes)),
+            reader: OnceLock::new(),
             stopped: AtomicBool::new(false),
             assigned: Notify::new(),
+            topic_replaced: CancellationToken::new(),
+            paused_topics: watch::Sender::default(),
             stored: watch::Sender::new(None),
         }
     }
@@ -36,29 +43,16 @@ impl Shared {
         self.offsets.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn change(&self, change: impl FnOnce(&mut OffsetTracker)) {
-        change(&mut self.offsets());
-        self.changed.notify_all();
+    pub fn wake_reader(&self) {
+        self.reader.get().map(Thread::unpark);
     }
 
     pub fn stop(&self) {
-        self.change(|_| self.stopped.store(true, Ordering::SeqCst));
+        self.stopped.store(true, Ordering::SeqCst);
+        self.wake_reader();
     }
 
     pub fn is_stopped(&self) -> bool {
         self.stopped.load(Ordering::SeqCst)
-    }
-
-    /// Blocks while `condition` holds, until the timeout or the stop. Returns whether it still does.
-    pub fn wait_while(
-        &self,
-        timeout: Duration,
-        condition: impl Fn(&OffsetTracker) -> bool,
-    ) -> bool {
-        let waiting = |offsets: &mut OffsetTracker| condition(offsets) && !self.is_stopped();
-        let waited = self
-            .changed
-            .wait_timeout_while(self.offsets(), timeout, waiting);
-        condition(&waited.unwrap_or_else(PoisonError::into_inner).0)
     }
 }

@@ -10,12 +10,11 @@ use tokio::sync::{mpsc, oneshot, watch};
 
 use super::callbacks::{Callbacks, Consumer, Listener};
 use super::offsets::AckId;
-use super::poll::Arrivals;
+use super::poll::{Arrivals, Decode};
 use super::shared::Shared;
 use super::{poll, watermark};
 use crate::error::Error;
 use crate::kafka::config::Kafka;
-use crate::model::record::Record;
 use crate::model::time::Time;
 
 /// A user's properties override these.
@@ -25,9 +24,13 @@ const DEFAULTS: &[(&str, &str)] = &[
     ("statistics.interval.ms", "5000"),
     // A topic that does not exist yet is otherwise found only after five minutes.
     ("topic.metadata.refresh.interval.ms", "5000"),
-    // By default librdkafka fetches 64 MiB ahead, and then rests for a second.
-    ("queued.max.messages.kbytes", "16384"),
+    // By default librdkafka fetches 64 MiB ahead for each partition, and then rests for a second.
+    ("queued.max.messages.kbytes", "512"),
+    ("max.partition.fetch.bytes", "262144"),
+    ("fetch.max.bytes", "16777216"),
     ("fetch.queue.backoff.ms", "20"),
+    // A broker serves one fetch at a time, so an idle partition holds up a busy one for this long.
+    ("fetch.wait.max.ms", "50"),
 ];
 
 /// What to read, and how much of it may wait in memory.
@@ -46,19 +49,19 @@ pub struct SubscriptionConfig {
 }
 
 /// Dropping it has the consumer leave its group in the background.
-pub struct Subscription<T> {
+pub struct Subscription {
     shared: Arc<Shared>,
     /// Bounded by the offset tracker.
-    arrivals: mpsc::UnboundedReceiver<Arrivals<T>>,
+    arrivals: mpsc::UnboundedReceiver<Arrivals>,
     closed: oneshot::Receiver<Result<(), Error>>,
 }
 
-impl<T: Send + 'static> Subscription<T> {
-    /// `decode` runs on the consumer's thread. A record for which it gives `None` is dealt with.
+impl Subscription {
+    /// `decode` runs on the consumer's thread.
     pub fn start(
         kafka: &Kafka,
         subscription: SubscriptionConfig,
-        decode: impl Fn(Record) -> Option<T> + Send + 'static,
+        decode: Box<Decode>,
     ) -> Result<Self, Error> {
         let SubscriptionConfig {
             topics,
@@ -75,6 +78,7 @@ impl<T: Send + 'static> Subscription<T> {
         }
         // This commits only the offsets that we store, and also on a rebalance and on closing.
         config.set("enable.auto.commit", "true");
+        config.set("enable.partition.eof", "true");
         // For the line that says that a topic's id has changed.
         let debug = kafka
             .get("debug")
@@ -93,9 +97,11 @@ impl<T: Send + 'static> Subscription<T> {
             shared.clone(),
             subscription.listener,
         );
-        let consumer: Consumer = config
+        let mut consumer: Consumer = config
             .create_with_context(context)
             .map_err(|error| kafka.config_error(&error))?;
+        let for_waking = shared.clone();
+        consumer.set_nonempty_callback(move || for_waking.wake_reader());
         consumer
             .subscribe(&topics.iter().map(String::as_str).collect::<Vec<_>>())
             .map_err(|error| {
@@ -107,9 +113,17 @@ impl<T: Send + 'static> Subscription<T> {
         let (send_arrivals, arrivals) = mpsc::unbounded_channel();
         let (send_closed, closed) = oneshot::channel();
         let consume = move || {
+            let consumer = Arc::new(consumer);
+            consumer
+                .context()
+                .shared
+                .reader
+                .get_or_init(thread::current);
             let result = thread::scope(|scope| {
-                scope.spawn(|| watermark::watch(&consumer, &topics, &caught_up, measure_every));
-                let _stop = StopOnDrop(&consumer.context().shared);
+                let (_running, running) = std::sync::mpsc::channel();
+                scope.spawn(|| {
+                    watermark::watch(&consumer, &topics, &caught_up, measure_every, running)
+                });
                 poll::run(&consumer, &decode, send_arrivals)
             });
             drop(consumer);
@@ -132,7 +146,7 @@ impl<T: Send + 'static> Subscription<T> {
     }
 
     /// Gives `None` once the consumer has failed. Dropping the future loses nothing.
-    pub async fn receive(&mut self) -> Option<Arrivals<T>> {
+    pub async fn receive(&mut self) -> Option<Arrivals> {
         self.arrivals.recv().await
     }
 
@@ -142,8 +156,9 @@ impl<T: Send + 'static> Subscription<T> {
 
     /// Lets the committed offsets pass these records.
     pub fn ack(&self, ack_ids: &[AckId]) {
-        self.shared
-            .change(|offsets| ack_ids.iter().for_each(|&ack_id| offsets.ack(ack_id)));
+        let mut offsets = self.shared.offsets();
+        ack_ids.iter().for_each(|&ack_id| offsets.ack(ack_id));
+        self.shared.wake_reader();
     }
 
     pub async fn close(mut self, timeout: Duration) -> Result<(), Error> {
@@ -162,17 +177,8 @@ impl<T: Send + 'static> Subscription<T> {
     }
 }
 
-impl<T> Drop for Subscription<T> {
+impl Drop for Subscription {
     fn drop(&mut self) {
         self.shared.stop();
-    }
-}
-
-/// However the polling ends, the other thread must end too.
-struct StopOnDrop<'a>(&'a Shared);
-
-impl Drop for StopOnDrop<'_> {
-    fn drop(&mut self) {
-        self.0.stop();
     }
 }

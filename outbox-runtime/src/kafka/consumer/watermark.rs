@@ -2,6 +2,7 @@
 //! or reported on time alone, for the missing event may be on a partition that someone has yet to read.
 
 use std::collections::HashMap;
+use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::Duration;
 
 use chrono::Utc;
@@ -19,19 +20,17 @@ const TIMEOUT: Duration = Duration::from_secs(2);
 
 type Offsets = HashMap<TopicPartition, i64>;
 
+/// Ends when the sender of `running` is dropped.
 pub fn watch(
     consumer: &Consumer,
     topics: &[String],
     caught_up: &watch::Sender<Option<Time>>,
     interval: Duration,
+    running: Receiver<()>,
 ) {
     let context = consumer.context();
     let (mut goal, mut failures) = (None, 0);
-    loop {
-        context.shared.wait_while(interval, |_| true);
-        if context.shared.is_stopped() {
-            return;
-        }
+    while running.recv_timeout(interval) == Err(RecvTimeoutError::Timeout) {
         match measure(consumer, topics, &mut goal) {
             Ok(time) => {
                 failures = 0;

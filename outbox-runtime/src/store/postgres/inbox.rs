@@ -14,15 +14,12 @@ use sqlx::{
 use super::array::array_of;
 use super::inbox_write;
 use crate::model::cursor::Cursor;
-use crate::model::entry::{Entry, EventMeta, State, StreamId};
-use crate::model::inbox_views::{Filter, Held, Skip};
+use crate::model::entry::{Entry, EventMeta, StreamId};
 use crate::model::time::Time;
 use crate::model::write_set::{SeenId, WriteSet};
 use crate::names::TableNames;
 use crate::store::rows::column::get;
-use crate::store::rows::inbox::{
-    cursors, held_view, seen_id, skip_view, state_count, stored_entry, stream_entry, stream_id,
-};
+use crate::store::rows::inbox::{cursors, seen_id, stored_entry, stream_entry, stream_id};
 use crate::store::traits::inbox::{InboxStore, WriteOutcome};
 
 impl InboxStore for Postgres {
@@ -104,11 +101,18 @@ impl InboxStore for Postgres {
         starts: &[(&StreamId, (i64, i64))],
         limit: usize,
     ) -> sqlx::Result<Vec<(StreamId, Entry)>> {
+        // The statistics say that the table is empty when a backlog starts, and the plan would then
+        // sort all of a stream's rows. The query itself turns sorting back on, once it is planned.
+        let no_sort =
+            "SELECT set_config('outbox.enable_sort', current_setting('enable_sort'), true),
+                           set_config('enable_sort', 'off', true)";
+        connection.execute(no_sort).await?;
         let sql = "SELECT held.* FROM unnest($1, $2, $3) AS start (stream, position, id), LATERAL (
                        SELECT * FROM {table}
                        WHERE stream = start.stream AND (position, id) > (start.position, start.id)
                          AND NOT (aside AND state IN ('dead', 'late'))
-                       ORDER BY position, id LIMIT $4) AS held";
+                       ORDER BY position, id LIMIT $4) AS held
+                   WHERE (SELECT set_config('enable_sort', nullif(current_setting('outbox.enable_sort'), ''), true)) <> ''";
         query(tables.sql(sql))
             .persistent(false)
             .bind(array_of(starts, |(stream, _)| stream.as_str()))
@@ -259,60 +263,6 @@ impl InboxStore for Postgres {
             .await?;
         query_scalar(tables.sql("SELECT joined_at FROM {table_joined}"))
             .fetch_one(connection)
-            .await
-    }
-
-    async fn count_held(
-        connection: &mut PgConnection,
-        tables: &TableNames,
-    ) -> sqlx::Result<Vec<(State, u64)>> {
-        let sql = "SELECT state, count(*) AS total FROM {table} GROUP BY state ORDER BY state";
-        query(tables.sql(sql))
-            .try_map(|row: PgRow| state_count(&row))
-            .fetch_all(connection)
-            .await
-    }
-
-    async fn list_held(
-        connection: &mut PgConnection,
-        tables: &TableNames,
-        filter: &Filter,
-    ) -> sqlx::Result<Vec<Held>> {
-        let sql = "SELECT * FROM {table}
-                   WHERE id > $1 AND ($2 IS NULL OR state = $2)
-                     AND ($3 IS NULL OR aggregate_id = $3 OR stream = 'key:' || $3)
-                   ORDER BY id LIMIT $4";
-        query(tables.sql(sql))
-            .bind(filter.after)
-            .bind(filter.state.map(State::as_str))
-            .bind(&filter.aggregate_id)
-            .bind(i64::from(filter.limit))
-            .try_map(|row: PgRow| held_view(&row))
-            .fetch_all(connection)
-            .await
-    }
-
-    async fn held_entry(
-        connection: &mut PgConnection,
-        tables: &TableNames,
-        row: i64,
-    ) -> sqlx::Result<Option<Entry>> {
-        let one = query(tables.sql("SELECT * FROM {table} WHERE id = $1")).bind(row);
-        one.try_map(|row: PgRow| stored_entry(&row))
-            .fetch_optional(connection)
-            .await
-    }
-
-    async fn list_skips(
-        connection: &mut PgConnection,
-        tables: &TableNames,
-        limit: u32,
-    ) -> sqlx::Result<Vec<Skip>> {
-        let newest = query(tables.sql("SELECT * FROM {table_skips} ORDER BY id DESC LIMIT $1"))
-            .bind(i64::from(limit));
-        newest
-            .try_map(|row: PgRow| skip_view(&row))
-            .fetch_all(connection)
             .await
     }
 }

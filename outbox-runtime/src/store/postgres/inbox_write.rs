@@ -85,7 +85,7 @@ fn save_cursors(
 }
 
 fn delete_cursors(tables: &TableNames, streams: &[StreamId]) -> Statement<'static> {
-    let sql = "DELETE FROM {table_cursors} WHERE stream IN (SELECT * FROM unnest($1))";
+    let sql = "DELETE FROM {table_cursors} WHERE stream = ANY ($1)";
     query(tables.sql(sql))
         .persistent(false)
         .bind(array_of(streams, StreamId::as_str))
@@ -100,7 +100,7 @@ fn wake_streams(tables: &TableNames, streams: &[StreamId], now: Time) -> Stateme
 }
 
 fn delete_held(tables: &TableNames, ids: &[i64]) -> Statement<'static> {
-    let sql = "DELETE FROM {table} WHERE id IN (SELECT * FROM unnest($1))";
+    let sql = "DELETE FROM {table} WHERE id = ANY ($1)";
     query(tables.sql(sql)).persistent(false).bind(ids)
 }
 
@@ -114,7 +114,7 @@ fn update_held(tables: &TableNames, entries: &[Entry]) -> Statement<'static> {
                FROM unnest($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12) AS new (
                    position, state, aside, attempts, reason, retry_at, failed_at, early_turn, excuse,
                    unclaimed_at, letter_at, id)
-               WHERE own.id = new.id";
+               WHERE own.id = new.id AND own.id = ANY ($12)";
     let update = query(tables.sql(sql)).persistent(false);
     bind_statuses(update, &array_of(entries, |entry| &entry.status))
         .bind(array_of(entries, |entry| entry.row))

@@ -7,6 +7,7 @@ mod dialect;
 pub mod existing;
 mod guard;
 mod inbox;
+mod inbox_admin;
 mod inbox_write;
 mod lease;
 mod offsets;

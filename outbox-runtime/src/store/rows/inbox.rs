@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::column::{Columns, get, json, optional_unsigned, to_json, unreadable, unsigned};
 use crate::model::cursor::Cursor;
 use crate::model::entry::{Entry, EntryStatus, EventMeta, SkipReason, State, StreamId};
-use crate::model::inbox_views::{Held, Skip};
+use crate::model::inbox_views::{Held, HeldCount, HeldSummary, Skip};
 use crate::model::record::Record;
 use crate::model::time::Time;
 use crate::model::write_set::SeenId;
@@ -47,8 +47,24 @@ fn state(row: &impl Columns) -> sqlx::Result<State> {
     State::named(&name).ok_or_else(|| unreadable("state", format!("{name:?} is no state")))
 }
 
-pub fn state_count(row: &impl Columns) -> sqlx::Result<(State, u64)> {
-    Ok((state(row)?, unsigned(row, "total")?))
+pub fn held_count(row: &impl Columns) -> sqlx::Result<HeldCount> {
+    Ok(HeldCount {
+        state: state(row)?,
+        topic: get(row, "topic")?,
+        events: unsigned(row, "total")?,
+    })
+}
+
+pub fn held_summary(row: &impl Columns) -> sqlx::Result<HeldSummary> {
+    Ok(HeldSummary {
+        id: get(row, "id")?,
+        stream: stream_id(row)?,
+        position: get(row, "position")?,
+        state: state(row)?,
+        reason: get(row, "reason")?,
+        topic: get(row, "topic")?,
+        received_at: get(row, "received_at")?,
+    })
 }
 
 pub fn stream_id(row: &impl Columns) -> sqlx::Result<StreamId> {

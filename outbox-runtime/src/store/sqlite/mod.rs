@@ -5,6 +5,7 @@ mod checks;
 mod dialect;
 mod guard;
 mod inbox;
+mod inbox_admin;
 mod inbox_write;
 mod lease;
 mod offsets;

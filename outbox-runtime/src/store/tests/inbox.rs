@@ -6,7 +6,8 @@ use sqlx::Transaction;
 use super::fixture::Fixture;
 use crate::model::cursor::Cursor;
 use crate::model::entry::{Entry, EntryStatus, EventMeta, SkipReason, State, StreamId};
-use crate::model::inbox_views::Filter;
+use crate::model::inbox_filter::Filter;
+use crate::model::inbox_views::HeldCount;
 use crate::model::record::Record;
 use crate::model::time::Time;
 use crate::model::write_set::{SeenId, Skipped, WriteSet};
@@ -148,7 +149,7 @@ async fn held_events_read_back_whole_and_in_order<DB: Database>(db: &Fixture<DB>
     assert_eq!(worker.held((-1, 0), 9).await.len(), 1);
     let Worker { tx, tables, stream } = &mut worker;
     assert_eq!(
-        DB::count_held(tx, tables).await.unwrap(),
+        HeldCount::by_state(&DB::count_held(tx, tables).await.unwrap()),
         [(State::Late, 1), (State::Parked, 1)]
     );
     let late = DB::list_held(
@@ -162,14 +163,19 @@ async fn held_events_read_back_whole_and_in_order<DB: Database>(db: &Fixture<DB>
         Vec::from_iter(late.iter().map(|held| held.sequence)),
         [Some(3)]
     );
-    assert!(DB::held_entry(tx, tables, first).await.unwrap().is_none());
+    assert!(
+        DB::held_entries(tx, tables, &[first])
+            .await
+            .unwrap()
+            .is_empty()
+    );
     assert_eq!(
         DB::holding_streams(tx, tables, &StreamId::stored(""), 9)
             .await
             .unwrap(),
         std::slice::from_ref(stream)
     );
-    let skips = DB::list_skips(tx, tables, 9).await.unwrap();
+    let skips = DB::list_skips(tx, tables, None, 9).await.unwrap();
     assert_eq!(
         (skips[0].reason(), skips[0].sequence, skips[0].skipped_at),
         (Some(SkipReason::Window), Some(3), at(0))

@@ -6,8 +6,7 @@ use std::time::Duration;
 use sqlx::{Encode, Pool, Transaction, Type};
 
 use crate::model::cursor::Cursor;
-use crate::model::entry::{Entry, EventMeta, State, StreamId};
-use crate::model::inbox_views::{Filter, Held, Skip};
+use crate::model::entry::{Entry, EventMeta, StreamId};
 use crate::model::time::Time;
 use crate::model::write_set::{SeenId, WriteSet};
 use crate::names::{TableNames, VersionedTable};
@@ -132,30 +131,6 @@ pub trait InboxStore: Dialect {
         tables: &TableNames,
         now: Time,
     ) -> impl Query<Time>;
-
-    fn count_held(
-        connection: &mut Self::Connection,
-        tables: &TableNames,
-    ) -> impl Query<Vec<(State, u64)>>;
-
-    fn list_held(
-        connection: &mut Self::Connection,
-        tables: &TableNames,
-        filter: &Filter,
-    ) -> impl Query<Vec<Held>>;
-
-    fn held_entry(
-        connection: &mut Self::Connection,
-        tables: &TableNames,
-        row: i64,
-    ) -> impl Query<Option<Entry>>;
-
-    /// The newest first.
-    fn list_skips(
-        connection: &mut Self::Connection,
-        tables: &TableNames,
-        limit: u32,
-    ) -> impl Query<Vec<Skip>>;
 }
 
 /// The statements of the version guard.

@@ -6,6 +6,7 @@
 
 pub mod database;
 pub mod inbox;
+pub mod inbox_admin;
 pub mod offsets;
 pub mod outbox;
 pub mod relay;

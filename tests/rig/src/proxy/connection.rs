@@ -112,6 +112,10 @@ impl Connection {
                 renaming.edit(&mut bytes, self.state.borrow().faults.leaderless.as_deref());
             }
             client.write_all(&bytes).await?;
+            self.state
+                .borrow()
+                .answered_bytes
+                .fetch_add(bytes.len(), Ordering::Relaxed);
         }
     }
 

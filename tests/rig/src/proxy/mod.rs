@@ -5,6 +5,8 @@ mod kafka;
 #[cfg(test)]
 mod tests;
 
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use tokio::net::TcpListener;
 use tokio::sync::watch;
 use url::Url;
@@ -27,6 +29,7 @@ struct State {
     closed_below: usize,
     silent_below: usize,
     refused: usize,
+    answered_bytes: AtomicUsize,
     triggered: usize,
     faults: Faults,
 }
@@ -171,6 +174,11 @@ impl Proxy {
     /// How many connections were tried while cut.
     pub fn refused(&self) -> usize {
         self.state.borrow().refused
+    }
+
+    /// How many bytes it has passed from the server to clients.
+    pub fn answered_bytes(&self) -> usize {
+        self.state.borrow().answered_bytes.load(Ordering::Relaxed)
     }
 
     /// How often the bytes given to [`Self::silence_on`] or [`Self::cut_reply_to`] have come.

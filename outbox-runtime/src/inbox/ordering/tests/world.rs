@@ -1,6 +1,7 @@
 //! One stream with its tables in memory, on a clock that moves only when told.
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::sync::Arc;
 
 use chrono::TimeDelta;
 
@@ -93,7 +94,7 @@ impl World {
     pub fn arrive<'a>(&mut self, events: impl IntoIterator<Item = &'a EventMeta>) {
         let entry = |meta: &EventMeta| Entry::arrived(meta.clone(), Default::default(), self.now);
         let mut arrivals = events.into_iter().map(entry).collect();
-        while self.transaction(std::mem::take(&mut arrivals)) {}
+        while self.transaction(&mut arrivals) {}
     }
 
     pub fn schedule(&mut self) {
@@ -122,7 +123,7 @@ impl World {
             .collect()
     }
 
-    fn transaction(&mut self, arrivals: Vec<Entry>) -> bool {
+    fn transaction(&mut self, arrivals: &mut Vec<Entry>) -> bool {
         let rules = self.rules.clone();
         let context = DecisionContext {
             rules: &rules,
@@ -138,7 +139,7 @@ impl World {
         let mut sequencer = Sequencer::new(
             self.stream.clone(),
             cursor,
-            arrivals,
+            arrivals.clone(),
             &context,
             &mut changes,
         );
@@ -165,6 +166,13 @@ impl World {
                 }
             }
         }
+        sequencer.return_arrivals(&mut changes);
+        arrivals.retain(|entry| {
+            changes
+                .returned
+                .iter()
+                .any(|record| Arc::ptr_eq(record, &entry.record))
+        });
         let again = sequencer.finish(self.now, &mut changes);
         self.write(changes);
         again

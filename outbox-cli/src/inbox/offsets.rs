@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use outbox_runtime::inbox::{
-    InboxAdmin, SeekTo, State, Status, UnhandledType, Unread, UnreadCause,
+    ErrorGroup, InboxAdmin, SeekTo, State, Status, UnhandledType, Unread, UnreadCause,
 };
 use outbox_runtime::{Database, Inbox};
 use serde::Serialize;
@@ -37,6 +37,9 @@ pub fn print_status(status: &Status, format: Format) -> anyhow::Result<ExitCode>
     if !status.unhandled.is_empty() {
         json["unhandled"] = with_problems(&status.unhandled, UnhandledType::problem)?;
     }
+    if !status.outages.is_empty() {
+        json["outages"] = with_problems(&status.outages, |each| Some(outage(each)))?;
+    }
     format.show(&json, || {
         print::table(
             None,
@@ -57,11 +60,30 @@ pub fn print_status(status: &Status, format: Format) -> anyhow::Result<ExitCode>
             )?;
             print_rest(TYPES_SHOWN, status.unhandled.len() as u64)?;
         }
-        problems(status)
+        status
+            .outages
             .iter()
+            .take(TYPES_SHOWN)
+            .map(outage)
+            .chain(problems(status))
             .try_for_each(|problem| print::line(&format!("PROBLEM  {problem}")))
     })?;
     Ok(exit_code(status.needs_operator()))
+}
+
+fn outage(group: &ErrorGroup) -> String {
+    let (
+        ErrorGroup {
+            events,
+            state,
+            topic,
+            ..
+        },
+        error,
+    ) = (group, group.error.as_deref().unwrap_or_default());
+    format!(
+        "{events} events of topic {topic} are {state}, and each {error}; restore that, and they go on by themselves"
+    )
 }
 
 fn with_problems<T: Serialize>(
@@ -124,6 +146,19 @@ impl Acknowledge {
 }
 
 #[derive(clap::Args)]
+pub struct Group {
+    /// The consumer group, if it is not named after the consumer
+    #[arg(long)]
+    group: Option<String>,
+}
+
+impl Group {
+    pub fn admin<DB: Database>(&self, inbox: &Inbox<DB>) -> InboxAdmin<DB> {
+        self.group.iter().fold(inbox.clone(), Inbox::group).admin()
+    }
+}
+
+#[derive(clap::Args)]
 pub struct Seek {
     /// The topic to move in
     #[arg(long)]
@@ -134,9 +169,8 @@ pub struct Seek {
     /// An offset, `earliest`, `latest`, or `group` for the consumer group's offset in Kafka
     #[arg(long, value_name = "WHERE", value_parser = seek_to)]
     to: SeekTo,
-    /// The consumer group, if it is not named after the consumer
-    #[arg(long)]
-    group: Option<String>,
+    #[command(flatten)]
+    group: Group,
     #[command(flatten)]
     consent: Consent,
 }
@@ -159,11 +193,9 @@ impl Seek {
         inbox: &Inbox<DB>,
         servers: &Servers,
     ) -> anyhow::Result<()> {
-        let admin = match &self.group {
-            Some(group) => inbox.clone().group(group).admin(),
-            None => inbox.admin(),
-        };
-        let seek = admin
+        let seek = self
+            .group
+            .admin(inbox)
             .seek(&servers.kafka()?, &self.topic, self.partition, self.to)
             .await?;
         let rows = seek.moves().iter().map(|each| {

@@ -1,6 +1,6 @@
 //! Runs a user's decoder or our own, and works out the event's identity and stream.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
@@ -12,6 +12,9 @@ use crate::model::record::Record;
 use crate::model::sanitize;
 use crate::model::time::Time;
 
+/// Of a record that cannot be read.
+const BYTES_SHOWN: usize = 40;
+
 pub type Decoder = Arc<dyn Fn(&Record) -> Result<Option<Envelope>, BoxError> + Send + Sync>;
 
 #[derive(Clone, Default)]
@@ -20,6 +23,8 @@ pub struct RecordDecoder {
     pub decoders: HashMap<String, Decoder>,
     /// The event types that have a handler.
     pub handled: Vec<EventInfo>,
+    /// Topics whose sequences are ignored.
+    pub unsequenced: BTreeSet<String>,
 }
 
 pub struct Event {
@@ -31,16 +36,21 @@ pub struct Event {
 impl RecordDecoder {
     /// Gives `None` for a tombstone that no decoder takes.
     pub fn read(&self, record: &Record) -> Result<Option<Event>, String> {
-        let envelope = match self.decode(record)? {
+        let mut envelope = match self.decode(record)? {
             Some(envelope) => envelope,
             None if record.is_tombstone() => return Ok(None),
             None => {
-                let envelope = record.envelope().map_err(|error| {
-                    format!("the record is no event: {error}; skip it, or give its topic a decoder")
+                let envelope = record.envelope_or_bare(self.only_type(&record.topic)).map_err(|error| {
+                    let value = record.value().unwrap_or_default();
+                    let start = value[..value.len().min(BYTES_SHOWN)].escape_ascii();
+                    format!("the record is no event: {error}; it starts with `{start}`; skip it, or give its topic a decoder")
                 })?;
                 self.with_topic_version(record, envelope)
             }
         };
+        if self.unsequenced.contains(&record.topic) {
+            (envelope.sequence, envelope.previous) = (None, None);
+        }
         let meta = meta(record, &envelope)?;
         let stream = stream(record, &envelope, &meta)?;
         Ok(Some(Event {
@@ -92,6 +102,17 @@ impl RecordDecoder {
         {
             (entry.meta.event_id, entry.meta.source) = (meta.event_id, meta.source);
         }
+    }
+
+    fn only_type(&self, topic: &str) -> Option<&'static str> {
+        let own = self
+            .handled
+            .iter()
+            .filter(|info| info.topic().as_str() == topic);
+        let mut types = own.map(EventInfo::event_type);
+        types
+            .next()
+            .filter(|first| types.all(|other| other == *first))
     }
 
     /// An event that states no version has that of a topic such as `order.order.placed.v2`, unless

@@ -1,15 +1,17 @@
 //! Moves a consumer on purpose.
 
+use std::collections::HashMap;
+
 use chrono::Utc;
 use serde::Serialize;
 
+use super::handle::InboxAdmin;
 use crate::error::Error;
-use crate::inbox::admin::InboxAdmin;
 use crate::kafka::config::Kafka;
 use crate::kafka::consumer::probe::LogProbe;
 use crate::model::entry::{EventMeta, SkipReason, StreamId};
 use crate::model::inbox_views::{Unread, UnreadCause};
-use crate::model::offsets::{Fingerprints, LogBounds, OffsetWrite, StoredOffset, TopicPartition};
+use crate::model::offsets::{LogBounds, OffsetWrite, StoredOffset, TopicPartition};
 use crate::model::write_set::{Skipped, WriteSet};
 use crate::store::schema;
 use crate::store::traits::database::Database;
@@ -50,17 +52,10 @@ pub struct Seek<DB: Database> {
 }
 
 impl<DB: Database> InboxAdmin<DB> {
-    /// Works out how to move one partition of a topic, or all. Nothing changes until [`Seek::run`].
-    ///
-    /// Moving forward gives up the records between. Moving back reads records again, and drops them
-    /// as repeats, except for unsequenced events older than `remember_ids`.
-    pub async fn seek(
+    /// Refuses a group that is not the inbox's, for which a change would do nothing.
+    pub(super) async fn stored_offsets(
         &self,
-        kafka: &Kafka,
-        topic: &str,
-        partition: Option<i32>,
-        to: SeekTo,
-    ) -> Result<Seek<DB>, Error> {
+    ) -> Result<HashMap<TopicPartition, StoredOffset>, Error> {
         self.check(&schema::inbox::<DB>()).await?;
         let (tables, group) = (&self.tables, &self.group);
         let groups = self
@@ -80,7 +75,22 @@ impl<DB: Database> InboxAdmin<DB> {
             .await?
             .run(|on| DB::stored_offsets(on, tables, group))
             .await?;
-        let probe = LogProbe::new(kafka, group)?;
+        Ok(stored)
+    }
+
+    /// Works out how to move one partition of a topic, or all. Nothing changes until [`Seek::run`].
+    ///
+    /// Moving forward gives up the records between. Moving back reads records again, and drops them
+    /// as repeats, except for unsequenced events older than `remember_ids`.
+    pub async fn seek(
+        &self,
+        kafka: &Kafka,
+        topic: &str,
+        partition: Option<i32>,
+        to: SeekTo,
+    ) -> Result<Seek<DB>, Error> {
+        let stored = self.stored_offsets().await?;
+        let probe = LogProbe::new(kafka, &self.group)?;
         let all = 0..i32::try_from(probe.partitions(topic).await?).unwrap_or(i32::MAX);
         if let Some(number) = partition.filter(|number| !all.contains(number)) {
             return Err(Error::Refused(format!(
@@ -166,20 +176,7 @@ impl<DB: Database> Seek<DB> {
                 topic: self.topic.clone(),
                 partition,
             };
-            let read_generation = stored.get(&partition).map_or(0, |row| row.generation);
-            let row = StoredOffset {
-                next: to,
-                first: to,
-                generation: read_generation + 1,
-                sought: true,
-                fingerprints: Fingerprints::default(),
-                stored_at: now,
-            };
-            writes.push(OffsetWrite {
-                partition,
-                read_generation,
-                row,
-            });
+            writes.push(OffsetWrite::seek(partition, &stored, to, now));
         }
         let is_answered = |unread: &&Unread| {
             unread.cause == UnreadCause::ReadByAnother

@@ -1,0 +1,8 @@
+//! What an operator can do. None of it needs handlers: a running instance does the rest.
+
+mod errors;
+pub mod handle;
+pub mod rebuild;
+pub mod repair;
+pub mod seek;
+pub mod trace;

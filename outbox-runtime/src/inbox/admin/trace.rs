@@ -1,0 +1,111 @@
+//! Says what a consumer has done with an event of an outbox.
+
+use serde::Serialize;
+
+use super::handle::InboxAdmin;
+use crate::error::Error;
+use crate::model::entry::{EventMeta, State, StreamId};
+use crate::model::inbox_filter::Filter;
+use crate::model::inbox_views::{Held, Skip};
+use crate::model::outbox_views::{EventState, StoredEvent};
+use crate::model::sanitize;
+use crate::model::write_set::SeenIds;
+use crate::store::traits::database::Database;
+
+/// What a consumer has done with an event.
+#[derive(Clone, Debug, Serialize)]
+#[serde(tag = "outcome", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Trace {
+    /// Its handler's effects are committed.
+    Handled,
+    /// It waits in the inbox's table.
+    Held(Box<Held>),
+    /// An operator gave it up.
+    Skipped(Skip),
+    /// It was passed over, since no handler takes its type or it was discarded. If the type got a
+    /// handler later, there is no telling which of its events had one.
+    Unhandled,
+    /// It never arrived, and its aggregate has gone on without it.
+    Missed,
+    /// The consumer does not read its topic.
+    NotSubscribed,
+    /// It has not arrived. An unsequenced event also looks so once its id is forgotten.
+    NotSeen,
+}
+
+impl<DB: Database> InboxAdmin<DB> {
+    /// What this consumer has done with an event that [`Admin`](crate::admin::Admin) has found in the
+    /// outbox of `service`.
+    pub async fn trace(&self, service: &str, event: &StoredEvent) -> Result<Trace, Error> {
+        let (tables, topic, id) = (&self.tables, &event.topic, event.id.to_string());
+        // The table first: an event leaves it in the transaction that moves the cursor.
+        let held = self
+            .list(&Filter::default().topic(topic).event_id(&id))
+            .await?;
+        if let Some(held) = held.into_iter().find(|held| held.state != State::Skipped) {
+            return Ok(Trace::Held(held.into()));
+        }
+        self.check(&crate::store::schema::inbox::<DB>()).await?;
+        let mut session = self.connections.acquire().await?;
+        let skips = session
+            .run(|on| DB::list_skips(on, tables, Some(&id), u32::MAX))
+            .await?;
+        let meta = EventMeta {
+            topic: topic.clone(),
+            event_id: id.clone(),
+            source: Some(sanitize::identifier(service.as_bytes())),
+            ..EventMeta::default()
+        };
+        let (is_passed, is_missed) = match event.sequence.map(u64::cast_signed) {
+            Some(sequence) => {
+                let aggregate = sanitize::identifier(event.aggregate_id.as_bytes());
+                let stream = StreamId::aggregate(service, &event.aggregate_type, &aggregate);
+                let cursor = session
+                    .run(|on| DB::cursor(on, tables, &stream))
+                    .await?
+                    .unwrap_or_default();
+                (
+                    cursor.has_passed(&meta, sequence),
+                    Some(sequence) <= cursor.sequence(),
+                )
+            }
+            None => {
+                let ids: Vec<_> = [Some(id), meta.id_with_source()]
+                    .into_iter()
+                    .flatten()
+                    .map(|id| (&**topic, id))
+                    .collect();
+                let mut seen = SeenIds::default();
+                seen.learn(session.run(|on| DB::seen_among(on, tables, &ids)).await?);
+                (seen.contains(&meta), false)
+            }
+        };
+        if let Some(skip) = skips.into_iter().find(|skip| !skip.gap) {
+            return Ok(Trace::Skipped(skip));
+        }
+        if is_passed {
+            let unhandled = session.run(|on| DB::unhandled_types(on, tables)).await?;
+            let has_no_handler = unhandled
+                .iter()
+                .any(|each| (&each.topic, &each.event_type) == (topic, &event.event_type));
+            return Ok(if has_no_handler || event.state == EventState::Discarded {
+                Trace::Unhandled
+            } else {
+                Trace::Handled
+            });
+        }
+        let mut topics = Vec::new();
+        for group in session.run(|on| DB::groups(on, tables)).await? {
+            let offsets = session
+                .run(|on| DB::stored_offsets(on, tables, &group))
+                .await?;
+            topics.extend(offsets.into_keys().map(|partition| partition.topic));
+        }
+        Ok(match is_missed {
+            _ if !topics.is_empty() && !topics.contains(topic) => Trace::NotSubscribed,
+            true => Trace::Missed,
+            false => Trace::NotSeen,
+        })
+    }
+}

@@ -1,3 +1,0 @@
-//! From a record to an event and the stream that it belongs to.
-
-pub mod decoder;

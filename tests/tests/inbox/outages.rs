@@ -1,0 +1,149 @@
+//! A handler whose dependency is down.
+
+use crate::events::{PAID, Paid, Placed, placed, plain};
+use crate::one_topic::OneTopic;
+use crate::rig::{Dependency, Rig, id, record};
+use outbox_runtime::inbox::{Retry, State};
+use outbox_runtime::{HandlerError, Received};
+use outbox_tests::{Backend, Broker, eventually, on_each_database};
+use sqlx::Postgres;
+use std::time::Duration;
+
+on_each_database!(
+    an_outage_longer_than_all_retries_kills_nothing_but_the_bad_events,
+    an_event_whose_dependency_is_unavailable_uses_no_attempt,
+    a_flood_of_bad_events_dies_after_the_longest_outage,
+);
+
+async fn an_outage_longer_than_all_retries_kills_nothing_but_the_bad_events<DB: Backend>() {
+    noted_on!("outage.order.noted");
+    let rig = OneTopic::<DB>::of::<Noted>(Broker::main()).await;
+    let dependency = Dependency::default();
+    let service = dependency.clone();
+    let retry = Retry::default().times(2).jitter(false);
+    let _running = rig.start(rig.bare().retry(retry).on(
+        async move |tx, event: Received<Noted>| {
+            let number: usize = id(&event)[1..].parse()?;
+            // These never need it, and so prove nothing.
+            if !number.is_multiple_of(4) {
+                service.call()?;
+            }
+            match number {
+                0 => Err(HandlerError::permanent("refused")),
+                1 => Err("a bug".into()),
+                _ => record(tx, event).await,
+            }
+        },
+    ));
+    rig.send(0..500).await;
+    rig.wait_until("e0000", State::Dead).await;
+    let admin = rig.bare().admin();
+    eventually("the outage", async || {
+        !admin.status().await.unwrap().outages.is_empty()
+    })
+    .await;
+    let status = rig.command("status").await.exits(1).stdout;
+    assert!(
+        status.contains("dependency of its handler") && status.contains("connection refused"),
+        "{status}"
+    );
+
+    // At two probes a second at the most, these outlast the schedule of three seconds.
+    dependency.wait_for_more_failures(12).await;
+    assert!(
+        dependency.failures() < 150,
+        "{} calls",
+        dependency.failures()
+    );
+    let counts = admin.counts().await.unwrap();
+    assert!(counts.contains(&(State::Dead, 1)), "{counts:?}");
+
+    dependency.restore();
+    rig.expect_events(2..500).await;
+    rig.wait_until("e0001", State::Dead).await;
+    let status = admin.status().await.unwrap();
+    assert_eq!(
+        (status.held, status.outages),
+        (vec![(State::Dead, 2)], vec![])
+    );
+}
+
+#[tokio::test]
+async fn an_outage_leaves_its_backlog_in_kafka_and_other_handlers_flowing() {
+    let rig = Rig::<Postgres>::new().await;
+    let dependency = Dependency::default();
+    let service = dependency.clone();
+    let inbox = rig
+        .bare()
+        .buffer(50, usize::MAX)
+        .on(record::<Postgres, Paid>);
+    let inbox = inbox.on(async move |tx, event: Received<Placed>| {
+        service.call()?;
+        record(tx, event).await
+    });
+    rig.send(&Vec::from_iter((0..4000).map(|n| placed(&format!("{n}-")))))
+        .await;
+    let _running = rig.start(inbox);
+    eventually("the table to fill", async || {
+        rig.db.count("billing_inbox").await >= 50
+    })
+    .await;
+    dependency.wait_for_more_failures(4).await;
+    let held = rig.db.count("billing_inbox").await;
+
+    rig.send(&Vec::from_iter(
+        (0..200).map(|n| plain(PAID, &format!("p{n}"), &format!("p{n}"))),
+    ))
+    .await;
+    rig.wait_for_effects(200).await;
+    dependency.wait_for_more_failures(4).await;
+    assert!(
+        held < 3000 && rig.db.count("billing_inbox").await == held,
+        "{held} were held"
+    );
+    dependency.restore();
+    rig.wait_for_effects(4200).await;
+}
+
+async fn an_event_whose_dependency_is_unavailable_uses_no_attempt<DB: Backend>() {
+    noted_on!("unavailable.order.noted");
+    let rig = OneTopic::<DB>::of::<Noted>(Broker::main()).await;
+    let dependency = Dependency::default();
+    let service = dependency.clone();
+    let _running = rig.start(rig.bare().retry(Retry::default().times(0)).on(
+        async move |tx, event: Received<Noted>| {
+            assert_eq!(event.attempt(), 1);
+            service.call().map_err(HandlerError::unavailable)?;
+            record(tx, event).await
+        },
+    ));
+    rig.send(0..1).await;
+    dependency.wait_for_more_failures(3).await;
+    assert_eq!(
+        rig.command("status --format json").await.exits(1).json()["outages"][0]["events"],
+        1
+    );
+    dependency.restore();
+    rig.expect_events(0..1).await;
+    rig.command("status").await.exits(0);
+}
+
+async fn a_flood_of_bad_events_dies_after_the_longest_outage<DB: Backend>() {
+    noted_on!("flood.order.noted");
+    let rig = OneTopic::<DB>::of::<Noted>(Broker::main()).await;
+    let inbox = rig.bare().longest_outage(Duration::from_secs(2));
+    let _running =
+        rig.start(inbox.on(
+            async |tx, event: Received<Noted>| match *id(&event) < *"e0040" {
+                true => Err("a bug".into()),
+                false => record(tx, event).await,
+            },
+        ));
+    rig.send(0..80).await;
+    rig.expect_events(40..80).await;
+    let admin = rig.bare().admin();
+    eventually("all to die", async || {
+        admin.counts().await.unwrap() == [(State::Dead, 40)]
+    })
+    .await;
+}
