@@ -35,6 +35,11 @@ static PROSE: LazyLock<String> = LazyLock::new(|| {
         .collect()
 });
 
+pub fn prose(seed: u64, bytes: usize) -> &'static str {
+    let start = fastrand::Rng::with_seed(seed).usize(..PROSE.len() - bytes);
+    &PROSE[start..start + bytes]
+}
+
 impl Placed {
     /// The event at `index` in a stream that goes round `aggregates` orders.
     pub fn at(index: u64, aggregates: u64) -> Self {
@@ -43,11 +48,10 @@ impl Placed {
             index / aggregates + 1,
         );
         let frame = r#"{"order":"","n":,"text":""}"#.len() + order.len() + n.to_string().len();
-        let start = fastrand::Rng::with_seed(index).usize(..PROSE.len() - PAYLOAD_BYTES);
         Self {
             order,
             n,
-            text: PROSE[start..start + PAYLOAD_BYTES - frame].to_owned(),
+            text: prose(index, PAYLOAD_BYTES)[frame..].to_owned(),
         }
     }
 

@@ -12,6 +12,7 @@ use crate::trial::Trial;
 pub enum Metric {
     Rate,
     Memory,
+    Parked,
     P50,
     P99,
     Cpu,
@@ -24,6 +25,7 @@ impl Metric {
         match self {
             Self::Rate => "/s",
             Self::Memory => " MiB",
+            Self::Parked => "% parked",
             Self::P50 => " ms p50",
             Self::P99 => " ms p99",
             Self::Cpu => "% of a core",
@@ -36,7 +38,7 @@ impl Metric {
         let decimals = match self {
             Self::Rate => 0,
             Self::Memory | Self::Queries => 1,
-            Self::P50 | Self::P99 | Self::Cpu | Self::BuildTime => 2,
+            Self::Parked | Self::P50 | Self::P99 | Self::Cpu | Self::BuildTime => 2,
         };
         format!("{value:.decimals$}")
     }

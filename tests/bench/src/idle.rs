@@ -15,7 +15,10 @@ use crate::lab::{self, Lab};
 pub async fn watch(lab: &mut Lab) -> Result<Figures> {
     let events = lab.size.one_by_one();
     let pool = inbox::fill_topic(lab, events).await?;
-    let (mut relay, mut consumer) = (lab::relay_command(lab::RUN)?.spawn()?, inbox::spawn()?);
+    let (mut relay, mut consumer) = (
+        lab::relay_command(lab::RUN)?.spawn()?,
+        inbox::spawn(inbox::Handler::Placed, &inbox::new_consumer())?,
+    );
     let processes = [process_of(&relay)?, process_of(&consumer)?];
     let outbox = Outbox::new(lab::SERVICE, pool.clone())?;
     // Before and after, since a process that has hung is cheap too.

@@ -4,7 +4,7 @@
 
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use chrono::{DateTime, Utc};
 use outbox_rig::{next_record, wait_until};
 use outbox_runtime::{Inbox, Kafka, Received};
@@ -20,11 +20,12 @@ use crate::drain;
 use crate::event::Placed;
 use crate::figures::{Figures, rate};
 use crate::lab::{self, Lab};
+use crate::orders::AnyStep;
 
 pub async fn ours(lab: &mut Lab) -> Result<Figures> {
     let events = lab.size.inbox();
     let pool = fill_topic(lab, events).await?;
-    let mut inbox = spawn()?;
+    let mut inbox = spawn(Handler::Placed, &new_consumer())?;
     await_effects(&pool, &mut inbox, events).await?;
     inbox.kill().await?;
     check_effects(&pool, events).await
@@ -58,30 +59,63 @@ pub async fn dedupe_loop(lab: &mut Lab) -> Result<Figures> {
             .rows_affected()
             == 1
         {
-            write_effect(&mut tx, &event.payload).await?;
+            write_effect(&mut tx, &event.payload.order, event.payload.n).await?;
         }
         tx.commit().await?;
     }
     check_effects(&pool, events).await
 }
 
+/// What an inbox in a process of its own handles, and how.
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Handler {
+    Placed,
+    Steps,
+    /// Each step also updates one of a thousand rows.
+    Stock,
+    /// The same, with `batch(1)`.
+    StockSingly,
+}
+
 /// Runs our inbox on the run's database until it is killed.
-pub async fn serve(consumer: &str) -> Result<()> {
-    let inbox = Inbox::new(consumer, lab::connect(lab::RUN).await?)?
-        .on(async |tx, event: Received<Placed>| Ok(write_effect(tx, &event).await?));
+pub async fn serve(consumer: &str, handler: Handler) -> Result<()> {
+    let inbox = Inbox::new(consumer, lab::connect(lab::RUN).await?)?.table("bench_inbox")?;
+    let inbox = match handler {
+        Handler::Placed => inbox.on(async |tx, event: Received<Placed>| {
+            Ok(write_effect(tx, &event.order, event.n).await?)
+        }),
+        _ => inbox.on(async move |tx, event: Received<AnyStep>| {
+            if handler != Handler::Steps {
+                let take = sqlx::query("UPDATE stock SET sold = sold + 1 WHERE sku = $1");
+                take.bind(fastrand::i32(1..=1000))
+                    .execute(&mut **tx)
+                    .await?;
+            }
+            let (order, n) = event.place();
+            Ok(write_effect(tx, order, n).await?)
+        }),
+    };
+    let inbox = if handler == Handler::StockSingly {
+        inbox.batch(1)
+    } else {
+        inbox
+    };
     inbox.migrate().await?;
     let kafka = Kafka::new(lab::variable("KAFKA_BROKERS")?);
     Ok(inbox.run(kafka, std::future::pending::<()>()).await?)
 }
 
-/// Starts a process that serves, as a consumer that Kafka has no offsets for.
-pub fn spawn() -> Result<Child> {
-    let consumer = format!("bench_{}", fastrand::u32(..));
+/// The name of a consumer that Kafka has no offsets for.
+pub fn new_consumer() -> String {
+    format!("bench_{}", fastrand::u32(..))
+}
+
+/// Starts a process that serves.
+pub fn spawn(handler: Handler, consumer: &str) -> Result<Child> {
+    let handler = clap::ValueEnum::to_possible_value(&handler).context("no such handler")?;
     let mut command = Command::new(std::env::current_exe()?);
-    Ok(command
-        .args(["--be-inbox", &consumer])
-        .kill_on_drop(true)
-        .spawn()?)
+    command.args(["--be-inbox", consumer, "--handler", handler.get_name()]);
+    Ok(command.kill_on_drop(true).spawn()?)
 }
 
 /// Begins a run with that many events on the topic, and no effects.
@@ -89,22 +123,27 @@ pub async fn fill_topic(lab: &mut Lab, events: u64) -> Result<PgPool> {
     let backlog = Backlog::of(events);
     let pool = backlog.begin_run(lab).await?;
     drain::drain(lab, &pool, backlog, false).await?;
+    create_effects(&pool).await?;
+    Ok(pool)
+}
+
+pub async fn create_effects(pool: &PgPool) -> Result<()> {
     sqlx::raw_sql(
         "CREATE TABLE effects (
              serial bigserial PRIMARY KEY, order_id text, n bigint,
              written_at timestamptz DEFAULT clock_timestamp())",
     )
-    .execute(&pool)
+    .execute(pool)
     .await?;
     // Or autovacuum would go through the outbox during the run.
-    sqlx::raw_sql("VACUUM ANALYZE").execute(&pool).await?;
-    Ok(pool)
+    sqlx::raw_sql("VACUUM ANALYZE").execute(pool).await?;
+    Ok(())
 }
 
 pub async fn await_effects(pool: &PgPool, inbox: &mut Child, events: u64) -> Result<()> {
     wait_until(
         "the inbox has handled every event",
-        Duration::from_secs(300),
+        Duration::from_secs(1800),
         async || {
             ensure!(inbox.try_wait()?.is_none(), "the inbox ended");
             // The cheap test comes first, so that waiting takes little from the inbox.
@@ -129,6 +168,10 @@ pub async fn check_effects(pool: &PgPool, events: u64) -> Result<Figures> {
         .into_iter()
         .try_for_each(|(order, n)| arrivals.see(order, n.unsigned_abs()))?;
     arrivals.expect(events)?;
+    rate_of_effects(pool, events).await
+}
+
+pub async fn rate_of_effects(pool: &PgPool, events: u64) -> Result<Figures> {
     let (first, last): (DateTime<Utc>, DateTime<Utc>) =
         sqlx::query_as("SELECT min(written_at), max(written_at) FROM effects")
             .fetch_one(pool)
@@ -136,10 +179,10 @@ pub async fn check_effects(pool: &PgPool, events: u64) -> Result<Figures> {
     Ok(vec![rate(events, (last - first).to_std()?)])
 }
 
-async fn write_effect(connection: &mut PgConnection, event: &Placed) -> sqlx::Result<()> {
+pub async fn write_effect(connection: &mut PgConnection, order: &str, n: u64) -> sqlx::Result<()> {
     sqlx::query("INSERT INTO effects (order_id, n) VALUES ($1, $2)")
-        .bind(&event.order)
-        .bind(event.n.cast_signed())
+        .bind(order)
+        .bind(n.cast_signed())
         .execute(connection)
         .await?;
     Ok(())

@@ -13,6 +13,7 @@ use tokio::process::Command;
 
 use crate::backlog::{Backlog, Stuck};
 use crate::event::Placed;
+use crate::orders::{self, Shape};
 use crate::peers::connect::Worker;
 use crate::size::Size;
 
@@ -27,6 +28,9 @@ pub struct Lab {
     pub admin: PgPool,
     pub topic: KafkaTopic,
     pub stuck_topic: KafkaTopic,
+    pub order_topics: Vec<KafkaTopic>,
+    /// What those hold.
+    pub orders: Option<(Shape, u64)>,
     /// The backlogs that have a template database.
     pub prepared: HashSet<Backlog>,
     /// Kept from its first use, so that it stays warm. Between its runs it has no connector.
@@ -80,7 +84,13 @@ impl Lab {
         // The broker's clock times the peers, so that their start-up is left out.
         let by_broker = [("message.timestamp.type", "LogAppendTime")];
         let small = [("max.message.bytes", "2000")];
+        let mut order_topics = Vec::new();
+        for name in orders::TOPICS {
+            order_topics.push(KafkaTopic::create(&brokers, name, 6, &[]).await?);
+        }
         let lab = Self {
+            order_topics,
+            orders: None,
             size,
             admin: connect("postgres").await?,
             topic: KafkaTopic::create(&brokers, Placed::TOPIC.as_str(), 6, &by_broker).await?,

@@ -1,6 +1,7 @@
 //! Measures the outbox beside its peers. `scripts/bench` builds it and gives it servers.
 
 mod backlog;
+mod catch_up;
 mod chart;
 mod check;
 mod compile;
@@ -11,6 +12,7 @@ mod idle;
 mod inbox;
 mod lab;
 mod latency;
+mod orders;
 mod peers;
 mod report;
 mod size;
@@ -53,6 +55,8 @@ struct Arguments {
     /// The harness runs itself with this, to have an inbox in a process of its own.
     #[arg(long, hide = true)]
     be_inbox: Option<String>,
+    #[arg(long, hide = true, value_enum, default_value = "placed")]
+    handler: inbox::Handler,
 }
 
 #[tokio::main]
@@ -69,7 +73,9 @@ async fn main() -> ExitCode {
 
 async fn run(arguments: Arguments) -> Result<bool> {
     if let Some(consumer) = &arguments.be_inbox {
-        return inbox::serve(consumer).await.map(|()| true);
+        return inbox::serve(consumer, arguments.handler)
+            .await
+            .map(|()| true);
     }
     let size = match (arguments.smoke, arguments.quick) {
         (true, _) => Size::SMOKE,

@@ -21,7 +21,7 @@ pub async fn conditions(lab: &Lab, runs: u8) -> Result<String> {
         "{} cores ({}), {} GiB, shared by all. PostgreSQL {postgres}, {}, librdkafka {}.\n\
          Median (range) of {runs} runs. {PAYLOAD_BYTES}-byte payloads, {AGGREGATES} aggregates, \
          fsync on, acks=all, lz4.\n\
-         Drains of {} events, with {} blocked; large {}; inbox {}; hand-written relay and dedupe loop {}. \
+         Drains of {} events, with {} blocked; large {}; inbox {}, and on four topics {}; hand-written relay and dedupe loop {}. \
          Latency at {} events/s. A crate of {} events.\n",
         std::thread::available_parallelism()?,
         processor.model_name(0).unwrap_or(std::env::consts::ARCH),
@@ -32,6 +32,7 @@ pub async fn conditions(lab: &Lab, runs: u8) -> Result<String> {
         size.blocked(),
         size.large,
         size.inbox(),
+        size.orders,
         size.one_by_one(),
         size.pace,
         size.event_types,

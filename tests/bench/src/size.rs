@@ -7,6 +7,8 @@ pub struct Size {
     /// The backlog of a drain.
     pub events: u64,
     pub large: u64,
+    /// The backlog of an inbox on four topics.
+    pub orders: u64,
     /// The events a second of a latency run.
     pub pace: u32,
     /// For how long latency and writing are watched, after their warm-up.
@@ -18,6 +20,7 @@ impl Size {
     pub const FULL: Self = Self {
         events: 500_000,
         large: 5_000_000,
+        orders: 1_000_000,
         pace: 1_000,
         window: Duration::from_secs(6),
         event_types: 200,
@@ -25,6 +28,7 @@ impl Size {
     pub const QUICK: Self = Self {
         events: 100_000,
         large: 300_000,
+        orders: 200_000,
         pace: 1_000,
         window: Duration::from_millis(1_500),
         event_types: 40,
@@ -32,6 +36,7 @@ impl Size {
     pub const SMOKE: Self = Self {
         events: 2_000,
         large: 6_000,
+        orders: 4_000,
         pace: 80,
         window: Duration::from_secs(1),
         event_types: 5,
@@ -43,6 +48,10 @@ impl Size {
 
     pub fn inbox(self) -> u64 {
         self.events / 5
+    }
+
+    pub fn shared_rows(self) -> u64 {
+        self.orders / 25
     }
 
     /// For the peers that take one event at a time, whose rate does not depend on the backlog.

@@ -5,7 +5,7 @@ use std::fmt;
 use clap::ValueEnum;
 
 use self::Bound::{AtLeast, AtMost, Below};
-use crate::figures::Metric::{self, BuildTime, Cpu, Memory, P50, P99, Queries, Rate};
+use crate::figures::Metric::{self, BuildTime, Cpu, Memory, P50, P99, Parked, Queries, Rate};
 use crate::figures::Results;
 use crate::trial::Trial;
 
@@ -21,6 +21,12 @@ pub enum Row {
     Latency,
     Publish,
     Inbox,
+    Topics,
+    Busy,
+    Instances,
+    Growth,
+    SharedRows,
+    Batching,
     Idle,
     Build,
 }
@@ -78,6 +84,15 @@ pub const TARGETS: &[Target] = &[
     target(Row::Latency, Trial::LatencyApart, P99, Below(1.0), Some(Trial::LatencyDebezium)),
     target(Row::Publish, Trial::Publish, Rate, AtLeast(0.8), Some(Trial::PlainInsert)),
     target(Row::Inbox, Trial::Inbox, Rate, AtLeast(5.0), Some(Trial::InboxLoop)),
+    target(Row::Topics, Trial::FourTopics, Rate, AtLeast(0.9), Some(Trial::OneTopic)),
+    target(Row::Topics, Trial::FourTopics, Parked, Below(2.0), None),
+    target(Row::Topics, Trial::FourTopics, Memory, AtMost(150.0), None),
+    target(Row::Busy, Trial::BusyAggregates, Rate, AtLeast(0.8), Some(Trial::OneTopic)),
+    target(Row::Instances, Trial::TwoInstances, Rate, AtLeast(0.8), Some(Trial::OneTopic)),
+    target(Row::Growth, Trial::FourTopics, Rate, AtLeast(0.9), Some(Trial::SmallBacklog)),
+    target(Row::Growth, Trial::FourTopics, Memory, AtMost(1.2), Some(Trial::SmallBacklog)),
+    target(Row::SharedRows, Trial::SharedRows, Rate, AtLeast(1.0), Some(Trial::SharedRowsSingly)),
+    target(Row::Batching, Trial::FourTopics, Rate, AtLeast(0.8), Some(Trial::BatchingConsumer)),
     target(Row::Idle, Trial::Idle, Cpu, Below(1.0), None),
     target(Row::Idle, Trial::Idle, Queries, AtMost(25.0), None),
     target(Row::Build, Trial::BuildDerive, BuildTime, AtMost(1.15), Some(Trial::BuildPlain)),

@@ -4,9 +4,11 @@ use anyhow::Result;
 
 use crate::backlog::Backlog;
 use crate::figures::Figures;
+use crate::inbox::Handler;
 use crate::lab::Lab;
-use crate::peers::{debezium, hand_written, limit};
-use crate::{compile, drain, idle, inbox, latency, writing};
+use crate::orders::Shape;
+use crate::peers::{batching, debezium, hand_written, limit};
+use crate::{catch_up, compile, drain, idle, inbox, latency, writing};
 
 /// In the order of running, which puts contenders close to those they are compared with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -28,6 +30,14 @@ pub enum Trial {
     PlainInsert,
     Inbox,
     InboxLoop,
+    OneTopic,
+    FourTopics,
+    BatchingConsumer,
+    TwoInstances,
+    BusyAggregates,
+    SmallBacklog,
+    SharedRows,
+    SharedRowsSingly,
     Idle,
     BuildDerive,
     BuildPlain,
@@ -64,6 +74,14 @@ impl Trial {
             Self::PlainInsert => "plain outbox insert",
             Self::Inbox => "inbox",
             Self::InboxLoop => "dedupe loop",
+            Self::OneTopic => "orders on one topic",
+            Self::FourTopics => "orders on four topics",
+            Self::BatchingConsumer => "batching consumer, no order",
+            Self::TwoInstances => "four topics, two instances",
+            Self::BusyAggregates => "four topics, 200 aggregates",
+            Self::SmallBacklog => "a tenth of that backlog",
+            Self::SharedRows => "handlers on shared rows",
+            Self::SharedRowsSingly => "the same with batch(1)",
             Self::Idle => "idle relay and inbox",
             Self::BuildDerive => "build with the derive",
             Self::BuildPlain => "serde and schemars alone",
@@ -109,6 +127,16 @@ impl Trial {
             Self::PlainInsert => writing::with_plain_insert(lab).await,
             Self::Inbox => inbox::ours(lab).await,
             Self::InboxLoop => inbox::dedupe_loop(lab).await,
+            Self::OneTopic => catch_up::backlog(lab, Shape::OneTopic, size.orders, 1).await,
+            Self::FourTopics => catch_up::backlog(lab, Shape::FourTopics, size.orders, 1).await,
+            Self::BatchingConsumer => batching::backlog(lab).await,
+            Self::TwoInstances => catch_up::backlog(lab, Shape::FourTopics, size.orders, 2).await,
+            Self::BusyAggregates => catch_up::backlog(lab, Shape::Busy, size.orders, 1).await,
+            Self::SmallBacklog => {
+                catch_up::backlog(lab, Shape::FourTopics, size.orders / 10, 1).await
+            }
+            Self::SharedRows => catch_up::shared_rows(lab, Handler::Stock).await,
+            Self::SharedRowsSingly => catch_up::shared_rows(lab, Handler::StockSingly).await,
             Self::Idle => idle::watch(lab).await,
             Self::BuildDerive => compile::events(size.event_types, true).await,
             Self::BuildPlain => compile::events(size.event_types, false).await,
