@@ -210,8 +210,13 @@ impl KafkaTopic {
 
 /// Blocks until a record comes, and fails if none does.
 pub fn next_record(reader: &BaseConsumer) -> Result<BorrowedMessage<'_>> {
-    Ok(reader
-        .poll(PATIENCE)
+    let deadline = Instant::now() + PATIENCE;
+    // A poll also ends after a rebalance or a commit.
+    let mut polls =
+        std::iter::from_fn(|| Some(reader.poll(deadline.checked_duration_since(Instant::now())?)))
+            .flatten();
+    Ok(polls
+        .next()
         .context("a record that was expected did not arrive")??)
 }
 
