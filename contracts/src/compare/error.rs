@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use super::text::printable;
+use super::text::{bounded, printable};
 
 /// A comparison could not run: an input is missing, malformed or over a limit.
 ///
@@ -13,6 +13,6 @@ pub struct Error(String);
 
 impl Error {
     pub(super) fn new(culprit: impl Display, cause: impl Display) -> Self {
-        Self(printable(&format!("{culprit}: {cause}")))
+        Self(bounded(&printable(&format!("{culprit}: {cause}"))))
     }
 }

@@ -63,6 +63,7 @@ pub(super) fn finding(rule: &'static str, direction: Direction, message: String)
         path: String::new(),
         message,
         example: None,
+        document: None,
     }
 }
 

@@ -18,17 +18,29 @@ pub(super) fn is_folder(path: &Path) -> Result<bool, Error> {
         .is_dir())
 }
 
-pub(super) fn read_file(path: &Path) -> Result<Value, Error> {
+/// A file of JSON or YAML.
+pub fn read_file(path: &Path) -> Result<Value, Error> {
     // A pipe has no size to ask for, so the reading itself stops at the limit.
     let mut bytes = Vec::new();
     File::open(path)
         .and_then(|file| file.take(FILE_SIZE + 1).read_to_end(&mut bytes))
         .map_err(|error| unreadable(path, &error))?;
-    json::parse(&bytes).map_err(|cause| Error::new(path.display(), cause))
+    json::parse(path, &bytes).map_err(|cause| Error::new(path.display(), cause))
 }
 
-/// Every JSON file under a folder, by relative path.
-pub(super) fn read_folder(folder: &Path) -> Result<BTreeMap<String, Value>, Error> {
+/// A file that a `$ref` names. The user did not choose it, so it must be plainly a document.
+pub fn read_referred(path: &Path) -> Result<Value, Error> {
+    if !json::is_readable(path) || path.exists() && !path.is_file() {
+        return Err(Error::new(
+            path.display(),
+            "is not a `.json`, `.yaml` or `.yml` file; correct the `$ref`",
+        ));
+    }
+    read_file(path)
+}
+
+/// Every document under a folder, by relative path.
+pub fn read_folder(folder: &Path) -> Result<BTreeMap<String, Value>, Error> {
     let mut documents = BTreeMap::new();
     let entries = WalkDir::new(folder)
         .min_depth(1)
@@ -46,12 +58,12 @@ pub(super) fn read_folder(folder: &Path) -> Result<BTreeMap<String, Value>, Erro
             .collect::<Vec<_>>()
             .join("/");
         match entry {
-            Ok(entry) if entry.file_type().is_file() && is_json(&name) => {
+            Ok(entry) if entry.file_type().is_file() && is_document(&name) => {
                 documents.insert(name, read_file(path)?);
             }
             Ok(_) => {}
             // A dangling link that is no contract, such as an editor's lock, is none of our business.
-            Err(_) if !is_json(&name) && path.is_symlink() && !path.exists() => {}
+            Err(_) if !is_document(&name) && path.is_symlink() && !path.exists() => {}
             Err(error) => {
                 return Err(match error.io_error() {
                     Some(cause) => unreadable(path, cause),
@@ -67,10 +79,8 @@ pub(super) fn read_folder(folder: &Path) -> Result<BTreeMap<String, Value>, Erro
 }
 
 /// Whether a folder's comparison reads the file at this relative path.
-pub(super) fn is_json(name: &str) -> bool {
-    let extension = Path::new(name).extension();
-    extension.is_some_and(|extension| extension.eq_ignore_ascii_case("json"))
-        && !name.split('/').any(is_hidden)
+pub(super) fn is_document(name: &str) -> bool {
+    json::is_readable(Path::new(name)) && !name.split('/').any(is_hidden)
 }
 
 fn is_hidden(name: &str) -> bool {

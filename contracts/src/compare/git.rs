@@ -14,7 +14,10 @@ pub(super) struct Snapshot<'a> {
     /// Where git runs: the folder itself, or the one that holds the file.
     folder: &'a Path,
     /// `ref:path`, as messages call it.
-    pub label: String,
+    label: String,
+    /// `ref:folder`.
+    folder_label: String,
+    tree: String,
     /// What `git ls-tree` says of each file: its mode, type, id and size, a tab, and its name.
     entries: Vec<String>,
 }
@@ -28,6 +31,8 @@ impl<'a> Snapshot<'a> {
         let mut snapshot = Self {
             folder,
             label: format!("{git_ref}:{}", path.display()),
+            folder_label: format!("{git_ref}:{}", Path::new(".").join(folder).display()),
+            tree: String::new(),
             entries: Vec::new(),
         };
         snapshot.git(["rev-parse", "--git-dir"])?;
@@ -40,13 +45,8 @@ impl<'a> Snapshot<'a> {
                     "no such git ref; check the name, or fetch it if the clone is shallow",
                 )
             })?;
-        let tree = String::from_utf8_lossy(&tree);
-        let list = ["ls-tree", "-r", "-z", "--long", tree.trim(), "--"].map(OsStr::new);
-        let listing = snapshot.git(list.into_iter().chain([within]))?;
-        snapshot.entries = String::from_utf8_lossy(&listing)
-            .split_terminator('\0')
-            .map(str::to_owned)
-            .collect();
+        snapshot.tree = String::from_utf8_lossy(&tree).trim().to_owned();
+        snapshot.entries = snapshot.list(within)?;
         if snapshot.entries.is_empty() {
             // Calling everything new would let a moved folder pass unchecked.
             return Err(Error::new(
@@ -67,6 +67,19 @@ impl<'a> Snapshot<'a> {
         }
     }
 
+    /// A file that a `$ref` names, by its path from the folder.
+    pub fn read_other(&self, name: &Path) -> Result<Value, Error> {
+        let label = Path::new(&self.folder_label).join(name);
+        let label = label.display().to_string();
+        match &self.list(name.as_os_str())?[..] {
+            [entry] if json::is_readable(name) => self.read(entry, &label),
+            _ => Err(Error::new(
+                label,
+                "is no `.json`, `.yaml` or `.yml` file at that ref; name a ref that has it",
+            )),
+        }
+    }
+
     pub fn read_folder(&self) -> Result<BTreeMap<String, Value>, Error> {
         let entries = self
             .entries
@@ -80,9 +93,18 @@ impl<'a> Snapshot<'a> {
             ))
         };
         entries
-            .filter(|(_, name)| files::is_json(name))
+            .filter(|(_, name)| files::is_document(name))
             .map(read)
             .collect()
+    }
+
+    fn list(&self, within: &OsStr) -> Result<Vec<String>, Error> {
+        let list = ["ls-tree", "-r", "-z", "--long", &self.tree, "--"].map(OsStr::new);
+        let listing = self.git(list.into_iter().chain([within]))?;
+        Ok(String::from_utf8_lossy(&listing)
+            .split_terminator('\0')
+            .map(str::to_owned)
+            .collect())
     }
 
     fn read(&self, entry: &str, label: &str) -> Result<Value, Error> {
@@ -94,7 +116,8 @@ impl<'a> Snapshot<'a> {
             ));
         };
         json::check_size(size.parse().unwrap_or(0)).map_err(|cause| Error::new(label, cause))?;
-        json::parse(&self.git(["cat-file", "blob", id])?).map_err(|cause| Error::new(label, cause))
+        json::parse(Path::new(label), &self.git(["cat-file", "blob", id])?)
+            .map_err(|cause| Error::new(label, cause))
     }
 
     fn git(

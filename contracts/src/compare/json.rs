@@ -2,12 +2,25 @@
 
 use std::collections::HashSet;
 use std::fmt;
+use std::path::Path;
 
 use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
 
 use super::limits::{FILE_SIZE, NESTING};
 use super::text::quoted;
+
+const YAML: [&str; 2] = ["yaml", "yml"];
+
+/// Whether a file of this name is read as part of a folder, or when a schema refers to it.
+pub(super) fn is_readable(name: &Path) -> bool {
+    ends_in(name, &["json"]) || cfg!(feature = "yaml") && ends_in(name, &YAML)
+}
+
+fn ends_in(name: &Path, endings: &[&str]) -> bool {
+    let found = name.extension().unwrap_or_default();
+    (endings.iter()).any(|ending| found.eq_ignore_ascii_case(ending))
+}
 
 pub(super) fn check_size(bytes: u64) -> Result<(), String> {
     if bytes > FILE_SIZE {
@@ -19,7 +32,7 @@ pub(super) fn check_size(bytes: u64) -> Result<(), String> {
     Ok(())
 }
 
-pub(super) fn parse(bytes: &[u8]) -> Result<Value, String> {
+pub(super) fn parse(name: &Path, bytes: &[u8]) -> Result<Value, String> {
     check_size(bytes.len() as u64)?;
     // A byte order mark is dropped, and overrides the encoding.
     let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
@@ -27,6 +40,15 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Value, String> {
         return Err("is not UTF-8 text; save it as UTF-8".to_owned());
     } else if text.trim().is_empty() {
         return Err("is empty; write a JSON Schema in it".to_owned());
+    }
+    // A pipe has no name to go by.
+    #[cfg(feature = "yaml")]
+    if ends_in(name, &YAML) || !is_readable(name) && !text.trim_start().starts_with(['{', '[']) {
+        return super::yaml::parse(&text);
+    }
+    #[cfg(not(feature = "yaml"))]
+    if ends_in(name, &YAML) && !text.trim_start().starts_with('{') {
+        return Err("is YAML; turn on the feature `yaml` of outbox-contracts".to_owned());
     }
     let describe = |error: serde_json::Error| {
         if error.to_string().starts_with("recursion limit") {

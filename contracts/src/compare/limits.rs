@@ -6,6 +6,16 @@ pub(super) const FILE_SIZE: u64 = 8 << 20;
 /// Levels of arrays and objects in one document; also the most that `serde_json` parses.
 pub(super) const NESTING: usize = 127;
 
+/// Keys and values in one YAML document, once its aliases are expanded.
+#[cfg(feature = "yaml")]
+pub(super) const YAML_VALUES: usize = 250_000;
+
+/// Files that one side refers to, beyond those that are compared.
+pub(super) const REFERRED_FILES: usize = 1000;
+
+/// Characters in one message, and in a path or an example that is shown as text.
+pub(super) const MESSAGE: usize = 1000;
+
 /// Subschemas that one schema uses.
 pub(super) const SUBSCHEMAS: usize = 50_000;
 

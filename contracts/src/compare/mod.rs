@@ -3,7 +3,7 @@
 //! A change is compatible when every payload that one version's writer may send is accepted by the
 //! other version's reader. [`Verdict::Compatible`] is given only with a proof, and a payload
 //! finding only with an example that the `jsonschema` crate has confirmed. What has neither is
-//! [`Verdict::Undecided`]. References are never fetched.
+//! [`Verdict::Undecided`]. References are never fetched from a server.
 //!
 //! ```
 //! use outbox_contracts::compare::{Comparison, Verdict};
@@ -18,6 +18,8 @@
 //! # Ok::<(), outbox_contracts::compare::Error>(())
 //! ```
 
+mod detect;
+mod draft;
 mod error;
 mod event;
 mod explain;
@@ -32,7 +34,10 @@ mod rule;
 mod schema;
 mod set;
 mod solve;
+mod source;
 mod text;
+#[cfg(feature = "yaml")]
+mod yaml;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -41,13 +46,18 @@ use std::{panic, thread};
 
 use serde_json::Value;
 
+pub use draft::Draft;
 pub use error::Error;
-use git::Snapshot;
+// For `outbox contracts generate`, which reads the same files within the same limits.
+#[doc(hidden)]
+pub use files::{read_file, read_folder, read_referred};
 use pair::Document;
 pub use report::{Direction, Finding, Report, Verdict};
 #[cfg(feature = "export")]
 pub(crate) use rule::UNREADABLE_OUTPUT;
+use schema::Neighbours;
 use set::Set;
+use source::Source;
 
 /// How two versions are compared. The default is both directions, not strict.
 #[derive(Debug, Clone, Copy, Default)]
@@ -55,6 +65,7 @@ use set::Set;
 pub struct Comparison {
     direction: Direction,
     strict: bool,
+    draft: Option<Draft>,
 }
 
 impl Comparison {
@@ -73,13 +84,27 @@ impl Comparison {
         Self { strict, ..self }
     }
 
+    /// Sets the draft of the schemas whose `$schema` is missing, or is a vendor's own.
+    pub fn draft(self, draft: Draft) -> Self {
+        let draft = Some(draft);
+        Self { draft, ..self }
+    }
+
     /// Compares two schemas, with their `x-outbox` sections if they have any.
     ///
     /// # Errors
     ///
     /// If either is not a valid schema, or is over a limit.
     pub fn schemas(&self, old: &Value, new: &Value) -> Result<Report, Error> {
-        self.files([("the old schema", old), ("the new schema", new)])
+        on_a_large_stack(|| {
+            let none = Arc::new(Neighbours::new(Path::new(""), &BTreeMap::new(), self.draft));
+            let sides = [("the old schema", old), ("the new schema", new)];
+            let [old, new] = sides.map(|(label, value)| {
+                json::check_nesting(value).map_err(|cause| Error::new(label, cause))?;
+                Document::new("", label.to_owned(), value, Arc::clone(&none))
+            });
+            self.pair(Some(&old?), &new?)
+        })
     }
 
     /// Compares two sets of documents, each keyed by its relative path with `/` between the parts.
@@ -95,53 +120,34 @@ impl Comparison {
         old: &BTreeMap<String, Value>,
         new: &BTreeMap<String, Value>,
     ) -> Result<Report, Error> {
-        let (old, new) = (
-            Set {
-                label: "old",
-                documents: old,
-            },
-            Set {
-                label: "new",
-                documents: new,
-            },
-        );
-        for set in [&old, &new] {
-            for (name, document) in set.documents {
-                json::check_nesting(document)
-                    .map_err(|cause| Error::new(set.label_of(name), cause))?;
-            }
-        }
-        on_a_large_stack(|| self.set(&old, &new))
+        on_a_large_stack(|| {
+            let [old, new] = [("old", old), ("new", new)].map(|(label, documents)| {
+                for (name, document) in documents {
+                    json::check_nesting(document)
+                        .map_err(|cause| Error::new(format!("{label}/{name}"), cause))?;
+                }
+                let neighbours = Neighbours::new(Path::new(""), documents, self.draft).into();
+                Ok(Set {
+                    label,
+                    documents,
+                    neighbours,
+                })
+            });
+            self.set(&old?, &new?)
+        })
     }
 
     /// Compares two files, or the `.json` files under two folders as [`Self::sets`] does.
     ///
+    /// The feature `yaml` adds `.yaml` and `.yml` files. A `$ref` may name another file by a
+    /// relative path.
+    ///
     /// # Errors
     ///
-    /// If a file is missing, malformed or over a limit, or if neither folder holds a schema.
+    /// If a file is missing, malformed or over a limit, if one of two files is no schema, or if
+    /// neither folder holds one.
     pub fn paths(&self, old: &Path, new: &Path) -> Result<Report, Error> {
-        let (from, to) = (&old.display().to_string(), &new.display().to_string());
-        match (files::is_folder(old)?, files::is_folder(new)?) {
-            (false, false) => self.files([
-                (from, &files::read_file(old)?),
-                (to, &files::read_file(new)?),
-            ]),
-            (true, true) => self.folders([
-                (from, &files::read_folder(old)?),
-                (to, &files::read_folder(new)?),
-            ]),
-            (old_is_folder, _) => {
-                let (folder, file) = if old_is_folder {
-                    (from, to)
-                } else {
-                    (to, from)
-                };
-                Err(Error::new(
-                    folder,
-                    format!("is a folder, but {file} is a file; compare two of a kind"),
-                ))
-            }
-        }
+        on_a_large_stack(|| self.sources(&Source::new(old, None)?, &Source::new(new, None)?))
     }
 
     /// Compares a file or folder as it was at a git ref with what it is now. Runs `git`.
@@ -150,43 +156,52 @@ impl Comparison {
     ///
     /// As for [`Self::paths`], and if the ref does not exist or lacks the path.
     pub fn since(&self, git_ref: &str, path: &Path) -> Result<Report, Error> {
-        let is_folder = files::is_folder(path)?;
-        let old = Snapshot::new(git_ref, path, is_folder)?;
-        let (from, to) = (&old.label, &path.display().to_string());
-        if is_folder {
-            self.folders([
-                (from, &old.read_folder()?),
-                (to, &files::read_folder(path)?),
-            ])
-        } else {
-            self.files([(from, &old.read_file()?), (to, &files::read_file(path)?)])
-        }
-    }
-
-    fn files(self, sides: [(&str, &Value); 2]) -> Result<Report, Error> {
         on_a_large_stack(|| {
-            let [old, new] = sides.map(|(label, value)| {
-                json::check_nesting(value).map_err(|cause| Error::new(label, cause))?;
-                Document::new("", label.to_owned(), value, Arc::default())
-            });
-            self.pair(Some(&old?), &new?)
+            self.sources(
+                &Source::new(path, Some(git_ref))?,
+                &Source::new(path, None)?,
+            )
         })
     }
 
-    fn folders(self, sides: [(&str, &BTreeMap<String, Value>); 2]) -> Result<Report, Error> {
-        let [old, new] = sides.map(|(label, documents)| Set { label, documents });
-        if !old
-            .documents
-            .values()
-            .chain(new.documents.values())
-            .any(set::is_schema)
-        {
-            return Err(Error::new(
-                new.label,
-                "holds no JSON Schema in a `.json` file; check the path",
-            ));
+    fn sources(self, from: &Source<'_>, to: &Source<'_>) -> Result<Vec<Finding>, Error> {
+        if from.is_folder != to.is_folder {
+            let (folder, file) = if from.is_folder {
+                (from, to)
+            } else {
+                (to, from)
+            };
+            let cause = format!(
+                "is a folder, but {} is a file; compare two of a kind",
+                file.label
+            );
+            return Err(Error::new(&folder.label, cause));
         }
-        on_a_large_stack(|| self.set(&old, &new))
+        let (before, after) = (from.documents()?, to.documents()?);
+        let [old, new] = [(from, &before), (to, &after)].map(|(source, documents)| Set {
+            label: &source.label,
+            documents,
+            neighbours: source.neighbours(documents, self.draft).into(),
+        });
+        match before.iter().zip(&after).next() {
+            Some((before, after)) if !from.is_folder => {
+                let sides = [(old, before, after.1), (new, after, before.1)];
+                let [old, new] = sides.map(|(set, (name, value), other)| {
+                    match detect::objection(value, other) {
+                        Some(cause) => Err(Error::new(set.label, cause)),
+                        None => Document::new(name, set.label.to_owned(), value, set.neighbours),
+                    }
+                });
+                self.pair(Some(&old?), &new?)
+            }
+            _ if before.values().chain(after.values()).any(detect::is_schema) => {
+                self.set(&old, &new)
+            }
+            _ => Err(Error::new(
+                new.label,
+                "holds no JSON Schema; check the path",
+            )),
+        }
     }
 }
 

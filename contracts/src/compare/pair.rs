@@ -178,6 +178,7 @@ impl Comparison {
                 path: cause.path,
                 message,
                 example: cause.example,
+                document: None,
             }
         });
         findings.collect()

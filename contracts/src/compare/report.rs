@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::rule::UNDECIDED;
-use super::text::printable;
+use super::text::{bounded, printable};
 
 /// Who must be able to read whom.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
@@ -47,6 +47,9 @@ pub struct Finding {
     pub message: String,
     /// A whole payload that the writer may send and the reader refuses, if a payload is at fault.
     pub example: Option<Value>,
+    /// When sets are compared, the document's path within its set.
+    #[serde(skip)]
+    pub document: Option<String>,
 }
 
 /// The verdict and the findings behind it.
@@ -59,7 +62,10 @@ pub struct Report {
 }
 
 impl Report {
-    pub(super) fn new(findings: Vec<Finding>) -> Self {
+    pub(super) fn new(mut findings: Vec<Finding>) -> Self {
+        for finding in &mut findings {
+            finding.message = bounded(&finding.message);
+        }
         let verdict = findings.iter().map(Finding::verdict).max();
         Self {
             verdict: verdict.unwrap_or(Verdict::Compatible),
@@ -112,13 +118,14 @@ impl fmt::Display for Verdict {
 
 impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let shown = |text: &str| bounded(&printable(text));
         write!(f, "{} ({})", self.rule, self.direction)?;
         if !self.path.is_empty() {
-            write!(f, " at {}", printable(&self.path))?;
+            write!(f, " at {}", shown(&self.path))?;
         }
-        write!(f, "\n  {}", printable(&self.message))?;
+        write!(f, "\n  {}", shown(&self.message))?;
         if let Some(example) = &self.example {
-            write!(f, "\n  example: {}", printable(&example.to_string()))?;
+            write!(f, "\n  example: {}", shown(&example.to_string()))?;
         }
         Ok(())
     }

@@ -1,12 +1,12 @@
-//! Compares two sets of documents: which are schemas, and which is a version of which.
+//! Compares two sets of documents, and finds which is a version of which.
 
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use jsonschema::Draft;
 use serde_json::Value;
 
+use super::detect::is_schema;
 use super::event::Event;
 use super::pair::Document;
 use super::schema::Neighbours;
@@ -16,6 +16,7 @@ use super::{Comparison, Error, Finding};
 pub(super) struct Set<'a> {
     pub label: &'a str,
     pub documents: &'a BTreeMap<String, Value>,
+    pub neighbours: Arc<Neighbours>,
 }
 
 impl<'a> Set<'a> {
@@ -25,55 +26,25 @@ impl<'a> Set<'a> {
 
     /// What was a schema on one side is one on the other, however odd it looks there.
     fn schemas(&self, other: &Self) -> Result<Vec<Document<'a>>, Error> {
-        let neighbours = Arc::new(Neighbours::new(self.documents));
         let documents = self.documents.iter();
         documents
             .filter(|(name, value)| {
                 is_schema(value) || other.documents.get(*name).is_some_and(is_schema)
             })
             .map(|(name, value)| {
-                Document::new(name, self.label_of(name), value, Arc::clone(&neighbours))
+                Document::new(
+                    name,
+                    self.label_of(name),
+                    value,
+                    Arc::clone(&self.neighbours),
+                )
             })
             .collect()
     }
 }
 
-/// Tells a schema from the other JSON that a folder may hold, such as AsyncAPI or sample payloads.
-pub(super) fn is_schema(document: &Value) -> bool {
-    const TYPES: [&str; 7] = [
-        "object", "array", "string", "number", "integer", "boolean", "null",
-    ];
-    const TELLING: [&str; 10] = [
-        "x-outbox",
-        "$ref",
-        "$defs",
-        "definitions",
-        "properties",
-        "allOf",
-        "anyOf",
-        "oneOf",
-        "enum",
-        "const",
-    ];
-    let Some(members) = document.as_object() else {
-        return document.is_boolean();
-    };
-    let text = |key| members.get(key).and_then(Value::as_str).unwrap_or_default();
-    let is_api = ["asyncapi", "openapi", "swagger"]
-        .iter()
-        .any(|&key| members.contains_key(key));
-    !is_api
-        && (text("$schema").contains("json-schema.org")
-            || TYPES.contains(&text("type"))
-            || document["type"].is_array()
-            || TELLING.iter().any(|&key| members.contains_key(key))
-            || members
-                .keys()
-                .all(|key| Draft::Draft202012.is_known_keyword(key) && key != "$schema"))
-}
-
 /// Ways to tell that two documents are one contract, surest first.
-const MATCHES: [fn(&Document<'_>, &Document<'_>) -> bool; 6] = [
+const MATCHES: [fn(&Document<'_>, &Document<'_>) -> bool; 7] = [
     |old, new| {
         old.name == new.name && same_event(old, new, |old, new| old.event_type == new.event_type)
     },
@@ -94,6 +65,8 @@ const MATCHES: [fn(&Document<'_>, &Document<'_>) -> bool; 6] = [
     },
     |old, new| same_event(old, new, |old, new| new.reads(&old.event_type)),
     |old, new| old.name == new.name,
+    // The same schema, rewritten from JSON to YAML or back.
+    |old, new| Path::new(old.name).with_extension("") == Path::new(new.name).with_extension(""),
 ];
 
 fn same_event(old: &Document<'_>, new: &Document<'_>, test: fn(&Event, &Event) -> bool) -> bool {
@@ -121,6 +94,7 @@ impl Comparison {
         let mut add = |name: &str, found: Vec<Finding>| {
             let named = |finding: Finding| Finding {
                 message: format!("{name}: {}", finding.message),
+                document: Some(name.to_owned()),
                 ..finding
             };
             findings.extend(found.into_iter().map(named));

@@ -2,6 +2,8 @@
 
 use serde_json::Value;
 
+use super::limits::MESSAGE;
+
 /// The most characters of one name or value that a message shows.
 const LONGEST: usize = 120;
 
@@ -17,6 +19,20 @@ pub(super) fn printable(text: &str) -> String {
         }
     }
     shown
+}
+
+/// Leaves out the middle of a long text: a message starts with its cause and ends with its remedy.
+pub(super) fn bounded(text: &str) -> String {
+    let starts = || text.char_indices().map(|(start, _)| start);
+    match (
+        starts().nth(MESSAGE / 2),
+        starts().nth_back(MESSAGE / 2 - 2),
+    ) {
+        (Some(head), Some(tail)) if starts().nth(MESSAGE).is_some() => {
+            format!("{}…{}", &text[..head], &text[tail..])
+        }
+        _ => text.to_owned(),
+    }
 }
 
 /// A name in backticks.

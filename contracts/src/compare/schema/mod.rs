@@ -39,8 +39,9 @@ impl Schema {
         name: &str,
         neighbours: &Arc<Neighbours>,
     ) -> Result<Self, String> {
+        let document = &*neighbours.with_draft(document);
         let draft = draft_of(document)?;
-        let base = references::address(name);
+        let base = neighbours.address(name);
         let lookup = Lookup::new(neighbours);
         let registry = Registry::new()
             .draft(draft)
@@ -90,7 +91,7 @@ fn draft_of(document: &Value) -> Result<Draft, String> {
     let draft = Draft::Draft202012.detect(document);
     if let (Draft::Unknown, Some(named)) = (draft, named) {
         return Err(format!(
-            "`$schema` is {}, which is not a known draft; use draft 2020-12 or draft-07",
+            "`$schema` is {}, which is not a known draft; name the draft that it builds on with `--draft`",
             shortened(named)
         ));
     }

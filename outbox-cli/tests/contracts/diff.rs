@@ -1,97 +1,15 @@
-//! `outbox contracts diff`, through the binary.
+//! `outbox contracts diff`: verdicts, output and errors.
 
 use std::fs;
-use std::path::Path;
-use std::process::Command;
 
 use serde_json::{Value, json};
-use tempfile::TempDir;
+
+use crate::folder::Folder;
 
 const ORDER: &str = r#"{"type": "object", "properties": {"é": {"type": "string"}}}"#;
 const WITH_NOTE: &str =
     r#"{"type": "object", "properties": {"é": {"type": "string"}, "note": {"type": "string"}}}"#;
 const WITH_TOTAL: &str = r#"{"type": "object", "properties": {"é": {"type": "string"}, "total": {"type": "integer"}}, "required": ["total"]}"#;
-
-struct Folder(TempDir);
-
-impl Folder {
-    fn with(files: &[(&str, &str)]) -> Self {
-        let folder = Self(TempDir::new().unwrap());
-        files
-            .iter()
-            .for_each(|(name, text)| folder.write(name, text));
-        folder
-    }
-
-    fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
-        let path = self.0.path().join(name);
-        fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(path, bytes).unwrap();
-    }
-
-    /// A command that sees neither the caller's git settings nor a checkout above this folder.
-    fn command(&self, program: impl AsRef<Path>) -> Command {
-        let mut command = Command::new(program.as_ref());
-        command
-            .current_dir(&self.0)
-            .env_clear()
-            .envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
-        command.env("GIT_CEILING_DIRECTORIES", self.0.path().parent().unwrap());
-        command
-    }
-
-    fn commit(&self) {
-        for arguments in [
-            "init -q",
-            "add -A",
-            "-c user.name=a -c user.email=a@example.com commit -qm contracts",
-        ] {
-            assert!(
-                self.command("git")
-                    .args(arguments.split(' '))
-                    .status()
-                    .unwrap()
-                    .success()
-            );
-        }
-    }
-
-    /// Standard output or, for exit code 2, standard error. The other must be empty.
-    #[track_caller]
-    fn diff(&self, arguments: &[&str], code: i32) -> String {
-        let mut command = self.command(env!("CARGO_BIN_EXE_outbox"));
-        let output = command
-            .args(["contracts", "diff"])
-            .args(arguments)
-            .output()
-            .unwrap();
-        let [stdout, stderr] =
-            [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-        assert_eq!(output.status.code(), Some(code), "{stdout}{stderr}");
-        let (said, silent) = if code == 2 {
-            (stderr, stdout)
-        } else {
-            (stdout, stderr)
-        };
-        assert_eq!(silent, "");
-        said
-    }
-
-    #[track_caller]
-    fn json(&self, arguments: &[&str], code: i32) -> Value {
-        serde_json::from_str(&self.diff(&[arguments, &["--format", "json"]].concat(), code))
-            .unwrap()
-    }
-
-    #[track_caller]
-    fn fails(&self, arguments: &[&str], message: &str) {
-        let said = self.diff(arguments, 2);
-        assert!(
-            said.starts_with("error: ") && said.contains(message),
-            "{said}"
-        );
-    }
-}
 
 #[test]
 fn a_compatible_change_exits_0_unless_strict_finds_more() {
@@ -225,7 +143,7 @@ fn trouble_with_git_exits_2() {
 
 #[test]
 fn wrong_paths_exit_2() {
-    let folder = Folder::with(&[("a.json", ORDER), ("notes/a.yaml", "type: object")]);
+    let folder = Folder::with(&[("a.json", ORDER), ("notes/a.yaml", "name: notes")]);
     folder.fails(
         &["a.json", "gone.json"],
         "gone.json: no such file or folder",
@@ -323,4 +241,79 @@ fn control_characters_in_a_name_are_shown_and_not_sent_to_the_terminal() {
         "/\u{1b}[2J\u{9b}"
     );
     folder.fails(&["old", "\u{1b}[2J"], r"\u001b[2J: no such file");
+}
+
+#[test]
+fn github_gets_one_annotation_for_each_finding_on_its_file() {
+    let odd = r#"{"type": "object", "required": ["100%\n::notice::hi"]}"#;
+    let folder = Folder::with(&[
+        ("old/a.json", ORDER),
+        ("new/a.json", WITH_TOTAL),
+        ("old/b,\nc:.json", ORDER),
+        ("new/b,\nc:.json", odd),
+    ]);
+    let github = |old, new, code| folder.diff(&[old, new, "--format", "github"], code);
+    assert_eq!(
+        github("old/a.json", "./new/a.json", 1),
+        "::error file=new/a.json,title=required_field_added::required_field_added (backward) at /total%0A  \
+         new readers require `total`, which old writers do not send%0A  example: {}\nbreaking\n"
+    );
+    assert_eq!(github("old", "old", 0), "compatible\n");
+
+    let text = github("old", "new", 1);
+    let findings = folder.json(&["old", "new"], 1)["findings"].take();
+    let lines: Vec<_> = text.lines().collect();
+    assert_eq!(
+        lines.len(),
+        findings.as_array().unwrap().len() + 1,
+        "{text}"
+    );
+    assert!(lines[0].starts_with("::error file=new/a.json,"), "{text}");
+    assert!(
+        lines[1].starts_with(r"::error file=new/b%2C\nc%3A.json,"),
+        "{text}"
+    );
+    assert!(lines[1].contains(r"100%25\u000a"), "{text}");
+}
+
+#[test]
+fn no_line_is_long_whatever_the_schemas_hold() {
+    let long = "é".repeat(20_000);
+    let many: Vec<_> = (0..2000).map(|n| format!("value {n}")).collect();
+    let folder = Folder::with(&[]);
+    for (old, new, code) in [
+        (json!({"type": "object"}), json!({"required": [long]}), 1),
+        (json!({"enum": many}), json!({"enum": ["a"]}), 1),
+        (
+            json!({"type": "string", "minLength": 20_000}),
+            json!({"type": "null"}),
+            1,
+        ),
+        (json!({}), json!({"$ref": format!("#/{long}")}), 2),
+        (
+            json!({}),
+            json!({"$ref": format!("urn:{}", "a".repeat(20_000))}),
+            2,
+        ),
+        (json!({}), json!({"properties": {&long: {"type": 1}}}), 2),
+    ] {
+        folder.write("old", old.to_string());
+        folder.write("new", new.to_string());
+        for (format, most) in [("text", 1100), ("github", 3300)] {
+            let said = folder.diff(&["old", "new", "--format", format], code);
+            let longest = said.lines().map(|line| line.chars().count()).max();
+            assert!(longest.unwrap() < most, "{said}");
+        }
+    }
+}
+
+#[test]
+fn json_keeps_a_long_example_whole() {
+    let folder = Folder::with(&[
+        ("old", r#"{"type": "string", "minLength": 5000}"#),
+        ("new", r#"{"type": "null"}"#),
+    ]);
+    let report = folder.json(&["old", "new"], 1);
+    let example = report["findings"][0]["example"].as_str().unwrap();
+    assert!(example.len() >= 5000);
 }

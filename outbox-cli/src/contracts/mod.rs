@@ -1,0 +1,26 @@
+//! `outbox contracts`: the commands that work on contracts, and need no server.
+
+mod diff;
+
+use std::process::ExitCode;
+
+use clap::Subcommand;
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Find breaking changes between two schema files or folders
+    ///
+    /// Exits 0 if the change is compatible, 1 if it is breaking or undecided, and 2 if it could
+    /// not be compared.
+    #[command(
+        override_usage = "outbox contracts diff [OPTIONS] <OLD> <NEW>\n       \
+                                outbox contracts diff [OPTIONS] --since <REF> <PATH>"
+    )]
+    Diff(diff::Diff),
+}
+
+pub fn run(command: Command) -> anyhow::Result<ExitCode> {
+    match command {
+        Command::Diff(diff) => diff::run(&diff),
+    }
+}

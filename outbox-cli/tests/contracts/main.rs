@@ -1,0 +1,5 @@
+//! `outbox contracts`, through the binary.
+
+mod diff;
+mod folder;
+mod reading;
