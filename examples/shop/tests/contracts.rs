@@ -1,11 +1,14 @@
 //! The records that the relay really sends agree with the committed contracts.
 
+/// A consumer's copies, which `outbox contracts generate` wrote from the contracts.
+mod generated;
+
 use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use outbox_runtime::sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePool};
-use outbox_runtime::{EventSet, Kafka, Outbox};
+use outbox_runtime::{Decode, Encode, Envelope, EventSet, Kafka, Outbox, OutboxEvent};
 use rdkafka::consumer::{Consumer, StreamConsumer};
 use rdkafka::message::Headers;
 use rdkafka::mocking::MockCluster;
@@ -30,6 +33,27 @@ fn assert_valid(schema: &Value, value: &Value) {
         !validator.is_valid(&json!({})),
         "the schema asks for nothing"
     );
+}
+
+#[derive(OutboxEvent)]
+enum Copied {
+    Placed(generated::OrderPlaced),
+    Paid(generated::OrderPaid),
+    Shipped(generated::OrderShipped),
+    Cancelled(generated::OrderCancelled),
+}
+
+/// The generated copy reads the record, and has the same topic, key and values.
+fn assert_copy_reads(record: &impl Message) -> Result<()> {
+    let envelope: Envelope = serde_json::from_slice(record.payload().context("no value")?)?;
+    let payload = envelope.payload.get();
+    let copy = Copied::decode(&envelope.event_type, envelope.event_version, payload);
+    let again = copy.context("no copy of this type")??.encode()?;
+    assert_eq!(again.info.topic().as_str(), record.topic());
+    assert_eq!(Some(again.partition_key.as_str().as_bytes()), record.key());
+    let [again, sent] = [&*again.payload, payload].map(serde_json::from_str::<Value>);
+    assert_eq!(again?, sent?);
+    Ok(())
 }
 
 fn one_of_each(order_id: Uuid) -> [OrderEvent; OrderEvent::MEMBERS.len()] {
@@ -87,6 +111,7 @@ async fn relayed_records_validate_against_the_contracts() -> Result<()> {
     let asyncapi = contract("asyncapi.json")?;
     for _ in OrderEvent::MEMBERS {
         let record = tokio::time::timeout(Duration::from_secs(60), consumer.recv()).await??;
+        assert_copy_reads(&record)?;
         let value: Value = serde_json::from_slice(record.payload().context("no value")?)?;
         assert_valid(&contract("envelope.json")?, &value);
 

@@ -1,6 +1,7 @@
 //! `outbox contracts`: the commands that work on contracts, and need no server.
 
 mod diff;
+mod generate;
 
 use std::process::ExitCode;
 
@@ -17,10 +18,13 @@ pub enum Command {
                                 outbox contracts diff [OPTIONS] --since <REF> <PATH>"
     )]
     Diff(diff::Diff),
+    /// Write Rust events from exported contracts or an AsyncAPI document
+    Generate(generate::Generate),
 }
 
 pub fn run(command: Command) -> anyhow::Result<ExitCode> {
     match command {
         Command::Diff(diff) => diff::run(&diff),
+        Command::Generate(generate) => generate::run(&generate),
     }
 }

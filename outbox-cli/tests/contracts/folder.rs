@@ -51,9 +51,9 @@ impl Folder {
         }
     }
 
-    /// Standard output or, for exit code 2, standard error. The other must be empty.
+    /// Standard output and standard error.
     #[track_caller]
-    pub fn run(&self, subcommand: &str, arguments: &[&str], code: i32) -> String {
+    pub fn output(&self, subcommand: &str, arguments: &[&str], code: i32) -> [String; 2] {
         let mut command = self.command(env!("CARGO_BIN_EXE_outbox"));
         let output = command
             .args(["contracts", subcommand])
@@ -63,6 +63,13 @@ impl Folder {
         let [stdout, stderr] =
             [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
         assert_eq!(output.status.code(), Some(code), "{stdout}{stderr}");
+        [stdout, stderr]
+    }
+
+    /// Standard output or, for exit code 2, standard error. The other must be empty.
+    #[track_caller]
+    pub fn run(&self, subcommand: &str, arguments: &[&str], code: i32) -> String {
+        let [stdout, stderr] = self.output(subcommand, arguments, code);
         let (said, silent) = if code == 2 {
             (stderr, stdout)
         } else {

@@ -11,3 +11,7 @@ struct Contracts;
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/evolving.md")]
 struct Evolving;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/generating.md")]
+struct Generating;
