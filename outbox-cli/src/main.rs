@@ -66,7 +66,7 @@ enum Command {
     Audit(inspect::Audit),
     /// Shows and fixes what a consumer holds
     Inbox(inbox::Args),
-    /// Compares event contracts
+    /// Compares event contracts, and generates Rust events from them
     #[command(subcommand)]
     Contracts(contracts::Command),
 }

@@ -180,3 +180,22 @@ async fn another_events_failure_never_repeats_a_handler_that_runs_alone<DB: Back
     let calls = calls.lock().unwrap();
     assert_eq!((calls.len(), calls.values().max()), (200, Some(&1)));
 }
+
+#[tokio::test]
+async fn a_record_larger_than_what_is_prefetched_is_read_under_any_size_limit() {
+    noted_on!("big.order.noted");
+    let rig = OneTopic::<Postgres>::of::<Noted>(Broker::main()).await;
+    rig.broker
+        .send(
+            rig.topic,
+            (0..3).map(|n| rig.event(n).with(json!({"padding": noise(900_000)})).record),
+        )
+        .await;
+    let kafka = rig
+        .broker
+        .kafka()
+        .set("message.max.bytes", "50000000")
+        .unwrap();
+    let _running = Running::start(rig.bare().on(record::<Postgres, Noted>), kafka);
+    rig.expect_events(0..3).await;
+}

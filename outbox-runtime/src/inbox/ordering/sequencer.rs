@@ -275,6 +275,10 @@ impl Sequencer {
                 return self.buffer.put_back(entry);
             }
             Outcome::Deferred(error) => {
+                // Its gap has closed.
+                if entry.status.state == State::Stalled {
+                    entry.status.state = State::Parked;
+                }
                 self.end = Some(End::Wait(Some(waits::for_dependency(
                     &mut entry, &error, context,
                 ))));

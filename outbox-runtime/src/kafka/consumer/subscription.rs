@@ -27,11 +27,12 @@ const DEFAULTS: &[(&str, &str)] = &[
     // By default librdkafka fetches 64 MiB ahead for each partition, and then rests for a second.
     ("queued.max.messages.kbytes", "512"),
     ("max.partition.fetch.bytes", "262144"),
-    ("fetch.max.bytes", "16777216"),
     ("fetch.queue.backoff.ms", "20"),
     // A broker serves one fetch at a time, so an idle partition holds up a busy one for this long.
     ("fetch.wait.max.ms", "50"),
 ];
+
+const FETCH_BYTES: u64 = 16 << 20;
 
 /// What to read, and how much of it may wait in memory.
 pub struct SubscriptionConfig {
@@ -75,6 +76,16 @@ impl Subscription {
             .filter(|(name, _)| kafka.get(name).is_none())
         {
             config.set(*name, *value);
+        }
+        // librdkafka would derive it from the small queues, and refuses one below `message.max.bytes`.
+        if kafka.get("fetch.max.bytes").is_none() {
+            let largest = kafka
+                .get("message.max.bytes")
+                .and_then(|bytes| bytes.parse().ok());
+            config.set(
+                "fetch.max.bytes",
+                FETCH_BYTES.max(largest.unwrap_or(0)).to_string(),
+            );
         }
         // This commits only the offsets that we store, and also on a rebalance and on closing.
         config.set("enable.auto.commit", "true");
