@@ -20,6 +20,8 @@
 /// | unset, or `check` | writes nothing; when it fails it prints the command that fixes it |
 /// | `write` | writes the contracts, unless a change would break readers |
 /// | `force` | writes them even then |
+///
+/// `OUTBOX_ACCEPT` names findings to accept, and `OUTBOX_REASON` says why.
 #[macro_export]
 macro_rules! check_contracts {
     () => {

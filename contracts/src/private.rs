@@ -14,7 +14,10 @@ pub use crate::encode::{Encode, EncodeError, EncodedEvent};
 // The trait without the derive of the same name, for a facade that has its own.
 pub use crate::event::{EventInfo, EventSet, OutboxEvent};
 #[cfg(feature = "export")]
-pub use crate::export::test_line::run_contracts_test;
+pub use crate::export::{
+    samples::codec::{Codec, Implements, Lacks},
+    test_line::run_contracts_test,
+};
 pub use crate::key::{KeyPart, PartitionKey};
 pub use crate::registry::Registration;
 #[cfg(feature = "export")]

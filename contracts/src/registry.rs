@@ -2,6 +2,8 @@
 
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 
+#[cfg(feature = "export")]
+use crate::export::samples::codec::Codec;
 use crate::{EventInfo, OutboxEvent};
 
 /// Names `Serialize` in an error that says what to do about it.
@@ -36,6 +38,10 @@ pub struct Registration {
     pub(crate) partition_key: &'static [&'static str],
     pub(crate) aggregate_id: &'static [&'static str],
     pub(crate) schema: fn(SchemaGenerator) -> Schema,
+    /// Each field that serde converts with a function, and that function.
+    pub(crate) converters: &'static [(&'static str, &'static str)],
+    #[cfg(feature = "export")]
+    pub(crate) codec: Codec,
 }
 
 impl Registration {
@@ -45,6 +51,8 @@ impl Registration {
         rust_type: &'static str,
         partition_key: &'static [&'static str],
         aggregate_id: &'static [&'static str],
+        converters: &'static [(&'static str, &'static str)],
+        #[cfg(feature = "export")] codec: Codec,
     ) -> Self {
         Self {
             info: T::INFO,
@@ -52,6 +60,9 @@ impl Registration {
             partition_key,
             aggregate_id,
             schema: T::SCHEMA,
+            converters,
+            #[cfg(feature = "export")]
+            codec,
         }
     }
 }
@@ -65,7 +76,7 @@ pub static OUTBOX_EVENTS: [Registration];
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __outbox_register {
-    ($of:expr, $name:literal, $key:expr, $id:expr) => {
+    ($of:expr, $ty:ty, $name:literal, $key:expr, $id:expr, $converters:expr) => {
         #[allow(deprecated)]
         const _: () = {
             #[$crate::__private::linkme::distributed_slice($crate::__private::OUTBOX_EVENTS)]
@@ -74,9 +85,24 @@ macro_rules! __outbox_register {
                 ::core::concat!(::core::module_path!(), "::", $name),
                 $key,
                 $id,
+                $converters,
+                $crate::__outbox_codec!($ty),
             );
         };
     };
+}
+
+#[cfg(feature = "export")]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __outbox_codec {
+    ($ty:ty) => {{
+        use $crate::__private::Lacks as _;
+        $crate::__private::Codec {
+            rewrite: <$crate::__private::Implements<$ty>>::REWRITE,
+            show: <$crate::__private::Implements<$ty>>::SHOW,
+        }
+    }};
 }
 
 /// Without the export only the bounds are checked, and no schema code reaches the binary.
@@ -84,7 +110,7 @@ macro_rules! __outbox_register {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __outbox_register {
-    ($of:expr, $name:literal, $key:expr, $id:expr) => {
+    ($of:expr, $($ignored:tt)*) => {
         #[allow(deprecated)]
         const _: () = {
             let _ = $of;

@@ -1,7 +1,7 @@
-//! Key fields as a contract names them: by their names in JSON, so that renaming a Rust field
+//! Fields as a contract names them: by their names in JSON, so that renaming a Rust field
 //! behind `#[serde(rename)]` changes nothing.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_derive_internals::ast::{Container, Data, Field};
 use serde_derive_internals::{Ctxt, Derive};
@@ -11,19 +11,47 @@ use crate::model::{Model, Role, Shape};
 /// Stands for a function. Its name is no part of the contract, and its body cannot be compared.
 const COMPUTED: &str = "(computed)";
 
-/// The names of the partition key's fields and of the aggregate id's.
-pub fn of_keys(model: &Model) -> [Vec<String>; 2] {
+/// The fields of the struct, or of each variant, as serde sees them.
+fn serde_shapes<'a>(model: &Model<'a>) -> Vec<Vec<Field<'a>>> {
     let context = Ctxt::new();
     let private = quote::format_ident!("__private");
     let container = Container::from_ast(&context, model.input, Derive::Serialize, &private);
     // serde's own derive reports mistakes in its attributes.
     drop(context.check());
-    let serde_shapes: Vec<&[Field]> = match container.as_ref().map(|container| &container.data) {
+    match container.map(|container| container.data) {
         Some(Data::Struct(_, fields)) => vec![fields],
-        Some(Data::Enum(variants)) => variants.iter().map(|v| v.fields.as_slice()).collect(),
+        Some(Data::Enum(variants)) => variants.into_iter().map(|v| v.fields).collect(),
         None => Vec::new(),
-    };
+    }
+}
 
+/// For each field that serde converts with functions, their names without the modules above.
+pub fn converters(model: &Model) -> BTreeMap<String, String> {
+    let mut all = BTreeMap::<_, BTreeSet<_>>::new();
+    for Field { attrs, .. } in serde_shapes(model).iter().flatten() {
+        for function in [attrs.serialize_with(), attrs.deserialize_with()]
+            .into_iter()
+            .flatten()
+        {
+            let mut names = function
+                .path
+                .segments
+                .iter()
+                .rev()
+                .map(|it| it.ident.to_string());
+            let name = names.find(|name| name != "serialize" && name != "deserialize");
+            let field = attrs.name().serialize_name().to_string();
+            all.entry(field).or_default().extend(name);
+        }
+    }
+    (all.into_iter())
+        .map(|(field, names)| (field, Vec::from_iter(names).join(", ")))
+        .collect()
+}
+
+/// The names of the partition key's fields and of the aggregate id's.
+pub fn of_keys(model: &Model) -> [Vec<String>; 2] {
+    let serde_shapes = serde_shapes(model);
     let names = |role| {
         if model.function(role).is_some() {
             return vec![COMPUTED.to_owned()];

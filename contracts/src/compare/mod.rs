@@ -18,6 +18,7 @@
 //! # Ok::<(), outbox_contracts::compare::Error>(())
 //! ```
 
+pub(crate) mod accepted;
 mod error;
 mod event;
 mod explain;
@@ -45,9 +46,13 @@ pub use error::Error;
 use git::Snapshot;
 use pair::Document;
 pub use report::{Direction, Finding, Report, Verdict};
-#[cfg(feature = "export")]
-pub(crate) use rule::UNREADABLE_OUTPUT;
 use set::Set;
+#[cfg(feature = "export")]
+pub(crate) use {
+    logic::format::string_format,
+    rule::UNREADABLE_OUTPUT,
+    text::{printable, quoted, shortened},
+};
 
 /// How two versions are compared. The default is both directions, not strict.
 #[derive(Debug, Clone, Copy, Default)]

@@ -59,7 +59,7 @@ pub struct Report {
 }
 
 impl Report {
-    pub(super) fn new(findings: Vec<Finding>) -> Self {
+    pub(crate) fn new(findings: Vec<Finding>) -> Self {
         let verdict = findings.iter().map(Finding::verdict).max();
         Self {
             verdict: verdict.unwrap_or(Verdict::Compatible),

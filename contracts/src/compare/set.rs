@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::event::Event;
 use super::pair::Document;
 use super::schema::Neighbours;
-use super::{Comparison, Error, Finding};
+use super::{Comparison, Error, Finding, accepted};
 
 /// Documents by relative path, and what errors call the folder that they came from.
 pub(super) struct Set<'a> {
@@ -140,6 +140,7 @@ impl Comparison {
         for new in &added {
             add(new.name, self.pair(None, new)?);
         }
+        findings.retain(|finding| !accepted::is_between(finding, [old.documents, new.documents]));
         Ok(findings)
     }
 }

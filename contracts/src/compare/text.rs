@@ -6,7 +6,7 @@ use serde_json::Value;
 const LONGEST: usize = 120;
 
 /// Escapes what a terminal would act on instead of showing, in a form that JSON also reads.
-pub(super) fn printable(text: &str) -> String {
+pub(crate) fn printable(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for c in text.chars() {
         let reorders_text = matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
@@ -20,12 +20,12 @@ pub(super) fn printable(text: &str) -> String {
 }
 
 /// A name in backticks.
-pub(super) fn quoted(name: &str) -> String {
+pub(crate) fn quoted(name: &str) -> String {
     format!("`{}`", cut(name))
 }
 
 /// A value as JSON.
-pub(super) fn shortened(value: &Value) -> String {
+pub(crate) fn shortened(value: &Value) -> String {
     cut(&value.to_string())
 }
 

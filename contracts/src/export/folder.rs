@@ -11,7 +11,8 @@ use super::{MARKER, contract};
 pub(super) struct Folder<'a>(pub &'a Path);
 
 impl Folder<'_> {
-    /// The text of each file of ours: those under a `wanted` name, and contracts left over.
+    /// The text of each file of ours: those under a `wanted` name, and contracts left over with
+    /// their samples.
     pub fn read_ours<'a>(
         &self,
         wanted: impl Iterator<Item = &'a String>,
@@ -25,6 +26,9 @@ impl Folder<'_> {
                     contract::path_of(&document).as_ref() == Some(&name)
                 })
             {
+                let samples = contract::samples_path(&name);
+                let beside = self.read(&samples)?.filter(|text| text.contains(MARKER));
+                ours.extend(beside.map(|text| (samples, text)));
                 ours.insert(name, text);
             }
         }
@@ -79,11 +83,9 @@ impl Folder<'_> {
             let folder = entry.path().parent().and_then(Path::file_name);
             if let (Some(folder), Some(file)) = (folder, entry.file_name().to_str())
                 && entry.file_type().is_file()
-                && let Some((_, version)) =
-                    file.strip_suffix(".json").and_then(|f| f.rsplit_once(".v"))
-                && version.parse::<u32>().is_ok()
             {
-                names.push(format!("{}/{file}", folder.display()));
+                let name = format!("{}/{file}", folder.display());
+                names.extend(Some(name).filter(|name| contract::is_contract(name)));
             }
         }
         Ok(names)

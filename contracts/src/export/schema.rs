@@ -30,6 +30,13 @@ pub(super) fn envelope() -> Value {
     schema
 }
 
+/// A document as its file holds it.
+pub(super) fn text(mut document: Value) -> String {
+    // Another crate in the build may have turned on serde_json's `preserve_order`.
+    document.sort_all_objects();
+    format!("{document:#}\n")
+}
+
 /// Marks a schema as ours, and keeps a comment that it has.
 pub(super) fn marked(mut schema: Value) -> Value {
     schema["$comment"] = match schema["$comment"].as_str() {

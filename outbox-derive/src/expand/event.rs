@@ -56,8 +56,12 @@ fn registration(model: &Model, private: &TokenStream) -> Option<TokenStream> {
     }
     let (ty, name) = (static_type(model), model.input.ident.to_string());
     let [key, id] = wire_names::of_keys(model);
+    let (fields, functions): (Vec<_>, Vec<_>) = wire_names::converters(model).into_iter().unzip();
     Some(quote! {
-        #private::register!(#private::Registration::of::<#ty>, #name, &[#(#key),*], &[#(#id),*]);
+        #private::register!(
+            #private::Registration::of::<#ty>, #ty, #name, &[#(#key),*], &[#(#id),*],
+            &[#((#fields, #functions)),*]
+        );
     })
 }
 

@@ -26,7 +26,9 @@ fn deriving_is_enough_and_a_copy_has_no_contract() {
         "catalog.md",
         "envelope.json",
         "order/Placed.v1.json",
+        "order/Placed.v1.samples.json",
         "refund/Refunded.v1.json",
+        "refund/Refunded.v1.samples.json",
     ];
     assert_eq!(written, expected);
     assert_eq!(contents(&folder).keys().collect::<Vec<_>>(), expected);

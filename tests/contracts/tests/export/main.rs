@@ -1,11 +1,15 @@
 //! The export, from derived types to files. Every event here is linked into this one program, so
 //! each test picks its own by the start of the topic.
 
+mod accepting;
 mod asyncapi;
 mod breaking;
 mod catalog;
 mod collisions;
+mod false_contracts;
 mod files;
+mod first_release;
 mod samples;
+mod serde_changes;
 mod support;
 mod test_line;
