@@ -24,6 +24,7 @@
 #[doc(hidden)]
 #[path = "private.rs"]
 pub mod __private;
+mod check_consumer;
 mod check_contracts;
 #[cfg(feature = "compare")]
 pub mod compare;

@@ -8,6 +8,7 @@ pub use std::string::String;
 pub use serde_json::Error as JsonError;
 
 pub use crate::__outbox_register as register;
+pub use crate::__outbox_register_copy as register_copy;
 pub use crate::decode::Decode;
 pub use crate::encode::readable::check_readable;
 pub use crate::encode::{Encode, EncodeError, EncodedEvent};
@@ -15,6 +16,7 @@ pub use crate::encode::{Encode, EncodeError, EncodedEvent};
 pub use crate::event::{EventInfo, EventSet, OutboxEvent};
 #[cfg(feature = "export")]
 pub use crate::export::{
+    consumer::reader::{LacksReads, OUTBOX_COPIES, Reader},
     samples::codec::{Codec, Implements, Lacks},
     test_line::run_contracts_test,
 };

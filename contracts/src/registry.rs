@@ -117,3 +117,30 @@ macro_rules! __outbox_register {
         };
     };
 }
+
+#[cfg(feature = "export")]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __outbox_register_copy {
+    ($ty:ty, $name:literal, $fields:expr) => {
+        #[allow(deprecated)]
+        const _: () = {
+            use $crate::__private::LacksReads as _;
+            #[$crate::__private::linkme::distributed_slice($crate::__private::OUTBOX_COPIES)]
+            #[linkme(crate = $crate::__private::linkme)]
+            static __OUTBOX_COPY: $crate::__private::Reader = $crate::__private::Reader {
+                info: <$ty as $crate::__private::OutboxEvent>::INFO,
+                rust_type: ::core::concat!(::core::module_path!(), "::", $name),
+                fields: $fields,
+                reads: <$crate::__private::Implements<$ty>>::READS,
+            };
+        };
+    };
+}
+
+#[cfg(not(feature = "export"))]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __outbox_register_copy {
+    ($($ignored:tt)*) => {};
+}

@@ -4,6 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_derive_internals::ast::{Container, Data, Field};
+use serde_derive_internals::attr::TagType;
 use serde_derive_internals::{Ctxt, Derive};
 
 use crate::model::{Model, Role, Shape};
@@ -11,18 +12,47 @@ use crate::model::{Model, Role, Shape};
 /// Stands for a function. Its name is no part of the contract, and its body cannot be compared.
 const COMPUTED: &str = "(computed)";
 
-/// The fields of the struct, or of each variant, as serde sees them.
-fn serde_shapes<'a>(model: &Model<'a>) -> Vec<Vec<Field<'a>>> {
+fn container<'a>(model: &Model<'a>) -> Option<Container<'a>> {
     let context = Ctxt::new();
     let private = quote::format_ident!("__private");
     let container = Container::from_ast(&context, model.input, Derive::Serialize, &private);
     // serde's own derive reports mistakes in its attributes.
     drop(context.check());
-    match container.map(|container| container.data) {
+    container
+}
+
+/// The fields of the struct, or of each variant, as serde sees them.
+fn serde_shapes<'a>(model: &Model<'a>) -> Vec<Vec<Field<'a>>> {
+    match container(model).map(|container| container.data) {
         Some(Data::Struct(_, fields)) => vec![fields],
         Some(Data::Enum(variants)) => variants.into_iter().map(|v| v.fields).collect(),
         None => Vec::new(),
     }
+}
+
+/// For each named field that serde reads, the names that it takes. Nothing unless the fields are
+/// those of an enum with a tag or stand beside a flattened one, as serde itself tells the others.
+pub fn as_read(model: &Model) -> Vec<Vec<String>> {
+    let Some(Container { attrs, data, .. }) = container(model) else {
+        return Vec::new();
+    };
+    let is_converted = attrs.type_from().or(attrs.type_try_from()).is_some();
+    let is_tagged = matches!(data, Data::Enum(_)) && !matches!(attrs.tag(), TagType::External);
+    if is_converted || !(is_tagged || data.all_fields().any(|field| field.attrs.flatten())) {
+        return Vec::new();
+    }
+    (data.all_fields())
+        .filter(|field| field.original.ident.is_some())
+        .filter(|field| !field.attrs.flatten() && !field.attrs.skip_deserializing())
+        .map(|field| {
+            field
+                .attrs
+                .aliases()
+                .iter()
+                .map(ToString::to_string)
+                .collect()
+        })
+        .collect()
 }
 
 /// For each field that serde converts with functions, their names without the modules above.

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use super::samples::stored::{FALSE_CONTRACT, FIELD_RENAMED, RESERVED_NAME_USED};
 use crate::compare::{self, Report, UNREADABLE_OUTPUT, Verdict, accepted};
 
-/// The contracts are stale, or were refused, or their folder could not be used.
+/// The contracts are stale, or were refused, or do not match their copies, or their folder could not be used.
 #[derive(thiserror::Error)]
 #[error("{0}")]
 pub struct Error(pub(super) Box<Problem>);
@@ -34,6 +34,14 @@ pub(super) enum Problem {
         "no events were found; export from the crate that derives them, or link that crate with `use the_crate as _;`"
     )]
     NoEvents,
+    #[error(
+        "no copies of events were found; mark each with #[outbox(no_contract)], or link their crate with `use the_crate as _;`"
+    )]
+    NoCopies,
+    #[error("{0:?} holds no contracts; name the folder that the producer exports to")]
+    NoContracts(PathBuf),
+    #[error("copies of events do not match their contracts:\n  {}", .0.join("\n  "))]
+    Mismatches(Vec<String>),
     #[error("{}", .0.join("\n"))]
     Collisions(Vec<String>),
     #[error("{}\n\n{}\n\nthe findings' names:\n  {}", advice(.0), .0, names(.0).join("\n  "))]

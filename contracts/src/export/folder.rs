@@ -5,7 +5,11 @@ use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::Path;
 
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
 use super::error::Problem;
+use super::published::Published;
 use super::{MARKER, contract};
 
 pub(super) struct Folder<'a>(pub &'a Path);
@@ -40,6 +44,26 @@ impl Folder<'_> {
             };
         }
         Ok(ours)
+    }
+
+    /// Every contract here, whoever wrote it.
+    pub fn published(&self) -> Result<Vec<Published>, Problem> {
+        let mut all = Vec::new();
+        for name in self.names_in_subfolders()? {
+            if let Some(document) = self.parse::<Value>(&name)?
+                && document.get("x-outbox").is_some()
+            {
+                let published = Published::new(&name, document);
+                all.push(published.map_err(|cause| Problem::Damaged(name, cause))?);
+            }
+        }
+        all.sort_by(|a, b| a.path.cmp(&b.path));
+        Ok(all)
+    }
+
+    pub fn parse<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>, Problem> {
+        let parsed = self.read(name)?.map(|text| serde_json::from_str(&text));
+        (parsed.transpose()).map_err(|cause| Problem::Damaged(name.to_owned(), cause))
     }
 
     pub fn apply(&self, changes: &BTreeMap<String, Option<String>>) -> Result<(), Problem> {

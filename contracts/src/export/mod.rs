@@ -1,15 +1,18 @@
 //! Writes the contracts of a program's events to a folder, and checks that they are current.
 //!
 //! [`check_contracts!`](crate::check_contracts) is all that most crates need. [`Export`] does the
-//! same from a program of your own.
+//! same from a program of your own, as [`ConsumerCheck`] does for
+//! [`check_consumer!`](crate::check_consumer).
 
 mod asyncapi;
 mod catalog;
 mod collisions;
+pub(crate) mod consumer;
 mod contract;
 mod error;
 mod folder;
 mod markdown;
+mod published;
 mod review;
 pub(crate) mod samples;
 mod schema;
@@ -24,6 +27,7 @@ use serde_json::{Value, json};
 use crate::EventInfo;
 use crate::compare::{Finding, Report, accepted};
 use crate::registry::OUTBOX_EVENTS;
+pub use consumer::check::ConsumerCheck;
 use contract::Contract;
 pub use error::Error;
 use error::Problem;

@@ -50,19 +50,21 @@ pub fn placeholder(model: &Model, private: &TokenStream) -> TokenStream {
     code
 }
 
-fn registration(model: &Model, private: &TokenStream) -> Option<TokenStream> {
-    if model.attrs.no_contract.is_some() {
-        return None;
-    }
+fn registration(model: &Model, private: &TokenStream) -> TokenStream {
     let (ty, name) = (static_type(model), model.input.ident.to_string());
+    if model.attrs.no_contract.is_some() {
+        let fields = wire_names::as_read(model)
+            .into_iter()
+            .map(|names| quote!(&[#(#names),*]));
+        return quote!(#private::register_copy!(#ty, #name, &[#(#fields),*]););
+    }
     let [key, id] = wire_names::of_keys(model);
     let (fields, functions): (Vec<_>, Vec<_>) = wire_names::converters(model).into_iter().unzip();
-    Some(quote! {
-        #private::register!(
+    quote! { #private::register!(
             #private::Registration::of::<#ty>, #ty, #name, &[#(#key),*], &[#(#id),*],
             &[#((#fields, #functions)),*]
         );
-    })
+    }
 }
 
 /// An expression for the key or id as a `String`, if the user gave one.

@@ -107,7 +107,7 @@ impl Codec {
 }
 
 /// A user's code may panic on a value that we made up.
-fn call<T>(
+pub(crate) fn call<T>(
     payload: &Value,
     function: fn(&'static str) -> serde_json::Result<T>,
 ) -> Result<T, Refusal> {

@@ -7,9 +7,12 @@ use serde_json::Value;
 use super::codec::Codec;
 use super::scalars::{Fill, scalar};
 
+/// The key of a map that takes any.
+pub const ANY_KEY: &str = "any Key.é";
+
 /// The first that a map takes tells its type of key, so each list starts with the most demanding.
 const TEXTS: [&str; 7] = [
-    "any Key.é",
+    ANY_KEY,
     "67e55044-10b1-426f-9247-bb680e5fe0c8",
     "2026-01-02",
     "2026-01-02T03:04:05Z",

@@ -5,7 +5,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::keys::placeholder;
+use super::keys::{Keys, placeholder};
 pub use super::scalars::Fill;
 use super::scalars::scalar;
 use super::values::child;
@@ -30,6 +30,16 @@ pub fn payloads(schema: &Value, fill: Fill, examples: Examples) -> Vec<Value> {
         visited: 0,
     };
     maker.values(schema, "", "")
+}
+
+/// Payloads that fit the schema. With no type to ask what keys it takes, the maps are empty.
+pub fn without_a_type(schema: &Value, fill: Fill) -> Vec<Value> {
+    let options = jsonschema::options().should_validate_formats(true);
+    let validator = options.build(schema).ok();
+    (payloads(schema, fill, Examples::Used).iter())
+        .map(|payload| Keys::default().fill(payload))
+        .filter(|payload| validator.as_ref().is_some_and(|it| it.is_valid(payload)))
+        .collect()
 }
 
 struct Maker<'a> {

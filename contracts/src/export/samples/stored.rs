@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 
 use super::codec::Codec;
 use super::fresh::Fresh;
-use super::keys::Keys;
-use super::make::{self, Examples, Fill};
+
+use super::make::{self, Fill};
 use super::meaning::Meanings;
 use super::values::{Field, Seen, Tags, differences, is_blank, places, split, with};
 use crate::compare::{Direction, Finding, quoted, shortened};
@@ -63,11 +63,7 @@ impl Stored {
     /// Stands in for the samples of a contract that has none.
     pub fn made_up(contract: &Value) -> Self {
         let writes = contract["x-outbox"].get("writes").unwrap_or(contract);
-        let options = jsonschema::options().should_validate_formats(true);
-        let validator = options.build(writes).ok();
-        let samples = (make::payloads(writes, Fill::Typical, Examples::Used).into_iter())
-            .map(|payload| Keys::default().fill(&payload))
-            .filter(|payload| validator.as_ref().is_some_and(|it| it.is_valid(payload)));
+        let samples = make::without_a_type(writes, Fill::Typical).into_iter();
         Self {
             samples: samples.map(Sample::new).collect(),
             ..Self::default()

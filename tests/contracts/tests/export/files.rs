@@ -13,7 +13,6 @@ events! {
 
     #[topic = "files.invoice.sent"]
     #[outbox(no_contract)]
-    #[expect(dead_code)]
     struct SomeoneElses { #[partition_key] id: u8 }
 }
 

@@ -6,6 +6,7 @@ mod asyncapi;
 mod breaking;
 mod catalog;
 mod collisions;
+mod consumers;
 mod false_contracts;
 mod files;
 mod first_release;
