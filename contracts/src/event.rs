@@ -94,7 +94,7 @@ impl<T: OutboxEvent> OutboxEvent for Box<T> {
     }
 }
 
-/// One event type, or a family: an enum with one event type in each variant.
+/// One event type, or a family: an enum with one event type, or another family, in each variant.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is neither an event nor a family of events; give it `#[derive(OutboxEvent)]`"
 )]

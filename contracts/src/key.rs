@@ -6,6 +6,8 @@ use std::num::NonZero;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use chrono::{DateTime, NaiveDate, SecondsFormat, Utc};
+
 /// The key of an event's Kafka record, which picks its partition.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct PartitionKey(pub(crate) String);
@@ -56,22 +58,18 @@ impl AsRef<str> for PartitionKey {
 
 /// A type that a `#[partition_key]` or `#[aggregate_id]` field can have.
 ///
-/// Strings, integers and UUIDs are such types. A newtype passes its content on:
+/// Strings, integers, UUIDs and dates are such types. A newtype derives it:
 ///
 /// ```
 /// use outbox_contracts::KeyPart;
 ///
+/// #[derive(KeyPart)]
 /// struct OrderId(u64);
 ///
-/// impl KeyPart for OrderId {
-///     fn to_key(&self) -> String {
-///         self.0.to_key()
-///     }
-/// }
 /// assert_eq!(OrderId(7).to_key(), "7");
 /// ```
 #[diagnostic::on_unimplemented(
-    message = "`{Self}` cannot be part of a key; use a string, an integer or a UUID, or implement `KeyPart` for your own type",
+    message = "`{Self}` cannot be part of a key; use a string, an integer, a UUID or a date, or derive `KeyPart` for your own type",
     label = "not a key",
     note = "a float is refused since equal amounts can differ as text, and an `Option` since an event without a key has no order"
 )]
@@ -107,7 +105,22 @@ macro_rules! pointers {
     )*};
 }
 
-displayed!(str, String, Cow<'_, str>, uuid::Uuid, PartitionKey);
+displayed!(
+    str,
+    String,
+    Cow<'_, str>,
+    uuid::Uuid,
+    NaiveDate,
+    PartitionKey
+);
 integers!(u8, u16, u32, u64, u128, usize);
 integers!(i8, i16, i32, i64, i128, isize);
 pointers!(&T, Box<T>, Rc<T>, Arc<T>);
+
+/// Only in UTC, since one instant has another text in each zone.
+#[diagnostic::do_not_recommend]
+impl KeyPart for DateTime<Utc> {
+    fn to_key(&self) -> String {
+        self.to_rfc3339_opts(SecondsFormat::AutoSi, true)
+    }
+}

@@ -43,5 +43,5 @@ pub use encode::{Encode, EncodeError, EncodedEvent};
 pub use envelope::Envelope;
 pub use event::{EventInfo, EventSet, OutboxEvent};
 pub use key::{KeyPart, PartitionKey};
-pub use outbox_derive::OutboxEvent;
+pub use outbox_derive::{KeyPart, OutboxEvent};
 pub use topic::{Topic, TopicError};

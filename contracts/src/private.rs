@@ -21,7 +21,7 @@ pub use crate::export::{
     test_line::run_contracts_test,
 };
 pub use crate::key::{KeyPart, PartitionKey};
-pub use crate::registry::Registration;
+pub use crate::registry::{Registration, has_schema};
 #[cfg(feature = "export")]
 pub use {crate::registry::OUTBOX_EVENTS, linkme};
 
@@ -56,12 +56,40 @@ pub fn join(parts: &[String]) -> String {
     PartitionKey::joined(parts).0
 }
 
-/// The index of the member that reads such an envelope, or one past the last.
+/// What each variant of a family holds: one event, or the members of another family.
+pub trait Family {
+    const VARIANTS: &'static [&'static [EventInfo]];
+}
+
 #[must_use]
-pub fn find(members: &[EventInfo], event_type: &str, version: u32) -> usize {
-    (members.iter())
-        .position(|member| member.matches(event_type, version))
-        .unwrap_or(members.len())
+pub const fn count(mut variants: &[&[EventInfo]]) -> usize {
+    let mut count = 0;
+    while let [members, rest @ ..] = variants {
+        (count, variants) = (count + members.len(), rest);
+    }
+    count
+}
+
+#[must_use]
+pub const fn flatten<const COUNT: usize>(mut variants: &[&[EventInfo]]) -> [EventInfo; COUNT] {
+    let (mut all, mut next) = ([info("", "", &[], 0, "", false); COUNT], 0);
+    while let [members, rest @ ..] = variants {
+        let mut members = *members;
+        while let [member, others @ ..] = members {
+            all[next] = *member;
+            (next, members) = (next + 1, others);
+        }
+        variants = rest;
+    }
+    all
+}
+
+/// The index of the variant that reads such an envelope, or one past the last.
+#[must_use]
+pub fn find(variants: &[&[EventInfo]], event_type: &str, version: u32) -> usize {
+    (variants.iter())
+        .position(|members| members.iter().any(|it| it.matches(event_type, version)))
+        .unwrap_or(variants.len())
 }
 
 /// One call for each variant compiles much faster than the same steps written out in the family.
@@ -74,18 +102,29 @@ pub fn decode_member<Member: Decode, Family>(
     Some(Member::decode(event_type, version, payload)?.map(variant))
 }
 
-/// Whether a family's member would decode an envelope that an earlier member decodes.
+/// Whether a family's variant would decode an envelope that an earlier variant decodes.
 #[must_use]
-pub const fn is_shadowed(members: &[EventInfo], index: usize) -> bool {
-    let (mut earlier, [member, ..]) = members.split_at(index) else {
+pub const fn is_shadowed(all: &[EventInfo], variants: &[&[EventInfo]], index: usize) -> bool {
+    let (before, [members, ..]) = variants.split_at(index) else {
         return false;
     };
-    while let [other, rest @ ..] = earlier {
+    let (earlier, mut members) = (all.split_at(count(before)).0, *members);
+    while let [member, rest @ ..] = members {
+        if is_among(member, earlier) {
+            return true;
+        }
+        members = rest;
+    }
+    false
+}
+
+const fn is_among(member: &EventInfo, mut others: &[EventInfo]) -> bool {
+    while let [other, rest @ ..] = others {
         // Version 0 marks a type whose derive has failed, and has been reported already.
         if other.version == member.version && member.version != 0 && shares_a_name(member, other) {
             return true;
         }
-        earlier = rest;
+        others = rest;
     }
     false
 }

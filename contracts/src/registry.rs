@@ -30,6 +30,18 @@ impl<T: JsonSchema> HasJsonSchema for T {
     const SCHEMA: fn(SchemaGenerator) -> Schema = SchemaGenerator::into_root_schema_for::<T>;
 }
 
+#[diagnostic::on_unimplemented(
+    message = "field type `{Self}` has no `JsonSchema`; derive it, turn on schemars' feature for its crate, or name a type with the same JSON, as in `#[schemars(with = \"String\")]`",
+    label = "needs `JsonSchema`"
+)]
+pub trait FieldHasSchema {}
+
+#[diagnostic::do_not_recommend]
+impl<T: JsonSchema + ?Sized> FieldHasSchema for T {}
+
+/// Its bound tells a user what to do about a field's type.
+pub fn has_schema<T: FieldHasSchema + ?Sized>() {}
+
 /// All that the export needs to know of one event type.
 #[cfg_attr(not(feature = "export"), expect(dead_code))]
 pub struct Registration {

@@ -198,3 +198,85 @@ fn a_name_known_only_at_run_time_is_held_to_kafkas_rules() {
         assert!(message.contains(reason), "{message}");
     }
 }
+
+#[test]
+fn a_newtype_derives_its_key() {
+    #[derive(KeyPart)]
+    struct Id<T>(T);
+    #[derive(KeyPart)]
+    struct Sku<'a> {
+        code: &'a str,
+    }
+    assert_eq!(Id(7_u8).to_key(), "7");
+    assert_eq!(Id(Sku { code: "a:b" }).to_key(), "a:b");
+}
+
+#[test]
+fn a_date_has_the_same_text_as_a_key_and_in_json() {
+    let time = chrono::DateTime::from_timestamp_millis(1_800_000_000_120).unwrap();
+    assert_eq!(serde_json::json!(time), time.to_key());
+    assert_eq!(
+        serde_json::json!(time.date_naive()),
+        time.date_naive().to_key()
+    );
+}
+
+#[test]
+fn a_key_can_come_from_within_a_field() {
+    struct Order {
+        shop: (&'static str, u8),
+        id: u64,
+    }
+    #[derive(OutboxEvent)]
+    #[topic = "order.order.placed"]
+    #[outbox(no_contract)]
+    struct Placed {
+        #[partition_key(shop.0)]
+        #[aggregate_id(shop.1, id)]
+        order: Box<Order>,
+    }
+    #[derive(OutboxEvent)]
+    #[topic = "order.order.ended"]
+    #[outbox(no_contract)]
+    enum Ended {
+        Paid(#[partition_key(id)] Order),
+    }
+    let order = || Order {
+        shop: ("eu", 1),
+        id: 7,
+    };
+    let placed = Placed {
+        order: order().into(),
+    };
+    assert_eq!(placed.partition_key().as_str(), "eu");
+    assert_eq!(placed.aggregate_id(), "1:7");
+    assert_eq!(Ended::Paid(order()).partition_key().as_str(), "7");
+}
+
+#[test]
+fn a_field_needs_no_schema_where_the_event_does_not_take_one_from_it() {
+    #[derive(serde::Serialize, Default)]
+    struct Money(u8);
+
+    #[derive(serde::Serialize, schemars::JsonSchema, OutboxEvent)]
+    #[topic = "order.order.priced"]
+    struct Priced(#[partition_key] u8, #[schemars(with = "u8")] Money);
+
+    #[derive(serde::Serialize, OutboxEvent)]
+    #[topic = "order.order.charged"]
+    struct ByHand(#[partition_key] u8, Money);
+
+    impl schemars::JsonSchema for ByHand {
+        fn schema_name() -> std::borrow::Cow<'static, str> {
+            "ByHand".into()
+        }
+
+        fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+            Priced::json_schema(generator)
+        }
+    }
+    assert_eq!(
+        Priced(1, Money(2)).partition_key(),
+        ByHand(1, Money(2)).partition_key()
+    );
+}

@@ -102,3 +102,36 @@ fn a_family_of_copies_is_consumed_without_serialize() {
         .unwrap();
     assert_eq!(paid.id, 7);
 }
+
+#[test]
+fn a_family_can_hold_a_family() {
+    #[derive(Debug, PartialEq, Serialize, Deserialize, JsonSchema, OutboxEvent)]
+    #[topic = "order.refund.made"]
+    struct Refunded(#[partition_key] u64);
+
+    #[derive(Debug, PartialEq, OutboxEvent)]
+    enum Any {
+        Order(OrderEvent),
+        Refunded(Refunded),
+    }
+
+    assert_eq!(
+        Any::MEMBERS,
+        [OrderPlaced::INFO, OrderPlacedV2::INFO, Refunded::INFO]
+    );
+    let inner = OrderEvent::PlacedV2(Box::new(OrderPlacedV2 { id: "7".into() }));
+    for (event, info) in [
+        (Any::Order(inner), OrderPlacedV2::INFO),
+        (Any::Refunded(Refunded(7)), Refunded::INFO),
+    ] {
+        assert_eq!(*event.info(), info);
+        let payload = event.encode().unwrap().payload;
+        assert_eq!(
+            Any::decode(info.event_type(), info.version(), &payload)
+                .unwrap()
+                .unwrap(),
+            event
+        );
+    }
+    assert!(Any::decode("Refunded", 2, "7").is_none());
+}

@@ -4,7 +4,8 @@ use proc_macro2::{Ident, TokenStream, TokenTree};
 use quote::ToTokens;
 use syn::ext::IdentExt;
 use syn::parse::{Parse, ParseStream, Parser};
-use syn::{Attribute, LitInt, LitStr, Meta, Path, Token};
+use syn::punctuated::Punctuated;
+use syn::{Attribute, LitInt, LitStr, Member, Meta, Path, Token};
 
 use crate::errors::Errors;
 
@@ -45,8 +46,15 @@ pub struct TypeAttrs {
 
 #[derive(Default)]
 pub struct FieldAttrs<'a> {
-    pub partition_key: Option<&'a Attribute>,
-    pub aggregate_id: Option<&'a Attribute>,
+    pub partition_key: Option<Mark<'a>>,
+    pub aggregate_id: Option<Mark<'a>>,
+}
+
+/// A key attribute on a field.
+pub struct Mark<'a> {
+    pub attr: &'a Attribute,
+    /// The way from the field to each part of the key. An empty one is the field itself.
+    pub ways: Vec<Vec<Member>>,
 }
 
 fn ours(attrs: &[Attribute]) -> impl Iterator<Item = (&Attribute, &Ident)> {
@@ -130,10 +138,25 @@ pub fn of_field<'a>(attrs: &'a [Attribute], errors: &mut Errors) -> FieldAttrs<'
             );
             continue;
         };
-        if slot.replace(attr).is_some() {
+        let ways = match &attr.meta {
+            Meta::Path(_) => Some(vec![Vec::new()]),
+            Meta::List(list) => (split_at_commas(list.tokens.clone()).into_iter())
+                .map(|way| {
+                    Punctuated::<Member, Token![.]>::parse_separated_nonempty
+                        .parse2(way)
+                        .ok()
+                })
+                .map(|way| Some(way?.into_iter().collect()))
+                .collect(),
+            Meta::NameValue(_) => None,
+        };
+        let ways = ways.filter(|ways| !ways.is_empty()).unwrap_or_else(|| {
+            let message = format!("`{name}` takes no value; write #[{name}], or #[{name}(id)] for a field within this one");
+            errors.at(attr, message);
+            vec![Vec::new()]
+        });
+        if slot.replace(Mark { attr, ways }).is_some() {
             errors.at(attr, format!("`{name}` is given twice; remove one"));
-        } else if !matches!(attr.meta, Meta::Path(_)) {
-            errors.at(attr, format!("`{name}` takes no value; write #[{name}]"));
         }
     }
     found

@@ -2,9 +2,9 @@
 
 use proc_macro2::Ident;
 use syn::ext::IdentExt;
-use syn::{Attribute, Data, DeriveInput, Fields, LitStr, Member, Path, Type, Variant};
+use syn::{Data, DeriveInput, Fields, LitStr, Member, Path, Type, Variant};
 
-use crate::attr::{self, FieldAttrs, Setting, TypeAttrs};
+use crate::attr::{self, FieldAttrs, Mark, Setting, TypeAttrs};
 use crate::errors::Errors;
 use crate::topic;
 
@@ -165,10 +165,20 @@ impl<'a> Shape<'a> {
 }
 
 impl<'a> Field<'a> {
-    pub fn mark(&self, role: Role) -> Option<&'a Attribute> {
+    pub fn mark(&self, role: Role) -> Option<&Mark<'a>> {
         match role {
-            Role::PartitionKey => self.attrs.partition_key,
-            Role::AggregateId => self.attrs.aggregate_id,
+            Role::PartitionKey => self.attrs.partition_key.as_ref(),
+            Role::AggregateId => self.attrs.aggregate_id.as_ref(),
         }
+    }
+
+    /// The way from this field to each part that it gives to the key or id.
+    pub fn ways(&self, role: Role) -> &[Vec<Member>] {
+        self.mark(role).map_or(&[], |mark| &mark.ways)
+    }
+
+    /// Whether the field itself is part of the key or id, and not only a field within it.
+    pub fn is_key(&self) -> bool {
+        (Role::ALL.iter()).any(|role| self.ways(*role).iter().any(Vec::is_empty))
     }
 }

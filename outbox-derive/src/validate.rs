@@ -190,7 +190,7 @@ fn keys_are_complete(model: &Model, errors: &mut Errors) {
 }
 
 fn key_types_are_stable(model: &Model, errors: &mut Errors) {
-    for field in model.key_fields() {
+    for field in model.key_fields().filter(|field| field.is_key()) {
         if let Some(objection) = objection_to_key(field.ty) {
             errors.at(field.ty, objection);
         }
@@ -222,8 +222,8 @@ fn family_leaves_settings_to_members(model: &Model, errors: &mut Errors) {
     }
     for field in model.key_fields() {
         for role in Role::ALL {
-            if let Some(attr) = field.mark(role) {
-                errors.at(attr, format!("#[{}] {advice}", role.name()));
+            if let Some(mark) = field.mark(role) {
+                errors.at(mark.attr, format!("#[{}] {advice}", role.name()));
             }
         }
     }

@@ -6,6 +6,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_derive_internals::ast::{Container, Data, Field};
 use serde_derive_internals::attr::TagType;
 use serde_derive_internals::{Ctxt, Derive};
+use syn::Member;
+use syn::ext::IdentExt;
 
 use crate::model::{Model, Role, Shape};
 
@@ -99,9 +101,19 @@ pub fn of_keys(model: &Model) -> [Vec<String>; 2] {
     [key.clone(), if id.is_empty() { key } else { id }]
 }
 
+/// A field within another has its name in Rust, as its type's attributes cannot be seen from here.
 fn of_shape(shape: &Shape, serde_fields: &[Field], role: Role) -> Vec<String> {
-    (shape.fields.iter().zip(serde_fields))
-        .filter(|(field, _)| field.mark(role).is_some())
-        .map(|(_, field)| field.attrs.name().serialize_name().to_string())
-        .collect()
+    let mut names = Vec::new();
+    for (field, Field { attrs, .. }) in shape.fields.iter().zip(serde_fields) {
+        for way in field.ways(role) {
+            let own = (way.is_empty() || !attrs.flatten())
+                .then(|| attrs.name().serialize_name().to_string());
+            let within = way.iter().map(|member| match member {
+                Member::Named(name) => name.unraw().to_string(),
+                Member::Unnamed(index) => index.index.to_string(),
+            });
+            names.push(Vec::from_iter(own.into_iter().chain(within)).join("."));
+        }
+    }
+    names
 }

@@ -34,15 +34,15 @@ mod writer;
 
 #[doc(hidden)]
 pub use outbox_contracts::__private;
-pub use outbox_contracts::__private::OutboxEvent;
+pub use outbox_contracts::__private::{KeyPart, OutboxEvent};
 #[cfg(feature = "export")]
 pub use outbox_contracts::export;
 pub use outbox_contracts::{
-    Decode, Encode, EncodeError, EncodedEvent, Envelope, EventInfo, EventSet, KeyPart,
-    PartitionKey, Topic, TopicError,
+    Decode, Encode, EncodeError, EncodedEvent, Envelope, EventInfo, EventSet, PartitionKey, Topic,
+    TopicError,
 };
 pub use outbox_contracts::{check_consumer, check_contracts};
-pub use outbox_derive::RuntimeOutboxEvent as OutboxEvent;
+pub use outbox_derive::{RuntimeKeyPart as KeyPart, RuntimeOutboxEvent as OutboxEvent};
 pub use {chrono, sqlx, uuid};
 
 pub use crate::error::Error;

@@ -2,12 +2,12 @@
 
 use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote};
-use syn::Type;
+
 use syn::spanned::Spanned;
 
 use super::{implement, located_at, static_type};
-use crate::model::{Model, Role, Shape};
-use crate::{attr, validate, wire_names};
+use crate::model::{Field, Model, Role, Shape};
+use crate::{attr, schema_fields, validate, wire_names};
 
 pub fn expand(model: &Model, private: &TokenStream) -> TokenStream {
     let (topic, event_type) = (model.topic(), model.event_type());
@@ -18,11 +18,17 @@ pub fn expand(model: &Model, private: &TokenStream) -> TokenStream {
     let aggregate_id = text_of(model, Role::AggregateId, private)
         .map(|id| quote!(fn aggregate_id(&self) -> #private::String { #id }));
 
+    let needs_schemas = model.attrs.no_contract.is_none() && schema_fields::is_derived();
+    let field_types = schema_fields::types(model.input)
+        .into_iter()
+        .filter(|_| needs_schemas);
+
     let body = quote! {
         const INFO: #private::EventInfo =
             #private::info(#topic, #event_type, &[#(#aliases),*], #version, #aggregate, #sequenced);
         #[inline]
         fn partition_key(&self) -> #private::PartitionKey {
+            #(let _ = #private::has_schema::<#field_types>;)*
             #private::key(#key)
         }
         #aggregate_id
@@ -34,8 +40,11 @@ pub fn expand(model: &Model, private: &TokenStream) -> TokenStream {
 
 /// Keeps the bounds on keys and derives, so that their errors come in the same compile.
 pub fn placeholder(model: &Model, private: &TokenStream) -> TokenStream {
-    let key_types = (model.key_fields().map(|field| field.ty))
-        .filter(|ty| model.is_concrete() && validate::objection_to_key(ty).is_none());
+    let key_types = (model
+        .key_fields()
+        .filter(|field| field.is_key())
+        .map(|field| field.ty))
+    .filter(|ty| model.is_concrete() && validate::objection_to_key(ty).is_none());
     let body = quote! {
         const INFO: #private::EventInfo = #private::info("", "", &[], 0, "", false);
         fn partition_key(&self) -> #private::PartitionKey {
@@ -80,9 +89,9 @@ fn text_of(model: &Model, role: Role, private: &TokenStream) -> Option<TokenStre
     if let [shape @ Shape { variant: None, .. }] = model.shapes.as_slice() {
         let parts = shape.marked(role).map(|field| {
             let member = &field.member;
-            (field.ty, quote!(&self.#member))
+            (field, quote!(&self.#member))
         });
-        return Some(joined(parts, private));
+        return Some(joined(parts, role, private));
     }
     let arms = model.shapes.iter().map(|shape| arm(shape, role, private));
     Some(quote!(match self { #(#arms)* }))
@@ -94,18 +103,28 @@ fn arm(shape: &Shape, role: Role, private: &TokenStream) -> TokenStream {
     let bindings: Vec<_> = (0..shape.marked(role).count())
         .map(|index| format_ident!("__part{index}", span = Span::mixed_site()))
         .collect();
-    let parts = (shape.marked(role).zip(&bindings)).map(|(field, name)| (field.ty, quote!(#name)));
-    let text = joined(parts, private);
+    let parts = (shape.marked(role).zip(&bindings)).map(|(field, name)| (field, quote!(#name)));
+    let text = joined(parts, role, private);
     quote!(Self::#variant { #(#members: #bindings,)* .. } => #text,)
 }
 
+/// Takes each marked field with a reference to its value.
 fn joined<'a>(
-    parts: impl Iterator<Item = (&'a Type, TokenStream)>,
+    fields: impl Iterator<Item = (&'a Field<'a>, TokenStream)>,
+    role: Role,
     private: &TokenStream,
 ) -> TokenStream {
-    let texts: Vec<_> = parts
-        .map(|(ty, value)| quote!(<#ty as #private::KeyPart>::to_key(#value)))
-        .collect();
+    let mut texts = Vec::new();
+    for (field, value) in fields {
+        let ty = field.ty;
+        texts.extend(field.ways(role).iter().map(|way| match way.last() {
+            None => quote!(<#ty as #private::KeyPart>::to_key(#value)),
+            Some(last) => {
+                let part = located_at(&quote!(&(#value)#(.#way)*), last.span());
+                quote!(#private::KeyPart::to_key(#part))
+            }
+        }));
+    }
     match texts.as_slice() {
         [only] => only.clone(),
         _ => quote!(#private::join(&[#(#texts),*])),

@@ -22,9 +22,9 @@ pub fn expand(model: &Model, private: &TokenStream) -> TokenStream {
         &Bodies {
             members: member_infos(model, private),
             info: quote! {
-                &<Self as #private::EventSet>::MEMBERS[match self {
-                    #(Self::#variants(_) => #indices,)*
-                }]
+                match self {
+                    #(Self::#variants(#event) => <#types as #private::EventSet>::info(#event),)*
+                }
             },
             encode_bounds: each_member(quote!(#private::Encode)),
             encode: quote! {
@@ -34,7 +34,7 @@ pub fn expand(model: &Model, private: &TokenStream) -> TokenStream {
             },
             decode_bounds: each_member(quote!(#private::Decode)),
             decode: quote! {
-                match #private::find(<Self as #private::EventSet>::MEMBERS, #event_type, #version) {
+                match #private::find(<Self as #private::Family>::VARIANTS, #event_type, #version) {
                     #(#indices => #private::decode_member::<#types, Self>(
                         #event_type, #version, #payload, Self::#variants
                     ),)*
@@ -68,7 +68,7 @@ pub fn placeholder(model: &Model, private: &TokenStream) -> TokenStream {
 
 fn member_infos(model: &Model, private: &TokenStream) -> TokenStream {
     let types = model.members().map(|(_, ty)| ty);
-    quote!(#(<#types as #private::OutboxEvent>::INFO),*)
+    quote!(#(<#types as #private::EventSet>::MEMBERS),*)
 }
 
 #[derive(Default)]
@@ -95,8 +95,17 @@ fn implement_all(model: &Model, private: &TokenStream, bodies: &Bodies) -> Token
         ..
     } = bodies;
     let [_, event_type, version, payload] = locals();
+    let variants = quote!(const VARIANTS: &'static [&'static [#private::EventInfo]] = &[#members];);
+    let all = if members.is_empty() {
+        quote!([])
+    } else {
+        // The length of an array cannot name `Self` or a lifetime.
+        let family = static_type(model);
+        let variants = quote!(<#family as #private::Family>::VARIANTS);
+        quote!(#private::flatten::<{ #private::count(#variants) }>(#variants))
+    };
     let set = quote! {
-        const MEMBERS: &'static [#private::EventInfo] = &[#members];
+        const MEMBERS: &'static [#private::EventInfo] = &#all;
         #[inline]
         fn info(&self) -> &'static #private::EventInfo { #info }
     };
@@ -116,7 +125,8 @@ fn implement_all(model: &Model, private: &TokenStream, bodies: &Bodies) -> Token
         }
     };
     [
-        (quote!(#private::EventSet), &[][..], set),
+        (quote!(#private::Family), &[][..], variants),
+        (quote!(#private::EventSet), &[], set),
         (quote!(#private::Encode), &bodies.encode_bounds, encode),
         (quote!(#private::Decode), &bodies.decode_bounds, decode),
     ]
@@ -135,7 +145,9 @@ fn distinctness_checks(model: &Model, private: &TokenStream) -> TokenStream {
         let refuse = located_at(&quote!(#private::panic!(#message)), variant.span());
         quote! {
             #[allow(deprecated)]
-            const _: () = if #private::is_shadowed(<#family as #private::EventSet>::MEMBERS, #index) {
+            const _: () = if #private::is_shadowed(
+                <#family as #private::EventSet>::MEMBERS, <#family as #private::Family>::VARIANTS, #index
+            ) {
                 #refuse
             };
         }

@@ -28,4 +28,16 @@ enum Family {
     SameAlias(SameAlias),
 }
 
+#[derive(OutboxEvent)]
+enum Inner {
+    NextVersion(NextVersion),
+    Placed(Placed),
+}
+
+#[derive(OutboxEvent)]
+enum Outer {
+    SameType(SameType),
+    Inner(Inner),
+}
+
 fn main() {}

@@ -112,3 +112,23 @@ fn a_folder_that_is_a_file_is_named() {
     let error = export!(file, "files.").write().unwrap_err();
     assert_mentions(error, &["cannot read", file.path().to_str().unwrap()]);
 }
+
+#[test]
+fn a_key_from_within_a_field_is_named_by_the_way_to_it() {
+    #[derive(serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+    struct Order {
+        id: u8,
+    }
+    events! {
+        #[topic = "within.order.placed"]
+        #[serde(rename_all = "camelCase")]
+        struct Placed { #[partition_key(id)] new_order: Order, #[aggregate_id(id)] #[serde(flatten)] own: Order }
+    }
+    let folder = folder();
+    export!(folder, "within.").write().unwrap();
+    let facts = &crate::support::json(folder.path().join("order/Placed.v1.json"))["x-outbox"];
+    assert_eq!(
+        [&facts["partitionKey"][0], &facts["aggregateId"][0]],
+        ["newOrder.id", "id"]
+    );
+}
