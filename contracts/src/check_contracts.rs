@@ -15,6 +15,9 @@
 /// outbox_contracts::check_contracts!("../contracts", only = |event| event.aggregate_type() == "order");
 /// ```
 ///
+/// The other options are `sends = …`, `title = …`, `format = …` and `fields::<Type>`. Each calls
+/// the method of that name of `export::Export`.
+///
 /// | `OUTBOX_CONTRACTS` | The test |
 /// |---|---|
 /// | unset, or `check` | writes nothing; when it fails it prints the command that fixes it |
@@ -27,11 +30,11 @@ macro_rules! check_contracts {
     () => {
         $crate::check_contracts!("specs/contracts/events");
     };
-    ($folder:expr $(, only = $filter:expr)? $(,)?) => {
+    ($folder:expr $(, $option:ident $(::<$ty:ty>)? $(= $value:expr)?)* $(,)?) => {
         #[cfg(test)]
         #[test]
         fn outbox_contracts() {
-            $crate::__outbox_test_body!($folder $(, $filter)?);
+            $crate::__outbox_test_body!($folder $(, $option $(::<$ty>)? ($($value)?))*);
         }
     };
 }
@@ -40,10 +43,11 @@ macro_rules! check_contracts {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __outbox_test_body {
-    ($folder:expr $(, $filter:expr)?) => {
+    ($folder:expr $(, $option:ident $(::<$ty:ty>)? ($($value:expr)?))*) => {
         let package = ::core::env!("CARGO_PKG_NAME");
         let folder = ::std::path::Path::new(::core::env!("CARGO_MANIFEST_DIR")).join($folder);
-        let export = $crate::export::Export::new(folder).title(package)$(.only($filter))?;
+        let export = $crate::export::Export::new(folder).package(package)
+            $(.$option $(::<$ty>)? ($($value)?))*;
         if let ::core::result::Result::Err(message) =
             $crate::__private::run_contracts_test(export, package)
         {

@@ -47,6 +47,7 @@ pub fn has_schema<T: FieldHasSchema + ?Sized>() {}
 pub struct Registration {
     pub(crate) info: EventInfo,
     pub(crate) rust_type: &'static str,
+    pub(crate) package: Option<&'static str>,
     pub(crate) partition_key: &'static [&'static str],
     pub(crate) aggregate_id: &'static [&'static str],
     pub(crate) schema: fn(SchemaGenerator) -> Schema,
@@ -61,6 +62,7 @@ impl Registration {
     #[must_use]
     pub const fn of<T: OutboxEvent + HasSerialize + HasJsonSchema>(
         rust_type: &'static str,
+        package: Option<&'static str>,
         partition_key: &'static [&'static str],
         aggregate_id: &'static [&'static str],
         converters: &'static [(&'static str, &'static str)],
@@ -69,6 +71,7 @@ impl Registration {
         Self {
             info: T::INFO,
             rust_type,
+            package,
             partition_key,
             aggregate_id,
             schema: T::SCHEMA,
@@ -95,6 +98,7 @@ macro_rules! __outbox_register {
             #[linkme(crate = $crate::__private::linkme)]
             static __OUTBOX_EVENT: $crate::__private::Registration = $of(
                 ::core::concat!(::core::module_path!(), "::", $name),
+                ::core::option_env!("CARGO_PKG_NAME"),
                 $key,
                 $id,
                 $converters,

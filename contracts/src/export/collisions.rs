@@ -60,3 +60,38 @@ fn of_topics(a: &EventInfo, b: &EventInfo) -> Option<String> {
         )
     })
 }
+
+/// Warns of an aggregate whose events take its id from fields of different names. If those hold
+/// different things, the events are numbered apart and have no order.
+pub(super) fn unlike_ids(contracts: &[Contract]) -> Vec<String> {
+    // `id`, `order_id`, `orderId` and `order.id` are all an order's id.
+    let gist = |contract: &Contract| {
+        let plain = |name: &str| name.to_lowercase().replace(['_', '-', '.'], "");
+        let aggregate = plain(contract.event.info.aggregate_type);
+        let names = contract.event.aggregate_id.iter();
+        Vec::from_iter(names.map(|name| plain(name).replacen(&aggregate, "", 1)))
+    };
+    let is_named = |name: &&str| name.starts_with(char::is_alphabetic) && !name.contains('|');
+    let comparable =
+        |it: &&Contract| it.event.info.sequenced && it.event.aggregate_id.iter().all(is_named);
+    let contracts: Vec<_> = contracts.iter().filter(comparable).collect();
+    let mut warnings = Vec::new();
+    for group in
+        contracts.chunk_by(|a, b| a.event.info.aggregate_type == b.event.info.aggregate_type)
+    {
+        if let Some(other) = group.iter().find(|it| gist(it) != gist(group[0])) {
+            let [one, other] = [group[0], other].map(|it| {
+                format!(
+                    "`{}` in `{}`",
+                    it.event.aggregate_id.join("`, `"),
+                    it.event.rust_type
+                )
+            });
+            warnings.push(format!(
+                "aggregate {:?} takes its id from {one} and from {other}; if those are different things, mark the same one with #[aggregate_id], or name another `aggregate`",
+                group[0].event.info.aggregate_type
+            ));
+        }
+    }
+    warnings
+}

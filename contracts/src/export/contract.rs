@@ -135,7 +135,7 @@ fn path(aggregate: &str, event_type: &str, version: u64) -> String {
 }
 
 /// Percent-encodes whatever a file system might act on, so that distinct names stay distinct.
-fn file_name(name: &str) -> String {
+pub(super) fn file_name(name: &str) -> String {
     let encode = |(index, byte): (usize, u8)| {
         if byte.is_ascii_alphanumeric() || b"-_".contains(&byte) || (byte == b'.' && index > 0) {
             char::from(byte).to_string()

@@ -10,6 +10,7 @@ use serde_json::Value;
 
 use super::error::Problem;
 use super::published::Published;
+use super::service::{self, Service};
 use super::{MARKER, contract};
 
 pub(super) struct Folder<'a>(pub &'a Path);
@@ -59,6 +60,22 @@ impl Folder<'_> {
         }
         all.sort_by(|a, b| a.path.cmp(&b.path));
         Ok(all)
+    }
+
+    /// The services that have exported here, but for the one with this file.
+    pub fn other_services(&self, own: &str) -> Result<Vec<Service>, Problem> {
+        let mut services = Vec::new();
+        // A folder that cannot be listed cannot be read either, which is reported.
+        for entry in fs::read_dir(self.0).into_iter().flatten().flatten() {
+            if let Some(name) = entry.file_name().to_str()
+                && name.ends_with(service::ENDING)
+                && name != own
+                && self.read(name)?.is_some_and(|text| text.contains(MARKER))
+            {
+                services.extend(self.parse(name)?);
+            }
+        }
+        Ok(services)
     }
 
     pub fn parse<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>, Problem> {

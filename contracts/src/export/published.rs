@@ -12,6 +12,15 @@ pub(super) struct Published {
     pub topic: String,
     pub event_type: String,
     pub version: u32,
+    pub aggregate_type: String,
+    #[serde(default)]
+    pub partition_key: Vec<String>,
+    #[serde(default)]
+    pub aggregate_id: Vec<String>,
+    #[serde(default)]
+    pub aliases: Vec<String>,
+    #[serde(default)]
+    pub sequenced: bool,
     /// The schema of the payload as it is written.
     #[serde(default)]
     pub writes: Value,

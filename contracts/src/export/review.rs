@@ -41,6 +41,15 @@ impl<'a> Review<'a> {
         for contract in contracts {
             review.run_samples(contract)?;
         }
+        let unread = contracts
+            .iter()
+            .filter(|it| it.event.codec.rewrite.is_none());
+        let unread = Vec::from_iter(unread.map(|it| it.event.rust_type)).join("`, `");
+        if !unread.is_empty() {
+            review.warnings.push(format!(
+                "samples cannot check `{unread}` without `Deserialize`; derive it"
+            ));
+        }
         Ok(review)
     }
 
@@ -66,10 +75,9 @@ impl<'a> Review<'a> {
         let earlier = contract.earlier_path(self.existing);
         let text = self.existing.get(&samples_path(&earlier));
         let Some(now) = contract.as_type() else {
-            self.warnings.push(match contract.event.codec.rewrite {
-                None => format!("`{rust_type}` has no `Deserialize`, so only its schema is checked; derive it to have samples checked too"),
-                Some(_) => format!("no sample could be made for `{rust_type}`, so only its schema is checked; give it a #[schemars(example = …)]"),
-            });
+            if contract.event.codec.rewrite.is_some() {
+                self.warnings.push(format!("no sample could be made for `{rust_type}`, so only its schema is checked; give it a #[schemars(example = …)]"));
+            }
             self.samples.extend(text.map(|text| (path, text.clone())));
             return Ok(());
         };

@@ -1,12 +1,12 @@
 //! Gets schemas from schemars, in a form that is the same on every run.
 
-use schemars::Schema;
 use schemars::generate::SchemaSettings;
 use schemars::transform::{RecursiveTransform, Transform};
+use schemars::{JsonSchema, Schema};
 use serde_json::Value;
 
 use super::MARKER;
-use crate::Envelope;
+
 use crate::registry::Registration;
 
 pub(super) fn generate(event: &Registration, settings: &SchemaSettings) -> Value {
@@ -23,9 +23,16 @@ pub(super) fn generate(event: &Registration, settings: &SchemaSettings) -> Value
     schema
 }
 
-pub(super) fn envelope() -> Value {
-    let generator = SchemaSettings::draft2020_12().into_generator();
-    let mut schema = generator.into_root_schema_for::<Envelope>().to_value();
+/// The schema of a user's own fields of the envelope, with no references in it.
+pub(super) fn inlined<T: JsonSchema>() -> Value {
+    let settings = SchemaSettings::draft2020_12().with(|it| {
+        it.inline_subschemas = true;
+        it.meta_schema = None;
+    });
+    let mut schema = settings
+        .into_generator()
+        .into_root_schema_for::<T>()
+        .to_value();
     schema.sort_all_objects();
     schema
 }

@@ -45,7 +45,9 @@ fn installed_parser() -> String {
 #[test]
 fn the_parser_accepts_our_documents_and_refuses_a_spoilt_one() {
     let shop = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../specs/contracts/events");
-    let documents = [snapshot(), shop].map(|folder| folder.join("asyncapi.json"));
+    let shared = crate::workspace::shared();
+    let documents =
+        [snapshot(), shop, shared.path().into()].map(|folder| folder.join("asyncapi.json"));
 
     let folder = folder();
     let spoilt = folder.path().join("spoilt.json");

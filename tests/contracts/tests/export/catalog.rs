@@ -45,6 +45,7 @@ fn fields_are_told_in_the_terms_of_json() {
             "parcelId¦string (uuid)¦yes¦Printed on the label.¦",
             "weightGrams¦integer (uint32, at least 1, at most 30000)¦yes¦",
             "note¦string or null¦yes¦",
+            "tenant¦string or null¦no¦Whose parcel it is.¦",
             "inner¦array of Packed¦no¦",
             "stamps¦map of (integer (int64) or null)¦",
             "Courier.name¦string¦yes¦",

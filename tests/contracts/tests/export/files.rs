@@ -21,6 +21,7 @@ fn deriving_is_enough_and_a_copy_has_no_contract() {
     let folder = folder();
     let written = export!(folder, "files.").write().unwrap();
     let expected = [
+        "Events.service.json",
         "asyncapi.json",
         "catalog.md",
         "envelope.json",

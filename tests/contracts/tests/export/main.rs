@@ -14,3 +14,5 @@ mod samples;
 mod serde_changes;
 mod support;
 mod test_line;
+mod wire;
+mod workspace;

@@ -233,7 +233,12 @@ fn only_defaults_that_stay_the_same_are_recorded() {
 #[test]
 fn files_are_grouped_by_aggregate_and_no_name_leaves_the_folder() {
     let mut expected: Vec<_> = encoded().into_iter().map(|(file, _)| file).collect();
-    expected.extend(["asyncapi.json", "catalog.md", "envelope.json"]);
+    expected.extend([
+        "asyncapi.json",
+        "catalog.md",
+        "envelope.json",
+        "outbox-export-tests.service.json",
+    ]);
     expected.extend([
         "parcel/Ended.v1.samples.json",
         "parcel/Ended.v2.samples.json",

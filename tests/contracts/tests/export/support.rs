@@ -69,8 +69,10 @@ impl History {
         }
         self.state = state;
         STATE.set(state);
-        Export::new(self.folder.path())
-            .only(|event| event.topic().as_str().split('.').next() == Some(STATE.get()))
+        Export::new(self.folder.path()).only(|event| {
+            event.topic().as_str().split('.').next() == Some(STATE.get())
+                && event.aggregate_type() == "order"
+        })
     }
 
     /// Why the state is refused, by the check as by the export.

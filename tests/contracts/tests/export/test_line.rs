@@ -7,8 +7,18 @@ use crate::support::{assert_mentions, contents, folder, snapshot};
 
 outbox_contracts::check_contracts!(
     env::var("SAMPLE_FOLDER").unwrap_or("snapshot".into()),
-    only = |event| event.topic().as_str().starts_with("sample."),
+    only =
+        |event| event.topic().as_str().starts_with("sample.") && event.aggregate_type() != "good",
+    format = outbox_contracts::export::WireFormat::Envelope,
+    fields::<Tenant>,
 );
+
+#[derive(schemars::JsonSchema)]
+#[expect(dead_code, reason = "only its schema is used")]
+struct Tenant {
+    /// Whose parcel it is.
+    tenant: Option<String>,
+}
 
 /// Gives the output when the test fails.
 fn run(folder: &tempfile::TempDir, mode: &str) -> Result<String, String> {
@@ -121,7 +131,7 @@ fn a_folder_of_the_first_release_passes_with_a_warning_that_says_how_to_add_samp
     let command = "OUTBOX_CONTRACTS=write cargo test -p outbox-export-tests outbox_contracts";
     assert_mentions(
         run(&folder, "").unwrap(),
-        &["no samples", command, "Odd` has no `Deserialize`"],
+        &["no samples", command, "Odd` without `Deserialize`"],
     );
     run(&folder, "write").unwrap();
     assert_eq!(contents(&folder), contents(snapshot()));
