@@ -143,7 +143,7 @@ fn main() {
         let old = event("old", index, &old, place, has_debug);
         let new = event("new", index, &new, place, has_debug);
         let source = format!("{old}\n{new}");
-        code += &format!("mod pair{index} {{ {source} }}\n");
+        code += &format!("#[allow(clippy::box_collection)] mod pair{index} {{ {source} }}\n");
         list += &format!("Pair::new::<pair{index}::old::E, pair{index}::new::E>({source:?}),\n");
     }
     code += &format!("fn pairs() -> Vec<Pair> {{ vec![{list}] }}");
