@@ -19,7 +19,7 @@ const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
 
 /// The document of a finding from the comparison of two sets.
 pub(crate) fn file_of(finding: &Finding) -> &str {
-    finding.message.split(": ").next().unwrap_or_default()
+    finding.document.as_deref().unwrap_or_default()
 }
 
 /// Such as `order/OrderPlaced.v1:field_renamed:/coupon`.

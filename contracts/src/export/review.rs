@@ -149,7 +149,11 @@ impl<'a> Review<'a> {
         });
         for finding in found {
             let message = format!("{}: {}", contract.path, finding.message);
-            self.findings.push(Finding { message, ..finding });
+            self.findings.push(Finding {
+                message,
+                document: Some(contract.path.clone()),
+                ..finding
+            });
         }
     }
 

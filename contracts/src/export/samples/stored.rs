@@ -145,6 +145,7 @@ pub fn finding(rule: &'static str, at: &str, message: String, example: Option<&V
         path: at.to_owned(),
         message,
         example: example.cloned(),
+        document: None,
     }
 }
 
