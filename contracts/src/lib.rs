@@ -24,6 +24,7 @@
 #[doc(hidden)]
 #[path = "private.rs"]
 pub mod __private;
+mod check_consumer;
 mod check_contracts;
 #[cfg(feature = "compare")]
 pub mod compare;
@@ -42,5 +43,5 @@ pub use encode::{Encode, EncodeError, EncodedEvent};
 pub use envelope::Envelope;
 pub use event::{EventInfo, EventSet, OutboxEvent};
 pub use key::{KeyPart, PartitionKey};
-pub use outbox_derive::OutboxEvent;
+pub use outbox_derive::{KeyPart, OutboxEvent};
 pub use topic::{Topic, TopicError};

@@ -18,6 +18,7 @@
 //! # Ok::<(), outbox_contracts::compare::Error>(())
 //! ```
 
+pub(crate) mod accepted;
 mod detect;
 mod draft;
 mod error;
@@ -53,11 +54,15 @@ pub use error::Error;
 pub use files::{read_file, read_folder, read_referred};
 use pair::Document;
 pub use report::{Direction, Finding, Report, Verdict};
-#[cfg(feature = "export")]
-pub(crate) use rule::UNREADABLE_OUTPUT;
 use schema::Neighbours;
 use set::Set;
 use source::Source;
+#[cfg(feature = "export")]
+pub(crate) use {
+    logic::format::string_format,
+    rule::UNREADABLE_OUTPUT,
+    text::{printable, quoted, shortened},
+};
 
 /// How two versions are compared. The default is both directions, not strict.
 #[derive(Debug, Clone, Copy, Default)]

@@ -62,7 +62,7 @@ pub struct Report {
 }
 
 impl Report {
-    pub(super) fn new(mut findings: Vec<Finding>) -> Self {
+    pub(crate) fn new(mut findings: Vec<Finding>) -> Self {
         for finding in &mut findings {
             finding.message = bounded(&finding.message);
         }

@@ -10,7 +10,7 @@ use super::detect::is_schema;
 use super::event::Event;
 use super::pair::Document;
 use super::schema::Neighbours;
-use super::{Comparison, Error, Finding};
+use super::{Comparison, Error, Finding, accepted};
 
 /// Documents by relative path, and what errors call the folder that they came from.
 pub(super) struct Set<'a> {
@@ -114,6 +114,7 @@ impl Comparison {
         for new in &added {
             add(new.name, self.pair(None, new)?);
         }
+        findings.retain(|finding| !accepted::is_between(finding, [old.documents, new.documents]));
         Ok(findings)
     }
 }

@@ -5,13 +5,19 @@ use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::Path;
 
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
 use super::error::Problem;
+use super::published::Published;
+use super::service::{self, Service};
 use super::{MARKER, contract};
 
 pub(super) struct Folder<'a>(pub &'a Path);
 
 impl Folder<'_> {
-    /// The text of each file of ours: those under a `wanted` name, and contracts left over.
+    /// The text of each file of ours: those under a `wanted` name, and contracts left over with
+    /// their samples.
     pub fn read_ours<'a>(
         &self,
         wanted: impl Iterator<Item = &'a String>,
@@ -25,6 +31,9 @@ impl Folder<'_> {
                     contract::path_of(&document).as_ref() == Some(&name)
                 })
             {
+                let samples = contract::samples_path(&name);
+                let beside = self.read(&samples)?.filter(|text| text.contains(MARKER));
+                ours.extend(beside.map(|text| (samples, text)));
                 ours.insert(name, text);
             }
         }
@@ -36,6 +45,42 @@ impl Folder<'_> {
             };
         }
         Ok(ours)
+    }
+
+    /// Every contract here, whoever wrote it.
+    pub fn published(&self) -> Result<Vec<Published>, Problem> {
+        let mut all = Vec::new();
+        for name in self.names_in_subfolders()? {
+            if let Some(document) = self.parse::<Value>(&name)?
+                && document.get("x-outbox").is_some()
+            {
+                let published = Published::new(&name, document);
+                all.push(published.map_err(|cause| Problem::Damaged(name, cause))?);
+            }
+        }
+        all.sort_by(|a, b| a.path.cmp(&b.path));
+        Ok(all)
+    }
+
+    /// The services that have exported here, but for the one with this file.
+    pub fn other_services(&self, own: &str) -> Result<Vec<Service>, Problem> {
+        let mut services = Vec::new();
+        // A folder that cannot be listed cannot be read either, which is reported.
+        for entry in fs::read_dir(self.0).into_iter().flatten().flatten() {
+            if let Some(name) = entry.file_name().to_str()
+                && name.ends_with(service::ENDING)
+                && name != own
+                && self.read(name)?.is_some_and(|text| text.contains(MARKER))
+            {
+                services.extend(self.parse(name)?);
+            }
+        }
+        Ok(services)
+    }
+
+    pub fn parse<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>, Problem> {
+        let parsed = self.read(name)?.map(|text| serde_json::from_str(&text));
+        (parsed.transpose()).map_err(|cause| Problem::Damaged(name.to_owned(), cause))
     }
 
     pub fn apply(&self, changes: &BTreeMap<String, Option<String>>) -> Result<(), Problem> {
@@ -79,11 +124,9 @@ impl Folder<'_> {
             let folder = entry.path().parent().and_then(Path::file_name);
             if let (Some(folder), Some(file)) = (folder, entry.file_name().to_str())
                 && entry.file_type().is_file()
-                && let Some((_, version)) =
-                    file.strip_suffix(".json").and_then(|f| f.rsplit_once(".v"))
-                && version.parse::<u32>().is_ok()
             {
-                names.push(format!("{}/{file}", folder.display()));
+                let name = format!("{}/{file}", folder.display());
+                names.extend(Some(name).filter(|name| contract::is_contract(name)));
             }
         }
         Ok(names)

@@ -1,12 +1,12 @@
 //! Gets schemas from schemars, in a form that is the same on every run.
 
-use schemars::Schema;
 use schemars::generate::SchemaSettings;
 use schemars::transform::{RecursiveTransform, Transform};
+use schemars::{JsonSchema, Schema};
 use serde_json::Value;
 
 use super::MARKER;
-use crate::Envelope;
+
 use crate::registry::Registration;
 
 pub(super) fn generate(event: &Registration, settings: &SchemaSettings) -> Value {
@@ -23,11 +23,25 @@ pub(super) fn generate(event: &Registration, settings: &SchemaSettings) -> Value
     schema
 }
 
-pub(super) fn envelope() -> Value {
-    let generator = SchemaSettings::draft2020_12().into_generator();
-    let mut schema = generator.into_root_schema_for::<Envelope>().to_value();
+/// The schema of a user's own fields of the envelope, with no references in it.
+pub(super) fn inlined<T: JsonSchema>() -> Value {
+    let settings = SchemaSettings::draft2020_12().with(|it| {
+        it.inline_subschemas = true;
+        it.meta_schema = None;
+    });
+    let mut schema = settings
+        .into_generator()
+        .into_root_schema_for::<T>()
+        .to_value();
     schema.sort_all_objects();
     schema
+}
+
+/// A document as its file holds it.
+pub(super) fn text(mut document: Value) -> String {
+    // Another crate in the build may have turned on serde_json's `preserve_order`.
+    document.sort_all_objects();
+    format!("{document:#}\n")
 }
 
 /// Marks a schema as ours, and keeps a comment that it has.

@@ -13,7 +13,6 @@ events! {
 
     #[topic = "files.invoice.sent"]
     #[outbox(no_contract)]
-    #[expect(dead_code)]
     struct SomeoneElses { #[partition_key] id: u8 }
 }
 
@@ -22,11 +21,14 @@ fn deriving_is_enough_and_a_copy_has_no_contract() {
     let folder = folder();
     let written = export!(folder, "files.").write().unwrap();
     let expected = [
+        "Events.service.json",
         "asyncapi.json",
         "catalog.md",
         "envelope.json",
         "order/Placed.v1.json",
+        "order/Placed.v1.samples.json",
         "refund/Refunded.v1.json",
+        "refund/Refunded.v1.samples.json",
     ];
     assert_eq!(written, expected);
     assert_eq!(contents(&folder).keys().collect::<Vec<_>>(), expected);
@@ -110,4 +112,24 @@ fn a_folder_that_is_a_file_is_named() {
     let file = tempfile::NamedTempFile::new().unwrap();
     let error = export!(file, "files.").write().unwrap_err();
     assert_mentions(error, &["cannot read", file.path().to_str().unwrap()]);
+}
+
+#[test]
+fn a_key_from_within_a_field_is_named_by_the_way_to_it() {
+    #[derive(serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+    struct Order {
+        id: u8,
+    }
+    events! {
+        #[topic = "within.order.placed"]
+        #[serde(rename_all = "camelCase")]
+        struct Placed { #[partition_key(id)] new_order: Order, #[aggregate_id(id)] #[serde(flatten)] own: Order }
+    }
+    let folder = folder();
+    export!(folder, "within.").write().unwrap();
+    let facts = &crate::support::json(folder.path().join("order/Placed.v1.json"))["x-outbox"];
+    assert_eq!(
+        [&facts["partitionKey"][0], &facts["aggregateId"][0]],
+        ["newOrder.id", "id"]
+    );
 }
