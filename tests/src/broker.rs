@@ -112,9 +112,9 @@ impl Broker {
         Topics(guards)
     }
 
-    /// Creates a topic, and waits until its partitions answer.
+    /// Creates a topic with the cluster's default number of replicas, and waits until its partitions answer.
     pub async fn create(&self, name: &str, partitions: i32, settings: &[(&str, &str)]) {
-        let mut topic = NewTopic::new(name, partitions, TopicReplication::Fixed(1));
+        let mut topic = NewTopic::new(name, partitions, TopicReplication::Fixed(-1));
         topic.config = settings.to_vec();
         let created = self.admin().create_topics([&topic], &options()).await;
         created.unwrap_or_else(|error| self.unreachable(&error))[0]

@@ -181,7 +181,8 @@ async fn doctor_reports_a_topic_that_one_of_several_brokers_can_acknowledge() {
     let mut rig = Rig::<Sqlite>::new().await;
     (rig.broker, rig.topic) = (broker, unique("replicated"));
     rig.write("a").await;
-    // Made on demand, with three replicas of which two must be in sync.
+    // It has three replicas, of which two must be in sync.
+    rig.broker.create(&rig.topic, 1, &[]).await;
     drain(rig.relay()).await;
     rig.run("doctor").await.exits(0);
     rig.broker
