@@ -6,6 +6,7 @@ use outbox_contracts::{Decode, EventSet, KeyPart};
 
 use crate::error::Error;
 use crate::model::event::{Counter, HistoryRow};
+use crate::model::twins::rank;
 use crate::outbox::Outbox;
 use crate::store::traits::database::Database;
 
@@ -69,7 +70,8 @@ pub enum LoadError<R> {
 }
 
 impl<DB: Database> Outbox<DB> {
-    /// Folds the aggregate's events in sequence, through an index. It needs
+    /// Folds the aggregate's events in sequence, through an index. Of twins it takes the highest
+    /// version in the family. It needs
     /// [`keep_history`](Self::keep_history), and takes no lock: append with the expected sequence,
     /// and load again on [`Error::Conflict`].
     pub async fn load<A: Aggregate>(
@@ -90,10 +92,18 @@ impl<DB: Database> Outbox<DB> {
             let page = DB::events_after(connection, &self.tables, aggregate, last, PAGE).await;
             let page = page.map_err(Error::from)?;
             let is_last_page = page.len() < usize::from(PAGE);
-            for row in page {
-                let sequence = row.sequence;
+            let mut events = page.chunk_by(|row, next| row.sequence == next.sequence);
+            // The last may have more twins on the next page.
+            if !is_last_page && page[0].sequence < page[page.len() - 1].sequence {
+                events.next_back();
+            }
+            for row in events.filter_map(|twins| {
+                twins
+                    .iter()
+                    .max_by_key(|row| rank::<A::Event>(&row.event_type, row.event_version))
+            }) {
                 state = Some(apply(state, last, row)?);
-                last = sequence;
+                last = row.sequence;
             }
             if is_last_page {
                 break;
@@ -130,7 +140,7 @@ impl<DB: Database> Outbox<DB> {
 fn apply<A: Aggregate>(
     state: Option<A>,
     last: i64,
-    row: HistoryRow,
+    row: &HistoryRow,
 ) -> Result<A, LoadError<A::Rejection>> {
     let HistoryRow {
         sequence,
@@ -140,11 +150,11 @@ fn apply<A: Aggregate>(
         payload,
     } = row;
     let sequence = sequence.unsigned_abs();
-    check_no_gap(last, &previous)?;
+    check_no_gap(last, previous)?;
     let unreadable = |cause| LoadError::Unreadable { sequence, cause };
-    let event = u32::try_from(version)
+    let event = u32::try_from(*version)
         .ok()
-        .and_then(|version| A::Event::decode(&event_type, version, &payload))
+        .and_then(|version| A::Event::decode(event_type, version, payload))
         .ok_or_else(|| {
             unreadable(format!(
                 "{event_type:?} version {version} is not in the family; add it"

@@ -149,9 +149,10 @@ impl<DB: Database> Outbox<DB> {
         tx: &mut Transaction<'_, DB>,
         event: impl Into<Draft>,
     ) -> Result<Published, Error> {
-        let row = event.into().into_row(self.max_event_bytes)?;
-        let id = row.id;
-        let written = self.write(tx, vec![row]).await?;
+        let mut rows = Vec::with_capacity(1);
+        event.into().add_rows(&mut rows, self.max_event_bytes)?;
+        let id = rows[0].id;
+        let written = self.write(tx, rows).await?;
         let sequence = written.first().and_then(|published| published.sequence);
         Ok(Published { id, sequence })
     }
@@ -167,8 +168,9 @@ impl<DB: Database> Outbox<DB> {
         I: IntoIterator<Item: Into<Draft>>,
     {
         // Outside the future, which is then `Send` whatever the iterator is.
-        let into_row = |event: I::Item| event.into().into_row(self.max_event_bytes);
-        let rows: Result<Vec<_>, _> = events.into_iter().map(into_row).collect();
+        let mut rows = Vec::new();
+        let add_rows = |event: I::Item| event.into().add_rows(&mut rows, self.max_event_bytes);
+        let rows = events.into_iter().try_for_each(add_rows).map(|()| rows);
         async move { self.write(tx, rows?).await }
     }
 

@@ -49,6 +49,7 @@ mod inbox_docs {}
 #[cfg(doctest)]
 #[doc = include_str!("../../README.md")]
 #[doc = include_str!("../../docs/writing.md")]
+#[doc = include_str!("../../docs/evolving.md")]
 #[doc = include_str!("../../docs/relay.md")]
 #[doc = include_str!("../../docs/security.md")]
 mod outbox_docs {}

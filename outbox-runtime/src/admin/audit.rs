@@ -14,6 +14,7 @@ use crate::kafka::metadata::TopicShape;
 use crate::model::event::PublishedRow;
 use crate::model::outbox_views::{Audit, AuditFinding, Fault, Filter};
 use crate::model::record::Record;
+use crate::model::twins::Twins;
 
 /// Where an event first appears, and how often.
 #[derive(Clone, Copy)]
@@ -96,7 +97,12 @@ fn audit_topic(
             else {
                 return;
             };
-            each(&record, id, sightings.contains_key(&id));
+            let twins = Twins::of_record(&record, &id.to_string());
+            let (event_id, id) = (
+                twins.event_id().unwrap_or(id),
+                twins.row_id_on(topic).unwrap_or(id),
+            );
+            each(&record, event_id, sightings.contains_key(&id));
             if let Some(seen) = sightings.get_mut(&id) {
                 let (partition, offset) = (record.partition, record.offset);
                 seen.get_or_insert(Sighting {
@@ -125,11 +131,13 @@ fn audit_topic(
 
     let mut furthest = HashMap::new();
     for event in events {
-        audit.checked += 1;
+        let event_id = event.twins.event_id().unwrap_or(event.id);
+        let count = u64::from(event_id == event.id);
+        audit.checked += count;
         let mut report = |fault| {
             audit.findings.push(AuditFinding {
                 fault,
-                event_id: event.id,
+                event_id,
                 topic: topic.to_owned(),
                 aggregate_type: event.aggregate_type.clone(),
                 aggregate_id: event.aggregate_id.clone(),
@@ -141,7 +149,7 @@ fn audit_topic(
                 PublishedRow {
                     discarded: true, ..
                 } => {}
-                _ if event.published_at < kept_since => audit.expired += 1,
+                _ if event.published_at < kept_since => audit.expired += count,
                 _ => report(Fault::Missing),
             }
             continue;

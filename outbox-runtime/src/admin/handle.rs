@@ -1,5 +1,6 @@
 //! The calls that need only the database.
 
+use std::collections::HashSet;
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
@@ -78,11 +79,39 @@ impl Admin {
     /// Has the relay try this blocked event now, or every one. Returns how many there were.
     pub async fn retry(&self, event_id: Option<&str>) -> Result<u64, Error> {
         self.store.check().await?;
-        let event_id = event_id.map(str::to_lowercase);
-        Ok(self.store.lease_store().retry(event_id.as_deref()).await?)
+        let Some(event_id) = event_id else {
+            return Ok(self.store.lease_store().retry(None).await?);
+        };
+        let mut total = 0;
+        for id in self.row_ids(event_id).await? {
+            total += self
+                .store
+                .lease_store()
+                .retry(Some(&id.to_lowercase()))
+                .await?;
+        }
+        Ok(total)
     }
 
-    /// Gives up on an unpublished event, and says whether there was one. Its row stays.
+    /// The row with this id or, if it has twins, all of theirs, from the last that is sent.
+    async fn row_ids(&self, id: &str) -> Result<Vec<String>, Error> {
+        let event = match (self.store.admin_store(), Uuid::parse_str(id)) {
+            // A row that is too damaged to read must still be retried and discarded.
+            (Some(store), Ok(id)) => match store.find(id).await {
+                Err(sqlx::Error::ColumnDecode { .. } | sqlx::Error::Database(_)) => None,
+                found => found?,
+            },
+            _ => None,
+        };
+        let twins = event.map(|event| event.twins()).unwrap_or_default();
+        Ok(match twins.event_id() {
+            Some(_) => twins.row_ids().rev().map(String::from).collect(),
+            None => vec![id.to_owned()],
+        })
+    }
+
+    /// Gives up on an unpublished event, with any twins that are unpublished, and says whether there was
+    /// one. Its row stays.
     ///
     /// From our own table a placeholder of type `OutboxDiscarded` goes in its place, so that
     /// consumers do not wait for its number.
@@ -100,6 +129,16 @@ impl Admin {
 
     async fn give_up(&self, event_id: &str, placeholder: bool) -> Result<bool, Error> {
         self.store.check().await?;
+        let mut found = false;
+        // Those behind a blocked row first, while that still holds them back.
+        for id in self.row_ids(event_id).await? {
+            found |= self.discard_row(&id, placeholder).await?;
+        }
+        self.retry(Some(event_id)).await?;
+        Ok(found)
+    }
+
+    async fn discard_row(&self, event_id: &str, placeholder: bool) -> Result<bool, Error> {
         let attempt = || async {
             match self.store.discard(event_id, placeholder).await? {
                 Discard::InFlight => Err(Error::Refused(format!(
@@ -113,9 +152,7 @@ impl Admin {
             .with_delay(Duration::from_millis(250))
             .with_max_times(20);
         let in_flight = |error: &Error| matches!(error, Error::Refused(_));
-        let found = attempt.retry(patience).when(in_flight).await?;
-        self.retry(Some(event_id)).await?;
-        Ok(found)
+        attempt.retry(patience).when(in_flight).await
     }
 
     /// Finds the published events that match. Nothing changes until [`Replay::run`]. A discarded
@@ -124,8 +161,18 @@ impl Admin {
         let filter = &filter
             .clone()
             .state(filter.state.unwrap_or(EventState::Published));
-        let mut ids = Vec::new();
-        let mut keep = |sent: PublishedRow| ids.push(sent.id);
+        let (mut ids, mut twins, mut met) = (Vec::new(), Vec::new(), HashSet::new());
+        let mut keep = |sent: PublishedRow| {
+            if sent
+                .twins
+                .event_id()
+                .is_none_or(|event_id| met.insert(event_id))
+            {
+                let others = sent.twins.row_ids().filter(|id| *id != sent.id);
+                twins.extend(others.map(|id| (ids.len(), id)));
+                ids.push(sent.id);
+            }
+        };
         self.admin_store()
             .await?
             .published(filter, &mut keep)
@@ -133,6 +180,7 @@ impl Admin {
         Ok(Replay {
             admin: self.clone(),
             ids,
+            twins,
         })
     }
 
@@ -179,7 +227,10 @@ impl fmt::Debug for Admin {
 #[must_use = "nothing is replayed until this is run"]
 pub struct Replay {
     admin: Admin,
+    /// One row of each event.
     ids: Vec<Uuid>,
+    /// The other rows, each with the index of its event.
+    twins: Vec<(usize, Uuid)>,
 }
 
 impl Replay {
@@ -192,7 +243,13 @@ impl Replay {
     /// A running relay finds them within a few seconds, and an inbox takes them for repeats.
     pub async fn run(self, mut progress: impl FnMut(u64)) -> Result<u64, Error> {
         let (store, mut total) = (self.admin.admin_store().await?, 0);
-        for ids in self.ids.chunks(REPLAY_BATCH) {
+        let mut twins = self.twins.into_iter().peekable();
+        for (batch, ids) in self.ids.chunks(REPLAY_BATCH).enumerate() {
+            let next_twin = || twins.next_if(|(index, _)| index / REPLAY_BATCH == batch);
+            let others: Vec<Uuid> = std::iter::from_fn(next_twin).map(|(_, id)| id).collect();
+            if !others.is_empty() {
+                store.unpublish(&others).await?;
+            }
             total += store.unpublish(ids).await?;
             progress(total);
         }

@@ -149,6 +149,7 @@ impl<DB: Database> Inbox<DB> {
                 .iter()
                 .map(|info| info.topic().as_str().to_owned()),
         );
+        self.rules.handled.extend(T::MEMBERS);
         self.decoder.handled.extend(T::MEMBERS);
         self.handlers.add(handler, runs_alone);
         self

@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use outbox_contracts::EventInfo;
+
 use crate::backoff;
 use crate::model::time::{Time, time_delta};
 
@@ -70,6 +72,8 @@ impl Retry {
 pub struct Rules {
     /// The subscription.
     pub topics: BTreeSet<String>,
+    /// The event types that have a handler.
+    pub handled: Vec<EventInfo>,
     /// Topics whose producers send no `previous` and count from 0.
     pub from_zero: BTreeSet<String>,
     /// Topics whose sequences are ignored.
@@ -87,6 +91,7 @@ impl Default for Rules {
     fn default() -> Self {
         Self {
             topics: BTreeSet::new(),
+            handled: Vec::new(),
             from_zero: BTreeSet::new(),
             unsequenced: BTreeSet::new(),
             retry: Retry::default(),

@@ -11,6 +11,7 @@ use crate::model::entry::{Entry, EventMeta, StreamId};
 use crate::model::record::Record;
 use crate::model::sanitize;
 use crate::model::time::Time;
+use crate::model::twins::{Twins, topic_version};
 
 /// Of a record that cannot be read.
 const BYTES_SHOWN: usize = 40;
@@ -51,7 +52,11 @@ impl RecordDecoder {
         if self.unsequenced.contains(&record.topic) {
             (envelope.sequence, envelope.previous) = (None, None);
         }
-        let meta = meta(record, &envelope)?;
+        let twins = Twins::of_record(record, &envelope.event_id);
+        if let Some(id) = twins.event_id() {
+            envelope.event_id = id.to_string();
+        }
+        let meta = meta(record, &envelope, twins)?;
         let stream = stream(record, &envelope, &meta)?;
         Ok(Some(Event {
             stream,
@@ -118,10 +123,7 @@ impl RecordDecoder {
     /// An event that states no version has that of a topic such as `order.order.placed.v2`, unless
     /// version 1 has a handler there and that version has none.
     fn with_topic_version(&self, record: &Record, mut envelope: Envelope) -> Envelope {
-        let of_topic = record
-            .topic
-            .rsplit_once(".v")
-            .and_then(|(_, version)| version.parse().ok());
+        let (_, of_topic) = topic_version(&record.topic);
         let is_handled = |version| {
             self.handled.iter().any(|info| {
                 info.topic().as_str() == record.topic && info.matches(&envelope.event_type, version)
@@ -147,7 +149,7 @@ impl RecordDecoder {
     }
 }
 
-fn meta(record: &Record, envelope: &Envelope) -> Result<EventMeta, String> {
+fn meta(record: &Record, envelope: &Envelope, twins: Twins) -> Result<EventMeta, String> {
     if envelope.event_id.is_empty() {
         return Err(
             "the event's id is empty, so repeats cannot be told; have the decoder give one".into(),
@@ -169,6 +171,7 @@ fn meta(record: &Record, envelope: &Envelope) -> Result<EventMeta, String> {
             .map(|(sequence, chain)| previous(sequence, chain))
             .transpose()?,
         occurred_ms: envelope.occurred_at.map(|time| time.timestamp_millis()),
+        twins,
     })
 }
 

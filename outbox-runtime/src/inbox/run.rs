@@ -15,6 +15,7 @@ use super::builder::Inbox;
 use super::health::InboxHealth;
 use super::offsets::checkpoint::Checkpoints;
 use super::offsets::claim::Claims;
+use super::offsets::left_behind;
 use super::shared::Engine;
 use super::telemetry::ConsumerTelemetry;
 use super::worker::pool::{OUTAGE_BACKOFF, WorkerPool};
@@ -134,6 +135,7 @@ async fn consume<DB: Database>(
     let mut timers = JoinSet::new();
     timers.spawn(Claims::new(checkpoints.clone(), LogProbe::new(kafka, &inbox.group)?).run());
     timers.spawn(checkpoints.clone().run());
+    timers.spawn(left_behind::watch(engine.clone(), kafka.clone()));
     timers.spawn(maintenance::schedule_all_held(
         engine.clone(),
         send_due.clone(),

@@ -16,6 +16,7 @@ use super::diagnostics::{ConnectError, Diagnostics};
 use super::message::copy_message;
 use super::metadata::{TopicProblem, TopicShape, look_up};
 use crate::error::Error;
+use crate::model::offsets::LogBounds;
 use crate::model::record::Record;
 
 const TIMEOUT: Duration = Duration::from_secs(10);
@@ -76,6 +77,8 @@ impl Inspector {
             let mut config = kafka.consumer_config("outbox-audit");
             config.set("allow.auto.create.topics", "false");
             config.set("enable.partition.eof", "true");
+            // A range's start may expire before it is read.
+            config.set("auto.offset.reset", "earliest");
             let consumer = config.create_with_context(Diagnostics::new(&kafka));
             let consumer = consumer.map_err(|error| kafka.config_error(&error))?;
             work(&Self {
@@ -169,39 +172,65 @@ impl Inspector {
         partitions: usize,
         mut each: impl FnMut(Record),
     ) -> Result<Option<DateTime<Utc>>, Error> {
-        let (mut ends, mut trimmed) = (HashMap::new(), HashSet::new());
-        let mut assignment = TopicPartitionList::new();
+        let (mut ranges, mut trimmed) = (HashMap::new(), HashSet::new());
         for partition in (0..).take(partitions) {
-            let marks = self.consumer.fetch_watermarks(topic, partition, TIMEOUT);
-            let (start, end) = marks.map_err(|error| self.failed(&error))?;
-            trimmed.extend((start > 0).then_some(partition));
-            if start < end {
-                ends.insert(partition, end);
-                let added = assignment.add_partition_offset(topic, partition, Offset::Beginning);
-                added.map_err(|error| self.failed(&error))?;
+            let bounds = self.bounds(topic, partition)?;
+            trimmed.extend((bounds.start > 0).then_some(partition));
+            ranges.insert(partition, bounds);
+        }
+        let mut trimmed_until = None;
+        self.read_ranges(topic, ranges, |record| {
+            if trimmed.remove(&record.partition) {
+                trimmed_until = trimmed_until.max(record.timestamp);
             }
+            each(record);
+        })?;
+        Ok(if trimmed.is_empty() {
+            trimmed_until
+        } else {
+            Some(Utc::now())
+        })
+    }
+
+    pub fn bounds(&self, topic: &str, partition: i32) -> Result<LogBounds, Error> {
+        let marks = self.consumer.fetch_watermarks(topic, partition, TIMEOUT);
+        let (start, end) = marks.map_err(|error| self.failed(&error))?;
+        Ok(LogBounds { start, end })
+    }
+
+    /// Reads a range of each of these partitions, and perhaps some records beyond.
+    pub fn read_ranges(
+        &self,
+        topic: &str,
+        mut ranges: HashMap<i32, LogBounds>,
+        mut each: impl FnMut(Record),
+    ) -> Result<(), Error> {
+        ranges.retain(|_, range| range.start < range.end);
+        let mut assignment = TopicPartitionList::new();
+        for (&partition, range) in &ranges {
+            let added =
+                assignment.add_partition_offset(topic, partition, Offset::Offset(range.start));
+            added.map_err(|error| self.failed(&error))?;
         }
         self.consumer
             .assign(&assignment)
             .map_err(|error| self.failed(&error))?;
-        let (mut trimmed_until, mut progress_at) = (None, Instant::now());
+        let mut progress_at = Instant::now();
         let mut last_error = KafkaError::MessageConsumption(RDKafkaErrorCode::OperationTimedOut);
-        while !ends.is_empty() {
+        while !ranges.is_empty() && !self.abandoned.is_cancelled() {
             match self.consumer.poll(Duration::from_millis(100)) {
                 Some(Ok(message)) if message.topic() == topic => {
                     let (partition, offset) = (message.partition(), message.offset());
-                    if trimmed.remove(&partition) {
-                        let time = message.timestamp().to_millis();
-                        trimmed_until =
-                            trimmed_until.max(time.and_then(DateTime::from_timestamp_millis));
-                    }
-                    if ends.get(&partition).is_some_and(|end| offset + 1 >= *end) {
-                        ends.remove(&partition);
+                    if ranges
+                        .get(&partition)
+                        .is_some_and(|range| offset + 1 >= range.end)
+                    {
+                        ranges.remove(&partition);
                     }
                     each(copy_message(&message));
                     progress_at = Instant::now();
                 }
-                Some(Err(KafkaError::PartitionEOF(partition))) => drop(ends.remove(&partition)),
+                Some(Err(KafkaError::PartitionEOF(partition))) => _ = ranges.remove(&partition),
                 Some(Err(KafkaError::MessageConsumption(
                     RDKafkaErrorCode::TopicAuthorizationFailed,
                 ))) => {
@@ -214,10 +243,6 @@ impl Inspector {
                 Some(Ok(_)) | None => {}
             }
         }
-        Ok(if trimmed.is_empty() {
-            trimmed_until
-        } else {
-            Some(Utc::now())
-        })
+        Ok(())
     }
 }

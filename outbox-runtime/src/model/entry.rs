@@ -11,6 +11,7 @@ use serde::Serialize;
 use super::record::Record;
 use super::sanitize;
 use super::time::Time;
+use super::twins::Twins;
 
 /// Names the events that are handled one at a time, and so the row that is locked for them.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -76,6 +77,7 @@ pub struct EventMeta {
     pub previous: Option<BTreeMap<String, i64>>,
     /// In milliseconds since 1970: wire formats differ in precision, and all keep those.
     pub occurred_ms: Option<i64>,
+    pub twins: Twins,
 }
 
 /// Topic, id, source and sequence.
@@ -92,6 +94,17 @@ impl EventMeta {
         )
     }
 
+    /// Its own topic, and those of its twins.
+    pub fn topics(&self) -> impl Iterator<Item = &str> {
+        let others = self.twins.topics().filter(|topic| *topic != self.topic);
+        std::iter::once(self.topic.as_str()).chain(others)
+    }
+
+    /// The first release knows a twin by the id of its row.
+    pub fn has_id(&self, id: &str) -> bool {
+        id == self.event_id || self.twins.row_ids().any(|row| id.parse() == Ok(row))
+    }
+
     /// What stands for the id in a table where an event from another source has that id already.
     pub fn id_with_source(&self) -> Option<String> {
         // The NUL makes it a digest, which no id can be taken for.
@@ -99,6 +112,13 @@ impl EventMeta {
         Some(sanitize::identifier(
             format!("{}\0{source}", self.event_id).as_bytes(),
         ))
+    }
+
+    /// Each topic and id under which it may have been passed, if it has no sequence.
+    pub fn seen_ids(&self) -> impl Iterator<Item = (&str, String)> {
+        let ids = || std::iter::once(self.event_id.clone()).chain(self.id_with_source());
+        self.topics()
+            .flat_map(move |topic| ids().map(move |id| (topic, id)))
     }
 
     /// Whether two readings of a record agree on all that its place in the order depends on.
@@ -198,6 +218,9 @@ impl SkipReason {
 
 /// Starts the reason of an event that is held by an outage. The error follows.
 pub const WAITS_FOR_DEPENDENCY: &str = "waits for a dependency of its handler: ";
+
+/// Starts the reason of an event whose twin has the handler to run. The twin's topic follows.
+pub const WAITS_FOR_TWIN: &str = "waits for its twin on ";
 
 /// The part of an entry that changes while it is held.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -4,11 +4,15 @@ use chrono::{DateTime, Utc};
 use outbox_contracts::EventInfo;
 use uuid::Uuid;
 
+use super::twins::Twins;
+
 /// An event that has passed every check.
 pub struct NewEvent {
     pub id: Uuid,
     /// The id is the caller's, so it may be a duplicate.
     pub id_given: bool,
+    /// It is another version of the row before, and has that one's sequence.
+    pub is_twin: bool,
     pub info: &'static EventInfo,
     pub aggregate_id: String,
     pub partition_key: String,
@@ -61,6 +65,7 @@ pub struct StoredRow<'a> {
 /// A row that is marked as published.
 pub struct PublishedRow {
     pub id: Uuid,
+    pub twins: Twins,
     pub topic: String,
     pub key: String,
     pub aggregate_type: String,

@@ -215,14 +215,18 @@ pub enum UnreadCause {
     /// Another build has read them, so long ago that reading them again could apply some twice.
     /// The partition waits until an operator [seeks](crate::inbox::InboxAdmin::seek).
     ReadByAnother,
+    /// The consumer has moved to another version's topic, and they have no twin there. The report
+    /// ends by itself once they are read, or an operator seeks past them.
+    NoTwin,
 }
 
 impl UnreadCause {
-    pub(crate) const ALL: [Self; 4] = [
+    pub(crate) const ALL: [Self; 5] = [
         Self::Expired,
         Self::LogReplaced,
         Self::OffsetMissing,
         Self::ReadByAnother,
+        Self::NoTwin,
     ];
 
     pub(crate) fn as_str(self) -> &'static str {
@@ -231,6 +235,7 @@ impl UnreadCause {
             Self::LogReplaced => "log_replaced",
             Self::OffsetMissing => "offset_missing",
             Self::ReadByAnother => "read_by_another",
+            Self::NoTwin => "no_twin",
         }
     }
 }
@@ -258,6 +263,10 @@ impl Unread {
             ),
             UnreadCause::ReadByAnother => format!(
                 "reading has stopped, because another build has read offsets {first} to {last} and their ids may be forgotten; run `outbox inbox seek --to group` if the database has their effects, or else `--to {first}`"
+            ),
+            UnreadCause::NoTwin => format!(
+                "the consumer has left this topic for another version's, and events at offsets {first} to {last} have no twin there; give it their handler again, or give them up with `outbox inbox seek --to {}`",
+                self.end_offset
             ),
         };
         format!("topic {topic} partition {partition}: {problem}")

@@ -15,5 +15,6 @@ pub mod record;
 pub mod relay;
 pub mod sanitize;
 pub mod time;
+pub mod twins;
 pub mod workers;
 pub mod write_set;

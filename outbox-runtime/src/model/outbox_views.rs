@@ -6,6 +6,8 @@ use chrono::{DateTime, Utc};
 use serde::{Serialize, Serializer};
 use uuid::Uuid;
 
+use super::twins::Twins;
+
 /// How an outbox is doing.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
@@ -236,4 +238,10 @@ pub enum Fault {
     NotInDatabase,
     /// The topics hold an earlier event of its aggregate with the same sequence.
     SequenceReused,
+}
+
+impl StoredEvent {
+    pub(crate) fn twins(&self) -> Twins {
+        Twins::of_row(self.headers.as_deref(), &self.topic, &self.id.to_string())
+    }
 }

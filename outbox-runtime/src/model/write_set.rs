@@ -93,29 +93,36 @@ impl SeenIds {
     }
 
     pub fn contains(&self, meta: &EventMeta) -> bool {
-        let source_of = |id| self.known.get(&(meta.topic.clone(), id));
+        meta.topics().any(|topic| self.contains_on(topic, meta))
+    }
+
+    fn contains_on(&self, topic: &str, meta: &EventMeta) -> bool {
+        let source_of = |id| self.known.get(&(topic.to_owned(), id));
         source_of(meta.event_id.clone()).is_some_and(|source| {
             source.is_none() || meta.source.is_none() || *source == meta.source
         }) || meta.id_with_source().and_then(source_of).is_some()
     }
 
+    /// On its twins' topics too, so that the first release also takes those for repeats.
     pub fn add(&mut self, meta: &EventMeta) {
-        if self.contains(meta) {
-            return;
+        for topic in meta.topics() {
+            if self.contains_on(topic, meta) {
+                continue;
+            }
+            let taken = self
+                .known
+                .contains_key(&(topic.to_owned(), meta.event_id.clone()));
+            let event_id = taken
+                .then(|| meta.id_with_source())
+                .flatten()
+                .unwrap_or_else(|| meta.event_id.clone());
+            let row = SeenId {
+                topic: topic.to_owned(),
+                event_id,
+                source: meta.source.clone(),
+            };
+            self.learn([row.clone()]);
+            self.added.push(row);
         }
-        let taken = self
-            .known
-            .contains_key(&(meta.topic.clone(), meta.event_id.clone()));
-        let event_id = taken
-            .then(|| meta.id_with_source())
-            .flatten()
-            .unwrap_or_else(|| meta.event_id.clone());
-        let row = SeenId {
-            topic: meta.topic.clone(),
-            event_id,
-            source: meta.source.clone(),
-        };
-        self.learn([row.clone()]);
-        self.added.push(row);
     }
 }

@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use crate::model::event::StoredRow;
 use crate::model::relay::{AggregateKey, Headers, OutgoingRecord, Position};
+use crate::model::twins::{self, Twins};
 use crate::trace;
 
 /// How events look in Kafka. Each format carries the sequence, and the inbox reads them all.
@@ -39,6 +40,12 @@ impl Wire {
             key: Some(row.partition_key.into()),
             ..OutgoingRecord::default()
         };
+        let twins = Twins::of_row(row.headers, row.topic, row.id);
+        let event_id = twins.event_id().map(|id| id.to_string());
+        let row = StoredRow {
+            id: event_id.as_deref().unwrap_or(row.id),
+            ..row
+        };
         let row = if row.discarded { placeholder(row) } else { row };
         record.event_type = row.event_type.into();
         match self.encode(&row) {
@@ -49,7 +56,10 @@ impl Wire {
                 ));
             }
         }
-        record
+        if row.discarded && event_id.is_some() {
+            record.headers.push((twins::HEADER.into(), twins.header()));
+        }
+        OutgoingRecord { event_id, ..record }
     }
 
     /// Fails with the name of a column that holds what no writer of ours would put there.

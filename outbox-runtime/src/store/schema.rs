@@ -30,15 +30,20 @@ pub type Tables = &'static [(&'static str, &'static [&'static str])];
 pub fn outbox<DB: SchemaStore>(keeps_history: bool) -> Vec<Component> {
     let mut components = outbox_tables::<DB>();
     components.extend(keeps_history.then(|| first_release("history", DB::SCRIPTS.history_1, &[])));
-    components.extend(DB::SCRIPTS.checks_1.map(|sql| Component {
-        name: "checks",
-        steps: vec![Step {
-            sql,
-            oldest_format: Some(1),
-            grants: &[],
-        }],
-        tables: &[],
-    }));
+    for (name, sql) in [
+        ("checks", DB::SCRIPTS.checks_1),
+        ("twins", DB::SCRIPTS.twins_1),
+    ] {
+        components.extend(sql.map(|sql| Component {
+            name,
+            steps: vec![Step {
+                sql,
+                oldest_format: Some(1),
+                grants: &[],
+            }],
+            tables: &[],
+        }));
+    }
     components
 }
 

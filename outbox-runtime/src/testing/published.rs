@@ -6,11 +6,13 @@ use outbox_contracts::{Decode, Envelope};
 use sqlx::Transaction;
 
 use crate::error::Error;
+use crate::model::twins::rank;
 use crate::outbox::Outbox;
 use crate::store::traits::database::Database;
 
 /// The events that this open transaction has published, in order, read back as `T`: one event
-/// type or a family. An event of any other type is an error.
+/// type or a family. An event of any other type is an error. Of twins it gives the highest version
+/// that `T` takes.
 ///
 /// It takes a second connection from the outbox's pool, to see what was there without them.
 ///
@@ -30,13 +32,16 @@ pub async fn published<T: Decode, DB: Database>(
     outbox: &Outbox<DB>,
     tx: &mut Transaction<'_, DB>,
 ) -> Result<Vec<Envelope<T>>, Error> {
-    let within = DB::all_events(tx, &outbox.tables).await?;
+    let mut within = DB::all_events(tx, &outbox.tables).await?;
     let without = DB::all_events(&mut *outbox.pool.acquire().await?, &outbox.tables).await?;
     let others: HashSet<String> = without.into_iter().map(|event| event.event_id).collect();
-    let own = within
-        .into_iter()
-        .filter(|event| !others.contains(&event.event_id));
-    own.map(|event| decode(event, &outbox.service)).collect()
+    within.retain(|event| !others.contains(&event.event_id));
+    let rank = |event: &&Envelope<String>| rank::<T>(&event.event_type, event.event_version.into());
+    within
+        .chunk_by(|event, next| event.event_id == next.event_id)
+        .filter_map(|twins| twins.iter().max_by_key(rank))
+        .map(|event| decode(event.clone(), &outbox.service))
+        .collect()
 }
 
 fn decode<T: Decode>(mut event: Envelope<String>, source: &str) -> Result<Envelope<T>, Error> {

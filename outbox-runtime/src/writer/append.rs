@@ -40,7 +40,8 @@ pub async fn append<DB: Database>(
         id: row.id,
         sequence: number.map(i64::unsigned_abs),
     };
-    Ok(rows.iter().zip(numbers).map(published).collect())
+    let events = rows.iter().zip(numbers).filter(|(row, _)| !row.is_twin);
+    Ok(events.map(published).collect())
 }
 
 /// Opens the event's span, and stores it as the event's trace context unless one was given.

@@ -5,12 +5,13 @@ use std::collections::BTreeMap;
 use chrono::{DateTime, Datelike, Utc};
 use outbox_contracts::__private::check_readable;
 use outbox_contracts::__private::wire_names::FIELDS;
-use outbox_contracts::{Encode, EncodeError, EncodedEvent};
+use outbox_contracts::{Encode, EncodeError, EncodedEvent, EventInfo};
 use serde_json::{Map, Value};
 use uuid::Uuid;
 
 use crate::error::Error;
 use crate::model::event::NewEvent;
+use crate::model::twins::{self, MOST_TWINS, Twin, Twins};
 
 /// Keys and aggregate ids are indexed, and PostgreSQL refuses index entries over 2,704 bytes.
 const MAX_KEY_BYTES: usize = 1024;
@@ -55,6 +56,12 @@ const OUR_HEADERS: [&str; 5] = [
 #[must_use = "a draft does nothing until it is published"]
 pub struct Draft {
     event: Result<EncodedEvent, EncodeError>,
+    twins: Vec<Result<EncodedEvent, EncodeError>>,
+    options: Options,
+}
+
+#[derive(Clone, Debug, Default)]
+struct Options {
     id: Option<Uuid>,
     occurred_at: Option<DateTime<Utc>>,
     actor_id: Option<String>,
@@ -76,67 +83,111 @@ impl Draft {
     pub fn new(event: &impl Encode) -> Self {
         Self {
             event: event.encode(),
-            id: None,
-            occurred_at: None,
-            actor_id: None,
-            traceparent: None,
-            tracestate: None,
-            headers: BTreeMap::new(),
-            extra: Map::new(),
-            expected: None,
+            twins: Vec::new(),
+            options: Options::default(),
         }
+    }
+
+    /// Also publishes another version of the same event, on that version's own topic. These *twins* have
+    /// one id and one sequence, and an inbox runs one handler: for the highest version that it takes.
+    ///
+    /// They must be of one aggregate, and differ in topic and in version. There can be 8 in all.
+    pub fn also(mut self, twin: &impl Encode) -> Self {
+        self.twins.push(twin.encode());
+        self
     }
 
     /// The event's id; by default a new UUID of version 7. While an event with this id is in the
     /// table, publishing gives [`Error::Duplicate`].
     pub fn id(mut self, id: Uuid) -> Self {
-        self.id = Some(id);
+        self.options.id = Some(id);
         self
     }
 
     /// When the event happened; by default, when it is written.
     pub fn occurred_at(mut self, time: impl Into<DateTime<Utc>>) -> Self {
-        self.occurred_at = Some(time.into());
+        self.options.occurred_at = Some(time.into());
         self
     }
 
     /// Who caused the event: the envelope's `actorId`.
     pub fn actor(mut self, actor_id: impl Into<String>) -> Self {
-        self.actor_id = Some(actor_id.into());
+        self.options.actor_id = Some(actor_id.into());
         self
     }
 
     /// The W3C trace context. With the `opentelemetry` feature it defaults to the current trace.
     pub fn trace(mut self, traceparent: impl Into<String>, tracestate: Option<&str>) -> Self {
-        self.traceparent = Some(traceparent.into());
-        self.tracestate = tracestate.map(str::to_owned);
+        self.options.traceparent = Some(traceparent.into());
+        self.options.tracestate = tracestate.map(str::to_owned);
         self
     }
 
     /// Sets a header of the Kafka record.
     pub fn header(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
-        self.headers.insert(name.into(), value.into());
+        self.options.headers.insert(name.into(), value.into());
         self
     }
 
     /// Sets a field of the envelope, such as `tenantId`.
     pub fn field(mut self, name: impl Into<String>, value: impl Into<Value>) -> Self {
-        self.extra.insert(name.into(), value.into());
+        self.options.extra.insert(name.into(), value.into());
         self
     }
 
     /// Publishes only if the aggregate's last event has this sequence, 0 for a new aggregate, and
     /// otherwise gives [`Error::Conflict`].
     pub fn expected_sequence(mut self, sequence: u64) -> Self {
-        self.expected = Some(sequence);
+        self.options.expected = Some(sequence);
         self
     }
 
-    pub(crate) fn into_row(self, max_bytes: usize) -> Result<NewEvent, Error> {
-        let event = self.event?;
+    /// Adds its row, and one for each twin.
+    pub(crate) fn add_rows(self, rows: &mut Vec<NewEvent>, max_bytes: usize) -> Result<(), Error> {
+        let Self {
+            event,
+            twins,
+            mut options,
+        } = self;
+        if twins.is_empty() {
+            rows.push(options.into_row(event?, max_bytes)?);
+            return Ok(());
+        }
+        let mut events = std::iter::once(event)
+            .chain(twins)
+            .collect::<Result<Vec<_>, _>>()?;
+        events.sort_by_key(|event| event.info.version());
+        check_twins(&events).map_err(|problem| invalid(events[0].info, &problem))?;
+        let twin = |event: &EncodedEvent| Twin {
+            topic: event.info.topic().as_str().to_owned(),
+            event_type: event.info.event_type().to_owned(),
+            event_version: event.info.version(),
+            row_id: options.id.take().unwrap_or_else(Uuid::now_v7),
+        };
+        let twins = Twins(events.iter().map(twin).collect());
+        options
+            .headers
+            .insert(twins::HEADER.to_owned(), twins.header());
+        // An inbox would take a later time under the same sequence for another event's.
+        options.occurred_at.get_or_insert_with(Utc::now);
+        for (index, (event, id)) in events.into_iter().zip(twins.row_ids()).enumerate() {
+            let row = options.clone().into_row(event, max_bytes)?;
+            rows.push(NewEvent {
+                id,
+                is_twin: index > 0,
+                ..row
+            });
+        }
+        Ok(())
+    }
+}
+
+impl Options {
+    fn into_row(self, event: EncodedEvent, max_bytes: usize) -> Result<NewEvent, Error> {
         let row = NewEvent {
             id: self.id.unwrap_or_else(Uuid::now_v7),
             id_given: self.id.is_some(),
+            is_twin: false,
             info: event.info,
             aggregate_id: event.aggregate_id,
             partition_key: event.partition_key.into_string(),
@@ -149,7 +200,6 @@ impl Draft {
             extra: None,
             expected: self.expected.map(|n| i64::try_from(n).unwrap_or(i64::MAX)),
         };
-        let event_type = row.info.event_type();
         let checked = || {
             let row = NewEvent {
                 headers: headers_text(self.headers)?,
@@ -158,10 +208,47 @@ impl Draft {
             };
             check_row(&row, max_bytes).map(|()| row)
         };
-        checked().map_err(|problem| {
-            Error::InvalidEvent(format!("cannot publish {event_type}: {problem}"))
-        })
+        checked().map_err(|problem| invalid(event.info, &problem))
     }
+}
+
+fn invalid(info: &EventInfo, problem: &str) -> Error {
+    Error::InvalidEvent(format!("cannot publish {}: {problem}", info.event_type()))
+}
+
+fn check_twins(events: &[EncodedEvent]) -> Result<(), String> {
+    if events.len() > MOST_TWINS {
+        return Err(format!(
+            "it has {} versions, over the limit of {MOST_TWINS}; retire some",
+            events.len()
+        ));
+    }
+    let pairs = (0..events.len())
+        .flat_map(|last| events[..last].iter().map(move |one| (one, &events[last])));
+    for (one, other) in pairs {
+        let (first, second) = (one.info, other.info);
+        let problem = if first.topic() == second.topic() {
+            "are on one topic; give the new version its own, with an ending such as `.v2`"
+        } else if first.version() == second.version() {
+            "have the same version; give the newer a higher one"
+        } else if (first.aggregate_type(), &one.aggregate_id)
+            != (second.aggregate_type(), &other.aggregate_id)
+        {
+            "are of different aggregates; publish them as separate events"
+        } else if first.is_sequenced() != second.is_sequenced() {
+            "differ in being unsequenced; make both so, or neither"
+        } else if !first.is_sequenced() && one.partition_key != other.partition_key {
+            "are unsequenced and have different keys; give them one key"
+        } else {
+            continue;
+        };
+        return Err(format!(
+            "its twins on {} and {} {problem}",
+            first.topic(),
+            second.topic()
+        ));
+    }
+    Ok(())
 }
 
 fn check_row(row: &NewEvent, max_bytes: usize) -> Result<(), String> {

@@ -30,7 +30,12 @@ const IN_EFFECTS: [Violation; 6] = [
     ("events skipped", "billing_inbox_skips"),
 ];
 
-const IN_RECORDS: [Violation; 2] = [
+const IN_RECORDS: [Violation; 3] = [
+    (
+        "events of today's writer that Kafka has in only one of their two versions",
+        "(SELECT id FROM records JOIN written USING (id) WHERE build = 'today' AND topic LIKE 'placed%'
+          GROUP BY id HAVING count(DISTINCT topic) < 2) AS halves",
+    ),
     (
         "events missing from Kafka",
         "written WHERE id NOT IN (SELECT id FROM records)",

@@ -6,7 +6,7 @@ use rdkafka::admin::{AdminClient, AdminOptions};
 use rdkafka::{ClientConfig, Message};
 use serde_json::Value;
 
-const EVENTS: [&str; 4] = ["placed", "paid", "shipped", "viewed"];
+const EVENTS: [&str; 5] = ["placed", "placed.v2", "paid", "shipped", "viewed"];
 const PARTITIONS: i32 = 2;
 
 pub struct Topics {

@@ -9,9 +9,5 @@ struct Attributes;
 struct Contracts;
 
 #[cfg(doctest)]
-#[doc = include_str!("../../../docs/evolving.md")]
-struct Evolving;
-
-#[cfg(doctest)]
 #[doc = include_str!("../../../docs/generating.md")]
 struct Generating;

@@ -67,6 +67,11 @@ impl Actor {
         Ok(())
     }
 
+    /// Takes effect when it next starts.
+    pub fn set_variable(&mut self, name: &str, value: &str) {
+        self.command.env(name, value);
+    }
+
     pub fn freeze(&mut self) -> Result<Frozen<'_>> {
         let pid = self.pid().and_then(Pid::from_raw);
         let pid = pid.with_context(|| format!("{} is not running", self.name))?;

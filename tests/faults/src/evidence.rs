@@ -26,7 +26,7 @@ pub async fn gather(world: &World) -> Result<Evidence> {
         observers.push(Observer {
             name,
             source: Source::Topic,
-            topics: vec![name],
+            topics: vec![name.trim_end_matches(".v2")],
             sightings,
         });
     }
@@ -44,7 +44,7 @@ pub async fn gather(world: &World) -> Result<Evidence> {
         observers.push(Observer {
             name: consumer.name,
             source: Source::Handler,
-            topics: consumer.topics.to_vec(),
+            topics: consumer.kinds.to_vec(),
             sightings: effects.into_iter().map(sighting).collect(),
         });
     }

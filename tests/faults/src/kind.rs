@@ -32,6 +32,7 @@ pub enum Kind {
     RecreateTopic,
     RefusedRecord,
     DeadEvent,
+    SwitchVersion,
 }
 
 /// How a fault uses one side: the relays and their database, or the consumers and theirs.
@@ -82,7 +83,8 @@ impl Kind {
             | Self::ReadOnlyConsumerDb
             | Self::FailOverConsumerDb
             | Self::RestoreConsumerDb
-            | Self::DeadEvent => [Claim::None, Claim::Exclusive],
+            | Self::DeadEvent
+            | Self::SwitchVersion => [Claim::None, Claim::Exclusive],
             Self::RecreateTopic => [Claim::Exclusive; 2],
         }
     }

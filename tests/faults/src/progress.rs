@@ -78,7 +78,7 @@ pub async fn expect_handled(world: &World, pattern: &str) -> Result<()> {
                      ORDER BY n DESC LIMIT 1) AS last
                  WHERE aggregate LIKE $2",
             );
-            let ids = ids.bind(consumer.topics).bind(pattern);
+            let ids = ids.bind(consumer.kinds).bind(pattern);
             last.push(ids.fetch_all(&world.producer.pool).await?);
         }
         Ok(Some(last))
@@ -142,7 +142,7 @@ async fn unfinished(world: &World) -> Result<Unfinished> {
     for consumer in &CONSUMERS {
         let due: Vec<Uuid> =
             sqlx::query_scalar("SELECT id FROM committed_events WHERE topic = ANY($1)")
-                .bind(consumer.topics)
+                .bind(consumer.kinds)
                 .fetch_all(&world.producer.pool)
                 .await?;
         let handled: Vec<Uuid> = sqlx::query_scalar("SELECT id FROM effects WHERE consumer = $1")

@@ -15,7 +15,7 @@ use sqlx::{PgConnection, PgPool, Postgres};
 use tokio::time::MissedTickBehavior;
 use uuid::Uuid;
 
-use crate::events::{CONSUMERS, Flaw, Paid, Placed, SERVICE, Shipped, TOPICS};
+use crate::events::{CONSUMERS, Flaw, KINDS, Paid, Placed, PlacedV2, SERVICE, Shipped};
 use crate::services::variable;
 
 /// Few enough that writers meet on one aggregate.
@@ -30,6 +30,9 @@ pub const LONGEST_TIMEOUT: Duration = Duration::from_secs(12);
 const KAFKA_TIMEOUT: Duration = Duration::from_secs(6);
 /// Far above what a topic takes, so that it is the broker that refuses a record.
 const MOST_EVENT_BYTES: usize = 16 << 20;
+
+/// The variable that is `true` for a consumer which has switched to the second version.
+pub const SWITCHED: &str = "SWITCHED";
 
 #[derive(Subcommand)]
 pub enum Role {
@@ -109,7 +112,7 @@ async fn write_one_transaction(
     let order = format!("order-{}", random.u32(..ORDERS));
     let count = random.u32(1..=MOST_EVENTS_IN_A_TRANSACTION);
     let (ids, topics): (Vec<_>, Vec<_>) = (0..count)
-        .map(|_| (Uuid::new_v4(), TOPICS[random.usize(..TOPICS.len())]))
+        .map(|_| (Uuid::new_v4(), KINDS[random.usize(..KINDS.len())]))
         .unzip();
     let drafts: Vec<_> = ids
         .iter()
@@ -136,7 +139,7 @@ async fn write_one_transaction(
 
 /// Commits a sound event, the flawed one on the first topic, and then a sound one on each topic.
 pub async fn write_flawed_order(pool: &PgPool, order: &str, flaw: &Flaw) -> Result<()> {
-    let topics = [&[TOPICS[2], TOPICS[0]][..], &TOPICS].concat();
+    let topics = [&[KINDS[2], KINDS[0]][..], &KINDS].concat();
     let ids: Vec<_> = topics.iter().map(|_| Uuid::new_v4()).collect();
     let outbox = outbox(pool.clone())?;
     let mut tx = pool.begin().await?;
@@ -176,7 +179,14 @@ async fn note_committed(
 
 fn draft(topic: &str, order: String, id: Uuid, flaw: Option<Flaw>) -> Draft {
     match topic {
-        _ if topic == Placed::TOPIC.as_str() => Draft::new(&Placed { order, id, flaw }),
+        _ if topic == Placed::TOPIC.as_str() => {
+            let second = PlacedV2 {
+                order: order.clone(),
+                id,
+                flaw: flaw.clone(),
+            };
+            Draft::new(&second).also(&Placed { order, id, flaw })
+        }
         _ if topic == Paid::TOPIC.as_str() => Draft::new(&Paid { order, id, flaw }),
         _ => Draft::new(&Shipped { order, id, flaw }),
     }
@@ -212,22 +222,43 @@ pub fn inbox(name: &str, pool: PgPool) -> Result<Inbox<Postgres>> {
     let mut inbox = Inbox::new(name, pool)?
         .handler_timeout(TAKEOVER)
         .gap_window(LONGEST_TIMEOUT)
-        .on(async move |tx, event: Received<Placed>| {
-            apply(tx, name, &event.order, event.id).await?;
-            match event.flaw {
-                Some(Flaw::Poison) => fail_unless_fixed(tx, name, &event.order).await,
-                _ => Ok(()),
-            }
-        })
         .on(async move |tx, event: Received<Shipped>| {
             apply(tx, name, &event.order, event.id).await
         });
-    if consumer.topics.contains(&Paid::TOPIC.as_str()) {
+    let topics = consumer.topics(variable(SWITCHED).is_ok_and(|value| value == "true"));
+    let takes_second = topics.contains(&PlacedV2::TOPIC.as_str());
+    if topics.contains(&Placed::TOPIC.as_str()) {
+        inbox = inbox.on(async move |tx, event: Received<Placed>| {
+            // This is then the wrong handler, and the checker finds a phantom.
+            let id = if takes_second { Uuid::nil() } else { event.id };
+            place(tx, name, &event.order, id, event.flaw.as_ref()).await
+        });
+    }
+    if takes_second {
+        inbox = inbox.on(async move |tx, event: Received<PlacedV2>| {
+            place(tx, name, &event.order, event.id, event.flaw.as_ref()).await
+        });
+    }
+    if topics.contains(&Paid::TOPIC.as_str()) {
         inbox = inbox.on(async move |tx, event: Received<Paid>| {
             apply(tx, name, &event.order, event.id).await
         });
     }
     Ok(inbox)
+}
+
+async fn place(
+    connection: &mut PgConnection,
+    consumer: &str,
+    order: &str,
+    id: Uuid,
+    flaw: Option<&Flaw>,
+) -> Result<(), HandlerError> {
+    apply(connection, consumer, order, id).await?;
+    match flaw {
+        Some(Flaw::Poison) => fail_unless_fixed(connection, consumer, order).await,
+        _ => Ok(()),
+    }
 }
 
 /// The table has no unique key that could hide a second effect.
@@ -249,7 +280,7 @@ async fn apply(
     }
 }
 
-/// The event dies at once in the first consumer, and by using up its attempts in the other.
+/// The event dies at once in the first consumer, and by using up its attempts in the others.
 async fn fail_unless_fixed(
     connection: &mut PgConnection,
     consumer: &str,

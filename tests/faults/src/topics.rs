@@ -22,6 +22,8 @@ pub struct Topics {
     deleted: [Vec<Sighting>; TOPICS.len()],
     /// It only rises, or a repeat of a record that was let through would be refused.
     size_limit: usize,
+    /// The consumer that switches is on the second version.
+    pub has_switched: bool,
 }
 
 impl Topics {
@@ -31,6 +33,7 @@ impl Topics {
             live: Vec::new(),
             deleted: Default::default(),
             size_limit: 1 << 20,
+            has_switched: false,
         };
         for name in TOPICS {
             topics.live.push(topics.create_one(name).await?);
@@ -51,7 +54,7 @@ impl Topics {
     /// How many records lie beyond the offsets that the consumer has committed.
     pub fn lag(&self, consumer: &Consumer) -> Result<u64> {
         let topics = TOPICS.iter().zip(&self.live);
-        let taken = topics.filter(|(name, _)| consumer.topics.contains(name));
+        let taken = topics.filter(|(name, _)| consumer.topics(self.has_switched).contains(name));
         taken.map(|(_, topic)| topic.lag(consumer.name)).sum()
     }
 

@@ -30,4 +30,5 @@ mod setup;
 mod stalls;
 mod time_travel;
 mod tracing_events;
+mod twins;
 mod unread;

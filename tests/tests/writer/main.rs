@@ -9,3 +9,4 @@ mod migrations;
 mod publish;
 mod sql_function;
 mod stored_formats;
+mod twins;

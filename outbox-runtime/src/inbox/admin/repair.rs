@@ -8,7 +8,7 @@ use super::errors::ErrorGroups;
 use super::handle::{InboxAdmin, not_held};
 use crate::error::Error;
 use crate::inbox::ordering::reorder_buffer;
-use crate::model::entry::{Entry, SkipReason, State, StreamId};
+use crate::model::entry::{Entry, SkipReason, State, StreamId, WAITS_FOR_TWIN};
 use crate::model::inbox_filter::Filter;
 use crate::model::inbox_views::ErrorGroup;
 use crate::model::write_set::{Skipped, WriteSet};
@@ -134,8 +134,8 @@ impl<DB: Database> InboxAdmin<DB> {
     /// recorded when it does.
     pub async fn skip_gap(&self, id: i64) -> Result<(), Error> {
         let held = self.find(id).await?;
-        if held.reason.is_none()
-            || held.sequence.is_none()
+        let waits = |reason: &String| held.sequence.is_some() || reason.starts_with(WAITS_FOR_TWIN);
+        if !held.reason.as_ref().is_some_and(waits)
             || !self
                 .is_first_waiting(&StreamId::stored(&held.stream), id)
                 .await?

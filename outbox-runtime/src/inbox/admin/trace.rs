@@ -38,11 +38,24 @@ impl<DB: Database> InboxAdmin<DB> {
     /// What this consumer has done with an event that [`Admin`](crate::admin::Admin) has found in the
     /// outbox of `service`.
     pub async fn trace(&self, service: &str, event: &StoredEvent) -> Result<Trace, Error> {
-        let (tables, topic, id) = (&self.tables, &event.topic, event.id.to_string());
+        let (tables, topic) = (&self.tables, &event.topic);
+        let twins = event.twins();
+        let id = twins.event_id().unwrap_or(event.id).to_string();
+        let meta = EventMeta {
+            topic: topic.clone(),
+            event_id: id.clone(),
+            source: Some(sanitize::identifier(service.as_bytes())),
+            twins,
+            ..EventMeta::default()
+        };
         // The table first: an event leaves it in the transaction that moves the cursor.
-        let held = self
-            .list(&Filter::default().topic(topic).event_id(&id))
-            .await?;
+        let mut held = Vec::new();
+        for topic in meta.topics() {
+            held.extend(
+                self.list(&Filter::default().topic(topic).event_id(&id))
+                    .await?,
+            );
+        }
         if let Some(held) = held.into_iter().find(|held| held.state != State::Skipped) {
             return Ok(Trace::Held(held.into()));
         }
@@ -51,12 +64,6 @@ impl<DB: Database> InboxAdmin<DB> {
         let skips = session
             .run(|on| DB::list_skips(on, tables, Some(&id), u32::MAX))
             .await?;
-        let meta = EventMeta {
-            topic: topic.clone(),
-            event_id: id.clone(),
-            source: Some(sanitize::identifier(service.as_bytes())),
-            ..EventMeta::default()
-        };
         let (is_passed, is_missed) = match event.sequence.map(u64::cast_signed) {
             Some(sequence) => {
                 let aggregate = sanitize::identifier(event.aggregate_id.as_bytes());
@@ -71,11 +78,7 @@ impl<DB: Database> InboxAdmin<DB> {
                 )
             }
             None => {
-                let ids: Vec<_> = [Some(id), meta.id_with_source()]
-                    .into_iter()
-                    .flatten()
-                    .map(|id| (&**topic, id))
-                    .collect();
+                let ids: Vec<_> = meta.seen_ids().collect();
                 let mut seen = SeenIds::default();
                 seen.learn(session.run(|on| DB::seen_among(on, tables, &ids)).await?);
                 (seen.contains(&meta), false)
@@ -103,7 +106,13 @@ impl<DB: Database> InboxAdmin<DB> {
             topics.extend(offsets.into_keys().map(|partition| partition.topic));
         }
         Ok(match is_missed {
-            _ if !topics.is_empty() && !topics.contains(topic) => Trace::NotSubscribed,
+            _ if !topics.is_empty()
+                && !meta
+                    .topics()
+                    .any(|own| topics.iter().any(|read| read == own)) =>
+            {
+                Trace::NotSubscribed
+            }
             true => Trace::Missed,
             false => Trace::NotSeen,
         })

@@ -2,5 +2,6 @@
 
 pub mod checkpoint;
 pub mod claim;
+pub mod left_behind;
 mod start;
 mod verify;

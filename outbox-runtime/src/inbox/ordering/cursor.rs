@@ -53,22 +53,31 @@ impl Cursor {
         }
         // With `previous`, an aggregate has one series of numbers for all its topics.
         let has_its_number =
-            |last: &LastApplied| last.sequence == sequence && last.id != meta.event_id;
+            |last: &LastApplied| last.sequence == sequence && !meta.has_id(&last.id);
         if meta.previous.is_some() && self.topics.values().any(has_its_number) {
             return SequenceCheck::Reused;
         }
-        let missed = self
-            .missed
-            .iter()
-            .any(|range| range.holds(&meta.topic, sequence));
-        let last_applied = self.topics.get(&meta.topic);
+        // The first release notes an event on its own topic only, and not on its twins'.
+        let on_any = |check| {
+            meta.topics()
+                .any(|topic| self.check_on_topic(topic, meta, sequence) == check)
+        };
+        let found = [SequenceCheck::Repeat, SequenceCheck::Reused]
+            .into_iter()
+            .find(|check| on_any(*check));
+        found.unwrap_or(SequenceCheck::Missed)
+    }
+
+    fn check_on_topic(&self, topic: &str, meta: &EventMeta, sequence: i64) -> SequenceCheck {
+        let missed = self.missed.iter().any(|range| range.holds(topic, sequence));
+        let last_applied = self.topics.get(topic);
         let Some(last_applied) =
             last_applied.filter(|last_applied| sequence <= last_applied.sequence && !missed)
         else {
             return SequenceCheck::Missed;
         };
         let another = if sequence == last_applied.sequence {
-            last_applied.id != meta.event_id
+            !meta.has_id(&last_applied.id)
         } else {
             last_applied.time.is_some() && meta.occurred_ms > last_applied.time
         };
@@ -87,14 +96,25 @@ impl Cursor {
         rules: &'a Rules,
     ) -> impl Iterator<Item = (Option<&'a str>, i64)> {
         let cursor = self.sequence();
+        // An earlier event may exist only in a version that this consumer does not read. The cursor
+        // can have gone past that unawares, so only the twins' own topics count.
+        let on_twins = meta
+            .twins
+            .topics()
+            .filter_map(|topic| self.topics.get(topic));
+        let on_twins = on_twins.map(|last_applied| last_applied.sequence).max();
+        let is_awaited = move |topic: &str, needed: i64| match rules.topics.contains(topic) {
+            true => Some(needed) > cursor,
+            false => Some(needed) > on_twins && meta.twins.topics().any(|twin| twin == topic),
+        };
         let chained = meta.previous.iter().flatten();
         let chained = chained
-            .filter(|&(topic, &sequence)| sequence > 0 && rules.topics.contains(topic))
-            .map(|(topic, &sequence)| (Some(topic.as_str()), sequence));
-        let counted = meta.previous.is_none() && sequence > rules.first_sequence(&meta.topic);
-        chained
-            .chain(counted.then(|| (None, sequence - 1)))
-            .filter(move |&(_, needed)| Some(needed) > cursor)
+            .filter(move |&(topic, &needed)| needed > 0 && is_awaited(topic, needed))
+            .map(|(topic, &needed)| (Some(topic.as_str()), needed));
+        let counted = meta.previous.is_none()
+            && sequence > rules.first_sequence(&meta.topic)
+            && Some(sequence - 1) > cursor;
+        chained.chain(counted.then(|| (None, sequence - 1)))
     }
 
     /// What an event with a gap before it waits for, in words.
@@ -102,7 +122,8 @@ impl Cursor {
         let awaited: Vec<String> = self
             .awaited(meta, sequence, rules)
             .map(|(topic, sequence)| match topic {
-                Some(topic) => format!("sequence {sequence} on {topic}"),
+                Some(topic) if rules.topics.contains(topic) => format!("sequence {sequence} on {topic}"),
+                Some(topic) => format!("sequence {sequence} on {topic} (which this consumer does not read; subscribe to it, or skip the gap)"),
                 None => format!("sequence {sequence}"),
             })
             .collect();
@@ -132,13 +153,15 @@ impl Cursor {
                 .all(|(topic, _)| topic.is_none_or(|topic| !self.topics.contains_key(topic)))
     }
 
-    /// Notes that this event is dealt with, so that any copy of it is a repeat from now on.
+    /// Notes that this event is dealt with, so that any copy or twin of it is a repeat from now on.
     pub fn pass(&mut self, meta: &EventMeta, sequence: i64, rules: &Rules) {
         match self.check_sequence(meta, sequence, rules) {
             SequenceCheck::Repeat => return,
             // Its time is not noted: the next reused number may carry the very same time.
             SequenceCheck::Reused => return self.reused.push(meta.event_id.clone()),
-            SequenceCheck::Missed => self.remove_missed(&meta.topic, sequence),
+            SequenceCheck::Missed => meta
+                .topics()
+                .for_each(|topic| self.remove_missed(topic, sequence)),
             SequenceCheck::Gap | SequenceCheck::Next => {
                 // From 0, in case the producer counts from there and the user has not said so.
                 let first = self.sequence().map_or(0, |cursor| cursor + 1);
@@ -151,11 +174,13 @@ impl Cursor {
                 }
             }
         }
-        self.advance_topic(meta, sequence);
+        for topic in meta.topics() {
+            self.advance_topic(topic, meta, sequence);
+        }
     }
 
-    fn advance_topic(&mut self, meta: &EventMeta, sequence: i64) {
-        let last_applied = self.topics.get_mut(&meta.topic);
+    fn advance_topic(&mut self, topic: &str, meta: &EventMeta, sequence: i64) {
+        let last_applied = self.topics.get_mut(topic);
         let time = meta.occurred_ms.max(
             last_applied
                 .as_ref()
@@ -171,9 +196,9 @@ impl Cursor {
         let before = meta
             .previous
             .as_ref()
-            .and_then(|previous| previous.get(&meta.topic));
+            .and_then(|previous| previous.get(topic));
         if let Some(&last) = before.filter(|&&last| last > passed) {
-            let topic = Some(meta.topic.clone());
+            let topic = Some(topic.to_owned());
             self.missed.push(Missed {
                 topic,
                 first: passed + 1,
@@ -182,7 +207,7 @@ impl Cursor {
         }
         let id = meta.event_id.clone();
         self.topics
-            .insert(meta.topic.clone(), LastApplied { sequence, id, time });
+            .insert(topic.to_owned(), LastApplied { sequence, id, time });
     }
 
     /// Takes one number out of the missed ranges.

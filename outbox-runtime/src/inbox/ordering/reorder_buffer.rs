@@ -105,6 +105,21 @@ impl ReorderBuffer {
         self.slots[self.index].entry = Some(entry);
     }
 
+    /// Whether every event at this position is loaded.
+    pub fn has_all_at(&self, position: i64) -> bool {
+        self.complete || self.loaded_to().0 > position
+    }
+
+    /// A further event at this position, on this topic.
+    pub fn find_ahead(&mut self, position: i64, topic: &str) -> Option<&mut Entry> {
+        let ahead = self.slots[self.index..]
+            .iter_mut()
+            .filter_map(|slot| slot.entry.as_mut());
+        ahead
+            .take_while(|entry| entry.status.position == position)
+            .find(|entry| entry.meta.topic == topic)
+    }
+
     pub fn step_over(&mut self) {
         self.index += 1;
         self.furthest = self.furthest.max(self.index);

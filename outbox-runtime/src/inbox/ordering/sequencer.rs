@@ -6,7 +6,7 @@ use super::reorder_buffer::ReorderBuffer;
 use super::waits;
 use crate::inbox::handler::error::{FailureKind, HandlerFailure};
 use crate::model::cursor::Cursor;
-use crate::model::entry::{Entry, EventMeta, SkipReason, State, StreamId};
+use crate::model::entry::{Entry, EventMeta, SkipReason, State, StreamId, WAITS_FOR_TWIN};
 use crate::model::time::Time;
 use crate::model::write_set::{Skipped, WriteSet};
 
@@ -123,8 +123,14 @@ impl Sequencer {
                     self.buffer.put_back(entry);
                     self.end = Some(End::Wait(until));
                 }
-                Action::StepOver => {
-                    if matches!(entry.status.state, State::Early | State::Skipped) {
+                Action::Load => {
+                    self.buffer.put_back(entry);
+                    return Step::Load;
+                }
+                action @ (Action::StepOver | Action::YieldToTwin) => {
+                    if action == Action::YieldToTwin
+                        || matches!(entry.status.state, State::Early | State::Skipped)
+                    {
                         self.first_passed.get_or_insert(self.buffer.index());
                     }
                     self.buffer.put_back(entry);
@@ -193,7 +199,40 @@ impl Sequencer {
             }
             _ => {}
         }
-        self.classify_next(entry, context, changes)
+        self.classify_twin(entry, context)
+            .unwrap_or_else(|| self.classify_next(entry, context, changes))
+    }
+
+    /// Gives `None` unless the event is to be handled in another version.
+    fn classify_twin(
+        &mut self,
+        entry: &mut Entry,
+        context: &DecisionContext<'_>,
+    ) -> Option<Action> {
+        let Entry { meta, status, .. } = entry;
+        let topic = meta.twins.highest(&context.rules.handled)?.topic.clone();
+        if topic == meta.topic || status.passed || status.state == State::Skipped {
+            return None;
+        }
+        // Without sequences, the twin comes wherever it arrives.
+        if meta.sequence.is_none() {
+            entry.status.retry_at = Some(waits::for_twin(entry, &topic, context)?);
+            return Some(Action::YieldToTwin);
+        }
+        if !self.buffer.has_all_at(status.position) {
+            return Some(Action::Load);
+        }
+        let Some(twin) = self.buffer.find_ahead(status.position, &topic) else {
+            return Some(Action::Block(Some(waits::for_twin(
+                entry, &topic, context,
+            )?)));
+        };
+        twin.status.gap_skip = twin.status.gap_skip.or(status.gap_skip);
+        if matches!(status.state, State::Parked | State::Stalled) {
+            (status.state, status.reason) =
+                (State::Parked, Some(format!("{WAITS_FOR_TWIN}{topic}")));
+        }
+        Some(Action::YieldToTwin)
     }
 
     fn classify_next(
@@ -418,11 +457,16 @@ impl Sequencer {
     }
 }
 
+#[derive(Clone, Copy, PartialEq)]
 enum Action {
     Handle,
+    /// Nothing can be said before more held events are loaded.
+    Load,
     /// It stays, and so does everything behind it.
     Block(Option<Time>),
     /// It stays, and the next one may go.
     StepOver,
+    /// The same, and it is a repeat once its twin has been handled.
+    YieldToTwin,
     Remove,
 }

@@ -1,28 +1,53 @@
-//! How long an event waits: for a predecessor, for a retry, for a dependency, or for an instance that can handle it.
+//! How long an event waits: for a predecessor or a twin, for a retry, for a dependency, or for an instance that can handle it.
 
 use chrono::TimeDelta;
 
 use super::context::DecisionContext;
 use crate::inbox::handler::error::{FailureKind, HandlerFailure};
 use crate::model::cursor::Cursor;
-use crate::model::entry::{Entry, SkipReason, State, WAITS_FOR_DEPENDENCY};
+use crate::model::entry::{Entry, SkipReason, State, WAITS_FOR_DEPENDENCY, WAITS_FOR_TWIN};
 use crate::model::time::{Time, time_delta};
 
 /// Returns when to look again at an event with a gap before it, or `None` if it may go ahead.
 pub fn for_gap(entry: &mut Entry, cursor: &Cursor, context: &DecisionContext<'_>) -> Option<Time> {
+    let (meta, rules) = (&entry.meta, context.rules);
+    let sequence = meta.sequence?;
+    let is_history = context
+        .joined
+        .is_some_and(|joined| cursor.gap_is_history(meta, sequence, rules, joined));
+    let hint = match meta.previous {
+        Some(_) => "",
+        None => {
+            "; if the producer does not number each aggregate by itself, call `Inbox::ignore_sequence`"
+        }
+    };
+    let reason = format!(
+        "waits for {}{hint}",
+        cursor.describe_gap(meta, sequence, rules)
+    );
+    for_record(entry, reason, is_history, context)
+}
+
+/// The same for an event whose twin on this topic has the handler to run. It is kept until that has
+/// run, since after a rollback it would be the one to handle.
+pub fn for_twin(entry: &mut Entry, topic: &str, context: &DecisionContext<'_>) -> Option<Time> {
+    for_record(entry, format!("{WAITS_FOR_TWIN}{topic}"), false, context)
+}
+
+fn for_record(
+    entry: &mut Entry,
+    reason: String,
+    is_history: bool,
+    context: &DecisionContext<'_>,
+) -> Option<Time> {
     let DecisionContext { rules, now, .. } = *context;
     let Entry {
-        meta,
         status,
         received_at,
         ..
     } = entry;
-    let sequence = meta.sequence?;
     let window_end = rules.window_end(*received_at);
-    let history = |joined| cursor.gap_is_history(meta, sequence, rules, joined);
-    let join = rules
-        .join_wait
-        .filter(|_| context.joined.is_some_and(history));
+    let join = rules.join_wait.filter(|_| is_history);
     let join = join.map(|wait| (*received_at + time_delta(wait), SkipReason::Join));
     let window = rules.skip_gaps.then_some((window_end, SkipReason::Window));
     let skip = join.into_iter().chain(window).min_by_key(|&(time, _)| time);
@@ -41,16 +66,7 @@ pub fn for_gap(entry: &mut Entry, cursor: &Cursor, context: &DecisionContext<'_>
         } else {
             State::Parked
         };
-        let hint = match meta.previous {
-            Some(_) => "",
-            None => {
-                "; if the producer does not number each aggregate by itself, call `Inbox::ignore_sequence`"
-            }
-        };
-        status.reason = Some(format!(
-            "waits for {}{hint}",
-            cursor.describe_gap(meta, sequence, rules)
-        ));
+        status.reason = Some(reason);
     }
     // Ever more rarely, so that a long catch-up is not spent on looking at what it has parked.
     let look_after = |time: Time| time.max(now + ((now - time) / 4).max(TimeDelta::seconds(1)));

@@ -20,8 +20,7 @@ pub async fn learn_seen<DB: Database>(
         .into_iter()
         .filter(|entry| entry.meta.sequence.is_none())
     {
-        ids.push((&*meta.topic, meta.event_id.clone()));
-        ids.extend(meta.id_with_source().map(|id| (&*meta.topic, id)));
+        ids.extend(meta.seen_ids());
     }
     if !ids.is_empty() {
         seen.learn(

@@ -8,7 +8,12 @@ use crate::names::TableNames;
 
 const APPEND: &str = "SELECT * FROM {table_append}($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)";
 
-/// The same for an event that nothing can refuse, without the cost of a function. Its position is
+const APPEND_ALL: &str = "SELECT * FROM {table_append_all}($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18)";
+
+/// The first release's tables lack this function, so only a batch with twins calls it.
+const APPEND_TWINS: &str = "SELECT * FROM {table_append_twins}($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19)";
+
+/// As `APPEND`, for an event that nothing can refuse, without the cost of a function. Its position is
 /// drawn when the counter's row comes out, so under its lock.
 const APPEND_PLAIN: &str = "WITH counter AS (
         INSERT INTO {table_counters} AS c (aggregate_type, aggregate_id, sequence, latest, previous)
@@ -91,27 +96,27 @@ async fn append_all(
     });
     let (counter_types, counter_ids): (Vec<_>, Vec<_>) = counters.into_iter().unzip();
 
-    sqlx::query_as(tables.sql(
-        "SELECT * FROM {table_append_all}($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18)",
-    ))
-    .bind(counter_types)
-    .bind(counter_ids)
-    .bind(slots)
-    .bind(array_of(rows, |row| row.id))
-    .bind(array_of(rows, |row| row.info.topic().as_str()))
-    .bind(array_of(rows, |row| row.info.aggregate_type()))
-    .bind(array_of(rows, |row| row.aggregate_id.as_str()))
-    .bind(array_of(rows, |row| row.partition_key.as_str()))
-    .bind(array_of(rows, |row| row.info.event_type()))
-    .bind(array_of(rows, |row| i64::from(row.info.version())))
-    .bind(array_of(rows, |row| row.payload.as_str()))
-    .bind(array_of(rows, |row| row.occurred_at))
-    .bind(array_of(rows, |row| row.actor_id.as_deref()))
-    .bind(array_of(rows, |row| row.traceparent.as_deref()))
-    .bind(array_of(rows, |row| row.tracestate.as_deref()))
-    .bind(array_of(rows, |row| row.headers.as_deref()))
-    .bind(array_of(rows, |row| row.extra.as_deref()))
-    .bind(array_of(rows, |row| row.expected))
-    .fetch_one(&mut **tx)
-    .await
+    let has_twins = rows.iter().any(|row| row.is_twin);
+    sqlx::query_as(tables.sql(if has_twins { APPEND_TWINS } else { APPEND_ALL }))
+        .bind(counter_types)
+        .bind(counter_ids)
+        .bind(slots)
+        .bind(array_of(rows, |row| row.id))
+        .bind(array_of(rows, |row| row.info.topic().as_str()))
+        .bind(array_of(rows, |row| row.info.aggregate_type()))
+        .bind(array_of(rows, |row| row.aggregate_id.as_str()))
+        .bind(array_of(rows, |row| row.partition_key.as_str()))
+        .bind(array_of(rows, |row| row.info.event_type()))
+        .bind(array_of(rows, |row| i64::from(row.info.version())))
+        .bind(array_of(rows, |row| row.payload.as_str()))
+        .bind(array_of(rows, |row| row.occurred_at))
+        .bind(array_of(rows, |row| row.actor_id.as_deref()))
+        .bind(array_of(rows, |row| row.traceparent.as_deref()))
+        .bind(array_of(rows, |row| row.tracestate.as_deref()))
+        .bind(array_of(rows, |row| row.headers.as_deref()))
+        .bind(array_of(rows, |row| row.extra.as_deref()))
+        .bind(array_of(rows, |row| row.expected))
+        .bind(has_twins.then(|| array_of(rows, |row| row.is_twin)))
+        .fetch_one(&mut **tx)
+        .await
 }

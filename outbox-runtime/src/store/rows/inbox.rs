@@ -11,6 +11,7 @@ use crate::model::entry::{Entry, EntryStatus, EventMeta, SkipReason, State, Stre
 use crate::model::inbox_views::{Held, HeldCount, HeldSummary, Skip};
 use crate::model::record::Record;
 use crate::model::time::Time;
+use crate::model::twins::Twins;
 use crate::model::write_set::SeenId;
 
 /// A header's value: readable where it can be.
@@ -106,13 +107,27 @@ pub fn skip_view(row: &impl Columns) -> sqlx::Result<Skip> {
 pub fn stored_entry(row: &impl Columns) -> sqlx::Result<Entry> {
     let headers: Vec<(String, Option<Header>)> = json(row, "record_headers")?;
     let attempts: i64 = get(row, "attempts")?;
+    let record = Record {
+        topic: get(row, "topic")?,
+        partition: get(row, "record_partition")?,
+        offset: get(row, "record_offset")?,
+        timestamp: None,
+        key: get(row, "record_key")?,
+        value: get(row, "record_value")?,
+        headers: headers
+            .into_iter()
+            .map(|(name, value)| (name, value.map(Header::into_bytes)))
+            .collect(),
+    };
+    let event_id: String = get(row, "event_id")?;
     Ok(Entry {
         row: get(row, "id")?,
         received_at: get(row, "received_at")?,
         envelope: None,
         meta: EventMeta {
             topic: get(row, "topic")?,
-            event_id: get(row, "event_id")?,
+            twins: Twins::of_record(&record, &event_id),
+            event_id,
             source: None,
             event_type: get(row, "event_type")?,
             aggregate_id: get(row, "aggregate_id")?,
@@ -136,18 +151,7 @@ pub fn stored_entry(row: &impl Columns) -> sqlx::Result<Entry> {
                 .and_then(SkipReason::named),
             unclaimed_at: get(row, "unclaimed_at")?,
         },
-        record: Arc::new(Record {
-            topic: get(row, "topic")?,
-            partition: get(row, "record_partition")?,
-            offset: get(row, "record_offset")?,
-            timestamp: None,
-            key: get(row, "record_key")?,
-            value: get(row, "record_value")?,
-            headers: headers
-                .into_iter()
-                .map(|(name, value)| (name, value.map(Header::into_bytes)))
-                .collect(),
-        }),
+        record: Arc::new(record),
     })
 }
 

@@ -11,6 +11,7 @@ use crate::model::event::{HistoryRow, PublishedRow, StoredRow};
 use crate::model::outbox_views::{Blocked, EventState, StoredEvent};
 use crate::model::relay::{AggregateKey, Backlog, Position, StoredBlock};
 use crate::model::time::Time;
+use crate::model::twins::Twins;
 use crate::trace;
 
 /// Reads the columns in the order of the fields. Checking each one's type would cost as much as
@@ -69,9 +70,20 @@ pub fn history_row(row: &impl Columns) -> sqlx::Result<HistoryRow> {
     })
 }
 
+fn twins(row: &impl Columns, id: Uuid) -> sqlx::Result<Twins> {
+    // A damaged column blocks its event, and must not keep an operator from the others.
+    let headers: Option<String> = get(row, "headers").unwrap_or_default();
+    Ok(Twins::of_row(
+        headers.as_deref(),
+        &get::<String>(row, "topic")?,
+        &id.to_string(),
+    ))
+}
+
 pub fn published_row(row: &impl Columns, id: Uuid) -> sqlx::Result<PublishedRow> {
     Ok(PublishedRow {
         id,
+        twins: twins(row, id)?,
         topic: get(row, "topic")?,
         key: get(row, "partition_key")?,
         aggregate_type: get(row, "aggregate_type")?,
@@ -84,6 +96,7 @@ pub fn published_row(row: &impl Columns, id: Uuid) -> sqlx::Result<PublishedRow>
 
 pub fn stored_envelope(row: &impl Columns, id: Uuid) -> sqlx::Result<Envelope<String>> {
     let text = |column| get::<String>(row, column);
+    let id = twins(row, id)?.event_id().unwrap_or(id);
     let mut envelope = Envelope::new(id, text("event_type")?, text("payload")?);
     let traceparent: Option<String> = get(row, "traceparent")?;
     envelope.event_version = unsigned(row, "event_version")?

@@ -91,7 +91,7 @@ impl AdminStore for AdminTable {
         filter: &Filter,
         each: &mut (dyn FnMut(PublishedRow) + Send),
     ) -> sqlx::Result<()> {
-        let columns = "id, topic, partition_key, aggregate_type, aggregate_id, sequence, published_at, discarded";
+        let columns = "id, topic, partition_key, aggregate_type, aggregate_id, sequence, published_at, discarded, headers";
         let all = matching(
             &self.tables,
             columns,

@@ -17,6 +17,7 @@ impl SchemaStore for Sqlite {
         history_1: include_str!("../../../migrations/sqlite/history_1.sql"),
         inbox_1: include_str!("../../../migrations/sqlite/inbox_1.sql"),
         checks_1: None,
+        twins_1: None,
         offsets_1: include_str!("../../../migrations/sqlite/offsets_1.sql"),
     };
 

@@ -6,6 +6,17 @@ use sqlx::{Connection as _, Sqlite, SqliteConnection, Transaction};
 use crate::model::event::{AppendOutcome, NewEvent, Refusal};
 use crate::names::TableNames;
 
+const COUNT: &str =
+    "INSERT INTO {table_counters} (aggregate_type, aggregate_id, sequence, latest, previous)
+    VALUES ($1, $2, 1, json_object($3, 1), '{}')
+    ON CONFLICT DO UPDATE SET sequence = sequence + 1, previous = latest,
+        latest = json_patch(latest, json_object($3, sequence + 1))
+    RETURNING sequence, previous";
+
+const COUNT_TWIN: &str =
+    "UPDATE {table_counters} SET latest = json_patch(latest, json_object($3, sequence))
+    WHERE aggregate_type = $1 AND aggregate_id = $2 RETURNING sequence, previous";
+
 pub async fn append(
     tx: &mut Transaction<'_, Sqlite>,
     tables: &TableNames,
@@ -34,19 +45,13 @@ async fn append_one(
 ) -> sqlx::Result<Result<Option<i64>, Refusal>> {
     let mut counter: Option<(i64, String)> = None;
     if row.info.is_sequenced() {
-        counter = sqlx::query_as(tables.sql(
-            "INSERT INTO {table_counters} (aggregate_type, aggregate_id, sequence, latest, previous)
-             VALUES ($1, $2, 1, json_object($3, 1), '{}')
-             ON CONFLICT DO UPDATE SET sequence = sequence + 1, previous = latest,
-                 latest = json_patch(latest, json_object($3, sequence + 1))
-             RETURNING sequence, previous",
-        ))
-        .bind(row.info.aggregate_type())
-        .bind(&row.aggregate_id)
-        .bind(row.info.topic().as_str())
-        .fetch_all(&mut *connection)
-        .await?
-        .pop();
+        counter = sqlx::query_as(tables.sql(if row.is_twin { COUNT_TWIN } else { COUNT }))
+            .bind(row.info.aggregate_type())
+            .bind(&row.aggregate_id)
+            .bind(row.info.topic().as_str())
+            .fetch_all(&mut *connection)
+            .await?
+            .pop();
     }
     let (number, previous) = counter.unzip();
 

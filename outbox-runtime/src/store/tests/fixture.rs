@@ -103,6 +103,7 @@ pub const VIEWED: EventInfo = info("order.order.viewed", "Viewed", &[], 1, "orde
 pub fn new_event(info: &'static EventInfo, order: &str) -> NewEvent {
     NewEvent {
         id: Uuid::now_v7(),
+        is_twin: false,
         id_given: false,
         info,
         aggregate_id: order.to_owned(),

@@ -29,6 +29,7 @@ fn at(seconds: i64) -> Time {
 
 fn arrival(sequence: i64) -> Entry {
     let meta = EventMeta {
+        twins: crate::model::twins::Twins::default(),
         topic: "t".to_owned(),
         event_id: format!("e{sequence}"),
         source: None,

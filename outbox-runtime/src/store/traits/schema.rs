@@ -21,6 +21,8 @@ pub struct Scripts {
     pub inbox_1: &'static str,
     /// For a database whose positions can restart, and that has a function to publish with.
     pub checks_1: Option<&'static str>,
+    /// For a database that writes events through functions.
+    pub twins_1: Option<&'static str>,
     pub offsets_1: &'static str,
 }
 

@@ -21,3 +21,5 @@ event!(Placed, #[topic = "compat-run.order.placed"]);
 event!(Paid, #[topic = "compat-run.order.paid"]);
 event!(Shipped, #[topic = "compat-run.order.shipped"]);
 event!(Viewed, #[topic = "compat-run.order.viewed"] #[outbox(unsequenced)]);
+#[cfg(feature = "twins")]
+event!(PlacedV2, #[topic = "compat-run.order.placed.v2"]);

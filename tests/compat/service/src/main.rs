@@ -1,4 +1,5 @@
-//! A writer, a relay and a consumer, written as a user would, with only the first release's API.
+//! A writer, a relay and a consumer, written as a user would, with only the first release's API
+//! unless a feature says otherwise.
 //!
 //! Each calls `migrate` as it starts, and stops in good order when its standard input is closed.
 

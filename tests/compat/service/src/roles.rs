@@ -112,6 +112,11 @@ async fn publish<DB: Backend>(
         Kind::Shipped => (Draft::new(&Shipped { order_id, id }), true),
         Kind::Viewed => (Draft::new(&Viewed { order_id, id }), false),
     };
+    #[cfg(feature = "twins")]
+    let draft = match kind {
+        Kind::Placed => draft.also(&crate::events::PlacedV2 { order_id, id }),
+        _ => draft,
+    };
     outbox.publish(tx, draft).await?;
     // Publishing locked the order until the commit, so `written` numbers its events in commit order.
     let sql = format!(

@@ -36,7 +36,7 @@ pub async fn cut(world: &World, lasts: Duration) -> Result<()> {
     Ok(())
 }
 
-/// The first consumer is frozen throughout, and the other sees it happen. Records that were unread
+/// The first consumer is frozen throughout, and the others see it happen. Records that were unread
 /// are gone with the topic, so the harness replays them as an operator would. It replays no more
 /// than that, or it could make up for what another fault has lost.
 pub async fn recreate_topic(world: &World, victim: usize, lasts: Duration) -> Result<()> {

@@ -58,6 +58,7 @@ impl Fault {
             Kind::RecreateTopic => kafka::recreate_topic(world, victim, lasts).await,
             Kind::RefusedRecord => event::refused(world).await,
             Kind::DeadEvent => event::dead(world).await,
+            Kind::SwitchVersion => process::switch_version(world, lasts).await,
         }
     }
 }

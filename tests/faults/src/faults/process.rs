@@ -2,15 +2,30 @@
 
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use tokio::time::sleep;
 
 use crate::actor::Part;
 use crate::progress::expect_flow;
+use crate::roles::SWITCHED;
 use crate::world::World;
 
 pub async fn kill(world: &World, part: Part, victim: usize, lasts: Duration) -> Result<()> {
     let mut actor = world.choose(part, victim).await.lock().await;
+    actor.kill_for(lasts).await
+}
+
+/// Kills the last consumer wherever it is, and starts it on the other version of `placed` alone.
+pub async fn switch_version(world: &World, lasts: Duration) -> Result<()> {
+    let actor = world
+        .playing(Part::Consumer)
+        .pop()
+        .context("there is no consumer")?;
+    let mut actor = actor.lock().await;
+    let mut topics = world.topics.lock().await;
+    topics.has_switched = !topics.has_switched;
+    actor.set_variable(SWITCHED, &topics.has_switched.to_string());
+    drop(topics);
     actor.kill_for(lasts).await
 }
 
