@@ -151,7 +151,8 @@ impl<'a> Deployment<'a> {
         let (topics, group) = (self.topics, self.group.clone());
         let pending = "order_outbox WHERE published_at IS NULL";
         self.until_count("all is sent", pending, 0).await?;
-        let expected = topics.records()? + self.database.count("written").await?.unsigned_abs();
+        let rows = self.database.count("order_outbox").await?;
+        let expected = topics.records()? + rows.unsigned_abs();
         let arguments = "replay --service order --since 1d --yes";
         self.run(build.outbox(), RELAY, arguments).await?;
         self.until("all is sent again", async || {

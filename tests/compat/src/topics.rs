@@ -57,7 +57,9 @@ impl Topics {
 
     /// How many records lie beyond the offsets that the group has committed.
     pub fn lag(&self, group: &str) -> Result<u64> {
-        self.events.iter().map(|topic| topic.lag(group)).sum()
+        let topics = self.events.iter().zip(EVENTS);
+        let subscribed = topics.filter(|(_, event)| !event.ends_with(".v2"));
+        subscribed.map(|(topic, _)| topic.lag(group)).sum()
     }
 
     /// The writer's id of each record's event, with its topic; each partition's in order.

@@ -18,6 +18,9 @@ pub const TOPICS: [&str; 4] = [
 pub const KINDS: [&str; 3] = [TOPICS[0], TOPICS[1], TOPICS[2]];
 const UNPAID: &[&str] = &[KINDS[0], KINDS[2]];
 
+/// The first release's harness has this consumer too, and can stand in for it.
+pub const RELEASED_CONSUMER: &str = "unpaid";
+
 pub struct Consumer {
     pub name: &'static str,
     pub kinds: &'static [&'static str],
@@ -43,7 +46,7 @@ pub const CONSUMERS: [Consumer; 4] = [
         processes: 2,
     },
     Consumer {
-        name: "first",
+        name: RELEASED_CONSUMER,
         kinds: UNPAID,
         takes: Takes::First,
         processes: 1,

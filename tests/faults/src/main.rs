@@ -15,7 +15,7 @@ mod services;
 mod topics;
 mod world;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -60,6 +60,9 @@ struct Arguments {
     /// Makes the outbox lose one event in twenty, to show that the run then fails
     #[arg(long)]
     break_outbox: bool,
+    /// A release's build of this program, to run the consumer that takes the first version
+    #[arg(long, value_name = "PROGRAM")]
+    release: Option<PathBuf>,
     /// The harness runs itself with one of these, for each of its processes.
     #[command(subcommand)]
     role: Option<Role>,
@@ -135,7 +138,8 @@ async fn try_promises(arguments: &Arguments, seed: u64, logs: &Path) -> Result<R
         arguments.goal(),
         Duration::from_secs(arguments.patience.into()),
     );
-    let world = World::start(seed, goal.pace, patience, logs).await?;
+    let release = arguments.release.as_deref();
+    let world = World::start(seed, goal.pace, patience, release, logs).await?;
     if arguments.break_outbox {
         world.break_outbox().await?;
     }

@@ -11,7 +11,7 @@ use tokio::sync::Mutex;
 
 use crate::actor::{Actor, Part};
 use crate::database::Database;
-use crate::events::CONSUMERS;
+use crate::events::{CONSUMERS, RELEASED_CONSUMER};
 use crate::roles;
 use crate::services::variable;
 use crate::topics::Topics;
@@ -43,7 +43,13 @@ pub struct World {
 
 impl World {
     /// Returns once events flow from the writers to every consumer.
-    pub async fn start(seed: u64, pace: u32, patience: Duration, logs: &Path) -> Result<Self> {
+    pub async fn start(
+        seed: u64,
+        pace: u32,
+        patience: Duration,
+        release: Option<&Path>,
+        logs: &Path,
+    ) -> Result<Self> {
         let kafka_proxies = kafka_proxies().await?;
         let fronts: Vec<_> = kafka_proxies.iter().map(|proxy| &*proxy.address).collect();
         let (producer, consumers) = create_databases().await?;
@@ -56,7 +62,10 @@ impl World {
                 Part::Writer | Part::Relay => &producer,
                 Part::Consumer => &consumers,
             };
-            let mut command = Command::new(std::env::current_exe()?);
+            let mut command = match release {
+                Some(program) if arguments.ends_with(RELEASED_CONSUMER) => Command::new(program),
+                _ => Command::new(std::env::current_exe()?),
+            };
             command
                 .args(arguments.split(' '))
                 .env("SLOW_REQUESTS", slow_requests.path())
