@@ -13,6 +13,9 @@ free_ports() {
   echo
 }
 
+# A database that root starts runs as nobody.
+hand_to_server() { ! is_root || chown --recursive nobody "$@"; }
+
 # detach NODE COMMAND…: runs a server that holds none of our streams, our lock or our terminal.
 detach() {
   local node=$1
@@ -54,11 +57,12 @@ end_node() {
 launch_node() {
   case ${1##*/} in
     postgres*) launch_postgres "$1" ;;
+    mysql* | mariadb) launch_mysql "$1" ;;
     *) launch_kafka "$1" ;;
   esac
 }
 
-is_ready() { grep -qE 'ready to accept (read.only )?connections|Kafka Server started' "$1/log"; }
+is_ready() { grep -qE 'ready to accept (read.only )?connections|ready for connections|Kafka Server started' "$1/log"; }
 
 is_settled() { is_ready "$1" || ! is_running "$1"; }
 

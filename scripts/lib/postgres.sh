@@ -20,8 +20,6 @@ if is_root; then
   unprivileged=(setpriv --reuid nobody --regid "$(id -g nobody)" --clear-groups)
 fi
 
-hand_to_postgres() { ! is_root || chown --recursive nobody "$@"; }
-
 # create_postgres NODE PORT PASSWORD [SETTING…]
 create_postgres() {
   local node=$1 port=$2 password=$3 bin
@@ -35,7 +33,7 @@ create_postgres() {
   echo "$bin" >"$node/bin"
   echo "$port" >"$node/port"
   echo "$password" >"$node/password"
-  hand_to_postgres "$node/data" "$node/password"
+  hand_to_server "$node/data" "$node/password"
   # With `password` the server does the hashing. SCRAM in an unoptimised client is slow enough
   # to dominate a test that opens many connections.
   (cd / && "${unprivileged[@]}" "$bin/initdb" --pgdata "$node/data" --username postgres \
@@ -52,7 +50,7 @@ create_replica() {
   mkdir "$node/data"
   cp "$primary/bin" "$primary/password" "$node"
   echo "$port" >"$node/port"
-  hand_to_postgres "$node/data"
+  hand_to_server "$node/data"
   (cd / && PGPASSWORD=$(<"$node/password") "${unprivileged[@]}" "$(<"$node/bin")/pg_basebackup" \
     --host 127.0.0.1 --port "$(<"$primary/port")" --username postgres --pgdata "$node/data" \
     --write-recovery-conf --checkpoint fast --no-manifest --no-sync) >"$node/log" 2>&1 ||

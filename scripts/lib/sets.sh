@@ -1,6 +1,6 @@
 # The sets of servers. Each `create_SET` lays out its nodes in $state and prints its variables.
 
-sets=(main secure cluster bench)
+sets=(main secure mysql mariadb cluster bench)
 
 variable() { printf "export %s='%s'\n" "$1" "${2//\'/\'\\\'\'}"; }
 
@@ -19,6 +19,25 @@ create_pair() {
 
 create_main() { create_pair; }
 
+create_mysql() {
+  create_alone mysql MYSQL_URL
+  variable MYSQL_BIN "$state/mysql/bin"
+}
+
+create_mariadb() {
+  create_alone mariadb MARIADB_URL
+  variable MYSQL_BIN "$state/mariadb/bin"
+}
+
+# create_alone mysql|mariadb URL_VARIABLE
+create_alone() {
+  local port password
+  read -r port < <(free_ports 1)
+  password=$(secret)
+  "create_$1_node" "$state/$1" "$port" "$password" "${cheap_innodb[@]}"
+  variable "$2" "$(mysql_url "$port" "$password")"
+}
+
 # Sized as for real work, with the logical decoding that Debezium needs.
 create_bench() {
   kafka_java_options=(-Xms1g -Xmx1g)
@@ -36,7 +55,7 @@ create_secure() {
   create_postgres "$state/postgres" "$database" "$password" 'ssl = on'
   cp "$state/server.key" "$state/server.crt" "$state/postgres/data"
   echo 'hostssl all all 127.0.0.1/32 scram-sha-256' >"$state/postgres/data/pg_hba.conf"
-  hand_to_postgres "$state/postgres/data"
+  hand_to_server "$state/postgres/data"
 
   cat "$state/server.key" "$state/server.crt" >"$state/server.pem"
   kafka_format_options=(
