@@ -42,7 +42,7 @@ use_todays_crates() {
   grep -q '^fastrand' "$folder/tests/contracts/Cargo.toml" ||
     echo 'fastrand.workspace = true' >>"$folder/tests/contracts/Cargo.toml"
   # Each cargo command then finds today's crates with the same features, and compiles them once.
-  sed -i 's/^\[dependencies\]/&\noutbox-runtime = { workspace = true, features = ["export", "opentelemetry", "postgres", "sqlite", "tls"] }/' \
+  sed -i 's/^\[dependencies\]/&\noutbox-runtime = { workspace = true, features = ["export", "mysql", "opentelemetry", "postgres", "sqlite", "tls"] }/' \
     "$folder/same-features/Cargo.toml"
   # Warnings would bury the errors.
   sed -i 's/^\[workspace.lints.rust\]/&\nunused = { level = "allow", priority = -1 }/' "$folder/Cargo.toml"
