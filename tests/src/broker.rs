@@ -14,6 +14,7 @@ use rdkafka::producer::{FutureProducer, FutureRecord};
 use rdkafka::{ClientConfig, Message, Offset, TopicPartitionList};
 use tokio::sync::{Mutex as AsyncMutex, OwnedMutexGuard};
 
+use crate::metadata::{self, Metadata};
 use crate::services::how_to_start;
 use crate::{DEADLINE, eventually, service_variable, unique};
 
@@ -112,7 +113,8 @@ impl Broker {
         Topics(guards)
     }
 
-    /// Creates a topic with the cluster's default number of replicas, and waits until its partitions answer.
+    /// Creates a topic with the cluster's default number of replicas, and waits until every broker knows
+    /// it and its partitions answer.
     pub async fn create(&self, name: &str, partitions: i32, settings: &[(&str, &str)]) {
         let mut topic = NewTopic::new(name, partitions, TopicReplication::Fixed(-1));
         topic.config = settings.to_vec();
@@ -120,6 +122,8 @@ impl Broker {
         created.unwrap_or_else(|error| self.unreachable(&error))[0]
             .as_ref()
             .unwrap();
+        self.until_each_broker(name, |known| known.led_partitions == partitions)
+            .await;
         let (this, name) = (self.clone(), name.to_owned());
         blocking(move || {
             let (consumer, start) = (this.consumer(), Instant::now());
@@ -132,10 +136,21 @@ impl Broker {
         .await;
     }
 
-    /// Deletes a topic if there is one.
+    /// Deletes a topic if there is one, and waits until no broker knows it.
     pub async fn delete(&self, name: &str) {
         let deleted = self.admin().delete_topics(&[name], &options()).await;
         deleted.unwrap_or_else(|error| self.unreachable(&error));
+        self.until_each_broker(name, |known| !known.exists).await;
+    }
+
+    /// The controller answers before the brokers have heard of its decision.
+    async fn until_each_broker(&self, topic: &str, holds: impl Fn(&Metadata) -> bool) {
+        let what = format!("each broker to hear of the change to {topic}");
+        eventually(&what, async || {
+            let answers = metadata::of_each_broker(&self.address, topic).await;
+            answers.is_ok_and(|answers| answers.iter().all(&holds))
+        })
+        .await;
     }
 
     /// Deletes the records of partition 0 below this offset, as retention does.

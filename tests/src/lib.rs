@@ -3,6 +3,7 @@
 mod binary;
 mod broker;
 mod database;
+mod metadata;
 mod services;
 mod wait;
 
