@@ -3,13 +3,14 @@
 mod binary;
 mod broker;
 mod database;
+mod macros;
 mod metadata;
 mod services;
 mod wait;
 
 pub use binary::{Output, outbox, run};
 pub use broker::{Broker, Record, Topics};
-pub use database::{Backend, TestDb};
+pub use database::{Backend, Server, TestDb};
 pub use outbox_rig::Proxy;
 pub use services::{service_variable, unique};
 pub use wait::{DEADLINE, eventually, within_deadline};
@@ -19,25 +20,6 @@ impl AsRef<str> for Broker {
     fn as_ref(&self) -> &str {
         &self.address
     }
-}
-
-/// Makes each `async fn name<DB: Backend>()` a test on PostgreSQL and a test on SQLite.
-#[macro_export]
-macro_rules! on_each_database {
-    ($($test:ident),+ $(,)?) => {
-        mod postgres {
-            $(#[tokio::test]
-            async fn $test() {
-                super::$test::<sqlx::Postgres>().await
-            })+
-        }
-        mod sqlite {
-            $(#[tokio::test]
-            async fn $test() {
-                super::$test::<sqlx::Sqlite>().await
-            })+
-        }
-    };
 }
 
 /// Compiles the Rust in the manual's pages on consuming. `tests/manual` runs the getting-started page.

@@ -4,10 +4,11 @@ pub fn service_variable(name: &str) -> String {
 }
 
 pub(crate) fn how_to_start(variable: &str) -> String {
-    let set = if variable.starts_with("SECURE_") {
-        " secure"
-    } else {
-        ""
+    let set = match variable.split('_').next() {
+        Some("SECURE") => " secure",
+        Some("MYSQL") => " mysql",
+        Some("MARIADB") => " mariadb",
+        _ => "",
     };
     format!("run scripts/test, or start the services with: eval \"$(scripts/services start{set})\"")
 }

@@ -5,7 +5,7 @@ use crate::one_topic::OneTopic;
 use crate::rig::{Billing, Rig, Running, id, record};
 use outbox_runtime::inbox::Retry;
 use outbox_runtime::{Kafka, Received};
-use outbox_tests::{Backend, Broker, Proxy, on_each_database};
+use outbox_tests::{Backend, Broker, Proxy, Server, on_each_database, on_each_server};
 use serde_json::json;
 use sqlx::Postgres;
 use std::collections::HashMap;
@@ -13,6 +13,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
 on_each_database!(another_events_failure_never_repeats_a_handler_that_runs_alone);
+
+on_each_server!(batches_that_update_the_same_rows_stop_deadlocking);
 
 fn noise(bytes: usize) -> String {
     std::iter::repeat_with(fastrand::alphanumeric)
@@ -121,11 +123,14 @@ async fn slow_handlers_have_each_record_fetched_about_once() {
     );
 }
 
-#[tokio::test]
-async fn batches_that_update_the_same_rows_stop_deadlocking() {
+async fn batches_that_update_the_same_rows_stop_deadlocking<DB: Server>() {
     noted_on!("stock.order.noted");
-    let rig = OneTopic::<Postgres>::of::<Noted>(Broker::main()).await;
-    rig.db.execute("CREATE TABLE stock (sku int PRIMARY KEY, sold int); INSERT INTO stock SELECT generate_series(1, 100), 0").await;
+    let rig = OneTopic::<DB>::of::<Noted>(Broker::main()).await;
+    let rows = Vec::from_iter((1..=100).map(|sku| format!("({sku}, 0)"))).join(",");
+    let stock = format!(
+        "CREATE TABLE stock (sku int PRIMARY KEY, sold int); INSERT INTO stock VALUES {rows}"
+    );
+    rig.db.execute(&stock).await;
     rig.send(0..3000).await;
     let deadlocks = Arc::new(AtomicUsize::new(0));
     let counter = deadlocks.clone();
@@ -135,14 +140,14 @@ async fn batches_that_update_the_same_rows_stop_deadlocking() {
             "UPDATE stock SET sold = sold + 1 WHERE sku = {}",
             fastrand::u8(1..=100)
         );
-        Postgres::run(tx, &sell)
+        DB::run(tx, &sell)
             .await
             .inspect_err(|_| _ = counter.fetch_add(1, Ordering::SeqCst))?;
         record(tx, event).await
     }));
     rig.expect_events(0..3000).await;
     assert_eq!(
-        rig.db.texts("SELECT sum(sold)::text FROM stock").await,
+        rig.db.texts("SELECT sum(sold) || '' FROM stock").await,
         ["3000"]
     );
     // Only among the batches that had begun before the first was reported.

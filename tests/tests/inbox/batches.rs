@@ -4,13 +4,20 @@ use crate::events::{Order, PLACED, Placed, feed, history, placed};
 use crate::rig::{Gate, Rig, id, record, states};
 use outbox_runtime::inbox::{Retry, State};
 use outbox_runtime::{HandlerError, Received};
-use outbox_tests::{Backend, Proxy, eventually, on_each_database};
-use sqlx::{PgPool, Postgres};
+use outbox_tests::{Backend, Proxy, Server, eventually, on_each_database, on_each_server};
+use sqlx::{Pool, Postgres};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 on_each_database!(a_failure_in_a_shared_transaction_costs_the_others_no_attempt);
+
+on_each_server!(
+    an_aggregate_that_is_locked_elsewhere_holds_up_no_other_of_its_batch,
+    handlers_that_deadlock_use_up_no_attempt,
+    an_outage_of_the_database_uses_up_no_attempt,
+    a_handler_that_always_ends_its_own_connection_is_no_outage,
+);
 
 fn many(count: usize) -> Vec<crate::events::Event> {
     (0..count)
@@ -105,12 +112,11 @@ async fn aggregates_of_one_partition_run_in_parallel_up_to_the_limit_and_reading
     assert_eq!(rig.wait_for_effects(300).await.len(), 300);
 }
 
-#[tokio::test]
-async fn an_aggregate_that_is_locked_elsewhere_holds_up_no_other_of_its_batch() {
-    let rig = Rig::<Postgres>::new().await;
+async fn an_aggregate_that_is_locked_elsewhere_holds_up_no_other_of_its_batch<DB: Server>() {
+    let rig = Rig::<DB>::new().await;
     feed([&placed("a")]).deliver(&rig.inbox()).await.unwrap();
     let mut elsewhere = rig.db.begin().await;
-    Postgres::run(
+    DB::run(
         &mut elsewhere,
         "UPDATE billing_inbox_cursors SET wake_at = wake_at",
     )
@@ -124,19 +130,22 @@ async fn an_aggregate_that_is_locked_elsewhere_holds_up_no_other_of_its_batch() 
     rig.expect(&["a1", "a2", "b1", "c1"]).await;
 }
 
-#[tokio::test]
-async fn handlers_that_deadlock_use_up_no_attempt() {
-    let rig = Rig::<Postgres>::new().await;
+async fn handlers_that_deadlock_use_up_no_attempt<DB: Server>() {
+    let rig = Rig::<DB>::new().await;
+    let accounts =
+        "CREATE TABLE accounts (id int PRIMARY KEY); INSERT INTO accounts VALUES (1), (2)";
+    rig.db.execute(accounts).await;
     let gate = Gate::default();
     let shared = gate.clone();
     let inbox =
         rig.bare()
             .retry(Retry::default().times(0))
             .on(async move |tx, event: Received<Placed>| {
+                let lock = |id| format!("SELECT id FROM accounts WHERE id = {id} FOR UPDATE");
                 let [first, second] = if event.order == "a" { [1, 2] } else { [2, 1] };
-                Postgres::run(tx, &format!("SELECT pg_advisory_xact_lock({first})")).await?;
+                DB::run(tx, &lock(first)).await?;
                 shared.pass().await;
-                Postgres::run(tx, &format!("SELECT pg_advisory_xact_lock({second})")).await?;
+                DB::run(tx, &lock(second)).await?;
                 record(tx, event).await
             });
     rig.send(&[placed("a"), placed("b")]).await;
@@ -148,13 +157,12 @@ async fn handlers_that_deadlock_use_up_no_attempt() {
     rig.expect(&["a1", "b1"]).await;
 }
 
-#[tokio::test]
-async fn an_outage_of_the_database_uses_up_no_attempt() {
-    let rig = Rig::<Postgres>::new().await;
+async fn an_outage_of_the_database_uses_up_no_attempt<DB: Server>() {
+    let rig = Rig::<DB>::new().await;
     let proxy = Proxy::postgres(&rig.db.url).await;
     let gate = Gate::default();
     let shared = gate.clone();
-    let inbox = rig.bare_on(PgPool::connect(&proxy.address).await.unwrap());
+    let inbox = rig.bare_on(Pool::<DB>::connect(&proxy.address).await.unwrap());
     let inbox =
         inbox
             .retry(Retry::default().times(0))
@@ -176,15 +184,14 @@ async fn an_outage_of_the_database_uses_up_no_attempt() {
     rig.expect(&["a1", "b1"]).await;
 }
 
-#[tokio::test]
-async fn a_handler_that_always_ends_its_own_connection_is_no_outage() {
-    let rig = Rig::<Postgres>::new().await;
+async fn a_handler_that_always_ends_its_own_connection_is_no_outage<DB: Server>() {
+    let rig = Rig::<DB>::new().await;
     let inbox =
         rig.bare()
             .retry(Retry::default().times(0))
             .on(async |tx, event: Received<Order>| {
                 if id(&event) == "a1" {
-                    Postgres::run(tx, "SELECT pg_terminate_backend(pg_backend_pid())").await?;
+                    DB::run(tx, DB::END_SESSION).await?;
                 }
                 record(tx, event).await
             });

@@ -5,7 +5,7 @@ use crate::rig::{Billing, Outcome, Rig, id, record, states};
 use chrono::{DateTime, TimeDelta, Utc};
 use outbox_runtime::inbox::{Retry, State};
 use outbox_runtime::{HandlerError, Received};
-use outbox_tests::{Backend, Broker, eventually, on_each_database};
+use outbox_tests::{Backend, Broker, Server, eventually, on_each_database, on_each_server};
 use serde_json::json;
 use sqlx::Postgres;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -19,8 +19,18 @@ on_each_database!(
     a_payload_or_version_that_does_not_fit_is_dead_at_once,
     a_policy_lets_later_events_pass_a_dead_one,
     a_handler_that_ignores_a_failed_statement_has_failed,
-    a_constraint_that_fails_at_commit_is_the_events_failure,
 );
+
+on_each_server!(a_query_that_hangs_times_out_and_frees_its_locks);
+
+/// MySQL checks every constraint at once.
+mod deferred {
+    use super::a_constraint_that_fails_at_commit_is_the_events_failure;
+    use outbox_tests::on_database;
+
+    on_database!(postgres, Postgres: a_constraint_that_fails_at_commit_is_the_events_failure);
+    on_database!(sqlite, Sqlite: a_constraint_that_fails_at_commit_is_the_events_failure);
+}
 
 const DLQ: &str = "inbox.order.placed.dlq";
 
@@ -206,11 +216,12 @@ async fn a_policy_lets_later_events_pass_a_dead_one<DB: Backend>() {
 
 async fn a_handler_that_ignores_a_failed_statement_has_failed<DB: Backend>() {
     let rig = Rig::<DB>::new().await;
-    // Only such a failure takes a SQLite transaction with it.
-    let or_rollback = if DB::NAME == "SQLite" {
-        "OR ROLLBACK"
-    } else {
-        ""
+    let failure = match DB::NAME {
+        // Only such a failure takes a SQLite transaction with it.
+        "SQLite" => "INSERT OR ROLLBACK INTO effects (event) VALUES (NULL)",
+        // Only a deadlock takes a MySQL transaction with it, and leaves the session as this does.
+        "MySQL" => "ROLLBACK",
+        _ => "INSERT INTO effects (event) VALUES (NULL)",
     };
     let inbox = rig
         .bare()
@@ -220,11 +231,7 @@ async fn a_handler_that_ignores_a_failed_statement_has_failed<DB: Backend>() {
             let retried = event.attempt() > 1;
             record(tx, event).await?;
             if careless {
-                let _ = DB::run(
-                    tx,
-                    &format!("INSERT {or_rollback} INTO effects (event) VALUES (NULL)"),
-                )
-                .await;
+                let _ = DB::run(tx, failure).await;
             } else if retried {
                 DB::run(tx, "INSERT INTO effects (event) VALUES ('retried')").await?;
             }
@@ -277,12 +284,12 @@ async fn a_dead_letter_waits_for_its_topic_and_holds_up_nothing() {
     );
 }
 
-#[tokio::test]
-async fn a_query_that_hangs_times_out_and_frees_its_locks() {
-    let billing = Billing::<Postgres>::new().await;
+async fn a_query_that_hangs_times_out_and_frees_its_locks<DB: Server>() {
+    let billing = Billing::<DB>::new().await;
     let inbox = billing.bare().handler_timeout(Duration::from_millis(100));
-    let inbox = inbox
-        .on(async |tx, _: Received<Placed>| Ok(Postgres::run(tx, "SELECT pg_sleep(3600)").await?));
+    let inbox = inbox.on(async |tx, _: Received<Placed>| {
+        Ok(DB::run(tx, &format!("SELECT {}(3600)", DB::SLEEP)).await?)
+    });
     let held = feed([&placed("a")]).deliver(&inbox).await.unwrap();
     assert_eq!(
         held[0].reason.as_deref(),

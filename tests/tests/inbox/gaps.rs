@@ -3,7 +3,9 @@
 use crate::events::{PAID, PLACED, SHIPPED, feed, history, order, placed};
 use crate::rig::{Gate, Rig, states};
 use outbox_runtime::inbox::State;
-use outbox_tests::{Backend, DEADLINE, eventually, on_each_database, unique};
+use outbox_tests::{
+    Backend, DEADLINE, Server, eventually, on_each_database, on_each_server, unique,
+};
 use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
 use sqlx::Postgres;
 use std::time::Duration;
@@ -13,6 +15,8 @@ on_each_database!(
     a_skipped_gap_is_recorded_and_its_event_is_late,
     a_consumer_that_joins_mid_history_skips_the_lowest_gap,
 );
+
+on_each_server!(no_gap_is_skipped_while_the_group_has_records_left_to_read);
 
 const SHORT: Duration = Duration::from_millis(100);
 
@@ -79,9 +83,8 @@ async fn a_consumer_that_joins_mid_history_skips_the_lowest_gap<DB: Backend>() {
     );
 }
 
-#[tokio::test]
-async fn no_gap_is_skipped_while_the_group_has_records_left_to_read() {
-    let rig = Rig::<Postgres>::new().await;
+async fn no_gap_is_skipped_while_the_group_has_records_left_to_read<DB: Server>() {
+    let rig = Rig::<DB>::new().await;
     let [first, paid, _] = order("a");
     feed([&paid]).deliver(&rig.inbox()).await.unwrap();
     rig.send([&placed("slow"), &first]).await;
@@ -98,7 +101,7 @@ async fn no_gap_is_skipped_while_the_group_has_records_left_to_read() {
     );
     // Each look moves this on, so the inbox has looked at the gap well after the window.
     let looked =
-        "billing_inbox_cursors, billing_inbox WHERE wake_at > received_at + interval '5 s'";
+        "billing_inbox_cursors, billing_inbox WHERE wake_at > received_at + interval '5' second";
     eventually("the window to have passed", async || {
         rig.db.count(looked).await > 0
     })

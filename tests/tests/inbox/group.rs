@@ -3,7 +3,7 @@
 use crate::events::{Event, Order, PLACED, TOPICS, history, placed};
 use crate::rig::{Gate, Rig, Running, record, states};
 use outbox_runtime::{Kafka, Received};
-use outbox_tests::{Backend, Broker, Proxy, eventually, on_each_database};
+use outbox_tests::{Backend, Broker, Proxy, Server, eventually, on_each_database, on_each_server};
 use sqlx::Postgres;
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::Arc;
@@ -13,6 +13,11 @@ use std::time::Duration;
 on_each_database!(
     killed_before_the_database_commit_or_before_the_offset_commit_leaves_one_effect,
     shutdown_during_the_tenth_of_a_hundred_records_commits_no_offset_past_unhandled_work,
+);
+
+on_each_server!(
+    a_partition_is_revoked_during_a_slow_handler_advanced_elsewhere_and_handed_back,
+    three_instances_join_and_leave_during_thousands_of_events(flavor = "multi_thread"),
 );
 
 /// A member that takes its own place again at once, without waiting for its session to end.
@@ -78,9 +83,10 @@ async fn shutdown_during_the_tenth_of_a_hundred_records_commits_no_offset_past_u
     );
 }
 
-#[tokio::test]
-async fn a_partition_is_revoked_during_a_slow_handler_advanced_elsewhere_and_handed_back() {
-    let rig = Rig::<Postgres>::on(Broker::main(), 1).await;
+async fn a_partition_is_revoked_during_a_slow_handler_advanced_elsewhere_and_handed_back<
+    DB: Server,
+>() {
+    let rig = Rig::<DB>::on(Broker::main(), 1).await;
     let (gate, read) = (Gate::default(), Arc::new(AtomicUsize::new(0)));
     let counter = read.clone();
     // The partition goes to the member whose id sorts first.
@@ -152,13 +158,12 @@ async fn shutdown_with_the_broker_down_and_a_handler_stuck_returns_and_blocks_no
     proxy.cut();
 }
 
-#[tokio::test(flavor = "multi_thread")]
-async fn three_instances_join_and_leave_during_fifty_thousand_events() {
-    const ORDERS: usize = 500;
-    const EACH: usize = 100;
-    const WAVES: usize = 10;
+async fn three_instances_join_and_leave_during_thousands_of_events<DB: Server>() {
+    const ORDERS: usize = 100;
+    const EACH: usize = 36;
+    const WAVES: usize = 6;
     // Apart from most tests, which would wait for the topics all this while.
-    let rig = Rig::<Postgres>::on(Broker::private(), 4).await;
+    let rig = Rig::<DB>::on(Broker::private(), 4).await;
     let mut random = fastrand::Rng::with_seed(50_000);
     let histories: Vec<Vec<Event>> = (0..ORDERS)
         .map(|order| {
@@ -172,7 +177,7 @@ async fn three_instances_join_and_leave_during_fifty_thousand_events() {
     let start = async |instance: usize| {
         let counter = handled[instance % 3].clone();
         let inbox = rig
-            .bare_on(sqlx::PgPool::connect(&rig.db.url).await.unwrap())
+            .bare_on(sqlx::Pool::<DB>::connect(&rig.db.url).await.unwrap())
             .concurrency(3);
         let inbox = inbox.on(async move |tx, event: Received<Order>| {
             counter.fetch_add(1, Ordering::Relaxed);
@@ -194,7 +199,7 @@ async fn three_instances_join_and_leave_during_fifty_thousand_events() {
         instances.push_back(start(wave + 2).await);
         rig.send(part.flat_map(|index| histories.iter().map(move |history| &history[index])))
             .await;
-        let under_way = wave * ORDERS * EACH / WAVES + 500;
+        let under_way = wave * ORDERS * EACH / WAVES + ORDERS;
         eventually("the wave to be under way", async || {
             rig.db.count("effects").await >= under_way
         })

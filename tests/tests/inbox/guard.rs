@@ -6,7 +6,7 @@ use outbox_runtime::inbox::{Guarded, Retry, State, VersionGuard};
 use outbox_runtime::{Error, Received};
 use outbox_tests::{Backend, on_each_database};
 use serde_json::json;
-use sqlx::{Encode, Type};
+use sqlx::{AssertSqlSafe, Encode, Type};
 use std::time::Duration;
 
 on_each_database!(
@@ -14,7 +14,8 @@ on_each_database!(
     an_event_that_is_too_early_is_passed_and_tried_again_after_each_later_one,
 );
 
-const TABLE: &str = "CREATE TABLE views (name text PRIMARY KEY, revision integer, notes text);
+const TABLE: &str =
+    "CREATE TABLE views (name varchar(9) PRIMARY KEY, revision integer, notes text);
                      INSERT INTO views VALUES ('a', 1, '')";
 
 fn guard() -> VersionGuard {
@@ -87,8 +88,8 @@ where
             let version = event.envelope().extra["version"]
                 .as_i64()
                 .ok_or("no version")?;
-            let update =
-                sqlx::query("UPDATE views SET notes = notes || $1").bind(version.to_string());
+            let append = format!("UPDATE views SET notes = notes || '{version}'");
+            let update = sqlx::query(AssertSqlSafe(append));
             guard()
                 .update(tx, &"a".to_owned(), version - 1, update)
                 .await?

@@ -4,10 +4,15 @@ use crate::events::{Order, feed, order, placed};
 use crate::rig::{Billing, Rig, record, states};
 use outbox_runtime::inbox::{Filter, SkipReason, State};
 use outbox_runtime::{Error, Inbox, Kafka, Received};
-use outbox_tests::{Backend, Broker, Proxy, TestDb, eventually, on_each_database, within_deadline};
-use sqlx::{PgPool, Postgres, Sqlite};
+use outbox_tests::{
+    Backend, Broker, Proxy, Server, TestDb, eventually, on_each_database, on_each_server,
+    within_deadline,
+};
+use sqlx::{Pool, Sqlite};
 
 on_each_database!(only_the_first_waiting_event_can_skip_its_gap);
+
+on_each_server!(health_follows_a_spawned_inbox_through_outages);
 
 async fn only_the_first_waiting_event_can_skip_its_gap<DB: Backend>() {
     let billing = Billing::<DB>::new().await;
@@ -31,14 +36,13 @@ async fn only_the_first_waiting_event_can_skip_its_gap<DB: Backend>() {
     );
 }
 
-#[tokio::test]
-async fn health_follows_a_spawned_inbox_through_outages() {
-    let rig = Rig::<Postgres>::on(Broker::private(), 1).await;
+async fn health_follows_a_spawned_inbox_through_outages<DB: Server>() {
+    let rig = Rig::<DB>::on(Broker::private(), 1).await;
     let (database, broker) = (
         Proxy::postgres(&rig.db.url).await,
         Proxy::kafka(&rig.broker).await,
     );
-    let pool = PgPool::connect(&database.address).await.unwrap();
+    let pool = Pool::<DB>::connect(&database.address).await.unwrap();
     let inbox = rig.bare_on(pool).on(async |tx, event: Received<Order>| {
         assert!(event.record().timestamp().is_some());
         record(tx, event).await

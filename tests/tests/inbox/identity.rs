@@ -35,7 +35,11 @@ async fn an_id_is_unique_only_within_its_source<DB: Backend>() {
             .await?)
         });
     // As the first release has stored it, with no source.
-    billing.db.execute(&format!("INSERT INTO billing_inbox_seen (topic, event_id, seen_at) VALUES ('{PLACED}', '9', '2030-01-01T00:00:00+00:00')")).await;
+    let now = DB::time_literal(chrono::Utc::now());
+    let seen = format!(
+        "INSERT INTO billing_inbox_seen (topic, event_id, seen_at) VALUES ('{PLACED}', '9', {now})"
+    );
+    billing.db.execute(&seen).await;
     let events = [
         ("/eu", "a", "1"),
         ("/us", "a", "1"),

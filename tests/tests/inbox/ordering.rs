@@ -6,7 +6,7 @@ use crate::events::{
 use crate::rig::{Billing, Rig, record, states};
 use outbox_runtime::Inbox;
 use outbox_runtime::inbox::State;
-use outbox_tests::{Backend, eventually, on_each_database, unique};
+use outbox_tests::{Backend, Server, eventually, on_each_database, on_each_server, unique};
 use serde_json::json;
 use std::time::Duration;
 
@@ -22,6 +22,8 @@ on_each_database!(
     a_long_parked_run_is_released_by_its_first_event,
     aggregates_differ_by_source_and_type,
 );
+
+on_each_server!(two_instances_that_own_different_topics_of_a_new_aggregate_miss_nothing);
 
 async fn shipped_placed_paid_are_handled_as_placed_paid_shipped<DB: Backend>() {
     let rig = Rig::<DB>::new().await;
@@ -226,9 +228,8 @@ async fn aggregates_differ_by_source_and_type<DB: Backend>() {
     billing.expect(&["a1"; 4]).await;
 }
 
-#[tokio::test]
-async fn two_instances_that_own_different_topics_of_a_new_aggregate_miss_nothing() {
-    let billing = Billing::<sqlx::Postgres>::new().await;
+async fn two_instances_that_own_different_topics_of_a_new_aggregate_miss_nothing<DB: Server>() {
+    let billing = Billing::<DB>::new().await;
     let orders: Vec<_> = (0..200)
         .map(|number| order(&format!("{number}-")))
         .collect();

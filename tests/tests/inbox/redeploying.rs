@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use outbox_runtime::inbox::{Record, Retry, State};
 use outbox_runtime::{HandlerError, Inbox, Received};
-use outbox_tests::{Backend, eventually, on_each_database};
+use outbox_tests::{Backend, Server, eventually, on_each_database, on_each_server};
 use serde_json::json;
 use sqlx::Postgres;
 
@@ -17,6 +17,8 @@ on_each_database!(
     a_retried_event_is_not_dropped_by_an_instance_without_its_handler,
     sequences_that_name_no_source_or_type_are_kept_apart_by_topic,
 );
+
+on_each_server!(all_of_a_dropped_topics_events_share_one_gap_window);
 
 fn stamping<DB: Backend>(inbox: Inbox<DB>, topic: &str) -> Inbox<DB> {
     inbox.decoder(topic, |record: &Record| {
@@ -83,14 +85,13 @@ async fn sequences_that_name_no_source_or_type_are_kept_apart_by_topic<DB: Backe
     assert_eq!(billing.effects().await, ["a1", "a2"]);
 }
 
-#[tokio::test]
-async fn all_of_a_dropped_topics_events_share_one_gap_window() {
-    let billing = Billing::<Postgres>::new().await;
+async fn all_of_a_dropped_topics_events_share_one_gap_window<DB: Server>() {
+    let billing = Billing::<DB>::new().await;
     let events = history("a", [PLACED, PAID, PAID, PAID, PLACED, PLACED]);
     feed(&events[1..4]).deliver(&billing.inbox()).await.unwrap();
     let narrower = billing
         .bare()
-        .on(record::<Postgres, Placed>)
+        .on(record::<DB, Placed>)
         .gap_window(Duration::from_secs(3600));
     feed([&events[0], &events[4]])
         .deliver(&narrower)
@@ -100,7 +101,7 @@ async fn all_of_a_dropped_topics_events_share_one_gap_window() {
 
     billing
         .db
-        .execute("UPDATE billing_inbox SET unclaimed_at = unclaimed_at - interval '2 hours'")
+        .execute("UPDATE billing_inbox SET unclaimed_at = unclaimed_at - interval '2' hour")
         .await;
     let held = feed([&events[5]]).deliver(&narrower).await.unwrap();
     assert_eq!(

@@ -30,11 +30,7 @@ impl<DB: Backend> Billing<DB> {
             db: TestDb::new().await,
             group: unique("group"),
         };
-        let serial = if DB::NAME == "SQLite" {
-            "integer"
-        } else {
-            "bigserial"
-        };
+        let serial = DB::SERIAL;
         let effects =
             format!("CREATE TABLE effects (id {serial} PRIMARY KEY, event text NOT NULL)");
         billing.db.execute(&effects).await;

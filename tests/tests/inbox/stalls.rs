@@ -5,22 +5,30 @@ use crate::one_topic::OneTopic;
 use crate::rig::{Billing, Gate, id, record};
 use outbox_runtime::inbox::{Retry, State};
 use outbox_runtime::{HandlerError, Received};
-use outbox_tests::{Backend, Broker, eventually, on_each_database, within_deadline};
+use outbox_tests::{
+    Backend, Broker, Server, eventually, on_each_database, on_each_server, within_deadline,
+};
 use serde_json::json;
-use sqlx::Postgres;
 use std::time::Duration;
 
 on_each_database!(a_dead_letter_that_is_too_large_is_shortened);
 
-#[tokio::test]
-async fn a_query_that_outlasts_its_handler_is_ended_with_it() {
-    let billing = Billing::<Postgres>::new().await;
+on_each_server!(
+    a_query_that_outlasts_its_handler_is_ended_with_it,
+    retries_that_hang_leave_workers_for_other_aggregates,
+);
+
+async fn a_query_that_outlasts_its_handler_is_ended_with_it<DB: Server>() {
+    let billing = Billing::<DB>::new().await;
     let inbox = billing
         .bare()
         .handler_timeout(Duration::from_secs(1))
         .retry(Retry::default().times(0));
     let inbox = inbox.on(async |tx, _: Received<Order>| {
-        Ok(Postgres::run(tx, "SET LOCAL statement_timeout = 0; SELECT pg_sleep(3600)").await?)
+        if DB::NAME == "PostgreSQL" {
+            DB::run(tx, "SET LOCAL statement_timeout = 0").await?;
+        }
+        Ok(DB::run(tx, &format!("SELECT {}(3600)", DB::SLEEP)).await?)
     });
     // Recording the failure needs the lock that the query's transaction has.
     let held = within_deadline("the failure", feed([&placed("a")]).deliver(&inbox))
@@ -30,24 +38,17 @@ async fn a_query_that_outlasts_its_handler_is_ended_with_it() {
         held[0].reason.as_ref().unwrap().contains("timed out"),
         "{held:?}"
     );
-    assert_eq!(
-        billing
-            .db
-            .count("pg_stat_activity WHERE datname = current_database() AND wait_event = 'PgSleep'")
-            .await,
-        0
-    );
+    assert_eq!(billing.db.count(DB::SLEEPING_SESSIONS).await, 0);
 }
 
-#[tokio::test]
-async fn retries_that_hang_leave_workers_for_other_aggregates() {
+async fn retries_that_hang_leave_workers_for_other_aggregates<DB: Server>() {
     noted_on!("hang.order.noted");
-    let rig = OneTopic::<Postgres>::of::<Noted>(Broker::main()).await;
+    let rig = OneTopic::<DB>::of::<Noted>(Broker::main()).await;
     let gate = Gate::default();
     let instance = async || {
         let (gate, pool) = (
             gate.clone(),
-            sqlx::PgPool::connect(&rig.db.url).await.unwrap(),
+            sqlx::Pool::<DB>::connect(&rig.db.url).await.unwrap(),
         );
         let inbox = rig
             .bare_on(pool)

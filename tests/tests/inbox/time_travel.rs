@@ -55,8 +55,11 @@ async fn a_step_back_past_the_remembered_ids_waits_for_an_operator<DB: Backend>(
     // A build that stores no offsets has run since, for long enough to forget the ids.
     rig.send(4..10).await;
     rig.broker.commit(&rig.group, rig.topic, 8).await;
+    let then = DB::time_literal("2001-01-01T00:00:00Z".parse().unwrap());
     rig.db
-        .execute("UPDATE billing_inbox_offsets SET stored_at = '2001-01-01T00:00:00+00:00'")
+        .execute(&format!(
+            "UPDATE billing_inbox_offsets SET stored_at = {then}"
+        ))
         .await;
     let _running = rig.start(inbox.clone());
     eventually("the report", async || {

@@ -28,10 +28,9 @@ async fn audit_passes_a_clean_run_and_catches_a_loss_a_reordering_and_a_repeat<D
             .collect()
     };
     let mark = async |id, time: &str| {
+        let change = format!("published_at = {time}");
         rig.db
-            .execute(&format!(
-                "UPDATE order_outbox SET published_at = {time} WHERE id = '{id}'"
-            ))
+            .execute(&DB::update_events("order_outbox", &change, &[id]))
             .await;
     };
 

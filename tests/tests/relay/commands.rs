@@ -158,7 +158,9 @@ async fn replay_shows_its_plan_and_then_sends_again<DB: Backend>() {
     let rig = Rig::<DB>::on(Broker::main(), 1, &[]).await;
     rig.write("a b a").await;
     rig.run("relay --until-empty").await.exits(0);
-    rig.db.execute("UPDATE order_outbox SET created_at = '2020-06-01T00:00:00+00:00' WHERE aggregate_id = 'b'").await;
+    let then = DB::time_literal("2020-06-01T00:00:00Z".parse().unwrap());
+    let age = format!("UPDATE order_outbox SET created_at = {then} WHERE aggregate_id = 'b'");
+    rig.db.execute(&age).await;
 
     assert!(
         rig.run("replay --yes")
@@ -243,7 +245,7 @@ async fn what_cannot_run_exits_2_with_the_remedy() {
         ),
         ("status --service order --database-url=", "set DATABASE_URL"),
         (
-            "status --service order --database-url mysql://db",
+            "status --service order --database-url oracle://db",
             "start it with postgres://",
         ),
         ("list --service order --since yesterday", "write it like"),

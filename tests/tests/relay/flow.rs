@@ -2,7 +2,9 @@ use std::time::Duration;
 
 use chrono::{TimeDelta, Utc};
 use outbox_runtime::{Error, Outbox};
-use outbox_tests::{Backend, Broker, TestDb, eventually, on_each_database, unique};
+use outbox_tests::{
+    Backend, Broker, Server, TestDb, eventually, on_each_database, on_each_server, unique,
+};
 use sqlx::Postgres;
 
 use crate::rig::{Rig, drain, noise, noted};
@@ -14,6 +16,11 @@ on_each_database!(
     a_producer_queue_of_two_keeps_order_and_uses_no_attempt,
     a_relay_without_its_tables_says_to_migrate,
     a_row_made_pending_by_hand_is_sent_again,
+);
+
+on_each_server!(
+    a_position_that_appears_late_is_sent_in_order_and_its_hole_stalls_nothing,
+    the_largest_events_that_the_writer_admits_fit_kafkas_defaults,
 );
 
 async fn a_backlog_is_sent_once_in_order_and_marked<DB: Backend>() {
@@ -105,9 +112,8 @@ async fn a_row_made_pending_by_hand_is_sent_again<DB: Backend>() {
 }
 
 /// The lease's renewals are what raise the floor, and a short lease makes many of them.
-#[tokio::test]
-async fn a_position_that_appears_late_is_sent_in_order_and_its_hole_stalls_nothing() {
-    let rig = Rig::<Postgres>::on(Broker::main(), 1, &[]).await;
+async fn a_position_that_appears_late_is_sent_in_order_and_its_hole_stalls_nothing<DB: Server>() {
+    let rig = Rig::<DB>::on(Broker::main(), 1, &[]).await;
     let _relay = rig.relay().lease(Duration::from_secs(2)).spawn();
     let (mut commits, mut rolls_back) = (rig.db.begin().await, rig.db.begin().await);
     rig.stage(&mut commits, &rig.topic, vec![noted("a", "")])
@@ -119,7 +125,7 @@ async fn a_position_that_appears_late_is_sent_in_order_and_its_hole_stalls_nothi
     for _ in 0..3 {
         let lease = async || {
             rig.db
-                .texts("SELECT expires_at::text FROM order_outbox_relay")
+                .texts("SELECT expires_at || '' FROM order_outbox_relay")
                 .await
         };
         let before = lease().await;
@@ -203,9 +209,8 @@ async fn a_week_old_backlog_does_not_expire_on_arrival() {
     );
 }
 
-#[tokio::test]
-async fn the_largest_events_that_the_writer_admits_fit_kafkas_defaults() {
-    let rig = Rig::<Postgres>::new().await;
+async fn the_largest_events_that_the_writer_admits_fit_kafkas_defaults<DB: Server>() {
+    let rig = Rig::<DB>::new().await;
     let key = "k".repeat(1024);
     rig.write_to(
         &rig.topic,

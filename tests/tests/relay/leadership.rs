@@ -2,15 +2,22 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 use outbox_runtime::Outbox;
-use outbox_tests::{Backend, Broker, Proxy, eventually, on_each_database, within_deadline};
-use sqlx::Postgres;
-use sqlx::postgres::PgPoolOptions;
+use outbox_tests::{
+    Backend, Broker, Proxy, Server, eventually, on_each_database, on_each_server, within_deadline,
+};
+use sqlx::pool::PoolOptions;
 
 use crate::rig::{Rig, drain, noise, noted, signal};
 
 on_each_database!(
     three_relays_send_in_commit_order_with_no_repeats,
     until_empty_ends_when_another_relay_has_done_the_work,
+);
+
+on_each_server!(
+    a_frozen_leader_is_replaced_and_its_late_sends_are_only_repeats,
+    leadership_needs_no_session_and_a_killed_leader_leaves_no_lock,
+    a_killed_process_is_replaced_and_a_terminated_one_hands_over,
 );
 
 async fn three_relays_send_in_commit_order_with_no_repeats<DB: Backend>() {
@@ -42,9 +49,8 @@ async fn until_empty_ends_when_another_relay_has_done_the_work<DB: Backend>() {
     assert_eq!(rig.assert_in_order(300).await, 0);
 }
 
-#[tokio::test]
-async fn a_frozen_leader_is_replaced_and_its_late_sends_are_only_repeats() {
-    let rig = Rig::<Postgres>::on(Broker::private(), 3, &[("max.message.bytes", "100000")]).await;
+async fn a_frozen_leader_is_replaced_and_its_late_sends_are_only_repeats<DB: Server>() {
+    let rig = Rig::<DB>::on(Broker::private(), 3, &[("max.message.bytes", "100000")]).await;
     let proxy = Proxy::kafka(&rig.broker).await;
     let mut command = rig.command("relay --lease 2s --batch-size 50");
     let frozen = command
@@ -75,11 +81,10 @@ async fn a_frozen_leader_is_replaced_and_its_late_sends_are_only_repeats() {
 }
 
 /// As behind PgBouncer in transaction mode, no two statements about the lease share a session.
-#[tokio::test]
-async fn leadership_needs_no_session_and_a_killed_leader_leaves_no_lock() {
-    let rig = Rig::<Postgres>::new().await;
+async fn leadership_needs_no_session_and_a_killed_leader_leaves_no_lock<DB: Server>() {
+    let rig = Rig::<DB>::new().await;
     let relay = || {
-        let pool = PgPoolOptions::new().after_release(|_, _| Box::pin(async { Ok(false) }));
+        let pool = PoolOptions::<DB>::new().after_release(|_, _| Box::pin(async { Ok(false) }));
         let outbox = Outbox::new("order", pool.connect_lazy(&rig.db.url).unwrap()).unwrap();
         outbox
             .relay(rig.broker.kafka())
@@ -93,18 +98,15 @@ async fn leadership_needs_no_session_and_a_killed_leader_leaves_no_lock() {
     rig.write_many(200, 5).await;
     rig.all_published().await;
     rig.assert_in_order(400).await;
-    let here = "database = (SELECT oid FROM pg_database WHERE datname = current_database())";
-    assert_eq!(
-        rig.db
-            .count(&format!("pg_locks WHERE locktype = 'advisory' AND {here}"))
-            .await,
-        0
-    );
+    if DB::NAME == "PostgreSQL" {
+        let locks = "pg_locks JOIN pg_database ON oid = database
+            WHERE locktype = 'advisory' AND datname = current_database()";
+        assert_eq!(rig.db.count(locks).await, 0);
+    }
 }
 
-#[tokio::test]
-async fn a_killed_process_is_replaced_and_a_terminated_one_hands_over() {
-    let rig = Rig::<Postgres>::new().await;
+async fn a_killed_process_is_replaced_and_a_terminated_one_hands_over<DB: Server>() {
+    let rig = Rig::<DB>::new().await;
     let start = async |lease: &str| {
         let child = rig
             .command(&format!("relay --lease {lease} --poll-interval 20ms"))

@@ -62,8 +62,9 @@ async fn audit_takes_no_purged_event_and_none_of_another_service_for_lost<DB: Ba
     let (rig, other) = (Rig::<DB>::new().await, Rig::<DB>::new().await);
     rig.write("a b").await;
     drain(rig.relay()).await;
+    let then = DB::time_literal("2001-01-01T00:00:00Z".parse().unwrap());
     rig.db
-        .execute("UPDATE order_outbox SET published_at = '2001-01-01T00:00:00+00:00'")
+        .execute(&format!("UPDATE order_outbox SET published_at = {then}"))
         .await;
     let purge = rig
         .outbox

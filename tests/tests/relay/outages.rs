@@ -2,13 +2,23 @@ use std::sync::mpsc;
 use std::time::Duration;
 
 use outbox_runtime::{Kafka, Outbox};
-use outbox_tests::{Backend, Broker, Proxy, eventually, on_each_database, within_deadline};
+use outbox_tests::{
+    Backend, Broker, Proxy, Server, eventually, on_each_database, on_each_server, within_deadline,
+};
 use sqlx::Postgres;
-use sqlx::postgres::PgPoolOptions;
+use sqlx::pool::PoolOptions;
 
 use crate::rig::{Rig, drain, noted, signal};
 
 on_each_database!(a_broker_outage_past_every_timeout_fails_no_event);
+
+on_each_server!(
+    nothing_is_marked_and_no_transaction_is_open_while_kafka_is_awaited,
+    a_database_outage_is_waited_out_at_the_start_and_midway,
+    a_partition_without_a_leader_cannot_fill_the_window,
+    an_event_that_the_relay_holds_through_an_outage_cannot_be_discarded,
+    a_statement_that_never_returns_does_not_stop_the_relay,
+);
 
 async fn a_broker_outage_past_every_timeout_fails_no_event<DB: Backend>() {
     let rig = Rig::<DB>::on(Broker::private(), 3, &[]).await;
@@ -59,9 +69,8 @@ async fn a_broker_outage_past_every_timeout_fails_no_event<DB: Backend>() {
     assert_eq!(relay.health().problem(), None);
 }
 
-#[tokio::test]
-async fn nothing_is_marked_and_no_transaction_is_open_while_kafka_is_awaited() {
-    let rig = Rig::<Postgres>::on(Broker::private(), 1, &[]).await;
+async fn nothing_is_marked_and_no_transaction_is_open_while_kafka_is_awaited<DB: Server>() {
+    let rig = Rig::<DB>::on(Broker::private(), 1, &[]).await;
     let proxy = Proxy::kafka(&rig.broker).await;
     let relay = rig.relay_through(&proxy.address).spawn();
     rig.write("a").await;
@@ -73,8 +82,12 @@ async fn nothing_is_marked_and_no_transaction_is_open_while_kafka_is_awaited() {
     })
     .await;
     assert_eq!(rig.status().await.pending, 2);
-    let open = "pg_stat_activity WHERE datname = current_database() AND state LIKE 'idle in%'";
-    assert_eq!(rig.db.count(open).await, 0);
+    // Any transaction that had used one of them would keep this from being granted.
+    let lock = match DB::NAME {
+        "MySQL" => "LOCK TABLES order_outbox WRITE, order_outbox_relay WRITE; UNLOCK TABLES",
+        _ => "BEGIN; LOCK TABLE order_outbox, order_outbox_relay; COMMIT",
+    };
+    within_deadline("no transaction to be open", rig.db.execute(lock)).await;
 
     within_deadline("a shutdown without Kafka", relay.shutdown())
         .await
@@ -83,11 +96,10 @@ async fn nothing_is_marked_and_no_transaction_is_open_while_kafka_is_awaited() {
     rig.assert_in_order(3).await;
 }
 
-#[tokio::test]
-async fn a_database_outage_is_waited_out_at_the_start_and_midway() {
-    let rig = Rig::<Postgres>::new().await;
+async fn a_database_outage_is_waited_out_at_the_start_and_midway<DB: Server>() {
+    let rig = Rig::<DB>::new().await;
     let proxy = Proxy::postgres(&rig.db.url).await;
-    let pool = PgPoolOptions::new().acquire_timeout(Duration::from_secs(2));
+    let pool = PoolOptions::<DB>::new().acquire_timeout(Duration::from_secs(2));
     let outbox = Outbox::new("order", pool.connect_lazy(&proxy.address).unwrap()).unwrap();
     rig.write_many(5000, 5).await;
     proxy.cut();
@@ -112,9 +124,8 @@ async fn a_database_outage_is_waited_out_at_the_start_and_midway() {
     rig.assert_in_order(5000).await;
 }
 
-#[tokio::test]
-async fn a_partition_without_a_leader_cannot_fill_the_window() {
-    let rig = Rig::<Postgres>::on(Broker::private(), 1, &[]).await;
+async fn a_partition_without_a_leader_cannot_fill_the_window<DB: Server>() {
+    let rig = Rig::<DB>::on(Broker::private(), 1, &[]).await;
     let (proxy, healthy) = (
         Proxy::kafka(&rig.broker).await,
         rig.broker.topic(1, &[]).await,
@@ -154,9 +165,8 @@ async fn a_stuck_partition_is_reported_long_before_it_fills_the_window() {
     within_deadline("the report", stuck).await.unwrap();
 }
 
-#[tokio::test]
-async fn an_event_that_the_relay_holds_through_an_outage_cannot_be_discarded() {
-    let rig = Rig::<Postgres>::on(Broker::private(), 1, &[]).await;
+async fn an_event_that_the_relay_holds_through_an_outage_cannot_be_discarded<DB: Server>() {
+    let rig = Rig::<DB>::on(Broker::private(), 1, &[]).await;
     let proxy = Proxy::kafka(&rig.broker).await;
     proxy.cut();
     let discard = format!("discard {} --yes", rig.write("a").await[0]);
@@ -180,12 +190,11 @@ async fn an_event_that_the_relay_holds_through_an_outage_cannot_be_discarded() {
     rig.run(&discard).await.exits(0);
 }
 
-#[tokio::test]
-async fn a_statement_that_never_returns_does_not_stop_the_relay() {
-    let rig = Rig::<Postgres>::new().await;
+async fn a_statement_that_never_returns_does_not_stop_the_relay<DB: Server>() {
+    let rig = Rig::<DB>::new().await;
     rig.write("a").await;
     let mut lock = rig.db.begin().await;
-    Postgres::run(&mut lock, "SELECT FROM order_outbox FOR UPDATE")
+    DB::run(&mut lock, "SELECT * FROM order_outbox FOR UPDATE")
         .await
         .unwrap();
     let relay = rig.relay().lease(Duration::from_secs(1)).spawn();

@@ -85,13 +85,12 @@ async fn positions_that_restart_under_a_running_relay_keep_their_order<DB: Backe
         .spawn();
     rig.write_many(500, 7).await;
     rig.all_published().await;
-    rig.db
-        .execute(if DB::NAME == "SQLite" {
-            "UPDATE sqlite_sequence SET seq = 0"
-        } else {
-            RESTART
-        })
-        .await;
+    let restart = match DB::NAME {
+        "SQLite" => "UPDATE sqlite_sequence SET seq = 0",
+        "MySQL" => "ALTER TABLE order_outbox AUTO_INCREMENT = 1",
+        _ => RESTART,
+    };
+    rig.db.execute(restart).await;
     for _ in 0..8 {
         rig.write_many(100, 7).await;
     }

@@ -1,6 +1,6 @@
 use std::sync::mpsc;
 
-use outbox_tests::{Backend, Broker, eventually, on_each_database, unique};
+use outbox_tests::{Backend, Broker, Server, eventually, on_each_database, on_each_server, unique};
 use sqlx::Postgres;
 
 use crate::rig::{Rig, drain, noise, noted};
@@ -9,6 +9,12 @@ on_each_database!(
     a_record_too_large_in_a_new_producers_first_batch_blocks_only_its_aggregate,
     a_missing_topic_blocks_only_its_aggregates_and_heals_by_itself,
     a_damaged_row_blocks_only_its_aggregate,
+);
+
+on_each_server!(
+    after_a_fatal_error_mid_batch_a_new_producer_resends_what_was_unconfirmed,
+    a_record_that_the_producer_itself_refuses_is_not_overtaken,
+    rows_behind_a_block_leave_the_pending_index_and_starve_nobody,
 );
 
 const SMALL_TOPIC: &[(&str, &str)] = &[("max.message.bytes", "2048")];
@@ -61,9 +67,8 @@ async fn a_record_too_large_in_a_new_producers_first_batch_blocks_only_its_aggre
 }
 
 /// With the gapless guarantee, each refusal is a fatal error of the idempotent producer.
-#[tokio::test]
-async fn after_a_fatal_error_mid_batch_a_new_producer_resends_what_was_unconfirmed() {
-    let rig = Rig::<Postgres>::on(Broker::main(), 2, &[("max.message.bytes", "20000")]).await;
+async fn after_a_fatal_error_mid_batch_a_new_producer_resends_what_was_unconfirmed<DB: Server>() {
+    let rig = Rig::<DB>::on(Broker::main(), 2, &[("max.message.bytes", "20000")]).await;
     for bad in ["x", "y", "z"] {
         rig.write_many(600, 6).await;
         rig.write_to(&rig.topic, vec![noted(bad, &noise(40_000)), noted(bad, "")])
@@ -101,9 +106,8 @@ async fn small_records_whose_batch_is_too_large_block_nothing() {
     rig.assert_in_order(600).await;
 }
 
-#[tokio::test]
-async fn a_record_that_the_producer_itself_refuses_is_not_overtaken() {
-    let rig = Rig::<Postgres>::on(Broker::main(), 1, &[]).await;
+async fn a_record_that_the_producer_itself_refuses_is_not_overtaken<DB: Server>() {
+    let rig = Rig::<DB>::on(Broker::main(), 1, &[]).await;
     let events = [("a", 0), ("a", 0), ("a", 5000), ("a", 0), ("b", 0)];
     rig.write_to(
         &rig.topic,
@@ -180,9 +184,8 @@ async fn a_topic_deleted_under_a_running_relay_blocks_until_it_is_back() {
     assert_eq!(rig.sent().await, "a1 a2");
 }
 
-#[tokio::test]
-async fn rows_behind_a_block_leave_the_pending_index_and_starve_nobody() {
-    let rig = Rig::<Postgres>::on(Broker::main(), 1, SMALL_TOPIC).await;
+async fn rows_behind_a_block_leave_the_pending_index_and_starve_nobody<DB: Server>() {
+    let rig = Rig::<DB>::on(Broker::main(), 1, SMALL_TOPIC).await;
     rig.write_to(&rig.topic, vec![noted("k0", &noise(10_000))])
         .await;
     rig.write_many(5000, 1).await;
@@ -206,10 +209,16 @@ async fn rows_behind_a_block_leave_the_pending_index_and_starve_nobody() {
 async fn a_damaged_row_blocks_only_its_aggregate<DB: Backend>() {
     let rig = Rig::<DB>::on(Broker::main(), 1, &[]).await;
     rig.write("a b c d a").await;
-    let damage = "UPDATE order_outbox SET occurred_at = 'infinity' WHERE position = 1;
+    let (lax, never) = match DB::NAME {
+        "MySQL" => ("IGNORE", "0000-00-00"),
+        _ => ("", "infinity"),
+    };
+    let damage = format!(
+        "UPDATE {lax} order_outbox SET occurred_at = '{never}' WHERE position = 1;
         UPDATE order_outbox SET headers = 'x' WHERE position = 2;
-        UPDATE order_outbox SET topic = 'no spaces' WHERE position = 3";
-    rig.db.execute(damage).await;
+        UPDATE order_outbox SET topic = 'no spaces' WHERE position = 3"
+    );
+    rig.db.execute(&damage).await;
     drain(rig.relay()).await;
     assert_eq!(rig.sent().await, "d1");
     let mut blocked = rig.status().await.blocked;

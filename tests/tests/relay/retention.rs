@@ -13,10 +13,10 @@ on_each_database!(
 );
 
 async fn age<DB: Backend>(rig: &Rig<DB>, days: i64, rows: &str) {
-    let then = (chrono::Utc::now() - chrono::TimeDelta::days(days)).to_rfc3339();
-    let published = format!("CASE WHEN published_at IS NULL THEN published_at ELSE '{then}' END");
+    let then = DB::time_literal(chrono::Utc::now() - chrono::TimeDelta::days(days));
+    let published = format!("CASE WHEN published_at IS NULL THEN published_at ELSE {then} END");
     let sql = format!(
-        "UPDATE order_outbox SET created_at = '{then}', published_at = {published} WHERE {rows}"
+        "UPDATE order_outbox SET created_at = {then}, published_at = {published} WHERE {rows}"
     );
     rig.db.execute(&sql).await;
 }

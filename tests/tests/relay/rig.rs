@@ -65,16 +65,10 @@ impl<DB: Backend> Rig<DB> {
         events: Vec<Draft>,
     ) -> Vec<Uuid> {
         let published = self.outbox.publish_all(tx, events).await.unwrap();
-        let ids: Vec<_> = published
-            .iter()
-            .map(|each| format!("'{}'", each.id))
-            .collect();
-        let point = format!(
-            "UPDATE order_outbox SET topic = '{topic}' WHERE id IN ({})",
-            ids.join(",")
-        );
+        let ids = Vec::from_iter(published.iter().map(|each| each.id));
+        let point = DB::update_events("order_outbox", &format!("topic = '{topic}'"), &ids);
         DB::run(tx, &point).await.unwrap();
-        published.iter().map(|each| each.id).collect()
+        ids
     }
 
     pub async fn write_to(&self, topic: &str, events: Vec<Draft>) -> Vec<Uuid> {

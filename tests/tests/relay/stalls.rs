@@ -95,7 +95,10 @@ async fn a_leader_whose_reads_keep_failing_gives_way() {
 
 async fn a_row_that_is_not_utf8_blocks_only_its_aggregate<DB: Backend>() {
     let mut rig = Rig::<DB>::on(Broker::main(), 1, &[]).await;
-    let mut bad = "CAST(x'22e922' AS text)";
+    let mut bad = match DB::NAME {
+        "MySQL" => "x'22e922'",
+        _ => "CAST(x'22e922' AS text)",
+    };
     if let Some(rig) = (&mut rig as &mut dyn std::any::Any).downcast_mut::<Rig<Postgres>>() {
         rig.db = TestDb::with("ENCODING 'SQL_ASCII' LOCALE 'C' TEMPLATE template0").await;
         rig.outbox = rig.db.outbox("order").await;
@@ -113,12 +116,8 @@ async fn a_row_that_is_not_utf8_blocks_only_its_aggregate<DB: Backend>() {
             ["a", "b", "b", "c"].map(|key| noted(key, "é")).into(),
         )
         .await;
-    rig.db
-        .execute(&format!(
-            "UPDATE order_outbox SET payload = {bad} WHERE id = '{}'",
-            ids[1]
-        ))
-        .await;
+    let damage = DB::update_events("order_outbox", &format!("payload = {bad}"), &ids[1..2]);
+    rig.db.execute(&damage).await;
     drain(rig.relay()).await;
     assert!(rig.blocked_with(2).await.error.contains("damaged"));
     assert!(

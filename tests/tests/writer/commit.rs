@@ -2,17 +2,18 @@
 
 use outbox_runtime::uuid::Uuid;
 use outbox_runtime::{Draft, Error, Outbox};
-use outbox_tests::{Backend, Proxy, TestDb};
-use sqlx::{PgPool, Postgres};
+use outbox_tests::{Backend, Proxy, Server, TestDb, on_each_server};
+use sqlx::{Pool, Postgres};
 
 use crate::events::Placed;
 
-#[tokio::test]
-async fn a_commit_whose_reply_is_lost_is_unknown_and_not_retryable() {
-    let db = TestDb::<Postgres>::new().await;
+on_each_server!(a_commit_whose_reply_is_lost_is_unknown_and_not_retryable);
+
+async fn a_commit_whose_reply_is_lost_is_unknown_and_not_retryable<DB: Server>() {
+    let db = TestDb::<DB>::new().await;
     db.outbox("order").await;
     let proxy = Proxy::postgres(&db.url).await;
-    let pool = PgPool::connect(&proxy.address).await.unwrap();
+    let pool = Pool::<DB>::connect(&proxy.address).await.unwrap();
     let (outbox, id) = (Outbox::new("order", pool.clone()).unwrap(), Uuid::new_v4());
     let pay = async || {
         let mut tx = pool.begin().await?;

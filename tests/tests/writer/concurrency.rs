@@ -1,18 +1,28 @@
 use futures_util::future::join_all;
 use outbox_runtime::{Draft, Error, Outbox};
-use outbox_tests::{Backend, TestDb, eventually, on_each_database, within_deadline};
-use sqlx::postgres::PgPoolOptions;
-use sqlx::{PgPool, Postgres};
+use outbox_tests::{
+    Backend, Server, TestDb, eventually, on_each_database, on_each_server, within_deadline,
+};
+use sqlx::pool::PoolOptions;
+use sqlx::{Pool, Postgres};
 use uuid::Uuid;
 
 use crate::events::{Paid, Placed, ROWS, Viewed};
 
 on_each_database!(sixteen_first_events_of_one_aggregate_all_commit_and_are_numbered_1_to_16);
 
+on_each_server!(
+    the_transaction_that_commits_first_comes_first_whichever_began_first,
+    writers_of_different_aggregates_share_no_lock,
+    a_duplicate_that_commits_while_we_wait_for_it_uses_no_number,
+    a_deadlock_says_to_retry,
+    batches_in_opposite_order_do_not_deadlock,
+);
+
 async fn sixteen_first_events_of_one_aggregate_all_commit_and_are_numbered_1_to_16<DB: Backend>() {
     let db = TestDb::<DB>::new().await;
     let outbox = db.outbox("order").await;
-    let pool = sqlx::pool::PoolOptions::<DB>::new().max_connections(16);
+    let pool = PoolOptions::<DB>::new().max_connections(16);
     let pool = pool
         .connect_with((*db.pool.connect_options()).clone())
         .await
@@ -24,16 +34,16 @@ async fn sixteen_first_events_of_one_aggregate_all_commit_and_are_numbered_1_to_
         tx.commit().await.unwrap();
     }))
     .await;
-    let numbers = db.texts("SELECT CAST(sequence AS text) FROM order_outbox ORDER BY position");
+    let numbers = db.texts("SELECT sequence || '' FROM order_outbox ORDER BY position");
     assert_eq!(
         numbers.await,
         (1..=16).map(|n| n.to_string()).collect::<Vec<_>>()
     );
 }
 
-async fn start(connections: u32) -> (TestDb<Postgres>, Outbox<Postgres>, PgPool) {
-    let db = TestDb::<Postgres>::new().await;
-    let pool = PgPoolOptions::new()
+async fn start<DB: Server>(connections: u32) -> (TestDb<DB>, Outbox<DB>, Pool<DB>) {
+    let db = TestDb::<DB>::new().await;
+    let pool = PoolOptions::<DB>::new()
         .max_connections(connections)
         .connect(&db.url)
         .await;
@@ -41,19 +51,20 @@ async fn start(connections: u32) -> (TestDb<Postgres>, Outbox<Postgres>, PgPool)
     (db, outbox, pool.unwrap())
 }
 
-async fn someone_waits_for_a_lock(db: &TestDb<Postgres>) {
-    let waiting =
-        "pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'";
-    eventually("a writer to wait", async || db.count(waiting).await > 0).await;
+async fn someone_waits_for_a_lock<DB: Server>(db: &TestDb<DB>) {
+    eventually("a writer to wait", async || {
+        db.count(DB::WAITING_SESSIONS).await > 0
+    })
+    .await;
 }
 
-#[tokio::test]
-async fn the_transaction_that_commits_first_comes_first_whichever_began_first() {
-    let (db, outbox, _) = start(1).await;
+async fn the_transaction_that_commits_first_comes_first_whichever_began_first<DB: Server>() {
+    let (db, outbox, _) = start::<DB>(1).await;
+    db.execute("CREATE TABLE orders (id integer)").await;
     let mut a = db.begin().await;
-    Postgres::run(&mut a, "SELECT pg_current_xact_id()")
-        .await
-        .unwrap();
+    // A write gives it its place among the transactions, and a read its snapshot.
+    let begin = "INSERT INTO orders VALUES (1); SELECT count(*) FROM order_outbox_counters";
+    DB::run(&mut a, begin).await.unwrap();
     let mut b = db.begin().await;
     outbox.publish(&mut b, &Placed { order: 7 }).await.unwrap();
     b.commit().await.unwrap();
@@ -66,17 +77,16 @@ async fn the_transaction_that_commits_first_comes_first_whichever_began_first() 
 }
 
 /// All stay open until the last has published, so any lock that two shared would never be granted.
-#[tokio::test]
-async fn writers_of_different_aggregates_share_no_lock() {
-    let (db, outbox, pool) = start(64).await;
+async fn writers_of_different_aggregates_share_no_lock<DB: Server>() {
+    let (db, outbox, pool) = start::<DB>(64).await;
     let mut open = Vec::new();
     for order in 0..64 {
         let mut tx = pool.begin().await.unwrap();
-        Postgres::run(&mut tx, "SET LOCAL lock_timeout = '5s'")
-            .await
-            .unwrap();
-        outbox.publish(&mut tx, &Placed { order }).await.unwrap();
-        outbox.publish(&mut tx, &Viewed { order: 0 }).await.unwrap();
+        let publish = async {
+            outbox.publish(&mut tx, &Placed { order }).await.unwrap();
+            outbox.publish(&mut tx, &Viewed { order: 0 }).await.unwrap();
+        };
+        within_deadline("a lock that another writer has", publish).await;
         open.push(tx);
     }
     for tx in open {
@@ -85,9 +95,8 @@ async fn writers_of_different_aggregates_share_no_lock() {
     assert_eq!(db.count("order_outbox").await, 128);
 }
 
-#[tokio::test]
-async fn a_duplicate_that_commits_while_we_wait_for_it_uses_no_number() {
-    let ((db, outbox, _), id) = (start(1).await, Uuid::new_v4());
+async fn a_duplicate_that_commits_while_we_wait_for_it_uses_no_number<DB: Server>() {
+    let ((db, outbox, _), id) = (start::<DB>(1).await, Uuid::new_v4());
     let (mut a, mut b) = (db.begin().await, db.begin().await);
     outbox
         .publish(&mut a, Draft::new(&Placed { order: 1 }).id(id))
@@ -106,9 +115,8 @@ async fn a_duplicate_that_commits_while_we_wait_for_it_uses_no_number() {
     assert_eq!(db.texts(ROWS).await, ["1:1 Placed {}", "2:1 Paid {}"]);
 }
 
-#[tokio::test]
-async fn a_deadlock_says_to_retry() {
-    let (db, outbox, _) = start(1).await;
+async fn a_deadlock_says_to_retry<DB: Server>() {
+    let (db, outbox, _) = start::<DB>(1).await;
     let (mut a, mut b) = (db.begin().await, db.begin().await);
     outbox.publish(&mut a, &Placed { order: 1 }).await.unwrap();
     outbox.publish(&mut b, &Placed { order: 2 }).await.unwrap();
@@ -121,9 +129,8 @@ async fn a_deadlock_says_to_retry() {
     );
 }
 
-#[tokio::test]
-async fn batches_in_opposite_order_do_not_deadlock() {
-    let (db, outbox, pool) = start(4).await;
+async fn batches_in_opposite_order_do_not_deadlock<DB: Server>() {
+    let (db, outbox, pool) = start::<DB>(4).await;
     join_all((0..4).map(async |writer| {
         for _ in 0..10 {
             let mut events: Vec<_> = (0..50).map(|order| Placed { order }).collect();
@@ -144,7 +151,7 @@ async fn batches_in_opposite_order_do_not_deadlock() {
 
 #[tokio::test]
 async fn a_batch_is_one_statement() {
-    let (db, outbox, _) = start(1).await;
+    let (db, outbox, _) = start::<Postgres>(1).await;
     db.execute("ALTER TABLE order_outbox ADD asked_at timestamptz DEFAULT statement_timestamp()")
         .await;
     let mut tx = db.begin().await;
@@ -161,7 +168,7 @@ async fn a_batch_is_one_statement() {
 /// The relay's floor rests on it.
 #[tokio::test]
 async fn a_writer_has_its_transaction_id_before_it_draws_a_position() {
-    let (db, outbox, _) = start(1).await;
+    let (db, outbox, _) = start::<Postgres>(1).await;
     db.execute("ALTER TABLE order_outbox ADD CHECK (pg_current_xact_id_if_assigned() IS NOT NULL)")
         .await;
     let mut tx = db.begin().await;

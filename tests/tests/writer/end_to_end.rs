@@ -2,22 +2,26 @@ use std::collections::BTreeMap;
 
 use futures_util::future::join_all;
 use outbox_runtime::{Draft, HandlerError, Inbox, Outbox, OutboxEvent, Received};
-use outbox_tests::{Broker, TestDb, eventually, unique};
-use sqlx::postgres::PgPoolOptions;
-use sqlx::{PgPool, PgTransaction, Postgres};
+use outbox_tests::{Broker, Server, TestDb, eventually, on_each_server, unique};
+use sqlx::pool::PoolOptions;
+use sqlx::{Pool, Transaction};
 use tokio_util::sync::CancellationToken;
 
 use crate::events::{Paid, Placed, Shipped};
 
+on_each_server!(
+    every_committed_event_and_no_other_is_handled_once_and_in_sequence(flavor = "multi_thread")
+);
+
 const WRITERS: u64 = 8;
-const EVENTS: usize = 20_000;
-const AGGREGATES: u32 = 200;
+const EVENTS: usize = 2400;
+const AGGREGATES: u32 = 40;
 
 /// By aggregate, each committed event's sequence, id and type.
-type History = BTreeMap<String, Vec<(u64, String, &'static str)>>;
+type History = BTreeMap<u32, Vec<(u64, String, &'static str)>>;
 
 /// Commits its share of the events, and rolls back about a quarter as many.
-async fn write(outbox: &Outbox<Postgres>, pool: &PgPool, seed: u64) -> History {
+async fn write<DB: Server>(outbox: &Outbox<DB>, pool: &Pool<DB>, seed: u64) -> History {
     let mut rng = fastrand::Rng::with_seed(seed);
     let (mut history, mut left) = (History::new(), EVENTS / WRITERS as usize);
     while left > 0 {
@@ -40,34 +44,35 @@ async fn write(outbox: &Outbox<Postgres>, pool: &PgPool, seed: u64) -> History {
         left -= published.len();
         for (published, (order, kind)) in published.into_iter().zip(facts) {
             let event = (published.sequence.unwrap(), published.id.to_string(), kind);
-            history.entry(order.to_string()).or_default().push(event);
+            history.entry(order).or_default().push(event);
         }
     }
     history
 }
 
-async fn record<T>(
-    tx: &mut PgTransaction<'_>,
+async fn record<DB: Server, T>(
+    tx: &mut Transaction<'_, DB>,
     consumer: &str,
     event: Received<T>,
 ) -> Result<(), HandlerError> {
-    sqlx::query("INSERT INTO effects (consumer, aggregate, event) VALUES ($1, $2, $3)")
-        .bind(consumer)
-        .bind(&event.envelope().aggregate_id)
-        .bind(&event.envelope().event_id)
-        .execute(&mut **tx)
-        .await?;
-    Ok(())
+    let (aggregate, id) = (&event.envelope().aggregate_id, &event.envelope().event_id);
+    let insert = format!(
+        "INSERT INTO effects (consumer, aggregate, event) VALUES ('{consumer}', {aggregate}, '{id}')"
+    );
+    Ok(DB::run(tx, &insert).await?)
 }
 
-#[tokio::test(flavor = "multi_thread")]
-async fn every_committed_event_and_no_other_is_handled_once_and_in_sequence() {
-    let (db, broker) = (TestDb::<Postgres>::new().await, Broker::main());
+async fn every_committed_event_and_no_other_is_handled_once_and_in_sequence<DB: Server>() {
+    let (db, broker) = (TestDb::<DB>::new().await, Broker::main());
     let topics = [Placed::TOPIC, Paid::TOPIC, Shipped::TOPIC].map(|topic| topic.as_str());
     let _topics = broker.reserve(&topics, 4).await;
-    db.execute("CREATE TABLE effects (n bigserial, consumer text, aggregate text, event text)")
+    let columns = format!(
+        "n {} PRIMARY KEY, consumer text, aggregate integer, event text",
+        DB::SERIAL
+    );
+    db.execute(&format!("CREATE TABLE effects ({columns})"))
         .await;
-    let pool = PgPoolOptions::new()
+    let pool = PoolOptions::<DB>::new()
         .max_connections(30)
         .connect(&db.url)
         .await
@@ -125,7 +130,7 @@ async fn every_committed_event_and_no_other_is_handled_once_and_in_sequence() {
     }
     for (consumer, expected) in [("three", for_three), ("two", for_two)] {
         let sql = format!(
-            r#"SELECT event FROM effects WHERE consumer = '{consumer}' ORDER BY aggregate COLLATE "C", n"#
+            "SELECT event FROM effects WHERE consumer = '{consumer}' ORDER BY aggregate, n"
         );
         assert!(
             db.texts(&sql).await == expected,

@@ -51,6 +51,6 @@ pub struct Viewed {
 
 /// Each row as `aggregate_id:sequence event_type previous`, in the order of sending.
 pub const ROWS: &str = "
-    SELECT aggregate_id || ':' || coalesce(CAST(sequence AS text), '-') || ' ' || event_type || ' '
+    SELECT aggregate_id || ':' || coalesce(sequence || '', '-') || ' ' || event_type || ' '
         || coalesce(replace(replace(replace(previous, ' ', ''), '\"', ''), 'writer.order.', ''), '-')
     FROM order_outbox ORDER BY position";

@@ -115,7 +115,7 @@ async fn a_gap_a_rejection_and_an_unknown_event_are_typed_errors<DB: Backend>() 
         ])
         .await
         .unwrap();
-    let damage = "DELETE FROM order_outbox WHERE aggregate_id = CAST(sequence AS text);
+    let damage = "DELETE FROM order_outbox WHERE aggregate_id = sequence || '';
         UPDATE order_outbox SET event_type = 'Lost' WHERE aggregate_id = '4' AND sequence = 2;
         UPDATE order_outbox SET payload = '[]' WHERE aggregate_id = '5' AND sequence = 2";
     store.db.execute(damage).await;

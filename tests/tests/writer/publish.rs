@@ -47,7 +47,8 @@ async fn events_are_numbered_within_their_aggregate_and_know_what_came_before<DB
         rows[..3],
         ["7:1 Placed {}", "8:1 Placed {}", "7:2 Paid {placed:1}"]
     );
-    let previous = format!("SELECT previous FROM order_outbox WHERE id = '{}'", last.id);
+    let id = DB::id_literal(last.id);
+    let previous = format!("SELECT previous FROM order_outbox WHERE id = {id}");
     let previous: Value = db.texts(&previous).await[0].parse().unwrap();
     assert_eq!(
         previous,
