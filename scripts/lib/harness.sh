@@ -17,3 +17,6 @@ answer_help() {
     exit
   fi
 }
+
+# wants_mysql ARGUMENT…
+wants_mysql() { [[ " $* " =~ \ --database[\ =]mysql\  ]]; }

@@ -5,6 +5,13 @@
 cheap_innodb=(innodb_flush_method=nosync innodb_flush_log_at_trx_commit=2 sync_binlog=0
   innodb_doublewrite=0 innodb_file_per_table=0 innodb_use_native_aio=0 performance_schema=0)
 
+durable_mysql=(innodb_flush_log_at_trx_commit=1 sync_binlog=1)
+
+# For a node that can have a replica, or be one. Once told to, commits wait for it without limit.
+replicating_mysql=(gtid_mode=ON enforce_gtid_consistency=ON
+  'plugin_load_add="mysql_clone.so;semisync_source.so;semisync_replica.so"'
+  rpl_semi_sync_replica_enabled=1 rpl_semi_sync_source_timeout=4294967295 performance_schema=0)
+
 # Both refuse to run as root, and change user once they have loaded their libraries from our cache.
 mysql_user=()
 ! is_root || mysql_user=(--user=nobody)
@@ -18,9 +25,9 @@ create_mysql_node() {
     "server_id=$2" innodb_redo_log_capacity=64M innodb_log_writer_threads=0 secure_file_priv=NULL "${@:4}"
   cp --recursive "$template/data" "$node"
   mkdir "$node/plugins"
-  cp "$home"/lib/plugin/component_reference_cache.so "$node/plugins"
+  cp "$home"/lib/plugin/{component_reference_cache,mysql_clone,semisync_source,semisync_replica}.so "$node/plugins"
   cp --recursive "$home"/share/mysql/english "$node"
-  wrap "$node/bin/mysqld" "$home/bin/mysqld"
+  wrap "$node/bin/mysqld" env TZ=UTC "$home/bin/mysqld"
   wrap "$node/bin/mysql" "$home/bin/mysql"
   wrap "$node/bin/mysqldump" "$home/bin/mysqldump"
   hand_to_server "$node"
@@ -34,6 +41,31 @@ initialize_mysql() {
     fail_node "$2"
   # Each copy draws a server_uuid of its own.
   rm "$2/data/auto.cnf"
+}
+
+# create_mysql_replica NODE PORT PRIMARY_NODE: with a copy of the primary's data. It is read-only
+# and replicates from when `follow_mysql` is called.
+create_mysql_replica() {
+  create_mysql_node "$1" "$2" "$(<"$3/password")" "${durable_mysql[@]}" "${replicating_mysql[@]}"
+  mv "$1/data" "$1/empty"
+  tell_mysql "$3" "CLONE LOCAL DATA DIRECTORY '$1/data'"
+  # A clone has no keys, and drawing them is slow.
+  mv "$1"/empty/*.pem "$1/data"
+  rm -rf "$1/empty"
+}
+
+# follow_mysql NODE PRIMARY_NODE
+follow_mysql() {
+  tell_mysql "$1" "SET GLOBAL read_only = ON;
+    CHANGE REPLICATION SOURCE TO SOURCE_HOST = '127.0.0.1', SOURCE_PORT = $(<"$2/port"),
+      SOURCE_AUTO_POSITION = 1, GET_SOURCE_PUBLIC_KEY = 1;
+    START REPLICA USER = 'root' PASSWORD = '$(<"$2/password")'"
+}
+
+# tell_mysql NODE STATEMENTS
+tell_mysql() {
+  MYSQL_PWD=$(<"$1/password") "$1/bin/mysql" --no-defaults --host 127.0.0.1 --port "$(<"$1/port")" \
+    --user root <<<"$2" >&2 || die "${1##*/} refused a statement; its reason is above"
 }
 
 # create_mariadb_node NODE PORT PASSWORD [SETTING…]
@@ -71,7 +103,7 @@ FLUSH PRIVILEGES;
 CREATE USER IF NOT EXISTS root@'127.0.0.1';
 ALTER USER root@'127.0.0.1' IDENTIFIED BY '$password';
 GRANT ALL ON *.* TO root@'127.0.0.1' WITH GRANT OPTION;
-DROP USER IF EXISTS root@localhost;
+DROP USER IF EXISTS root@localhost, root@'::1';
 END
 }
 

@@ -17,8 +17,6 @@ cached() {
   echo "$folder"
 }
 
-can_install_mysql() { have micromamba || [[ -f $cache/mysql-$mysql_version/complete ]]; }
-
 # Prints the folder that holds MySQL's `bin`.
 mysql_home() { cached "mysql-$mysql_version" fetch_mysql; }
 

@@ -43,8 +43,8 @@ create_postgres() {
     'max_connections = 300' 'fsync = on' "$@" >>"$node/data/postgresql.conf"
 }
 
-# create_replica NODE PORT PRIMARY_NODE
-create_replica() {
+# create_postgres_replica NODE PORT PRIMARY_NODE
+create_postgres_replica() {
   local node=$1 port=$2 primary=$3
   mkdir --mode 711 "$node"
   mkdir "$node/data"

@@ -4,11 +4,23 @@
 export OUTBOX_INSTANCE=private-$$-$RANDOM
 running=
 
-# use_services SET: starts the set and exports its variables.
+# use_services SET…: starts the sets side by side, and exports their variables in this order.
 use_services() {
-  local exports
-  exports=$("$root/scripts/services" start "$1")
-  eval "$exports"
+  local name exports
+  (($# == 1)) || supervise start_together "$@"
+  for name; do
+    exports=$("$root/scripts/services" start "$name")
+    eval "$exports"
+  done
+}
+
+start_together() {
+  local name job jobs=()
+  for name; do
+    "$root/scripts/services" start "$name" >/dev/null &
+    jobs+=($!)
+  done
+  for job in "${jobs[@]}"; do wait "$job" || return; done
 }
 
 # supervise COMMAND…: runs it in a process group of its own, which is ended when this script ends.

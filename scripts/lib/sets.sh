@@ -1,6 +1,6 @@
 # The sets of servers. Each `create_SET` lays out its nodes in $state and prints its variables.
 
-sets=(main secure mysql mariadb cluster bench)
+sets=(main secure mysql mariadb cluster cluster-mysql bench bench-mysql)
 
 variable() { printf "export %s='%s'\n" "$1" "${2//\'/\'\\\'\'}"; }
 
@@ -43,6 +43,19 @@ create_bench() {
   kafka_java_options=(-Xms1g -Xmx1g)
   create_pair 'wal_level = logical' 'shared_buffers = 2GB' 'min_wal_size = 4GB' 'max_wal_size = 16GB' \
     'checkpoint_timeout = 1h' "shared_preload_libraries = 'pg_stat_statements'"
+}
+
+# Without TLS, as the other is. The binary log that Debezium needs is on by default.
+create_bench-mysql() {
+  local database broker controller password
+  read -r database broker controller < <(free_ports 3)
+  password=$(secret)
+  kafka_java_options=(-Xms1g -Xmx1g)
+  create_mysql_node "$state/mysql" "$database" "$password" "${durable_mysql[@]}" tls_version= \
+    innodb_buffer_pool_size=2G innodb_redo_log_capacity=4G performance_schema=0
+  create_kafka "$state/kafka-1" "$broker" "$controller"
+  variable DATABASE_URL "$(mysql_url "$database" "$password")"
+  variable KAFKA_BROKERS "127.0.0.1:$broker"
 }
 
 # Kafka's user `stranger` has the same password as `outbox`, over PLAIN, and no rights.
@@ -96,10 +109,21 @@ create_certificates() {
   rm "$state/ca.key"
 }
 
-# Three brokers. Each has a second listener, advertised at a port where nothing listens, so that a
-# fault run can put a proxy there and cut its clients' connections. The second PostgreSQL is the
-# consumers', so that it can go back in time while the producer's does not.
+# The second database is the consumers', so that it can go back in time while the producer's does not.
 create_cluster() {
+  # A new replica needs the log that was written while it started.
+  create_cluster_on postgres create_postgres 'wal_keep_size = 128MB'
+}
+
+create_cluster-mysql() {
+  create_cluster_on mysql create_mysql_node "${durable_mysql[@]}" "${replicating_mysql[@]}"
+  variable MYSQL_BIN "$state/mysql/bin"
+}
+
+# create_cluster_on postgres|mysql CREATE_COMMAND [SETTING…]
+# Three brokers. Each has a second listener, advertised at a port where nothing listens, so that a
+# fault run can put a proxy there and cut its clients' connections.
+create_cluster_on() {
   local ports password id voters=() brokers=() detours=() jobs=() job
   read -ra ports < <(free_ports 14)
   password=$(secret)
@@ -117,12 +141,11 @@ create_cluster() {
       group.min.session.timeout.ms=2000 auto.create.topics.enable=false &
     jobs+=($!)
   done
-  # A new replica needs the log that was written while it started.
-  create_postgres "$state/postgres" "${ports[0]}" "$password" 'wal_keep_size = 128MB'
-  create_postgres "$state/postgres-2" "${ports[13]}" "$password" 'wal_keep_size = 128MB'
+  "$2" "$state/$1" "${ports[0]}" "$password" "${@:3}"
+  "$2" "$state/$1-2" "${ports[13]}" "$password" "${@:3}"
   for job in "${jobs[@]}"; do wait "$job"; done
-  variable DATABASE_URL "$(postgres_url "${ports[0]}" "$password")"
-  variable CONSUMER_DATABASE_URL "$(postgres_url "${ports[13]}" "$password")"
+  variable DATABASE_URL "$("$1_url" "${ports[0]}" "$password")"
+  variable CONSUMER_DATABASE_URL "$("$1_url" "${ports[13]}" "$password")"
   variable KAFKA_BROKERS "$(commas "${brokers[@]}")"
   variable KAFKA_DETOURS "$(commas "${detours[@]}")"
 }

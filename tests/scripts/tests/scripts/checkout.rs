@@ -66,6 +66,9 @@ impl Checkout {
             .env("TMPDIR", self.path("tmp"))
             .env_remove("DATABASE_URL")
             .env_remove("KAFKA_BROKERS")
+            .env_remove("MYSQL_URL")
+            .env_remove("MYSQL_BIN")
+            .env_remove("MARIADB_URL")
             .stdin(Stdio::null())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());
@@ -84,7 +87,7 @@ impl Checkout {
         entries.map(|entry| entry.unwrap().path()).collect()
     }
 
-    /// How many PostgreSQL and Kafka servers run on this checkout's state.
+    /// How many servers run on this checkout's state.
     pub fn servers(&self) -> usize {
         let state = self.path("tmp/outbox-");
         fs::read_dir("/proc")

@@ -77,6 +77,37 @@ async fn start_recovers_from_a_crash_and_spares_whoever_has_the_stale_pid() {
 }
 
 #[test]
+fn mariadb_keeps_a_commit_through_a_crash_and_wants_its_password() {
+    let checkout = Checkout::new();
+    let services = |arguments| succeed(&mut checkout.script("services", arguments));
+    let exports = services(&["start", "mariadb"]);
+    let variables = variables(&exports);
+    let login = variables["MARIADB_URL"].strip_prefix("mysql://root:");
+    let (password, rest) = login.unwrap().split_once("@127.0.0.1:").unwrap();
+    let port = rest.strip_suffix("/mysql").unwrap();
+    let client = |password: &str, statements: &str| {
+        let mut command = Command::new(format!("{}/mysql", variables["MYSQL_BIN"]));
+        command
+            .args(["--no-defaults", "--host=127.0.0.1", "--user=root"])
+            .args(["--port", port, "--skip-column-names", "-e", statements])
+            .env("MYSQL_PWD", password);
+        command
+    };
+    let create = "CREATE DATABASE d; CREATE TABLE d.t AS SELECT 7 AS n";
+    succeed(&mut client(password, create));
+
+    services(&["crash", "mariadb", "mariadb"]);
+    assert_eq!(checkout.servers(), 0);
+    services(&["revive", "mariadb", "mariadb"]);
+
+    let read = "SELECT n, @@bind_address FROM d.t";
+    assert_eq!(succeed(&mut client(password, read)), "7\t127.0.0.1\n");
+    assert!(!client("", read).output().unwrap().status.success());
+    services(&["stop"]);
+    checkout.assert_nothing_is_left();
+}
+
+#[test]
 fn mistakes_are_named_and_leave_nothing_behind() {
     let checkout = Checkout::new();
     let services = |arguments| checkout.script("services", arguments);

@@ -1,5 +1,6 @@
 //! `scripts/test`, with a stand-in for cargo, since the real one would run these tests again.
 
+use std::collections::BTreeSet;
 use std::fs::{self, Permissions};
 use std::io::{BufRead, BufReader};
 use std::os::unix::fs::{PermissionsExt, symlink};
@@ -40,32 +41,96 @@ fn test_command(checkout: &Checkout, hidden: &[&str], stand_ins: &[(&str, &str)]
     command
 }
 
-#[test]
-fn a_failing_run_gets_the_arguments_and_the_users_servers_and_is_cleaned_up() {
-    let checkout = Checkout::new();
-    let cargo = r#"echo "$*"; echo "$DATABASE_URL $KAFKA_BROKERS"; ls "$TMPDIR"; exit 101"#;
+const THEIR_SERVERS: [(&str, &str); 5] = [
+    ("DATABASE_URL", "their-postgres"),
+    ("KAFKA_BROKERS", "their-kafka"),
+    ("MYSQL_URL", "their-mysql"),
+    ("MYSQL_BIN", "their-bin"),
+    ("MARIADB_URL", "their-mariadb"),
+];
 
-    let output = test_command(&checkout, &[], &[("cargo", cargo)])
+/// Starts nothing, and notes each call in the file `calls`.
+const SERVICES: &str = r#"echo "$*" >>calls
+    case $2 in
+        main) echo export DATABASE_URL=our-postgres KAFKA_BROKERS=our-kafka ;;
+        mysql) echo export MYSQL_URL=our-mysql MYSQL_BIN=mysql-bin ;;
+        mariadb) echo export MARIADB_URL=our-mariadb MYSQL_BIN=mariadb-bin ;;
+    esac"#;
+
+/// What a run whose tests fail did, with a stand-in for `scripts/services` too.
+struct FailedRun {
+    /// The values that cargo got for the variables of `THEIR_SERVERS`.
+    servers: String,
+    /// In alphabetical order.
+    sets: Vec<String>,
+    messages: String,
+}
+
+#[track_caller]
+fn failed_run(has_micromamba: bool, variables: &[(&str, &str)]) -> FailedRun {
+    let checkout = Checkout::new();
+    let services = format!("#!/bin/sh\n{SERVICES}\n");
+    fs::write(checkout.path("scripts/services"), services).unwrap();
+    let cargo = r#"echo "$*"
+        echo $DATABASE_URL $KAFKA_BROKERS $MYSQL_URL $MYSQL_BIN $MARIADB_URL; exit 101"#;
+    let mut stand_ins = vec![("cargo", cargo)];
+    stand_ins.extend(has_micromamba.then_some(("micromamba", "exit 1")));
+
+    let output = test_command(&checkout, &["micromamba"], &stand_ins)
         .args(["relay", "--", "--nocapture"])
-        .envs([
-            ("DATABASE_URL", "their-database"),
-            ("KAFKA_BROKERS", "their-brokers"),
-        ])
+        .envs(variables.iter().copied())
         .output()
         .unwrap();
 
     assert_eq!(output.status.code(), Some(101), "{output:?}");
     let stdout = String::from_utf8(output.stdout).unwrap();
-    let [arguments, servers, only_set] = stdout.lines().collect::<Vec<_>>()[..] else {
-        panic!("{stdout}");
-    };
+    let (arguments, servers) = stdout.trim_end().split_once('\n').unwrap();
     assert_eq!(
         arguments,
         "test --workspace --all-features relay -- --nocapture"
     );
-    assert_eq!(servers, "their-database their-brokers");
-    assert!(only_set.starts_with("outbox-secure-"), "{only_set}");
-    checkout.assert_nothing_is_left();
+    let calls = fs::read_to_string(checkout.path("calls")).unwrap();
+    assert_eq!(calls.lines().last(), Some("stop"));
+    let sets = calls.lines().filter_map(|call| call.strip_prefix("start "));
+    FailedRun {
+        servers: servers.to_owned(),
+        sets: BTreeSet::from_iter(sets.map(str::to_owned))
+            .into_iter()
+            .collect(),
+        messages: String::from_utf8(output.stderr).unwrap(),
+    }
+}
+
+#[test]
+fn a_run_starts_every_server() {
+    let run = failed_run(true, &[]);
+    assert_eq!(run.sets, ["main", "mariadb", "mysql", "secure"]);
+    assert_eq!(
+        run.servers,
+        "our-postgres our-kafka our-mysql mysql-bin our-mariadb"
+    );
+    assert_eq!(run.messages, "");
+}
+
+#[test]
+fn without_micromamba_mariadb_stands_in_and_the_run_says_so() {
+    let run = failed_run(false, &[]);
+    assert_eq!(run.sets, ["main", "mariadb", "secure"]);
+    assert_eq!(
+        run.servers,
+        "our-postgres our-kafka our-mariadb mariadb-bin our-mariadb"
+    );
+    assert!(run.messages.contains("MySQL was left out"));
+}
+
+#[test]
+fn a_run_uses_the_users_servers_and_starts_the_rest() {
+    let run = failed_run(true, &THEIR_SERVERS[..4]);
+    assert_eq!(run.sets, ["mariadb", "secure"]);
+    assert_eq!(
+        run.servers,
+        "their-postgres their-kafka their-mysql their-bin our-mariadb"
+    );
 }
 
 #[test]
@@ -73,6 +138,7 @@ fn an_interrupted_run_ends_the_tests_and_its_servers() {
     let checkout = Checkout::new();
     let cargo = "echo $$; exec tail -f /dev/null";
     let mut run = test_command(&checkout, &[], &[("cargo", cargo)])
+        .envs(THEIR_SERVERS)
         .spawn()
         .unwrap();
     // Kept open, since `tail` ends by itself once nobody reads.
@@ -85,7 +151,7 @@ fn an_interrupted_run_ends_the_tests_and_its_servers() {
     let output = run.wait_with_output().unwrap();
     assert_eq!(
         (output.status.code(), servers),
-        (Some(143), 4),
+        (Some(143), 2),
         "{output:?}"
     );
     assert!(
