@@ -1,4 +1,4 @@
-//! Backlogs in our outbox, written once with `publish_all` and copied for each run.
+//! Backlogs in our outbox, written with `publish_all`.
 
 use std::iter::repeat_with;
 
@@ -6,10 +6,11 @@ use anyhow::{Result, ensure};
 use outbox_runtime::{Draft, Outbox, OutboxEvent};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use sqlx::{PgPool, Postgres};
+use sqlx::Pool;
 
+use crate::engine::Engine;
 use crate::event::{AGGREGATES, PAYLOAD_BYTES, Placed};
-use crate::lab::{self, Lab};
+use crate::lab;
 
 /// Events to a transaction, in the peers' backlogs too.
 pub const BATCH: usize = 1_000;
@@ -40,22 +41,13 @@ impl Backlog {
         }
     }
 
-    /// Begins a run with this backlog pending.
-    pub async fn begin_run(self, lab: &mut Lab) -> Result<PgPool> {
-        let template = format!("bench_{}_{}_{}", self.events, self.aggregates, self.blocked);
-        if !lab.prepared.contains(&self) {
-            self.prepare(lab, &template).await?;
-            lab.prepared.insert(self);
-        }
-        lab.begin_run_from(&template).await
-    }
-
-    async fn prepare(self, lab: &Lab, template: &str) -> Result<()> {
-        let pool = lab.create_database(template, "template0").await?;
+    /// Into an empty database.
+    pub async fn write<DB: Engine>(self, database: &str) -> Result<()> {
+        let pool = lab::connect::<DB>(database).await?;
         let outbox = lab::migrated_outbox(&pool).await?;
         if self.blocked > 0 {
             block(&outbox, &pool, self.blocked).await?;
-            let status = lab::relay_command(template)?
+            let status = lab::relay_command(database)?
                 .arg("--until-empty")
                 .status()
                 .await?;
@@ -73,14 +65,13 @@ impl Backlog {
             publish(&outbox, &pool, events)
         };
         tokio::try_join!(half(0), half(1))?;
-        // What autovacuum does to a backlog that grows over time.
-        sqlx::raw_sql("VACUUM ANALYZE").execute(&pool).await?;
+        DB::settle(&pool, "bench_outbox").await?;
         pool.close().await;
         Ok(())
     }
 }
 
-async fn block(outbox: &Outbox<Postgres>, pool: &PgPool, rows: u64) -> Result<()> {
+async fn block<DB: Engine>(outbox: &Outbox<DB>, pool: &Pool<DB>, rows: u64) -> Result<()> {
     let stuck = |bytes| {
         let text = repeat_with(fastrand::alphanumeric).take(bytes).collect();
         Draft::new(&Stuck {
@@ -92,9 +83,9 @@ async fn block(outbox: &Outbox<Postgres>, pool: &PgPool, rows: u64) -> Result<()
     publish(outbox, pool, [stuck(10_000)].into_iter().chain(behind)).await
 }
 
-async fn publish(
-    outbox: &Outbox<Postgres>,
-    pool: &PgPool,
+async fn publish<DB: Engine>(
+    outbox: &Outbox<DB>,
+    pool: &Pool<DB>,
     events: impl Iterator<Item = Draft>,
 ) -> Result<()> {
     let mut events = events.peekable();

@@ -6,27 +6,28 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use sqlx::PgPool;
+use sqlx::{Pool, Postgres};
 
 use crate::backlog::Backlog;
 use crate::check;
+use crate::engine::Engine;
 use crate::figures::{Figures, peak_memory, process_of, rate};
 use crate::lab::{self, Lab};
 
 const LONGEST_DRAIN: Duration = Duration::from_secs(900);
 
-pub async fn keeping(lab: &mut Lab, backlog: Backlog) -> Result<Figures> {
-    let pool = backlog.begin_run(lab).await?;
+pub async fn keeping<DB: Engine>(lab: &mut Lab<DB>, backlog: Backlog) -> Result<Figures> {
+    let pool = DB::begin_run_with(lab, backlog).await?;
     drain(lab, &pool, backlog, false).await
 }
 
-pub async fn deleting(lab: &mut Lab, backlog: Backlog) -> Result<Figures> {
-    let pool = backlog.begin_run(lab).await?;
+pub async fn deleting<DB: Engine>(lab: &mut Lab<DB>, backlog: Backlog) -> Result<Figures> {
+    let pool = DB::begin_run_with(lab, backlog).await?;
     drain(lab, &pool, backlog, true).await
 }
 
 pub async fn under_old_snapshot(lab: &mut Lab, backlog: Backlog) -> Result<Figures> {
-    let pool = backlog.begin_run(lab).await?;
+    let pool = Postgres::begin_run_with(lab, backlog).await?;
     let mut report = pool
         .begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ")
         .await?;
@@ -40,7 +41,12 @@ pub async fn under_old_snapshot(lab: &mut Lab, backlog: Backlog) -> Result<Figur
 }
 
 /// Drains the run's database, and checks the topic and what is left in the table.
-pub async fn drain(lab: &Lab, pool: &PgPool, backlog: Backlog, deletes: bool) -> Result<Figures> {
+pub async fn drain<DB: Engine>(
+    lab: &Lab<DB>,
+    pool: &Pool<DB>,
+    backlog: Backlog,
+    deletes: bool,
+) -> Result<Figures> {
     let mut command = lab::relay_command(lab::RUN)?;
     command.arg("--until-empty");
     if deletes {
@@ -71,16 +77,11 @@ pub async fn drain(lab: &Lab, pool: &PgPool, backlog: Backlog, deletes: bool) ->
         lab.stuck_topic.records()? == 0,
         "an event overtook the one that blocks it"
     );
-    let published: i64 = sqlx::query_scalar("SELECT count(published_at) FROM bench_outbox")
-        .fetch_one(pool)
-        .await?;
-    let is_empty: bool = sqlx::query_scalar("SELECT NOT EXISTS (SELECT FROM bench_outbox)")
-        .fetch_one(pool)
-        .await?;
+    let published = DB::count(pool, "SELECT count(published_at) FROM bench_outbox").await?;
     let is_settled = if deletes {
-        is_empty
+        DB::count(pool, "SELECT count(*) FROM bench_outbox").await? == 0
     } else {
-        published.unsigned_abs() == backlog.events
+        published == backlog.events
     };
     ensure!(
         is_settled,

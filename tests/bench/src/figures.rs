@@ -13,6 +13,7 @@ pub enum Metric {
     Rate,
     Memory,
     Parked,
+    Behind,
     P50,
     P99,
     Cpu,
@@ -26,6 +27,7 @@ impl Metric {
             Self::Rate => "/s",
             Self::Memory => " MiB",
             Self::Parked => "% parked",
+            Self::Behind => " s behind",
             Self::P50 => " ms p50",
             Self::P99 => " ms p99",
             Self::Cpu => "% of a core",
@@ -38,7 +40,7 @@ impl Metric {
         let decimals = match self {
             Self::Rate => 0,
             Self::Memory | Self::Queries => 1,
-            Self::Parked | Self::P50 | Self::P99 | Self::Cpu | Self::BuildTime => 2,
+            Self::Parked | Self::Behind | Self::P50 | Self::P99 | Self::Cpu | Self::BuildTime => 2,
         };
         format!("{value:.decimals$}")
     }

@@ -10,13 +10,14 @@ use outbox_rig::{next_record, wait_until};
 use outbox_runtime::{Inbox, Kafka, Received};
 use rdkafka::Message;
 use serde::Deserialize;
-use sqlx::{PgConnection, PgPool};
+use sqlx::{PgConnection, PgPool, Postgres};
 use tokio::process::{Child, Command};
 use uuid::Uuid;
 
 use crate::backlog::Backlog;
 use crate::check::Arrivals;
 use crate::drain;
+use crate::engine::Engine;
 use crate::event::Placed;
 use crate::figures::{Figures, rate};
 use crate::lab::{self, Lab};
@@ -79,7 +80,8 @@ pub enum Handler {
 
 /// Runs our inbox on the run's database until it is killed.
 pub async fn serve(consumer: &str, handler: Handler) -> Result<()> {
-    let inbox = Inbox::new(consumer, lab::connect(lab::RUN).await?)?.table("bench_inbox")?;
+    let inbox =
+        Inbox::new(consumer, lab::connect::<Postgres>(lab::RUN).await?)?.table("bench_inbox")?;
     let inbox = match handler {
         Handler::Placed => inbox.on(async |tx, event: Received<Placed>| {
             Ok(write_effect(tx, &event.order, event.n).await?)
@@ -121,7 +123,7 @@ pub fn spawn(handler: Handler, consumer: &str) -> Result<Child> {
 /// Begins a run with that many events on the topic, and no effects.
 pub async fn fill_topic(lab: &mut Lab, events: u64) -> Result<PgPool> {
     let backlog = Backlog::of(events);
-    let pool = backlog.begin_run(lab).await?;
+    let pool = Postgres::begin_run_with(lab, backlog).await?;
     drain::drain(lab, &pool, backlog, false).await?;
     create_effects(&pool).await?;
     Ok(pool)

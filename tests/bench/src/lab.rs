@@ -7,11 +7,13 @@ use anyhow::{Context, Result};
 use outbox_rig::KafkaTopic;
 use outbox_runtime::{Outbox, OutboxEvent};
 use rdkafka::ClientConfig;
-use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
-use sqlx::{AssertSqlSafe, ConnectOptions, PgPool, Postgres};
+use sqlx::pool::PoolOptions;
+use sqlx::{Pool, Postgres};
 use tokio::process::Command;
+use url::Url;
 
 use crate::backlog::{Backlog, Stuck};
+use crate::engine::Engine;
 use crate::event::Placed;
 use crate::orders::{self, Shape};
 use crate::peers::connect::Worker;
@@ -22,10 +24,10 @@ pub const SERVICE: &str = "bench";
 pub const RUN: &str = "bench_run";
 const CONNECTIONS: u32 = 24;
 
-pub struct Lab {
+pub struct Lab<DB: Engine = Postgres> {
     pub size: Size,
     pub brokers: String,
-    pub admin: PgPool,
+    pub admin: Pool<DB>,
     pub topic: KafkaTopic,
     pub stuck_topic: KafkaTopic,
     pub order_topics: Vec<KafkaTopic>,
@@ -42,21 +44,21 @@ pub fn variable(name: &str) -> Result<String> {
         .with_context(|| format!("{name} is not set; run this through scripts/bench"))
 }
 
-pub fn database(name: &str) -> Result<PgConnectOptions> {
-    Ok(variable("DATABASE_URL")?
-        .parse::<PgConnectOptions>()?
-        .database(name))
+pub fn database_url(name: &str) -> Result<Url> {
+    let mut url = Url::parse(&variable("DATABASE_URL")?)?;
+    url.set_path(name);
+    Ok(url)
 }
 
-pub async fn connect(name: &str) -> Result<PgPool> {
+pub async fn connect<DB: Engine>(name: &str) -> Result<Pool<DB>> {
     // The ping before each use would add a round trip to everyone's figures.
-    let options = PgPoolOptions::new()
+    let options = PoolOptions::new()
         .max_connections(CONNECTIONS)
         .test_before_acquire(false);
-    Ok(options.connect_with(database(name)?).await?)
+    Ok(options.connect(database_url(name)?.as_str()).await?)
 }
 
-pub async fn migrated_outbox(pool: &PgPool) -> Result<Outbox<Postgres>> {
+pub async fn migrated_outbox<DB: Engine>(pool: &Pool<DB>) -> Result<Outbox<DB>> {
     let outbox = Outbox::new(SERVICE, pool.clone())?;
     outbox.migrate().await?;
     Ok(outbox)
@@ -67,10 +69,7 @@ pub fn relay_command(database_name: &str) -> Result<Command> {
     let mut command = Command::new(std::env::current_exe()?.with_file_name("outbox"));
     command
         .args(["relay", "--service", SERVICE])
-        .env(
-            "DATABASE_URL",
-            database(database_name)?.to_url_lossy().as_str(),
-        )
+        .env("DATABASE_URL", database_url(database_name)?.as_str())
         .env("OUTBOX_KAFKA_COMPRESSION_TYPE", "lz4")
         .env("RUST_LOG", "error")
         .stdout(Stdio::null())
@@ -78,7 +77,7 @@ pub fn relay_command(database_name: &str) -> Result<Command> {
     Ok(command)
 }
 
-impl Lab {
+impl<DB: Engine> Lab<DB> {
     pub async fn open(size: Size) -> Result<Self> {
         let brokers = variable("KAFKA_BROKERS")?;
         // The broker's clock times the peers, so that their start-up is left out.
@@ -92,44 +91,22 @@ impl Lab {
             order_topics,
             orders: None,
             size,
-            admin: connect("postgres").await?,
+            admin: connect(DB::FIRST_DATABASE).await?,
             topic: KafkaTopic::create(&brokers, Placed::TOPIC.as_str(), 6, &by_broker).await?,
             stuck_topic: KafkaTopic::create(&brokers, Stuck::TOPIC.as_str(), 1, &small).await?,
             brokers,
             prepared: HashSet::new(),
             worker: None,
         };
-        lab.execute("CREATE EXTENSION IF NOT EXISTS pg_stat_statements".into())
-            .await?;
+        DB::set_up(&lab.admin).await?;
         Ok(lab)
     }
 
-    pub async fn execute(&self, statement: String) -> Result<()> {
-        sqlx::raw_sql(AssertSqlSafe(statement))
-            .execute(&self.admin)
-            .await?;
-        Ok(())
-    }
-
-    /// Makes the database anew. Copying files also takes a checkpoint, so none falls in the run.
-    pub async fn create_database(&self, name: &str, template: &str) -> Result<PgPool> {
-        self.execute(format!("DROP DATABASE IF EXISTS {name} WITH (FORCE)"))
-            .await?;
-        self.execute(format!(
-            "CREATE DATABASE {name} TEMPLATE {template} STRATEGY FILE_COPY"
-        ))
-        .await?;
-        connect(name).await
-    }
-
-    /// Empties the topic, and gives the run a copy of the template.
-    pub async fn begin_run_from(&self, template: &str) -> Result<PgPool> {
+    /// Empties the topic, and gives the run an empty database.
+    pub async fn begin_run(&self) -> Result<Pool<DB>> {
         self.topic.clear().await?;
-        self.create_database(RUN, template).await
-    }
-
-    pub async fn begin_run(&self) -> Result<PgPool> {
-        self.begin_run_from("template0").await
+        DB::create_database(&self.admin, RUN).await?;
+        connect(RUN).await
     }
 
     /// The durability and compression that every contender has, for a peer that sends at once.

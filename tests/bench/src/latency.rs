@@ -13,6 +13,7 @@ use rdkafka::producer::{BaseRecord, DefaultProducerContext, ThreadedProducer};
 use sqlx::{PgPool, Postgres};
 
 use crate::check;
+use crate::engine::Engine;
 use crate::event::{AGGREGATES, Placed};
 use crate::figures::{Figures, Metric};
 use crate::lab::{self, Lab};
@@ -47,9 +48,9 @@ pub async fn relay_apart(lab: &Lab) -> Result<Figures> {
 }
 
 pub async fn debezium(lab: &mut Lab) -> Result<Figures> {
-    let pool = debezium::begin_run(lab).await?;
-    debezium::with_connector(lab, Tuning::Latency, async || {
-        measure(lab, async |event| insert(&pool, event).await).await
+    let run = debezium::begin_run(lab).await?;
+    run.with_connector(lab, Tuning::Latency, async || {
+        measure(lab, async |event| insert(&run.pool, event).await).await
     })
     .await
 }
@@ -80,7 +81,7 @@ async fn publish(outbox: &Outbox<Postgres>, pool: &PgPool, event: &Placed) -> Re
 
 async fn insert(pool: &PgPool, event: &Placed) -> Result<Instant> {
     let mut tx = pool.begin().await?;
-    table::insert(&mut tx, event).await?;
+    Postgres::insert_plain(&mut tx, event).await?;
     tx.commit().await?;
     Ok(Instant::now())
 }

@@ -6,6 +6,7 @@ mod chart;
 mod check;
 mod compile;
 mod drain;
+mod engine;
 mod event;
 mod figures;
 mod idle;
@@ -25,13 +26,14 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Instant;
 
-use anyhow::Result;
-use clap::Parser;
+use anyhow::{Result, ensure};
+use clap::{Parser, ValueEnum};
 
+use crate::engine::Engine;
 use crate::figures::Results;
 use crate::lab::Lab;
 use crate::size::Size;
-use crate::targets::{Row, TARGETS, Target};
+use crate::targets::{Row, Target};
 use crate::trial::Trial;
 
 /// Measures the outbox beside its peers, prints one table, and exits 1 when a target is missed.
@@ -40,6 +42,9 @@ use crate::trial::Trial;
 struct Arguments {
     /// The rows to measure; by default, all
     rows: Vec<Row>,
+    /// The database of every contender
+    #[arg(long, value_enum, default_value_t = DatabaseKind::Postgres)]
+    database: DatabaseKind,
     /// Smaller backlogs and shorter runs, for rough figures
     #[arg(long)]
     quick: bool,
@@ -57,6 +62,11 @@ struct Arguments {
     be_inbox: Option<String>,
     #[arg(long, hide = true, value_enum, default_value = "placed")]
     handler: inbox::Handler,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum DatabaseKind {
+    Postgres,
 }
 
 #[tokio::main]
@@ -77,6 +87,17 @@ async fn run(arguments: Arguments) -> Result<bool> {
             .await
             .map(|()| true);
     }
+    match arguments.database {
+        DatabaseKind::Postgres => compare::<sqlx::Postgres>(&arguments).await,
+    }
+}
+
+async fn compare<DB: Engine>(arguments: &Arguments) -> Result<bool> {
+    let has_row = |row: &Row| DB::TARGETS.iter().any(|target| target.row == *row);
+    ensure!(
+        arguments.rows.iter().all(has_row),
+        "MySQL has only the rows keep, delete, memory, publish and writers"
+    );
     let size = match (arguments.smoke, arguments.quick) {
         (true, _) => Size::SMOKE,
         (_, true) => Size::QUICK,
@@ -84,10 +105,10 @@ async fn run(arguments: Arguments) -> Result<bool> {
     };
     let is_wanted =
         |target: &&Target| arguments.rows.is_empty() || arguments.rows.contains(&target.row);
-    let targets: Vec<&Target> = TARGETS.iter().filter(is_wanted).collect();
+    let targets: Vec<&Target> = DB::TARGETS.iter().filter(is_wanted).collect();
     let trials = targets.iter().flat_map(|target| target.trials()).collect();
 
-    let mut lab = Lab::open(size).await?;
+    let mut lab = Lab::<DB>::open(size).await?;
     let results = measure(&mut lab, trials, arguments.runs).await?;
 
     println!("{}", report::conditions(&lab, arguments.runs).await?);
@@ -98,12 +119,16 @@ async fn run(arguments: Arguments) -> Result<bool> {
     Ok(targets.iter().all(|target| target.is_met(&results)))
 }
 
-async fn measure(lab: &mut Lab, trials: BTreeSet<Trial>, runs: u8) -> Result<Results> {
+async fn measure<DB: Engine>(
+    lab: &mut Lab<DB>,
+    trials: BTreeSet<Trial>,
+    runs: u8,
+) -> Result<Results> {
     // The broker is a JVM too, and whoever came first would find it cold.
     peers::limit::drain(lab).await?;
     // Small requests take other paths through it, and through Debezium. Cold, these may well fail.
     for trial in trials.iter().filter(|trial| trial.is_latency()) {
-        let progress = report::progress(&trial.run(lab).await);
+        let progress = report::progress(&DB::run(*trial, lab).await);
         eprintln!("warm-up, {}: {progress}", trial.name());
     }
 
@@ -112,7 +137,7 @@ async fn measure(lab: &mut Lab, trials: BTreeSet<Trial>, runs: u8) -> Result<Res
     for run in 1..=runs {
         for &trial in &trials {
             let start = Instant::now();
-            let outcome = trial.run(lab).await;
+            let outcome = DB::run(trial, lab).await;
             let progress = report::progress(&outcome);
             eprintln!(
                 "run {run} of {runs}, {}: {progress} ({:.0?})",

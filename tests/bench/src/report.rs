@@ -5,20 +5,19 @@ use comfy_table::Table;
 use comfy_table::presets::ASCII_MARKDOWN;
 use procfs::{CpuInfo, Current, Meminfo};
 
+use crate::engine::Engine;
 use crate::event::{AGGREGATES, PAYLOAD_BYTES};
 use crate::figures::{Figures, Metric, Results, Spread};
 use crate::lab::{Lab, variable};
 use crate::targets::Target;
 
 /// What the figures were measured on, and at what sizes.
-pub async fn conditions(lab: &Lab, runs: u8) -> Result<String> {
-    let postgres: String = sqlx::query_scalar("SHOW server_version")
-        .fetch_one(&lab.admin)
-        .await?;
+pub async fn conditions<DB: Engine>(lab: &Lab<DB>, runs: u8) -> Result<String> {
+    let database = DB::version(&lab.admin).await?;
     let processor = CpuInfo::current()?;
     let size = lab.size;
     Ok(format!(
-        "{} cores ({}), {} GiB, shared by all. PostgreSQL {postgres}, {}, librdkafka {}.\n\
+        "{} cores ({}), {} GiB, shared by all. {database}, {}, librdkafka {}.\n\
          Median (range) of {runs} runs. {PAYLOAD_BYTES}-byte payloads, {AGGREGATES} aggregates, \
          fsync on, acks=all, lz4.\n\
          Drains of {} events, with {} blocked; large {}; inbox {}, and on four topics {}; hand-written relay and dedupe loop {}. \

@@ -5,7 +5,9 @@ use std::fmt;
 use clap::ValueEnum;
 
 use self::Bound::{AtLeast, AtMost, Below};
-use crate::figures::Metric::{self, BuildTime, Cpu, Memory, P50, P99, Parked, Queries, Rate};
+use crate::figures::Metric::{
+    self, Behind, BuildTime, Cpu, Memory, P50, P99, Parked, Queries, Rate,
+};
 use crate::figures::Results;
 use crate::trial::Trial;
 
@@ -20,6 +22,7 @@ pub enum Row {
     Memory,
     Latency,
     Publish,
+    Writers,
     Inbox,
     Topics,
     Busy,
@@ -64,7 +67,7 @@ const fn target(
 }
 
 #[rustfmt::skip]
-pub const TARGETS: &[Target] = &[
+pub const ON_POSTGRES: &[Target] = &[
     target(Row::Keep, Trial::Keep, Rate, AtLeast(1.5), Some(Trial::Debezium)),
     target(Row::Keep, Trial::Keep, Rate, AtLeast(30.0), Some(Trial::HandWritten)),
     target(Row::Delete, Trial::Delete, Rate, AtLeast(3.0), Some(Trial::Debezium)),
@@ -83,6 +86,8 @@ pub const TARGETS: &[Target] = &[
     target(Row::Latency, Trial::LatencyApart, P50, Below(1.0), Some(Trial::LatencyDebezium)),
     target(Row::Latency, Trial::LatencyApart, P99, Below(1.0), Some(Trial::LatencyDebezium)),
     target(Row::Publish, Trial::Publish, Rate, AtLeast(0.8), Some(Trial::PlainInsert)),
+    target(Row::Writers, Trial::BesideRelay, Rate, AtLeast(0.9), Some(Trial::Publish)),
+    target(Row::Writers, Trial::BesideRelay, Behind, Below(1.0), None),
     target(Row::Inbox, Trial::Inbox, Rate, AtLeast(5.0), Some(Trial::InboxLoop)),
     target(Row::Topics, Trial::FourTopics, Rate, AtLeast(0.9), Some(Trial::OneTopic)),
     target(Row::Topics, Trial::FourTopics, Parked, Below(2.0), None),

@@ -1,13 +1,14 @@
 //! One contender doing one job.
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use crate::backlog::Backlog;
 use crate::figures::Figures;
 use crate::inbox::Handler;
 use crate::lab::Lab;
 use crate::orders::Shape;
-use crate::peers::{batching, debezium, hand_written, limit};
+use crate::peers::debezium::{self, Source};
+use crate::peers::{batching, hand_written, limit};
 use crate::{catch_up, compile, drain, idle, inbox, latency, writing};
 
 /// In the order of running, which puts contenders close to those they are compared with.
@@ -26,6 +27,7 @@ pub enum Trial {
     LatencyDebezium,
     LatencyInProcess,
     LatencyDirect,
+    BesideRelay,
     Publish,
     PlainInsert,
     Inbox,
@@ -70,6 +72,7 @@ impl Trial {
             Self::LatencyDebezium => "latency, Debezium",
             Self::LatencyInProcess => "latency, relay in process",
             Self::LatencyDirect => "latency, direct send",
+            Self::BesideRelay => "publish beside a relay",
             Self::Publish => "transactions with publish",
             Self::PlainInsert => "plain outbox insert",
             Self::Inbox => "inbox",
@@ -88,15 +91,25 @@ impl Trial {
         }
     }
 
-    pub async fn run(self, lab: &mut Lab) -> Result<Figures> {
+    pub async fn run_anywhere(self, lab: &mut Lab<impl Source>) -> Result<Figures> {
+        let plain = Backlog::of(lab.size.events);
+        match self {
+            Self::Delete => drain::deleting(lab, plain).await,
+            Self::Debezium => debezium::drain(lab).await,
+            Self::Keep => drain::keeping(lab, plain).await,
+            Self::Publish => writing::with_publish(lab).await,
+            Self::PlainInsert => writing::with_plain_insert(lab).await,
+            Self::BesideRelay => writing::beside_relay(lab).await,
+            _ => bail!("this trial runs only on PostgreSQL"),
+        }
+    }
+
+    pub async fn run_on_postgres(self, lab: &mut Lab) -> Result<Figures> {
         let size = lab.size;
         let plain = Backlog::of(size.events);
         match self {
             Self::HandWritten => hand_written::drain(lab).await,
             Self::Limit => limit::drain(lab).await,
-            Self::Delete => drain::deleting(lab, plain).await,
-            Self::Debezium => debezium::drain(lab).await,
-            Self::Keep => drain::keeping(lab, plain).await,
             Self::Hot => {
                 drain::keeping(
                     lab,
@@ -123,8 +136,6 @@ impl Trial {
             Self::LatencyDebezium => latency::debezium(lab).await,
             Self::LatencyInProcess => latency::relay_in_process(lab).await,
             Self::LatencyDirect => latency::direct(lab).await,
-            Self::Publish => writing::with_publish(lab).await,
-            Self::PlainInsert => writing::with_plain_insert(lab).await,
             Self::Inbox => inbox::ours(lab).await,
             Self::InboxLoop => inbox::dedupe_loop(lab).await,
             Self::OneTopic => catch_up::backlog(lab, Shape::OneTopic, size.orders, 1).await,
@@ -140,6 +151,7 @@ impl Trial {
             Self::Idle => idle::watch(lab).await,
             Self::BuildDerive => compile::events(size.event_types, true).await,
             Self::BuildPlain => compile::events(size.event_types, false).await,
+            _ => self.run_anywhere(lab).await,
         }
     }
 }

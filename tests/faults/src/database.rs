@@ -1,21 +1,20 @@
-//! A PostgreSQL database of a run, which may move from one server to another.
+//! A database of a run, which may move from one server to another.
 
 use std::sync::Mutex;
-use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use backon::{ConstantBuilder, Retryable};
-use outbox_rig::{PATIENCE, Proxy, wait_until};
-use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
-use sqlx::{AssertSqlSafe, PgPool};
+use outbox_rig::Proxy;
+use sqlx::Pool;
 use tempfile::NamedTempFile;
 
 use crate::actor::Part;
-use crate::services::{self, postgres_client, run};
+use crate::engine::{Engine, is_deadlock};
+use crate::services;
 
-pub struct Database {
+pub struct Database<DB: Engine> {
     /// The harness's own way in: it passes no proxy, and is never read-only.
-    pub pool: PgPool,
+    pub pool: Pool<DB>,
     /// Held during a crash and during a cut, which may overlap each other but not themselves.
     pub crashing: tokio::sync::Mutex<()>,
     pub cutting: tokio::sync::Mutex<()>,
@@ -23,34 +22,36 @@ pub struct Database {
     proxies: Vec<(Part, Proxy)>,
     primary: Mutex<Server>,
     /// The primary is one of these, and a replica takes the other's name.
-    nodes: [&'static str; 2],
+    nodes: [String; 2],
 }
 
 #[derive(Clone)]
 struct Server {
-    node: &'static str,
+    node: String,
     url: String,
 }
 
-pub struct Replica {
-    pub pool: PgPool,
+pub struct Replica<DB: Engine> {
+    pub pool: Pool<DB>,
     server: Server,
 }
 
-impl Database {
-    /// `url` is that of the first node.
-    pub async fn connect(url: String, nodes: [&'static str; 2], parts: &[Part]) -> Result<Self> {
+impl<DB: Engine> Database<DB> {
+    /// `url` is that of the first node. Each node is named by what follows [`Engine::KEY`].
+    pub async fn connect(url: String, nodes: [&str; 2], parts: &[Part]) -> Result<Self> {
+        DB::set_up(&url, parts).await?;
+        let nodes = nodes.map(|ending| format!("{}{ending}", DB::KEY));
         let mut proxies = Vec::new();
         for &part in parts {
             proxies.push((part, Proxy::postgres(&url).await));
         }
         Ok(Self {
-            pool: pool(&url)?,
+            pool: DB::pool(&url)?,
             crashing: Default::default(),
             cutting: Default::default(),
             proxies,
             primary: Mutex::new(Server {
-                node: nodes[0],
+                node: nodes[0].clone(),
                 url,
             }),
             nodes,
@@ -66,12 +67,11 @@ impl Database {
         &found.expect("the part uses this database").1
     }
 
-    /// Its sessions have the part's name as their `application_name`.
-    pub fn url_for(&self, part: Part) -> String {
-        format!("{}?application_name={part:?}", self.proxy(part).address)
+    pub fn url_for(&self, part: Part) -> Result<String> {
+        DB::url_for(&self.proxy(part).address, part)
     }
 
-    pub fn node(&self) -> &'static str {
+    pub fn node(&self) -> String {
         self.primary().node
     }
 
@@ -79,64 +79,34 @@ impl Database {
         self.primary.lock().unwrap().clone()
     }
 
-    pub async fn end_sessions(&self, part: Part) -> Result<()> {
-        let end =
-            "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = $1";
-        let end = sqlx::query(end).bind(format!("{part:?}"));
-        end.execute(&self.pool).await?;
-        Ok(())
-    }
-
     /// Ends every session, and makes the new ones read-only for as long as they last. That is what
     /// clients meet when a name points at a standby for a while.
     pub async fn make_read_only(&self) -> Result<()> {
-        let alter = "ALTER DATABASE postgres SET default_transaction_read_only = on";
-        sqlx::raw_sql(alter).execute(&self.pool).await?;
+        DB::make_read_only(&self.pool).await?;
         for (part, _) in &self.proxies {
-            self.end_sessions(*part).await?;
+            DB::end_sessions(&self.pool, *part).await?;
         }
         Ok(())
     }
 
-    /// Only for sessions that begin from now on.
-    pub async fn make_writable(&self) -> Result<()> {
-        let alter = "ALTER DATABASE postgres RESET default_transaction_read_only";
-        sqlx::raw_sql(alter).execute(&self.pool).await?;
-        Ok(())
-    }
-
     /// Returns once the replica streams.
-    pub async fn start_replica(&self) -> Result<Replica> {
+    pub async fn start_replica(&self) -> Result<Replica<DB>> {
         let primary = self.node();
-        let node = self.nodes[usize::from(primary == self.nodes[0])];
-        let url = services::replicate(primary, node).await?;
-        let streams = "SELECT FROM pg_stat_replication WHERE state = 'streaming'";
-        wait_for_row(&self.pool, "the replica streams", streams).await?;
+        let node = self.nodes[usize::from(primary == self.nodes[0])].clone();
+        let url = services::replicate(&primary, &node).await?;
+        DB::await_streaming(&self.pool).await?;
         Ok(Replica {
-            pool: pool(&url)?,
+            pool: DB::pool(&url)?,
             server: Server { node, url },
         })
     }
 
-    /// Has commits wait for the replica, and returns once it has all those that did not.
-    pub async fn make_synchronous(&self) -> Result<()> {
-        set(&self.pool, "synchronous_standby_names", "*").await?;
-        let synchronous = "SELECT FROM pg_stat_replication WHERE sync_state = 'sync'";
-        wait_for_row(&self.pool, "the replica is synchronous", synchronous).await?;
-        let end: String = sqlx::query_scalar("SELECT pg_current_wal_lsn()::text")
-            .fetch_one(&self.pool)
-            .await?;
-        let level = format!("SELECT FROM pg_stat_replication WHERE flush_lsn >= '{end}'");
-        wait_for_row(&self.pool, "the replica has caught up", &level).await
-    }
-
     /// Crashes the primary for good, promotes the replica, and sends every client there.
-    pub async fn fail_over(&self, replica: Replica) -> Result<()> {
-        services::crash(self.node()).await?;
-        let promote = sqlx::query("SELECT WHERE pg_promote()");
-        let promoted = promote.fetch_optional(&replica.pool).await?;
-        promoted.context("the replica was not promoted within a minute")?;
-        self.pool.set_connect_options(options(&replica.server.url)?);
+    pub async fn fail_over(&self, replica: Replica<DB>) -> Result<()> {
+        services::crash(&self.node()).await?;
+        DB::promote(&replica.pool).await?;
+        let options = replica.pool.connect_options();
+        self.pool.set_connect_options((*options).clone());
         for proxy in self.proxies() {
             proxy.redirect(&replica.server.url);
         }
@@ -146,64 +116,14 @@ impl Database {
 
     pub async fn dump(&self) -> Result<NamedTempFile> {
         let file = NamedTempFile::new()?;
-        let mut dump = postgres_client("pg_dump")?;
-        dump.args(["--format=custom", "--compress=0", "--no-sync"])
-            .args(["--dbname", &self.primary().url, "--file"])
-            .arg(file.path());
-        run(&mut dump).await.context("pg_dump failed")?;
+        DB::dump(&self.primary().url, file.path()).await?;
         Ok(file)
     }
 
-    /// Replaces every table in one transaction, and ends no session.
     pub async fn restore(&self, dump: &NamedTempFile) -> Result<()> {
-        let attempt = || async {
-            let mut restore = postgres_client("pg_restore")?;
-            restore
-                .args(["--clean", "--single-transaction"])
-                .args(["--dbname", &self.primary().url])
-                .arg(dump.path())
-                // It takes locks in another order than the inbox. The first to notice gives way.
-                .env("PGOPTIONS", "-c deadlock_timeout=10s");
-            run(&mut restore).await
-        };
+        let url = self.primary().url;
+        let attempt = || DB::restore(&self.pool, &url, dump.path());
         let attempts = attempt.retry(ConstantBuilder::new().with_max_times(10));
-        let outcome = attempts.when(|error| error.to_string().contains("deadlock"));
-        outcome.await.map(drop).context("pg_restore failed")
+        attempts.when(is_deadlock).await
     }
-}
-
-impl Replica {
-    /// From now on it lags by all that the primary commits.
-    pub async fn stop_streaming(&self) -> Result<()> {
-        set(&self.pool, "primary_conninfo", "").await?;
-        let stopped = "SELECT WHERE NOT EXISTS (SELECT FROM pg_stat_wal_receiver)";
-        wait_for_row(&self.pool, "the replica has stopped streaming", stopped).await
-    }
-}
-
-fn options(url: &str) -> Result<PgConnectOptions> {
-    let options: PgConnectOptions = url.parse()?;
-    Ok(options.options([("default_transaction_read_only", "off")]))
-}
-
-fn pool(url: &str) -> Result<PgPool> {
-    let pool = PgPoolOptions::new().acquire_timeout(Duration::from_secs(10));
-    Ok(pool.connect_lazy_with(options(url)?))
-}
-
-async fn set(server: &PgPool, setting: &str, value: &str) -> Result<()> {
-    let alter = AssertSqlSafe(format!("ALTER SYSTEM SET {setting} = '{value}'"));
-    sqlx::raw_sql(alter).execute(server).await?;
-    sqlx::raw_sql("SELECT pg_reload_conf()")
-        .execute(server)
-        .await?;
-    Ok(())
-}
-
-async fn wait_for_row(server: &PgPool, what: &str, query: &str) -> Result<()> {
-    wait_until(what, PATIENCE, async || {
-        let rows = sqlx::query(AssertSqlSafe(query)).fetch_all(server).await?;
-        Ok(!rows.is_empty())
-    })
-    .await
 }

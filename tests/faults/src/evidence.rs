@@ -4,14 +4,13 @@ use anyhow::Result;
 use uuid::Uuid;
 
 use crate::checker::{Committed, Evidence, Observer, Sighting, Source};
+use crate::engine::{Engine, Sql};
 use crate::events::{CONSUMERS, TOPICS};
 use crate::world::World;
 
-pub async fn gather(world: &World) -> Result<Evidence> {
-    let rows: Vec<(Uuid, String, String, i64)> =
-        sqlx::query_as("SELECT id, aggregate, topic, n FROM committed_events")
-            .fetch_all(&world.producer.pool)
-            .await?;
+pub async fn gather(world: &World<impl Engine>) -> Result<Evidence> {
+    let committed = "SELECT id, aggregate, topic, n FROM committed_events";
+    let rows: Vec<(Uuid, String, String, i64)> = world.producer.pool.rows(committed).await?;
     let committed = |(id, aggregate, topic, n)| Committed {
         id,
         aggregate,
@@ -31,11 +30,11 @@ pub async fn gather(world: &World) -> Result<Evidence> {
         });
     }
     for consumer in &CONSUMERS {
-        let effects: Vec<(Uuid, String)> =
-            sqlx::query_as("SELECT id, aggregate FROM effects WHERE consumer = $1 ORDER BY serial")
-                .bind(consumer.name)
-                .fetch_all(&world.consumers.pool)
-                .await?;
+        let effects = format!(
+            "SELECT id, aggregate FROM effects WHERE consumer = '{}' ORDER BY serial",
+            consumer.name
+        );
+        let effects: Vec<(Uuid, String)> = world.consumers.pool.rows(&effects).await?;
         let sighting = |(id, aggregate)| Sighting {
             id,
             aggregate,

@@ -33,6 +33,8 @@ pub enum Kind {
     RefusedRecord,
     DeadEvent,
     SwitchVersion,
+    DeadlockWriters,
+    DeadlockHandlers,
 }
 
 /// How a fault uses one side: the relays and their database, or the consumers and theirs.
@@ -68,13 +70,16 @@ impl Kind {
             | Self::KillBroker
             | Self::CutKafka
             | Self::LongFreeze => [Claim::None; 2],
-            Self::KillRelay | Self::FreezeRelay | Self::CrashProducerDb | Self::CutProducerDb => {
-                [Claim::Shared, Claim::None]
-            }
+            Self::KillRelay
+            | Self::FreezeRelay
+            | Self::CrashProducerDb
+            | Self::CutProducerDb
+            | Self::DeadlockWriters => [Claim::Shared, Claim::None],
             Self::KillConsumer
             | Self::FreezeConsumer
             | Self::CrashConsumerDb
-            | Self::CutConsumerDb => [Claim::None, Claim::Shared],
+            | Self::CutConsumerDb
+            | Self::DeadlockHandlers => [Claim::None, Claim::Shared],
             Self::SilenceRelay
             | Self::ReadOnlyProducerDb
             | Self::FailOverProducerDb

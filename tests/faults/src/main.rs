@@ -3,6 +3,7 @@
 mod actor;
 mod checker;
 mod database;
+mod engine;
 mod events;
 mod evidence;
 mod faults;
@@ -22,6 +23,7 @@ use std::time::Duration;
 use anyhow::Result;
 use clap::{Parser, ValueEnum};
 
+use crate::engine::Engine;
 use crate::kind::Kind;
 use crate::plan::Goal;
 use crate::report::Report;
@@ -39,6 +41,9 @@ const WRITING_TIME: u64 = 200;
     disable_help_subcommand = true
 )]
 struct Arguments {
+    /// The producer's and the consumers' database
+    #[arg(long, value_enum, default_value_t = DatabaseKind::Postgres)]
+    database: DatabaseKind,
     /// A few events and one fault of each kind, in a debug build
     #[arg(long)]
     short: bool,
@@ -68,12 +73,16 @@ struct Arguments {
     role: Option<Role>,
 }
 
+#[derive(Clone, Copy, ValueEnum)]
+enum DatabaseKind {
+    Postgres,
+}
+
 #[tokio::main]
 async fn main() -> ExitCode {
     let arguments = Arguments::parse();
-    let outcome = match &arguments.role {
-        Some(role) => role.play().await.map(|()| true),
-        None => run(&arguments).await,
+    let outcome = match arguments.database {
+        DatabaseKind::Postgres => play_or_run::<sqlx::Postgres>(&arguments).await,
     };
     match outcome {
         Ok(held) => ExitCode::from(u8::from(!held)),
@@ -108,7 +117,14 @@ impl Arguments {
     }
 }
 
-async fn run(arguments: &Arguments) -> Result<bool> {
+async fn play_or_run<DB: Engine>(arguments: &Arguments) -> Result<bool> {
+    match &arguments.role {
+        Some(role) => role.play::<DB>().await.map(|()| true),
+        None => run::<DB>(arguments).await,
+    }
+}
+
+async fn run<DB: Engine>(arguments: &Arguments) -> Result<bool> {
     let seed = arguments
         .seed
         .unwrap_or_else(|| fastrand::u64(..1_000_000_000));
@@ -117,7 +133,7 @@ async fn run(arguments: &Arguments) -> Result<bool> {
         .prefix("outbox-faults-")
         .tempdir()?;
 
-    let outcome = try_promises(arguments, seed, logs.path()).await;
+    let outcome = try_promises::<DB>(arguments, seed, logs.path()).await;
     if let Ok(report) = &outcome {
         println!("{report}");
     }
@@ -133,13 +149,13 @@ async fn run(arguments: &Arguments) -> Result<bool> {
     held
 }
 
-async fn try_promises(arguments: &Arguments, seed: u64, logs: &Path) -> Result<Report> {
+async fn try_promises<DB: Engine>(arguments: &Arguments, seed: u64, logs: &Path) -> Result<Report> {
     let (goal, patience) = (
         arguments.goal(),
         Duration::from_secs(arguments.patience.into()),
     );
     let release = arguments.release.as_deref();
-    let world = World::start(seed, goal.pace, patience, release, logs).await?;
+    let world = World::<DB>::start(seed, goal.pace, patience, release, logs).await?;
     if arguments.break_outbox {
         world.break_outbox().await?;
     }

@@ -10,6 +10,7 @@ use fastrand::Rng;
 use futures_util::{TryStreamExt, stream};
 use tokio::sync::{RwLock, RwLockReadGuard, RwLockWriteGuard};
 
+use crate::engine::Engine;
 use crate::faults::Fault;
 use crate::kind::{Claim, Kind};
 use crate::progress::Broken;
@@ -57,7 +58,7 @@ fn faults(seed: u64, goal: &Goal) -> impl Iterator<Item = (Duration, Fault)> {
 }
 
 /// Strikes until the goal is reached or a promise is broken, and lets the last fault end.
-pub async fn carry_out(world: &World, seed: u64, goal: &Goal) -> Result<Outcome> {
+pub async fn carry_out(world: &World<impl Engine>, seed: u64, goal: &Goal) -> Result<Outcome> {
     let start = Instant::now();
     let limit =
         Duration::from_secs(120 + 20 * goal.faults + 20 * goal.events / u64::from(goal.pace));

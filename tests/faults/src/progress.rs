@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use uuid::Uuid;
 
-use crate::events::CONSUMERS;
+use crate::engine::{Engine, Sql};
+use crate::events::{CONSUMERS, Consumer};
 use crate::world::World;
 
 const POLL: Duration = Duration::from_millis(200);
@@ -25,7 +26,7 @@ pub struct Broken(pub String);
 /// Polls until the probe gives a value. It may fail meanwhile, since another fault may have taken
 /// its server away.
 pub async fn expect<T>(
-    world: &World,
+    world: &World<impl Engine>,
     what: &str,
     mut probe: impl AsyncFnMut() -> Result<Option<T>>,
 ) -> Result<T> {
@@ -51,12 +52,12 @@ pub async fn expect<T>(
 }
 
 /// Waits until the writers have committed more, and every consumer has handled all of theirs.
-pub async fn expect_flow(world: &World) -> Result<()> {
+pub async fn expect_flow(world: &World<impl Engine>) -> Result<()> {
     expect_commits(world).await?;
     expect_handled(world, WRITERS_ORDERS).await
 }
 
-pub async fn expect_commits(world: &World) -> Result<()> {
+pub async fn expect_commits(world: &World<impl Engine>) -> Result<()> {
     let mut first = None;
     expect(world, "the writers commit", async || {
         let now = world.committed().await?;
@@ -67,38 +68,43 @@ pub async fn expect_commits(world: &World) -> Result<()> {
 
 /// Waits until each consumer has handled the event that is now the last for it, of each aggregate
 /// whose name is like `pattern`. Whether it passed over earlier ones is for the checker to say.
-pub async fn expect_handled(world: &World, pattern: &str) -> Result<()> {
+pub async fn expect_handled<DB: Engine>(world: &World<DB>, pattern: &str) -> Result<()> {
     let last = expect(world, "the producer's database answers", async || {
         let mut last = Vec::new();
         for consumer in &CONSUMERS {
-            let ids = sqlx::query_scalar::<_, Uuid>(
+            let ids = format!(
                 "SELECT id FROM tallies, LATERAL (
                      SELECT id FROM committed_events
-                     WHERE aggregate = tallies.aggregate AND topic = ANY($1)
-                     ORDER BY n DESC LIMIT 1) AS last
-                 WHERE aggregate LIKE $2",
+                     WHERE aggregate = tallies.aggregate AND {}
+                     ORDER BY n DESC LIMIT 1) AS newest
+                 WHERE aggregate LIKE '{pattern}'",
+                is_for(consumer)
             );
-            let ids = ids.bind(consumer.kinds).bind(pattern);
-            last.push(ids.fetch_all(&world.producer.pool).await?);
+            last.push(world.producer.pool.column::<Uuid>(&ids).await?);
         }
         Ok(Some(last))
     })
     .await?;
     for (consumer, ids) in CONSUMERS.iter().zip(last) {
         let what = format!("`{}` has handled the events of {pattern}", consumer.name);
+        let literals = Vec::from_iter(ids.iter().copied().map(DB::id_literal));
+        let handled = format!(
+            "SELECT count(DISTINCT id) FROM effects WHERE consumer = '{}' AND id IN ({})",
+            consumer.name,
+            literals.join(",")
+        );
         expect(world, &what.replace('%', "*"), async || {
-            let handled: i64 = sqlx::query_scalar(
-                "SELECT count(DISTINCT id) FROM effects WHERE consumer = $1 AND id = ANY($2)",
-            )
-            .bind(consumer.name)
-            .bind(&ids)
-            .fetch_one(&world.consumers.pool)
-            .await?;
+            let handled: i64 = world.consumers.pool.value(&handled).await?;
             Ok((usize::try_from(handled)? == ids.len()).then_some(()))
         })
         .await?;
     }
     Ok(())
+}
+
+/// The condition on a row of `committed_events` that the consumer handles.
+fn is_for(consumer: &Consumer) -> String {
+    format!("topic IN ('{}')", consumer.kinds.join("','"))
 }
 
 /// In the order of the stages, so that less is nearer the end.
@@ -111,7 +117,7 @@ struct Unfinished {
 
 /// With the writers stopped, waits until nothing more can happen. If the work stalls instead, says
 /// what was left.
-pub async fn settle(world: &World) -> Result<Option<String>> {
+pub async fn settle(world: &World<impl Engine>) -> Result<Option<String>> {
     let (mut least, mut since) = (unfinished(world).await?, Instant::now());
     while least != Unfinished::default() {
         tokio::time::sleep(POLL).await;
@@ -127,11 +133,10 @@ pub async fn settle(world: &World) -> Result<Option<String>> {
 }
 
 /// Each stage is looked at before the one that it feeds, and the costly count only at the end.
-async fn unfinished(world: &World) -> Result<Unfinished> {
+async fn unfinished(world: &World<impl Engine>) -> Result<Unfinished> {
     let mut left = Unfinished::default();
-    let unsent =
-        sqlx::query_scalar("SELECT count(*) FROM faults_outbox WHERE published_at IS NULL");
-    left.unsent_events = unsent.fetch_one(&world.producer.pool).await?;
+    let unsent = "SELECT count(*) FROM faults_outbox WHERE published_at IS NULL";
+    left.unsent_events = world.producer.pool.value(unsent).await?;
     // Even with every effect there, an unread repeat could still be applied twice.
     for consumer in &CONSUMERS {
         left.unread_records += world.topics.lock().await.lag(consumer)?;
@@ -140,15 +145,13 @@ async fn unfinished(world: &World) -> Result<Unfinished> {
         return Ok(left);
     }
     for consumer in &CONSUMERS {
-        let due: Vec<Uuid> =
-            sqlx::query_scalar("SELECT id FROM committed_events WHERE topic = ANY($1)")
-                .bind(consumer.kinds)
-                .fetch_all(&world.producer.pool)
-                .await?;
-        let handled: Vec<Uuid> = sqlx::query_scalar("SELECT id FROM effects WHERE consumer = $1")
-            .bind(consumer.name)
-            .fetch_all(&world.consumers.pool)
-            .await?;
+        let due = format!("SELECT id FROM committed_events WHERE {}", is_for(consumer));
+        let due: Vec<Uuid> = world.producer.pool.column(&due).await?;
+        let handled = format!(
+            "SELECT id FROM effects WHERE consumer = '{}'",
+            consumer.name
+        );
+        let handled: Vec<Uuid> = world.consumers.pool.column(&handled).await?;
         let handled: HashSet<_> = handled.into_iter().collect();
         left.missing_effects += due.iter().filter(|id| !handled.contains(id)).count();
     }

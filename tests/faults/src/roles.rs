@@ -3,6 +3,7 @@
 use std::fs;
 use std::future::pending;
 use std::io::{self, IsTerminal};
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -10,16 +11,17 @@ use clap::Subcommand;
 use fastrand::Rng;
 use futures_util::future::join_all;
 use outbox_runtime::{Draft, HandlerError, Inbox, Kafka, Outbox, OutboxEvent, Received};
-use sqlx::postgres::PgPoolOptions;
-use sqlx::{PgConnection, PgPool, Postgres};
+use sqlx::Pool;
+use sqlx::pool::PoolOptions;
 use tokio::time::MissedTickBehavior;
 use uuid::Uuid;
 
+use crate::engine::{Engine, is_deadlock};
 use crate::events::{CONSUMERS, Flaw, KINDS, Paid, Placed, PlacedV2, SERVICE, Shipped};
 use crate::services::variable;
 
 /// Few enough that writers meet on one aggregate.
-const ORDERS: u32 = 200;
+pub const ORDERS: usize = 200;
 const TRANSACTIONS_AT_ONCE: u32 = 4;
 const MOST_EVENTS_IN_A_TRANSACTION: u32 = 7;
 /// Shorter than a freeze can be, so that another process takes over from a frozen one.
@@ -34,6 +36,11 @@ const MOST_EVENT_BYTES: usize = 16 << 20;
 /// The variable that is `true` for a consumer which has switched to the second version.
 pub const SWITCHED: &str = "SWITCHED";
 
+/// The variable that names the folder whose existence makes handlers contend for rows.
+pub const CONTENTION: &str = "CONTENTION";
+/// The file that a handler leaves there when it has swallowed a deadlock.
+pub const SWALLOWED: &str = "swallowed";
+
 #[derive(Subcommand)]
 pub enum Role {
     #[command(hide = true)]
@@ -46,7 +53,7 @@ pub enum Role {
 
 impl Role {
     /// Runs until the process is killed, or the harness has gone.
-    pub async fn play(&self) -> Result<()> {
+    pub async fn play<DB: Engine>(&self) -> Result<()> {
         tracing_subscriber::fmt()
             .with_ansi(io::stdout().is_terminal())
             .init();
@@ -55,7 +62,7 @@ impl Role {
             std::process::exit(0);
         });
         // Lazily, since a process may start while the database is down.
-        let pool = PgPoolOptions::new()
+        let pool = PoolOptions::<DB>::new()
             .acquire_timeout(Duration::from_secs(3))
             .connect_lazy(&variable("DATABASE_URL")?)?;
         let kafka = Kafka::new(variable("KAFKA_BROKERS")?)
@@ -76,11 +83,11 @@ fn milliseconds(time: Duration) -> String {
     time.as_millis().to_string()
 }
 
-pub fn outbox(pool: PgPool) -> Result<Outbox<Postgres>> {
+pub fn outbox<DB: Engine>(pool: Pool<DB>) -> Result<Outbox<DB>> {
     Ok(Outbox::new(SERVICE, pool)?.max_event_bytes(MOST_EVENT_BYTES))
 }
 
-async fn write(pool: PgPool, seed: u64, pace: u32) -> Result<()> {
+async fn write<DB: Engine>(pool: Pool<DB>, seed: u64, pace: u32) -> Result<()> {
     let outbox = outbox(pool.clone())?;
     let events_per_round = TRANSACTIONS_AT_ONCE * MOST_EVENTS_IN_A_TRANSACTION.div_ceil(2);
     let period = Duration::from_secs(1) * events_per_round / pace;
@@ -104,12 +111,12 @@ async fn write(pool: PgPool, seed: u64, pace: u32) -> Result<()> {
     Ok(())
 }
 
-async fn write_one_transaction(
-    outbox: &Outbox<Postgres>,
-    pool: &PgPool,
+async fn write_one_transaction<DB: Engine>(
+    outbox: &Outbox<DB>,
+    pool: &Pool<DB>,
     random: &mut Rng,
 ) -> Result<()> {
-    let order = format!("order-{}", random.u32(..ORDERS));
+    let order = format!("order-{}", random.usize(..ORDERS));
     let count = random.u32(1..=MOST_EVENTS_IN_A_TRANSACTION);
     let (ids, topics): (Vec<_>, Vec<_>) = (0..count)
         .map(|_| (Uuid::new_v4(), KINDS[random.usize(..KINDS.len())]))
@@ -128,7 +135,7 @@ async fn write_one_transaction(
             outbox.publish(&mut tx, draft).await?;
         }
     }
-    note_committed(&mut tx, &order, &ids, &topics).await?;
+    DB::note_committed(&mut tx, &order, &ids, &topics).await?;
     if random.u8(..10) == 0 {
         tx.rollback().await?
     } else {
@@ -138,7 +145,11 @@ async fn write_one_transaction(
 }
 
 /// Commits a sound event, the flawed one on the first topic, and then a sound one on each topic.
-pub async fn write_flawed_order(pool: &PgPool, order: &str, flaw: &Flaw) -> Result<()> {
+pub async fn write_flawed_order<DB: Engine>(
+    pool: &Pool<DB>,
+    order: &str,
+    flaw: &Flaw,
+) -> Result<()> {
     let topics = [&[KINDS[2], KINDS[0]][..], &KINDS].concat();
     let ids: Vec<_> = topics.iter().map(|_| Uuid::new_v4()).collect();
     let outbox = outbox(pool.clone())?;
@@ -149,35 +160,11 @@ pub async fn write_flawed_order(pool: &PgPool, order: &str, flaw: &Flaw) -> Resu
             .publish(&mut tx, draft(topic, order.to_owned(), *id, flaw))
             .await?;
     }
-    note_committed(&mut tx, order, &ids, &topics).await?;
+    DB::note_committed(&mut tx, order, &ids, &topics).await?;
     Ok(tx.commit().await?)
 }
 
-/// The tally's own lock lasts until the commit, so `n` is the order of commits. Call this after
-/// publishing: taken before, the lock would do the outbox's locking for it.
-async fn note_committed(
-    tx: &mut PgConnection,
-    order: &str,
-    ids: &[Uuid],
-    topics: &[&str],
-) -> Result<()> {
-    sqlx::query(
-        "WITH tally AS (
-             INSERT INTO tallies VALUES ($1, cardinality($2))
-             ON CONFLICT (aggregate) DO UPDATE SET n = tallies.n + excluded.n RETURNING n)
-         INSERT INTO committed_events
-         SELECT id, $1, topic, n - cardinality($2) + place
-         FROM tally, unnest($2, $3) WITH ORDINALITY AS u (id, topic, place)",
-    )
-    .bind(order)
-    .bind(ids)
-    .bind(topics)
-    .execute(tx)
-    .await?;
-    Ok(())
-}
-
-fn draft(topic: &str, order: String, id: Uuid, flaw: Option<Flaw>) -> Draft {
+pub fn draft(topic: &str, order: String, id: Uuid, flaw: Option<Flaw>) -> Draft {
     match topic {
         _ if topic == Placed::TOPIC.as_str() => {
             let second = PlacedV2 {
@@ -192,7 +179,7 @@ fn draft(topic: &str, order: String, id: Uuid, flaw: Option<Flaw>) -> Draft {
     }
 }
 
-async fn relay(pool: PgPool, kafka: Kafka) -> Result<()> {
+async fn relay<DB: Engine>(pool: Pool<DB>, kafka: Kafka) -> Result<()> {
     let kafka = kafka
         .set("request.timeout.ms", milliseconds(KAFKA_TIMEOUT))?
         .set("message.max.bytes", MOST_EVENT_BYTES.to_string())?;
@@ -205,7 +192,7 @@ async fn relay(pool: PgPool, kafka: Kafka) -> Result<()> {
     Ok(())
 }
 
-async fn consume(name: &str, pool: PgPool, kafka: Kafka) -> Result<()> {
+async fn consume<DB: Engine>(name: &str, pool: Pool<DB>, kafka: Kafka) -> Result<()> {
     let kafka = kafka
         .set("session.timeout.ms", milliseconds(TAKEOVER))?
         .set("max.poll.interval.ms", milliseconds(KAFKA_TIMEOUT))?
@@ -215,7 +202,7 @@ async fn consume(name: &str, pool: PgPool, kafka: Kafka) -> Result<()> {
     Ok(inbox(name, pool)?.run(kafka, pending::<()>()).await?)
 }
 
-pub fn inbox(name: &str, pool: PgPool) -> Result<Inbox<Postgres>> {
+pub fn inbox<DB: Engine>(name: &str, pool: Pool<DB>) -> Result<Inbox<DB>> {
     let consumer = CONSUMERS.iter().find(|consumer| consumer.name == name);
     let consumer = consumer.with_context(|| format!("there is no consumer `{name}`"))?;
     let name = consumer.name;
@@ -223,7 +210,7 @@ pub fn inbox(name: &str, pool: PgPool) -> Result<Inbox<Postgres>> {
         .handler_timeout(TAKEOVER)
         .gap_window(LONGEST_TIMEOUT)
         .on(async move |tx, event: Received<Shipped>| {
-            apply(tx, name, &event.order, event.id).await
+            apply::<DB>(tx, name, &event.order, event.id).await
         });
     let topics = consumer.topics(variable(SWITCHED).is_ok_and(|value| value == "true"));
     let takes_second = topics.contains(&PlacedV2::TOPIC.as_str());
@@ -231,65 +218,87 @@ pub fn inbox(name: &str, pool: PgPool) -> Result<Inbox<Postgres>> {
         inbox = inbox.on(async move |tx, event: Received<Placed>| {
             // This is then the wrong handler, and the checker finds a phantom.
             let id = if takes_second { Uuid::nil() } else { event.id };
-            place(tx, name, &event.order, id, event.flaw.as_ref()).await
+            place::<DB>(tx, name, &event.order, id, event.flaw.as_ref()).await
         });
     }
     if takes_second {
         inbox = inbox.on(async move |tx, event: Received<PlacedV2>| {
-            place(tx, name, &event.order, event.id, event.flaw.as_ref()).await
+            place::<DB>(tx, name, &event.order, event.id, event.flaw.as_ref()).await
         });
     }
     if topics.contains(&Paid::TOPIC.as_str()) {
         inbox = inbox.on(async move |tx, event: Received<Paid>| {
-            apply(tx, name, &event.order, event.id).await
+            apply::<DB>(tx, name, &event.order, event.id).await
         });
     }
     Ok(inbox)
 }
 
-async fn place(
-    connection: &mut PgConnection,
+async fn place<DB: Engine>(
+    connection: &mut DB::Connection,
     consumer: &str,
     order: &str,
     id: Uuid,
     flaw: Option<&Flaw>,
 ) -> Result<(), HandlerError> {
-    apply(connection, consumer, order, id).await?;
+    apply::<DB>(connection, consumer, order, id).await?;
     match flaw {
-        Some(Flaw::Poison) => fail_unless_fixed(connection, consumer, order).await,
+        Some(Flaw::Poison) => fail_unless_fixed::<DB>(connection, consumer, order).await,
         _ => Ok(()),
     }
 }
 
 /// The table has no unique key that could hide a second effect.
-async fn apply(
-    connection: &mut PgConnection,
+async fn apply<DB: Engine>(
+    connection: &mut DB::Connection,
     consumer: &str,
     order: &str,
     id: Uuid,
 ) -> Result<(), HandlerError> {
-    sqlx::query("INSERT INTO effects (consumer, aggregate, id) VALUES ($1, $2, $3)")
-        .bind(consumer)
-        .bind(order)
-        .bind(id)
-        .execute(connection)
-        .await?;
+    contend::<DB>(connection).await?;
+    DB::note_effect(connection, consumer, order, id).await?;
     match fastrand::u32(..1_000) {
         0 => Err("a handler fails now and then, after its write".into()),
         _ => Ok(()),
     }
 }
 
+/// While asked to, some handlers update both rows of `stock`, in either order. Most of those that
+/// meet a deadlock swallow it, and go on to write their effect.
+async fn contend<DB: Engine>(connection: &mut DB::Connection) -> Result<(), HandlerError> {
+    let folder = variable(CONTENTION)?;
+    let folder = Path::new(&folder);
+    if fastrand::u8(..4) > 0 || !folder.exists() {
+        return Ok(());
+    }
+    let first = fastrand::usize(..2);
+    sell::<DB>(connection, first).await?;
+    tokio::time::sleep(Duration::from_millis(50)).await;
+    match sell::<DB>(connection, 1 - first).await {
+        Err(error) if is_deadlock(&error) && fastrand::u8(..4) > 0 => {
+            // The folder is gone if another was first.
+            let _ = fs::write(folder.join(SWALLOWED), "");
+            Ok(())
+        }
+        outcome => Ok(outcome?),
+    }
+}
+
+pub async fn sell<DB: Engine>(connection: &mut DB::Connection, sku: usize) -> sqlx::Result<()> {
+    let update = format!("UPDATE stock SET sold = sold + 1 WHERE sku = {sku}");
+    DB::query::<()>(connection, &update).await.map(drop)
+}
+
 /// The event dies at once in the first consumer, and by using up its attempts in the others.
-async fn fail_unless_fixed(
-    connection: &mut PgConnection,
+async fn fail_unless_fixed<DB: Engine>(
+    connection: &mut DB::Connection,
     consumer: &str,
     order: &str,
 ) -> Result<(), HandlerError> {
-    let fix = sqlx::query("SELECT FROM fixed_orders WHERE aggregate = $1").bind(order);
+    let fix = format!("SELECT 1 FROM fixed_orders WHERE aggregate = '{order}'");
     let cause = "the event is poison";
-    match fix.fetch_optional(connection).await? {
-        Some(_) => Ok(()),
+    match DB::query::<()>(connection, &fix).await?.first() {
+        Some(()) => Ok(()),
         None if consumer == CONSUMERS[0].name => Err(HandlerError::permanent(cause)),
         None => Err(HandlerError::retry_after(Duration::from_millis(20), cause)),
     }

@@ -29,15 +29,16 @@ pub async fn replicate(primary: &str, replica: &str) -> Result<String> {
 
 async fn services(action: &str, nodes: &[&str]) -> Result<String> {
     let mut command = Command::new(variable("SERVICES_SCRIPT")?);
-    let outcome = run(command.args([action, "cluster"]).args(nodes)).await;
+    let outcome = run(command
+        .args([action, &variable("SERVICES_SET")?])
+        .args(nodes))
+    .await;
     outcome.with_context(|| format!("could not {action} {}", nodes[0]))
 }
 
-/// One of PostgreSQL's client programs, of the server's own version.
-pub fn postgres_client(name: &str) -> Result<Command> {
-    Ok(Command::new(
-        Path::new(&variable("POSTGRES_BIN")?).join(name),
-    ))
+/// A client program of the server's own version, from the folder that a variable names.
+pub fn client(folder: &str, name: &str) -> Result<Command> {
+    Ok(Command::new(Path::new(&variable(folder)?).join(name)))
 }
 
 /// Gives what the program printed, or fails with its messages.

@@ -1,6 +1,6 @@
 //! The servers and the processes of a run.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -11,6 +11,7 @@ use tokio::sync::Mutex;
 
 use crate::actor::{Actor, Part};
 use crate::database::Database;
+use crate::engine::{Engine, Sql};
 use crate::events::{CONSUMERS, RELEASED_CONSUMER};
 use crate::roles;
 use crate::services::variable;
@@ -19,29 +20,29 @@ use crate::topics::Topics;
 const WRITERS: u32 = 2;
 const RELAYS: usize = 2;
 
-const PRODUCER_TABLES: &str = "
-    CREATE TABLE tallies (aggregate text PRIMARY KEY, n bigint NOT NULL);
-    CREATE TABLE committed_events (id uuid, aggregate text, topic text, n bigint);
-    CREATE INDEX ON committed_events (aggregate, n)";
-const CONSUMER_TABLES: &str = "
-    CREATE TABLE effects (serial bigserial, consumer text, aggregate text, id uuid);
-    CREATE INDEX ON effects (id);
-    CREATE TABLE fixed_orders (aggregate text)";
+/// On both sides: two rows to deadlock on.
+const STOCK: &str = "
+    CREATE TABLE stock (sku integer PRIMARY KEY, sold bigint);
+    INSERT INTO stock VALUES (0, 0), (1, 0)";
 
 /// Faults overlap, but each lock keeps its part to one at a time.
-pub struct World {
-    pub producer: Database,
-    pub consumers: Database,
+pub struct World<DB: Engine> {
+    pub producer: Database<DB>,
+    pub consumers: Database<DB>,
     /// Also locked while a broker is down, since Kafka's own promise needs two of the three.
     pub topics: Mutex<Topics>,
     pub kafka_proxies: Mutex<Vec<Proxy>>,
     /// How long work may stand still before that is a stall.
     pub patience: Duration,
+    /// The handlers contend for rows while this folder exists.
+    pub contention: Mutex<PathBuf>,
+    /// Held while two writers are made to deadlock.
+    pub deadlocking: Mutex<()>,
     slow_requests: TempDir,
     actors: Vec<(Part, Mutex<Actor>)>,
 }
 
-impl World {
+impl<DB: Engine> World<DB> {
     /// Returns once events flow from the writers to every consumer.
     pub async fn start(
         seed: u64,
@@ -52,10 +53,11 @@ impl World {
     ) -> Result<Self> {
         let kafka_proxies = kafka_proxies().await?;
         let fronts: Vec<_> = kafka_proxies.iter().map(|proxy| &*proxy.address).collect();
-        let (producer, consumers) = create_databases().await?;
+        let (producer, consumers) = create_databases::<DB>().await?;
         let topics = Topics::create(variable("KAFKA_BROKERS")?).await?;
 
         let slow_requests = TempDir::new()?;
+        let contention = logs.join("contention");
         let mut actors = Vec::new();
         for (part, name, arguments) in cast(seed, pace) {
             let database = match part {
@@ -64,21 +66,26 @@ impl World {
             };
             let mut command = match release {
                 Some(program) if arguments.ends_with(RELEASED_CONSUMER) => Command::new(program),
-                _ => Command::new(std::env::current_exe()?),
+                _ => {
+                    let mut command = Command::new(std::env::current_exe()?);
+                    command.args(["--database", DB::KEY]);
+                    command
+                }
             };
             command
                 .args(arguments.split(' '))
                 .env("SLOW_REQUESTS", slow_requests.path())
+                .env(roles::CONTENTION, &contention)
                 .env("KAFKA_BROKERS", fronts.join(","))
-                .env("DATABASE_URL", database.url_for(part));
+                .env("DATABASE_URL", database.url_for(part)?);
             actors.push((part, Mutex::new(Actor::start(name, command, logs)?)));
         }
         wait_until(
             "every consumer has handled an event",
             PATIENCE,
             async || {
-                let active = sqlx::query("SELECT DISTINCT consumer FROM effects");
-                Ok(active.fetch_all(&consumers.pool).await?.len() == CONSUMERS.len())
+                let active = "SELECT DISTINCT consumer FROM effects";
+                Ok(consumers.pool.count(active).await? == CONSUMERS.len())
             },
         )
         .await?;
@@ -88,6 +95,8 @@ impl World {
             topics: topics.into(),
             kafka_proxies: kafka_proxies.into(),
             patience,
+            contention: contention.into(),
+            deadlocking: Mutex::default(),
             slow_requests,
             actors,
         };
@@ -100,21 +109,12 @@ impl World {
 
     /// The negative control: from now on, one event in twenty is marked as sent and never is.
     pub async fn break_outbox(&self) -> Result<()> {
-        let trigger = sqlx::raw_sql(
-            "CREATE FUNCTION mark_unsent() RETURNS trigger LANGUAGE plpgsql
-             AS 'BEGIN NEW.published_at := now(); RETURN NEW; END';
-             CREATE TRIGGER mark_unsent BEFORE INSERT ON faults_outbox
-             FOR EACH ROW WHEN (NEW.position % 20 = 0) EXECUTE FUNCTION mark_unsent()",
-        );
-        trigger.execute(&self.producer.pool).await?;
-        Ok(())
+        self.producer.pool.run(DB::BREAK_OUTBOX).await
     }
 
     pub async fn committed(&self) -> Result<u64> {
-        let total = sqlx::query_scalar("SELECT sum(n)::bigint FROM tallies");
-        Ok(i64::unsigned_abs(
-            total.fetch_one(&self.producer.pool).await?,
-        ))
+        let tallies = self.producer.pool.column("SELECT n FROM tallies").await?;
+        Ok(tallies.into_iter().map(i64::unsigned_abs).sum())
     }
 
     /// The writers keep to a tenth of their pace while such a file exists, across their restarts.
@@ -167,10 +167,9 @@ impl World {
     }
 
     async fn lease_holder(&self) -> Result<i32> {
-        let pid = "SELECT substring(holder FROM 'pid ([0-9]+)')::integer FROM faults_outbox_relay";
-        Ok(sqlx::query_scalar(pid)
-            .fetch_one(&self.producer.pool)
-            .await?)
+        let holder: String = self.producer.pool.value(DB::LEASE_HOLDER).await?;
+        let pid = holder.split(' ').nth(1);
+        Ok(pid.context("the holder is not `pid N …`")?.parse()?)
     }
 }
 
@@ -195,19 +194,17 @@ fn cast(seed: u64, pace: u32) -> Vec<(Part, String, String)> {
 }
 
 /// The producer's and the consumers'.
-async fn create_databases() -> Result<(Database, Database)> {
+async fn create_databases<DB: Engine>() -> Result<(Database<DB>, Database<DB>)> {
     let (url, parts) = (variable("DATABASE_URL")?, [Part::Writer, Part::Relay]);
-    let producer = Database::connect(url, ["postgres", "postgres-3"], &parts).await?;
-    sqlx::raw_sql(PRODUCER_TABLES)
-        .execute(&producer.pool)
-        .await?;
+    let producer = Database::connect(url, ["", "-3"], &parts).await?;
+    producer.pool.run(DB::PRODUCER_TABLES).await?;
+    producer.pool.run(STOCK).await?;
     roles::outbox(producer.pool.clone())?.migrate().await?;
 
     let (url, parts) = (variable("CONSUMER_DATABASE_URL")?, [Part::Consumer]);
-    let consumers = Database::connect(url, ["postgres-2", "postgres-4"], &parts).await?;
-    sqlx::raw_sql(CONSUMER_TABLES)
-        .execute(&consumers.pool)
-        .await?;
+    let consumers = Database::connect(url, ["-2", "-4"], &parts).await?;
+    consumers.pool.run(DB::CONSUMER_TABLES).await?;
+    consumers.pool.run(STOCK).await?;
     for consumer in &CONSUMERS {
         roles::inbox(consumer.name, consumers.pool.clone())?
             .migrate()

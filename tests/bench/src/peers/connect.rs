@@ -6,10 +6,11 @@ use std::net::TcpListener;
 use anyhow::{Context, Result, ensure};
 use outbox_rig::{PATIENCE, wait_until};
 use procfs::process::Process;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::process::{Child, Command};
-use ureq::Agent;
+use ureq::http::{Method, Request};
+use ureq::{Agent, AsSendBody};
 
 use crate::figures::process_of;
 use crate::lab::variable;
@@ -78,28 +79,39 @@ impl Worker {
         Ok(worker)
     }
 
+    /// It waits for [`Self::start_connector`].
     pub fn add_connector(&self, name: &str, config: &Value) -> Result<()> {
-        let request = self.http.put(format!("{}/{name}/config", self.connectors));
-        let mut answer = request
-            .content_type("application/json")
-            .send(config.to_string())?;
-        let body = answer.body_mut().read_to_string()?;
-        ensure!(
-            answer.status().is_success(),
-            "Kafka Connect refused the connector: {body}"
-        );
-        Ok(())
+        let connector = json!({ "name": name, "config": config, "initial_state": "STOPPED" });
+        self.request(Method::POST, "", connector.to_string())
+    }
+
+    pub fn set_offset(&self, name: &str, partition: &Value, offset: &Value) -> Result<()> {
+        let offsets = json!({ "offsets": [{ "partition": partition, "offset": offset }] });
+        self.request(
+            Method::PATCH,
+            &format!("/{name}/offsets"),
+            offsets.to_string(),
+        )
+    }
+
+    pub fn start_connector(&self, name: &str) -> Result<()> {
+        self.request(Method::PUT, &format!("/{name}/resume"), "")
     }
 
     pub fn remove_connector(&self, name: &str) -> Result<()> {
-        let status = self
-            .http
-            .delete(format!("{}/{name}", self.connectors))
-            .call()?
-            .status();
+        self.request(Method::DELETE, &format!("/{name}"), ())
+    }
+
+    fn request(&self, method: Method, path: &str, body: impl AsSendBody) -> Result<()> {
+        let request = Request::builder()
+            .method(&method)
+            .uri(format!("{}{path}", self.connectors))
+            .header("content-type", "application/json");
+        let mut answer = self.http.run(request.body(body)?)?;
+        let (status, reason) = (answer.status(), answer.body_mut().read_to_string()?);
         ensure!(
             status.is_success(),
-            "Kafka Connect did not remove the connector: {status}"
+            "Kafka Connect refused {method} /connectors{path} with {status}: {reason}"
         );
         Ok(())
     }

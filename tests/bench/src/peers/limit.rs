@@ -6,11 +6,12 @@ use outbox_runtime::OutboxEvent;
 use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
 
 use crate::check;
+use crate::engine::Engine;
 use crate::event::{AGGREGATES, Placed};
 use crate::figures::{Figures, rate};
 use crate::lab::Lab;
 
-pub async fn drain(lab: &Lab) -> Result<Figures> {
+pub async fn drain(lab: &Lab<impl Engine>) -> Result<Figures> {
     let events = lab.size.events;
     let backlog = (0..events).map(|index| Placed::at(index, AGGREGATES));
     let backlog: Vec<_> = backlog.map(|event| (event.json(), event.order)).collect();

@@ -7,6 +7,7 @@ use anyhow::{Result, ensure};
 use outbox_runtime::inbox::{Filter, State};
 use uuid::Uuid;
 
+use crate::engine::{Engine, Sql};
 use crate::events::{CONSUMERS, Flaw};
 use crate::progress::{Broken, expect, expect_flow, expect_handled};
 use crate::roles;
@@ -15,7 +16,7 @@ use crate::world::World;
 /// More than an envelope and its headers take, or compression saves on random letters.
 const MARGIN: usize = 16 << 10;
 
-pub async fn refused(world: &World) -> Result<()> {
+pub async fn refused(world: &World<impl Engine>) -> Result<()> {
     let size = world.topics.lock().await.size_limit() + MARGIN;
     let text = repeat_with(fastrand::alphanumeric).take(size).collect();
     let order = write(world, "oversized", Flaw::Oversized(text)).await?;
@@ -39,7 +40,7 @@ pub async fn refused(world: &World) -> Result<()> {
     expect_handled(world, &order).await
 }
 
-pub async fn dead(world: &World) -> Result<()> {
+pub async fn dead(world: &World<impl Engine>) -> Result<()> {
     let order = write(world, "poison", Flaw::Poison).await?;
 
     let filter = Filter::default().state(State::Dead).aggregate(&order);
@@ -56,8 +57,8 @@ pub async fn dead(world: &World) -> Result<()> {
     }
     expect_only_its_own_held(world, &order).await?;
 
-    let fix = sqlx::query("INSERT INTO fixed_orders VALUES ($1)").bind(&order);
-    fix.execute(&world.consumers.pool).await?;
+    let fix = format!("INSERT INTO fixed_orders VALUES ('{order}')");
+    world.consumers.pool.run(&fix).await?;
     for (inbox, id) in deaths {
         inbox.retry_held(id).await?;
     }
@@ -65,7 +66,7 @@ pub async fn dead(world: &World) -> Result<()> {
 }
 
 /// Gives the name of the new aggregate, which no writer uses.
-async fn write(world: &World, prefix: &str, flaw: Flaw) -> Result<String> {
+async fn write(world: &World<impl Engine>, prefix: &str, flaw: Flaw) -> Result<String> {
     let order = format!("{prefix}-{}", Uuid::new_v4());
     expect(
         world,
@@ -80,12 +81,12 @@ async fn write(world: &World, prefix: &str, flaw: Flaw) -> Result<String> {
 }
 
 /// The writers' aggregates flow, while each consumer has the one event before the flawed one.
-async fn expect_only_its_own_held(world: &World, order: &str) -> Result<()> {
+async fn expect_only_its_own_held(world: &World<impl Engine>, order: &str) -> Result<()> {
     expect_flow(world).await?;
     let what = format!("the event before the flawed one of {order} is handled");
     let effects = expect(world, &what, async || {
-        let effects = sqlx::query("SELECT FROM effects WHERE aggregate = $1").bind(order);
-        let effects = effects.fetch_all(&world.consumers.pool).await?.len();
+        let effects = format!("SELECT 1 FROM effects WHERE aggregate = '{order}'");
+        let effects = world.consumers.pool.count(&effects).await?;
         Ok((effects >= CONSUMERS.len()).then_some(effects))
     })
     .await?;

@@ -5,18 +5,19 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use outbox_rig::{PATIENCE, Proxy, wait_until};
 use outbox_runtime::admin::Filter;
-use outbox_runtime::chrono::{DateTime, Utc};
+use outbox_runtime::chrono::Utc;
 use tokio::time::sleep;
 
 use super::cut_for;
 use crate::actor::Part;
+use crate::engine::{Engine, Sql};
 use crate::events::{CONSUMERS, PARTITIONS, TOPICS};
 use crate::progress::{expect, expect_commits, expect_flow, expect_handled};
 use crate::roles;
 use crate::services::crash_for;
 use crate::world::World;
 
-pub async fn kill_leader(world: &World, victim: usize, lasts: Duration) -> Result<()> {
+pub async fn kill_leader(world: &World<impl Engine>, victim: usize, lasts: Duration) -> Result<()> {
     let topics = world.topics.lock().await;
     let topic = topics.get(victim % TOPICS.len());
     let partition = i32::try_from(victim / TOPICS.len())? % PARTITIONS;
@@ -30,7 +31,7 @@ pub async fn kill_leader(world: &World, victim: usize, lasts: Duration) -> Resul
     crash_for(&format!("kafka-{leader}"), lasts).await
 }
 
-pub async fn cut(world: &World, lasts: Duration) -> Result<()> {
+pub async fn cut(world: &World<impl Engine>, lasts: Duration) -> Result<()> {
     let proxies = world.kafka_proxies.lock().await;
     cut_for(&Vec::from_iter(&*proxies), lasts).await;
     Ok(())
@@ -39,7 +40,11 @@ pub async fn cut(world: &World, lasts: Duration) -> Result<()> {
 /// The first consumer is frozen throughout, and the others see it happen. Records that were unread
 /// are gone with the topic, so the harness replays them as an operator would. It replays no more
 /// than that, or it could make up for what another fault has lost.
-pub async fn recreate_topic(world: &World, victim: usize, lasts: Duration) -> Result<()> {
+pub async fn recreate_topic<DB: Engine>(
+    world: &World<DB>,
+    victim: usize,
+    lasts: Duration,
+) -> Result<()> {
     let topic = victim % TOPICS.len();
     let mut sleepers = Vec::new();
     for actor in &world.playing(Part::Consumer)[..CONSUMERS[0].processes] {
@@ -49,7 +54,7 @@ pub async fn recreate_topic(world: &World, victim: usize, lasts: Duration) -> Re
     let proxies = world.kafka_proxies.lock().await;
 
     let mut unread = Filter::default();
-    unread.since = Some(start_of_open_writes(world).await?);
+    unread.since = Some(DB::start_of_open_writes(&world.producer.pool).await?);
     expect_handled(world, "%").await?;
     let frozen = sleepers.iter_mut().map(|actor| actor.freeze());
     let frozen = frozen.collect::<Result<Vec<_>>>()?;
@@ -74,26 +79,15 @@ pub async fn recreate_topic(world: &World, victim: usize, lasts: Duration) -> Re
     expect_flow(world).await
 }
 
-/// Every event that was written before this time has committed, or never will.
-async fn start_of_open_writes(world: &World) -> Result<DateTime<Utc>> {
-    let start = sqlx::query_scalar(
-        "SELECT least(now(), min(xact_start)) FROM pg_stat_activity WHERE application_name = $1",
-    );
-    let start = start.bind(format!("{:?}", Part::Writer));
-    Ok(start.fetch_one(&world.producer.pool).await?)
-}
-
 /// Waits until the writers have committed more, and the relay has marked all of it.
-async fn send_more(world: &World) -> Result<()> {
+async fn send_more<DB: Engine>(world: &World<DB>) -> Result<()> {
     expect_commits(world).await?;
-    let now = Utc::now();
+    let unsent = format!(
+        "SELECT 1 FROM faults_outbox WHERE published_at IS NULL AND created_at < {} LIMIT 1",
+        DB::time_literal(Utc::now())
+    );
     expect(world, "the relay has sent its backlog", async || {
-        let unsent =
-            "SELECT FROM faults_outbox WHERE published_at IS NULL AND created_at < $1 LIMIT 1";
-        let unsent = sqlx::query(unsent)
-            .bind(now)
-            .fetch_optional(&world.producer.pool);
-        Ok(unsent.await?.is_none().then_some(()))
+        Ok((world.producer.pool.count(&unsent).await? == 0).then_some(()))
     })
     .await
 }

@@ -4,6 +4,7 @@
 //! consumers, topics, Kafka's proxies.
 
 mod database;
+mod deadlock;
 mod event;
 mod kafka;
 mod process;
@@ -14,6 +15,7 @@ use anyhow::Result;
 use outbox_rig::Proxy;
 
 use crate::actor::Part;
+use crate::engine::Engine;
 use crate::kind::Kind;
 use crate::world::World;
 
@@ -27,7 +29,7 @@ pub struct Fault {
 
 impl Fault {
     /// Returns once the fault is over. The caller holds the claims of its kind.
-    pub async fn strike(&self, world: &World) -> Result<()> {
+    pub async fn strike(&self, world: &World<impl Engine>) -> Result<()> {
         let &Self {
             kind,
             victim,
@@ -59,6 +61,8 @@ impl Fault {
             Kind::RefusedRecord => event::refused(world).await,
             Kind::DeadEvent => event::dead(world).await,
             Kind::SwitchVersion => process::switch_version(world, lasts).await,
+            Kind::DeadlockWriters => deadlock::writers(world, victim).await,
+            Kind::DeadlockHandlers => deadlock::handlers(world).await,
         }
     }
 }

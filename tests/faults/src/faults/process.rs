@@ -6,17 +6,23 @@ use anyhow::{Context, Result};
 use tokio::time::sleep;
 
 use crate::actor::Part;
+use crate::engine::Engine;
 use crate::progress::expect_flow;
 use crate::roles::SWITCHED;
 use crate::world::World;
 
-pub async fn kill(world: &World, part: Part, victim: usize, lasts: Duration) -> Result<()> {
+pub async fn kill(
+    world: &World<impl Engine>,
+    part: Part,
+    victim: usize,
+    lasts: Duration,
+) -> Result<()> {
     let mut actor = world.choose(part, victim).await.lock().await;
     actor.kill_for(lasts).await
 }
 
 /// Kills the last consumer wherever it is, and starts it on the other version of `placed` alone.
-pub async fn switch_version(world: &World, lasts: Duration) -> Result<()> {
+pub async fn switch_version(world: &World<impl Engine>, lasts: Duration) -> Result<()> {
     let actor = world
         .playing(Part::Consumer)
         .pop()
@@ -29,7 +35,12 @@ pub async fn switch_version(world: &World, lasts: Duration) -> Result<()> {
     actor.kill_for(lasts).await
 }
 
-pub async fn freeze(world: &World, part: Part, victim: usize, lasts: Duration) -> Result<()> {
+pub async fn freeze(
+    world: &World<impl Engine>,
+    part: Part,
+    victim: usize,
+    lasts: Duration,
+) -> Result<()> {
     let mut actor = world.choose(part, victim).await.lock().await;
     let _frozen = actor.freeze()?;
     sleep(lasts).await;
@@ -37,7 +48,7 @@ pub async fn freeze(world: &World, part: Part, victim: usize, lasts: Duration) -
 }
 
 pub async fn freeze_relay_and_consumer(
-    world: &World,
+    world: &World<impl Engine>,
     victim: usize,
     lasts: Duration,
 ) -> Result<()> {
