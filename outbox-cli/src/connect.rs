@@ -5,10 +5,11 @@ use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail};
 use outbox_runtime::Kafka;
+use outbox_runtime::sqlx::mysql::MySqlConnectOptions;
 use outbox_runtime::sqlx::pool::PoolOptions;
 use outbox_runtime::sqlx::postgres::PgConnectOptions;
 use outbox_runtime::sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode};
-use outbox_runtime::sqlx::{self, ConnectOptions, Connection, PgPool, Pool, SqlitePool};
+use outbox_runtime::sqlx::{self, ConnectOptions, Connection, MySqlPool, PgPool, Pool, SqlitePool};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const PING_AFTER: Duration = Duration::from_secs(2);
@@ -16,7 +17,7 @@ const PING_AFTER: Duration = Duration::from_secs(2);
 #[derive(clap::Args)]
 #[command(next_help_heading = "Servers")]
 pub struct Servers {
-    /// postgres://… or sqlite://…
+    /// postgres://…, mysql://… or sqlite://…
     #[arg(long, env, hide_env_values = true, global = true, value_name = "URL")]
     database_url: Option<String>,
     /// host:port, or several with commas between
@@ -29,14 +30,16 @@ pub struct Servers {
 
 pub enum Db {
     Postgres(PgPool),
+    MySql(MySqlPool),
     Sqlite(SqlitePool),
 }
 
-/// Runs the same code on a pool of either kind.
+/// Runs the same code on a pool of any kind.
 macro_rules! with_pool {
     ($db:expr, |$pool:ident| $body:expr) => {
         match $db {
             $crate::connect::Db::Postgres($pool) => $body,
+            $crate::connect::Db::MySql($pool) => $body,
             $crate::connect::Db::Sqlite($pool) => $body,
         }
     };
@@ -95,6 +98,10 @@ pub fn open(url: &str, create: bool) -> anyhow::Result<Db> {
             let options: PgConnectOptions = url.parse().map_err(malformed)?;
             Ok(Db::Postgres(lazy_pool(options)))
         }
+        Some("mysql" | "mariadb") => {
+            let options: MySqlConnectOptions = url.parse().map_err(malformed)?;
+            Ok(Db::MySql(lazy_pool(options)))
+        }
         Some("sqlite") => {
             let mut options: SqliteConnectOptions = url.parse().map_err(malformed)?;
             if create && !options.get_filename().exists() {
@@ -104,7 +111,9 @@ pub fn open(url: &str, create: bool) -> anyhow::Result<Db> {
             }
             Ok(Db::Sqlite(lazy_pool(options)))
         }
-        _ => bail!("the database URL is of no known kind; start it with postgres:// or sqlite://"),
+        _ => bail!(
+            "the database URL is of no known kind; start it with postgres://, mysql:// or sqlite://"
+        ),
     }
 }
 

@@ -15,7 +15,7 @@ pub struct Args {
     #[arg(long, conflicts_with = "layout")]
     keep_history: bool,
     /// Prints the SQL for your own migration tool, and connects to nothing. It is for PostgreSQL
-    /// unless the URL says sqlite
+    /// unless the URL names another kind of database
     #[arg(long)]
     print: bool,
     #[command(flatten)]

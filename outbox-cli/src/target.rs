@@ -1,6 +1,6 @@
 //! Which table a command is about.
 
-use anyhow::{Context, bail};
+use anyhow::Context;
 use outbox_runtime::admin::Admin;
 use outbox_runtime::existing::{Column, ExistingTable, Layout};
 use outbox_runtime::sqlx::Pool;
@@ -17,7 +17,7 @@ pub struct Target {
     /// The table, if it is not named after the service
     #[arg(long)]
     table: Option<String>,
-    /// The table's PostgreSQL schema
+    /// The table's schema
     #[arg(long)]
     schema: Option<String>,
     /// The shape of a table that another program writes
@@ -29,6 +29,17 @@ pub struct Target {
     /// What a column is called in such a table, as in created_at=occurred_at
     #[arg(long, value_name = "USUAL=ACTUAL", requires = "layout", value_parser = pair)]
     column: Vec<(String, String)>,
+    /// The zone of such a table's DATETIME columns, as Asia/Seoul or +09:00 [default: UTC]
+    #[arg(
+        long,
+        value_name = "ZONE",
+        requires = "layout",
+        allow_hyphen_values = true
+    )]
+    time_zone: Option<String>,
+    /// Such a table's binary UUIDs were stored by UUID_TO_BIN(u, 1)
+    #[arg(long, requires = "layout")]
+    swapped_uuids: bool,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -74,14 +85,21 @@ impl Target {
         let (Some(layout), Some(table)) = (self.layout, &self.table) else {
             return Ok(None);
         };
-        let Db::Postgres(pool) = db else {
-            bail!("--layout is for PostgreSQL tables; give a postgres:// URL");
-        };
         let layout = match layout {
             LayoutName::V1 => Layout::V1,
             LayoutName::V2 => Layout::V2,
         };
-        let mut table = ExistingTable::new(table, layout, pool.clone())?;
+        let mut table = with_pool!(db, |pool| ExistingTable::with_pool(
+            table,
+            layout,
+            pool.clone()
+        )?);
+        if let Some(zone) = &self.time_zone {
+            table = table.time_zone(zone);
+        }
+        if self.swapped_uuids {
+            table = table.swapped_uuids();
+        }
         if let Some(schema) = &self.schema {
             table = table.schema(schema)?;
         }

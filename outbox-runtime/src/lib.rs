@@ -11,12 +11,15 @@
 //! | see and fix what is stuck | [`admin`] |
 
 // Without a database there is nothing to call the stores' traits.
-#![cfg_attr(not(any(feature = "postgres", feature = "sqlite")), allow(unused))]
+#![cfg_attr(
+    not(any(feature = "mysql", feature = "postgres", feature = "sqlite")),
+    allow(unused)
+)]
 
 pub mod admin;
 mod backoff;
 mod error;
-#[cfg(feature = "postgres")]
+#[cfg(any(feature = "mysql", feature = "postgres"))]
 pub mod existing;
 pub mod history;
 pub mod inbox;

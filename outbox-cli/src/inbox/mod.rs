@@ -25,7 +25,7 @@ pub struct Args {
     /// The inbox's name, as given to Inbox::new
     #[arg(long, global = true, value_name = "NAME")]
     consumer: Option<String>,
-    /// The PostgreSQL schema of its tables
+    /// The schema of its tables
     #[arg(long, global = true)]
     schema: Option<String>,
     /// Its table, if that is not named after the consumer

@@ -1,10 +1,11 @@
 //! The handle on an existing table.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::sync::Arc;
 
 use outbox_contracts::{EventSet, Topic};
-use sqlx::{PgPool, Postgres};
+use sqlx::Pool;
 
 use crate::admin::handle::Admin;
 use crate::error::Error;
@@ -13,13 +14,12 @@ use crate::model::existing::{Column, Layout, TableSpec};
 use crate::names::{Identifier, TableNames};
 use crate::relay::config::Relay;
 use crate::store::connections::Connections;
-use crate::store::dialect::Dialect as _;
 use crate::store::migrate::Migration;
-use crate::store::postgres::existing::table::ExistingStore;
+use crate::store::traits::database::Database;
 use crate::store::traits::relay::RelayStore;
 use crate::store::{migrate, schema};
 
-/// A PostgreSQL outbox table that is not ours.
+/// An outbox table that is not ours.
 ///
 /// It is never altered, and nothing is written to it but the marks of published rows. The relay's
 /// lease and blocks go into tables beside it, which the relay makes.
@@ -36,22 +36,67 @@ use crate::store::{migrate, schema};
 ///     .spawn();
 /// # Ok(()) }
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct ExistingTable {
-    pool: PgPool,
+    store: Arc<dyn Fn(TableSpec) -> Arc<dyn RelayStore> + Send + Sync>,
+    migrations: fn(&TableNames) -> Vec<Migration>,
     spec: TableSpec,
 }
 
+impl fmt::Debug for ExistingTable {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_tuple("ExistingTable")
+            .field(&self.spec)
+            .finish()
+    }
+}
+
 impl ExistingTable {
-    /// The table of this name, with no routes yet.
-    pub fn new(table: &str, layout: Layout, pool: PgPool) -> Result<Self, Error> {
+    /// The PostgreSQL table of this name, with no routes yet.
+    #[cfg(feature = "postgres")]
+    pub fn new(table: &str, layout: Layout, pool: sqlx::PgPool) -> Result<Self, Error> {
+        Self::with_pool(table, layout, pool)
+    }
+
+    /// The table of this name in any database but SQLite, with no routes yet.
+    pub fn with_pool<DB: Database>(
+        table: &str,
+        layout: Layout,
+        pool: Pool<DB>,
+    ) -> Result<Self, Error> {
+        let store = DB::EXISTING_STORE.ok_or_else(|| {
+            Error::Config(format!(
+                "an existing table cannot be relayed from {}; use a database server",
+                DB::SYNTAX.database
+            ))
+        })?;
         let spec = TableSpec {
-            tables: TableNames::named(Postgres::SYNTAX, table)?,
+            tables: TableNames::named(DB::SYNTAX, table)?,
             layout,
             routes: BTreeMap::new(),
             renamed: BTreeMap::new(),
+            time_zone: None,
+            swapped_uuids: false,
         };
-        Ok(Self { pool, spec })
+        Ok(Self {
+            store: Arc::new(move |spec| store(Connections::new(pool.clone()), spec)),
+            migrations: |tables| migrate::steps::<DB>(tables, &schema::relay::<DB>()),
+            spec,
+        })
+    }
+
+    /// The zone whose wall clock the writers put into `DATETIME` columns, such as `Asia/Seoul` or
+    /// `+09:00`; by default, UTC.
+    pub fn time_zone(mut self, zone: &str) -> Self {
+        self.spec.time_zone = Some(zone.to_owned());
+        self
+    }
+
+    /// Says that binary UUIDs have their time first, as `UUID_TO_BIN(u, 1)` stores them.
+    pub fn swapped_uuids(mut self) -> Self {
+        self.spec.swapped_uuids = true;
+        self
     }
 
     /// The table's schema; by default, the search path decides.
@@ -106,7 +151,7 @@ impl ExistingTable {
 
     /// The SQL for those tables, for your own migration tool.
     pub fn migrations(&self) -> Vec<Migration> {
-        migrate::steps::<Postgres>(&self.spec.tables, &schema::relay::<Postgres>())
+        (self.migrations)(&self.spec.tables)
     }
 
     /// A relay for this table.
@@ -125,12 +170,9 @@ impl ExistingTable {
     }
 
     fn store(&self) -> Arc<dyn RelayStore> {
-        Arc::new(ExistingStore::new(
-            Connections::new(self.pool.clone()),
-            TableSpec {
-                tables: self.spec.tables.unpinned(),
-                ..self.spec.clone()
-            },
-        ))
+        (self.store)(TableSpec {
+            tables: self.spec.tables.unpinned(),
+            ..self.spec.clone()
+        })
     }
 }

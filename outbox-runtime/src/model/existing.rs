@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
 
+use super::outbox_views::Check;
+use super::relay::{AggregateKey, OutgoingRecord, Position};
 use crate::error::Error;
 use crate::names::{Identifier, TableNames};
 
@@ -128,6 +130,20 @@ pub struct TableSpec {
     /// The topic for each event type.
     pub routes: BTreeMap<String, String>,
     pub renamed: BTreeMap<Column, Identifier>,
+    /// The zone whose wall clock the writers put into times that have none.
+    pub time_zone: Option<String>,
+    pub swapped_uuids: bool,
+}
+
+/// A pending row of an existing table.
+pub struct ExistingRow {
+    pub position: Position,
+    pub id: String,
+    pub event_id: Option<String>,
+    pub aggregate: AggregateKey,
+    pub event_type: String,
+    pub key: Option<String>,
+    pub payload: Option<Vec<u8>>,
 }
 
 impl TableSpec {
@@ -137,5 +153,74 @@ impl TableSpec {
             (None, Column::EventId) => self.column_name(Column::Id),
             (None, _) => Identifier::ours(column.name()),
         }
+    }
+
+    pub fn refusal(&self, problem: &str) -> Error {
+        Error::Schema(format!("table `{}` {problem}", self.tables))
+    }
+
+    /// Fails unless the table has each column of the layout. `same` compares two names.
+    pub fn check_columns(
+        &self,
+        found: &[String],
+        same: fn(&str, &str) -> bool,
+    ) -> Result<(), Error> {
+        let has = |name: &str| found.iter().any(|column| same(column, name));
+        if found.is_empty() {
+            return Err(self.refusal("does not exist; check its name and schema"));
+        }
+        if has("position") && has("held") && has("previous") {
+            return Err(self.refusal("is one of ours; relay it by its service's name"));
+        }
+        for column in self.layout.columns() {
+            let name = self.column_name(*column);
+            if !has(name.as_str()) {
+                return Err(self.refusal(&format!(
+                    "has no column `{}`; check the layout, or map `{column}` to one of: {}",
+                    name.as_str(),
+                    found.join(", ")
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    pub fn record(&self, row: ExistingRow) -> OutgoingRecord {
+        let event_type = row.event_type;
+        let topic = self.routes.get(&event_type);
+        OutgoingRecord {
+            position: row.position,
+            id: row.id,
+            event_id: row.event_id,
+            aggregate: row.aggregate,
+            invalid: topic.is_none().then(|| {
+                format!("event type {event_type:?} has no route; restart the relay with one, or discard the event")
+            }),
+            topic: topic.map(Into::into).unwrap_or_default(),
+            event_type: event_type.into(),
+            key: row.key.map(Into::into),
+            value: row.payload,
+            ..OutgoingRecord::default()
+        }
+    }
+
+    /// Each route's topic, with the size that `pending` gives for its event type.
+    pub fn topics(&self, pending: &BTreeMap<String, u64>) -> Vec<(String, u64)> {
+        let largest = |(event_type, topic): (&String, &String)| {
+            (topic.clone(), pending.get(event_type).copied().unwrap_or(0))
+        };
+        self.routes.iter().map(largest).collect()
+    }
+
+    /// `pending` is by event type.
+    pub fn check_routes(&self, pending: &BTreeMap<String, u64>) -> Check {
+        let unrouted = pending
+            .keys()
+            .filter(|each| !self.routes.contains_key(*each));
+        let unrouted: Vec<_> = unrouted.take(20).collect();
+        let problem = format!(
+            "pending events of {unrouted:?} have no route, and block their aggregates; give each type one with --route"
+        );
+        Check::new("routes", (!unrouted.is_empty()).then_some(problem))
     }
 }

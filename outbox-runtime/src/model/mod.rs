@@ -5,7 +5,7 @@ pub mod delivery;
 pub mod entry;
 mod envelope;
 pub mod event;
-#[cfg(feature = "postgres")]
+#[cfg(any(feature = "mysql", feature = "postgres"))]
 pub mod existing;
 pub mod inbox_filter;
 pub mod inbox_views;

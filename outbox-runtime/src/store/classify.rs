@@ -9,6 +9,8 @@ use crate::store::dialect::Dialect as _;
 type Classifier = fn(&(dyn DatabaseError + 'static)) -> Option<ErrorClass>;
 
 const CLASSIFIERS: &[Classifier] = &[
+    #[cfg(feature = "mysql")]
+    sqlx::MySql::classify,
     #[cfg(feature = "postgres")]
     sqlx::Postgres::classify,
     #[cfg(feature = "sqlite")]

@@ -136,7 +136,7 @@ where
     pub fn for_each<'q>(
         &'q self,
         query: impl Execute<'q, DB> + 'q,
-        mut each: impl FnMut(&DB::Row) -> sqlx::Result<bool> + Send + 'q,
+        mut each: impl FnMut(DB::Row) -> sqlx::Result<bool> + Send + 'q,
     ) -> BoxFuture<'q, sqlx::Result<()>> {
         let site = Some(Location::caller());
         Box::pin(async move {
@@ -149,7 +149,7 @@ where
                     Some(row) => row?,
                     None => self.call(site, rows.try_next()).await?,
                 };
-                if !row.as_ref().map_or(Ok(false), &mut each)? {
+                if !row.map_or(Ok(false), &mut each)? {
                     break;
                 }
             }
@@ -190,7 +190,7 @@ impl<DB: Dialect> Session<'_, DB> {
     }
 
     /// Takes the connection out of the pool for good.
-    #[cfg(feature = "postgres")]
+    #[cfg(any(feature = "mysql", feature = "postgres"))]
     pub fn detach(mut self) -> sqlx::Result<DB::Connection> {
         Ok(self
             .connection

@@ -31,6 +31,12 @@ impl ErrorClass {
     }
 }
 
+#[derive(Clone, Copy, Debug)]
+pub enum Ending {
+    Commit,
+    Rollback,
+}
+
 #[doc(hidden)]
 pub trait Dialect: sqlx::Database {
     const SYNTAX: Syntax;
@@ -47,4 +53,10 @@ pub trait Dialect: sqlx::Database {
 
     /// Starts a transaction that will write, in which each statement sees the latest commits.
     fn begin(pool: &Pool<Self>) -> impl Query<Transaction<'static, Self>>;
+
+    /// For a database whose settings and locks outlast a transaction: ends a transaction of ours
+    /// ahead of sqlx, and leaves the session as it was found.
+    fn restore_session(_: &mut Self::Connection, _: Ending) -> impl Query<()> {
+        async { Ok(()) }
+    }
 }

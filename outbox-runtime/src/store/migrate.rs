@@ -69,8 +69,8 @@ fn script(scripts: &Scripts, tables: &TableNames, step: &Step) -> String {
 /// Building an index on a large table is slow, and so is waiting for another process that does.
 const STEP_DEADLINE: Duration = Duration::from_hours(12);
 
-/// Brings each component to its last version, in one transaction. With nothing to do it only
-/// reads, so a role without DDL rights may call it at start-up.
+/// Brings each component to its last version, in one transaction where DDL can be. With nothing
+/// to do it only reads, so a role without DDL rights may call it at start-up.
 pub async fn migrate<DB: SchemaStore>(
     connections: &Connections<DB>,
     tables: &TableNames,
@@ -226,7 +226,8 @@ impl Applied {
             }
             applied = applied.max(version);
         }
-        if applied == 0 {
+        // Where a step is not one transaction, version 0 says that it has begun to make its tables.
+        if !self.steps.iter().any(|step| step.0 == name) {
             for (ending, _) in component.tables {
                 if !DB::columns(connection, tables, ending).await?.is_empty() {
                     return Err(foreign(tables, ending));

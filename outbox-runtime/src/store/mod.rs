@@ -5,9 +5,13 @@ pub mod classify;
 pub mod connections;
 pub mod deadline;
 pub mod dialect;
+#[cfg(any(feature = "mysql", feature = "postgres"))]
+mod kept;
 pub mod migrate;
+#[cfg(feature = "mysql")]
+mod mysql;
 #[cfg(feature = "postgres")]
-pub mod postgres;
+mod postgres;
 mod rows;
 pub mod schema;
 #[cfg(feature = "sqlite")]

@@ -6,7 +6,7 @@ use sqlx::{Pool, Transaction};
 
 use super::connections::Connections;
 use super::deadline::{CallSite, is_timeout, no_answer};
-use super::dialect::{Dialect, Query};
+use super::dialect::{Dialect, Ending, Query};
 
 impl<DB: Dialect> Connections<DB> {
     pub async fn begin<'a, F>(
@@ -62,19 +62,23 @@ impl<DB: Dialect> OwnTransaction<'_, DB> {
     }
 
     #[track_caller]
-    pub fn commit(self) -> impl Query<()> {
+    pub fn commit(mut self) -> impl Query<()> {
         let site = Some(Location::caller());
         async move {
+            let restore = DB::restore_session(self.inner.get()?, Ending::Commit);
+            self.connections.call(site, restore).await?;
             self.connections
                 .call_owning(site, self.inner.into_inner()?.commit())
                 .await
         }
     }
 
-    pub async fn rollback(self) -> sqlx::Result<()> {
+    pub async fn rollback(mut self) -> sqlx::Result<()> {
         if !self.answered && !DB::EMBEDDED {
             return Err(no_answer(self.connections.deadlines.base()));
         }
+        let restore = DB::restore_session(self.inner.get()?, Ending::Rollback);
+        self.connections.call(None, restore).await?;
         self.connections
             .call_owning(None, self.inner.into_inner()?.rollback())
             .await

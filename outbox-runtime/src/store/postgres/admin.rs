@@ -94,7 +94,7 @@ impl AdminStore for AdminTable {
         );
         self.connections
             .for_each(all, |row| {
-                each(published_row(row, row.try_get("id")?)?);
+                each(published_row(&row, row.try_get("id")?)?);
                 Ok(true)
             })
             .await

@@ -4,7 +4,7 @@ mod admin;
 mod array;
 mod checks;
 mod dialect;
-pub mod existing;
+mod existing;
 mod guard;
 mod inbox;
 mod inbox_admin;

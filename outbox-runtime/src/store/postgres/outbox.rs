@@ -6,6 +6,7 @@ use outbox_contracts::Envelope;
 use sqlx::postgres::PgRow;
 use sqlx::{PgConnection, Postgres, Row as _, Transaction};
 
+use super::existing::table::ExistingStore;
 use super::relay::OutboxTable;
 use super::writer;
 use crate::model::event::{AppendOutcome, Counter, HistoryRow, NewEvent};
@@ -13,7 +14,7 @@ use crate::names::TableNames;
 use crate::store::connections::Connections;
 use crate::store::rows::outbox::{history_row, stored_envelope};
 use crate::store::traits::database::Database;
-use crate::store::traits::outbox::OutboxStore;
+use crate::store::traits::outbox::{ExistingStoreOf, OutboxStore};
 use crate::store::traits::relay::RelayStore;
 
 impl Database for Postgres {}
@@ -72,4 +73,7 @@ impl OutboxStore for Postgres {
     fn relay_store(connections: Connections<Self>, tables: TableNames) -> Arc<dyn RelayStore> {
         Arc::new(OutboxTable::new(connections, tables))
     }
+
+    const EXISTING_STORE: Option<ExistingStoreOf<Self>> =
+        Some(|connections, table| Arc::new(ExistingStore::new(connections, table)));
 }

@@ -1,8 +1,5 @@
 //! Reads pending rows for the relay.
 
-use std::sync::{Mutex, PoisonError};
-use std::time::{Duration, Instant};
-
 use chrono::{DateTime, Utc};
 use futures_util::TryStreamExt;
 use sqlx::postgres::PgArguments;
@@ -15,6 +12,7 @@ use super::dialect::is_bad_text;
 use crate::model::relay::{ReadBatch, ReadRequest};
 use crate::names::TableNames;
 use crate::store::connections::Connections;
+use crate::store::kept::KeptConnection;
 use crate::store::rows::outbox::stored_row;
 use crate::store::traits::relay::Encoder;
 
@@ -26,19 +24,8 @@ fn time(text: &str) -> Option<DateTime<Utc>> {
     Some(time.ok()?.to_utc())
 }
 
-/// A connection that was idle for longer may have been dropped on the way, without a word.
-const TRUSTED_FOR: Duration = Duration::from_secs(30);
-
-/// Keeps a connection out of the pool from one read to the next. In the pool a read would queue
-/// behind the service's own work, and be followed by a ping.
 #[derive(Default)]
-pub struct Reader(Mutex<Option<Kept>>);
-
-struct Kept {
-    connection: PgConnection,
-    term: i64,
-    since: Instant,
-}
+pub struct Reader(KeptConnection<Postgres>);
 
 impl Reader {
     /// A read that fails or is dropped takes its connection with it.
@@ -50,11 +37,9 @@ impl Reader {
         request: &ReadRequest,
         encode: Encoder<'_>,
     ) -> sqlx::Result<ReadBatch> {
-        let mut connection = match self.replace(None) {
-            Some(kept) if kept.term == term && kept.since.elapsed() < TRUSTED_FOR => {
-                kept.connection
-            }
-            _ => {
+        let mut connection = match self.0.take(term) {
+            Some(connection) => connection,
+            None => {
                 // Times are read as text, and whoever had the connection may have changed their form.
                 let mut session = connections.acquire().await?;
                 session
@@ -92,18 +77,8 @@ impl Reader {
             }
             read => read?,
         }
-        let since = Instant::now();
-        self.replace(Some(Kept {
-            connection,
-            term,
-            since,
-        }));
+        self.0.put(term, connection);
         Ok(batch)
-    }
-
-    fn replace(&self, kept: Option<Kept>) -> Option<Kept> {
-        let mut place = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        std::mem::replace(&mut place, kept)
     }
 }
 

@@ -100,7 +100,7 @@ impl AdminStore for AdminTable {
         );
         self.connections
             .for_each(all, |row| {
-                each(published_row(row, id_of(row)?)?);
+                each(published_row(&row, id_of(&row)?)?);
                 Ok(true)
             })
             .await

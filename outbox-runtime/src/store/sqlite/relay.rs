@@ -127,9 +127,9 @@ impl RelayStore for OutboxTable {
                 .bind(first)
                 .bind(last)
                 .bind(room);
-            let add = |row: &_| {
+            let add = |row: SqliteRow| {
                 Ok(batch.push(
-                    encode(stored_row::<SqliteRow>(row, |text| text.parse().ok())?),
+                    encode(stored_row(&row, |text| text.parse().ok())?),
                     request.limit,
                 ))
             };

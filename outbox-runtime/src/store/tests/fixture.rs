@@ -25,6 +25,24 @@ macro_rules! on_each_database {
                 fixture.drop_schema().await;
             })*
         }
+        #[cfg(feature = "mysql")]
+        mod mysql {
+            $(#[tokio::test]
+            async fn $test() {
+                let fixture = crate::store::tests::fixture::mysql("MYSQL_URL").await;
+                super::$test(&fixture).await;
+                fixture.drop_schema().await;
+            })*
+        }
+        #[cfg(feature = "mysql")]
+        mod mariadb {
+            $(#[tokio::test]
+            async fn $test() {
+                let fixture = crate::store::tests::fixture::mysql("MARIADB_URL").await;
+                super::$test(&fixture).await;
+                fixture.drop_schema().await;
+            })*
+        }
         mod sqlite {
             $(#[tokio::test]
             async fn $test() {
@@ -42,24 +60,25 @@ pub struct Fixture<DB: Database> {
 
 #[cfg(feature = "postgres")]
 pub async fn postgres() -> Fixture<sqlx::Postgres> {
-    let remedy = "start PostgreSQL with: eval \"$(scripts/services start)\"";
-    let url = std::env::var("DATABASE_URL").expect(remedy);
-    let mut fixture = Fixture::new(Pool::connect(&url).await.expect(remedy));
+    on_server("DATABASE_URL", "main").await
+}
+
+/// `variable` names the server, as `MARIADB_URL` does.
+#[cfg(feature = "mysql")]
+pub async fn mysql(variable: &str) -> Fixture<sqlx::MySql> {
+    on_server(variable, &variable.trim_end_matches("_URL").to_lowercase()).await
+}
+
+#[cfg(any(feature = "mysql", feature = "postgres"))]
+async fn on_server<DB: Database>(variable: &str, set: &str) -> Fixture<DB> {
+    let remedy = format!("start the server with: eval \"$(scripts/services start {set})\"");
+    let url = std::env::var(variable).expect(&remedy);
+    let mut fixture = Fixture::new(Pool::connect(&url).await.expect(&remedy));
     fixture
         .tables
         .set_schema(&format!("store_{}", Uuid::new_v4().simple()))
         .unwrap();
     fixture
-}
-
-#[cfg(feature = "postgres")]
-impl Fixture<sqlx::Postgres> {
-    pub async fn drop_schema(&self) {
-        let schema = self.tables.schema().unwrap().as_str();
-        self.run(&format!("DROP SCHEMA IF EXISTS {schema} CASCADE"))
-            .await
-            .unwrap();
-    }
 }
 
 pub async fn sqlite() -> (Fixture<sqlx::Sqlite>, tempfile::TempDir) {
@@ -72,6 +91,15 @@ impl<DB: Database> Fixture<DB> {
     fn new(pool: Pool<DB>) -> Self {
         let tables = TableNames::named(DB::SYNTAX, "events").unwrap();
         Self { pool, tables }
+    }
+
+    #[cfg(any(feature = "mysql", feature = "postgres"))]
+    pub async fn drop_schema(&self) {
+        let schema = self.tables.schema().unwrap().as_str();
+        let cascade = if DB::NAME == "MySQL" { "" } else { "CASCADE" };
+        self.run(&format!("DROP SCHEMA IF EXISTS {schema} {cascade}"))
+            .await
+            .unwrap();
     }
 
     pub fn connections(&self) -> Connections<DB> {

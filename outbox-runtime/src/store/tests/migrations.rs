@@ -85,6 +85,8 @@ async fn the_steps_of_the_first_release_are_unchanged<DB: Database>(_: &Fixture<
         .collect();
     let released = match DB::SYNTAX.database {
         "PostgreSQL" => "cbd4c632fd93932b738a7b950e5aab9591c55a25e07793e26f1f1dce275940cd",
+        // The first release did not run there.
+        "MySQL" => return,
         _ => "c362f334b131b77ee32c0701ea026ad9b22704b9ccbefa7f6634820c8b799fd7",
     };
     assert_eq!(digest, released);

@@ -91,11 +91,12 @@ async fn errors_are_classified<DB: Database>(db: &Fixture<DB>) {
         .unwrap();
     let impatient = match DB::SYNTAX.database {
         "PostgreSQL" => "SET lock_timeout = 1",
+        "MySQL" => "SET innodb_lock_wait_timeout = 1",
         _ => "PRAGMA busy_timeout = 1",
     };
     let locked = db
         .run(&format!(
-            "{impatient}; INSERT INTO {{table_cursors}} (stream) VALUES ('a')"
+            "{impatient}; INSERT INTO {{table_cursors}} (stream, progress) VALUES ('a', '{{}}')"
         ))
         .await
         .unwrap_err();

@@ -76,7 +76,8 @@ impl Leading {
                 }
             };
             let batch = self.store.read(self.term, request, &encode).await.unwrap();
-            assert_eq!(batch.last_position, Some(4));
+            // On MySQL positions never restart below a row, so the relay needs no warning of it.
+            assert_eq!(batch.last_position, (DB::NAME != "MySQL").then_some(4));
             answers.push(Vec::from_iter(
                 batch.records.iter().map(|record| record.position.number),
             ));
@@ -174,9 +175,12 @@ async fn rows_are_read_by_range_and_marked<DB: Database>(db: &Fixture<DB>) {
 
 async fn a_mark_spares_another_row_at_the_same_position<DB: Database>(db: &Fixture<DB>) {
     let leader = lead(db).await;
+    let id = match DB::NAME {
+        "MySQL" => format!("x'{}'", Uuid::now_v7().simple()),
+        _ => format!("'{}'", Uuid::now_v7()),
+    };
     db.run(&format!(
-        "UPDATE {{table}} SET id = '{}' WHERE position = 2",
-        Uuid::now_v7()
+        "UPDATE {{table}} SET id = {id} WHERE position = 2"
     ))
     .await
     .unwrap();
@@ -311,7 +315,7 @@ async fn published_rows_are_replayed_and_purged<DB: Database>(db: &Fixture<DB>) 
     );
 
     assert_eq!(admin.purge_some(LEASE).await.unwrap(), 0);
-    db.run("UPDATE {table} SET published_at = '2001-01-01T00:00:00+00:00' WHERE position = 1")
+    db.run("UPDATE {table} SET published_at = '2001-01-01 00:00:00' WHERE position = 1")
         .await
         .unwrap();
     assert_eq!(admin.count_expired(Duration::MAX).await.unwrap(), 0);

@@ -4,8 +4,8 @@ use super::offsets::OffsetStore;
 use super::outbox::OutboxStore;
 use super::schema::SchemaStore;
 
-/// A database that can hold an outbox or an inbox: `sqlx::Postgres` or `sqlx::Sqlite`, each
-/// behind the feature of its name. It cannot be implemented elsewhere.
+/// A database that can hold an outbox or an inbox: `sqlx::Postgres`, `sqlx::MySql` or
+/// `sqlx::Sqlite`, each behind the feature of its name. It cannot be implemented elsewhere.
 pub trait Database:
     SchemaStore + OutboxStore + InboxStore + InboxAdminStore + OffsetStore + GuardStore
 {

@@ -11,6 +11,10 @@ use crate::names::TableNames;
 use crate::store::connections::Connections;
 use crate::store::dialect::{Dialect, Query};
 
+#[cfg(any(feature = "mysql", feature = "postgres"))]
+pub type ExistingStoreOf<DB> =
+    fn(Connections<DB>, crate::model::existing::TableSpec) -> Arc<dyn RelayStore>;
+
 /// An aggregate is given as its type and its id.
 #[doc(hidden)]
 pub trait OutboxStore: Dialect {
@@ -44,4 +48,8 @@ pub trait OutboxStore: Dialect {
 
     /// The table as a relay and an operator see it.
     fn relay_store(connections: Connections<Self>, tables: TableNames) -> Arc<dyn RelayStore>;
+
+    /// Makes the store of a table that another program writes, where the database has one.
+    #[cfg(any(feature = "mysql", feature = "postgres"))]
+    const EXISTING_STORE: Option<ExistingStoreOf<Self>> = None;
 }

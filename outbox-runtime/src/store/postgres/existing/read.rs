@@ -74,7 +74,7 @@ impl ExistingStore {
         let read = self
             .connections
             .for_each(self.statement(&sql), |row| {
-                Ok(batch.push(self.record(row)?, limit))
+                Ok(batch.push(self.record(&row)?, limit))
             })
             .await;
         if !read.as_ref().is_err_and(is_bad_text) {

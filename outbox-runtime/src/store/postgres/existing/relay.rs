@@ -211,17 +211,13 @@ impl RelayStore for ExistingStore {
     }
 
     async fn topics(&self) -> sqlx::Result<Vec<(String, u64)>> {
-        let sizes = self.pending_types().await?;
-        let largest = |(event_type, topic): (&String, &String)| {
-            (topic.clone(), sizes.get(event_type).copied().unwrap_or(0))
-        };
-        Ok(self.table.routes.iter().map(largest).collect())
+        Ok(self.table.topics(&self.pending_types().await?))
     }
 
     async fn checks(&self, long_transaction: Duration) -> sqlx::Result<Vec<Check>> {
         Ok(vec![
             checks::writable(&self.connections).await?,
-            self.check_routes().await?,
+            self.table.check_routes(&self.pending_types().await?),
             self.check_index().await?,
             checks::open_transactions(&self.connections, long_transaction).await?,
         ])

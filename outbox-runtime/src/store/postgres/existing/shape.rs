@@ -20,23 +20,13 @@ impl ExistingStore {
             .await?
             .run(|on| Postgres::columns(on, tables, ""))
             .await?;
-        let has = |name: &str| found.iter().any(|column| column == name);
-        let refuse = |problem: String| Err(Error::Schema(format!("table `{tables}` {problem}")));
-        if found.is_empty() {
-            return refuse("does not exist; check its name and schema".to_owned());
-        }
-        if has("position") && has("held") && has("previous") {
-            return refuse("is one of ours; relay it by its service's name".to_owned());
-        }
-        for column in layout.columns() {
-            let name = self.table.column_name(*column);
-            if !has(name.as_str()) {
-                return refuse(format!(
-                    "has no column `{}`; check the layout, or map `{column}` to one of: {}",
-                    name.as_str(),
-                    found.join(", ")
-                ));
-            }
+        self.table
+            .check_columns(&found, |one, other| one == other)?;
+        if self.table.time_zone.is_some() || self.table.swapped_uuids {
+            return Err(Error::Config(
+                "a time zone and swapped UUIDs mean nothing on PostgreSQL; leave them out"
+                    .to_owned(),
+            ));
         }
         // Only the database can say whether the columns' types will do.
         let Fragments {
@@ -55,10 +45,10 @@ impl ExistingStore {
                     .code()
                     .is_some_and(|code| code.starts_with("428") || code.starts_with("22")) =>
             {
-                refuse(format!(
+                Err(self.table.refusal(&format!(
                     "does not have the types of layout {layout}: {}; check the layout",
                     error.message()
-                ))
+                )))
             }
             outcome => Ok(outcome.map(drop)?),
         }
@@ -82,16 +72,6 @@ impl ExistingStore {
         rows.iter()
             .map(|row| Ok((row.try_get(0)?, i64::unsigned_abs(row.try_get(1)?))))
             .collect()
-    }
-
-    pub(super) async fn check_routes(&self) -> sqlx::Result<Check> {
-        let mut types = self.pending_types().await?;
-        types.retain(|event_type, _| !self.table.routes.contains_key(event_type));
-        let unrouted: Vec<_> = types.keys().take(20).collect();
-        let problem = format!(
-            "pending events of {unrouted:?} have no route, and block their aggregates; give each type one with --route"
-        );
-        Ok(Check::new("routes", (!types.is_empty()).then_some(problem)))
     }
 
     pub(super) async fn check_index(&self) -> sqlx::Result<Check> {

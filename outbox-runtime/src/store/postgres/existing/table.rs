@@ -6,7 +6,7 @@ use sqlx::postgres::PgRow;
 use sqlx::{Postgres, RawSql, Row as _};
 
 use super::fragments::Fragments;
-use crate::model::existing::{Layout, TableSpec};
+use crate::model::existing::{ExistingRow, Layout, TableSpec};
 use crate::model::relay::{AggregateKey, OutgoingRecord, Position};
 use crate::store::connections::Connections;
 use crate::store::postgres::array::{array_literal, planned};
@@ -56,21 +56,15 @@ impl ExistingStore {
     }
 
     pub(super) fn record(&self, row: &PgRow) -> sqlx::Result<OutgoingRecord> {
-        let (id, event_type): (String, String) = (row.try_get(1)?, row.try_get(5)?);
-        let topic = self.table.routes.get(&event_type);
-        Ok(OutgoingRecord {
+        let id: String = row.try_get(1)?;
+        Ok(self.table.record(ExistingRow {
             position: Position::new(row.try_get(0)?, &id),
             id,
             event_id: row.try_get(2)?,
             aggregate: AggregateKey::new(row.try_get(3)?, row.try_get(4)?),
-            invalid: topic.is_none().then(|| {
-                format!("event type {event_type:?} has no route; restart the relay with one, or discard the event")
-            }),
-            topic: topic.map(Into::into).unwrap_or_default(),
-            event_type: event_type.into(),
-            key: row.try_get::<Option<&str>, _>(6)?.map(Into::into),
-            value: row.try_get::<Option<String>, _>(7)?.map(String::into_bytes),
-            ..OutgoingRecord::default()
-        })
+            event_type: row.try_get(5)?,
+            key: row.try_get(6)?,
+            payload: row.try_get::<Option<String>, _>(7)?.map(String::into_bytes),
+        }))
     }
 }

@@ -1,0 +1,8 @@
+//! A table that was there before us. Only its rows' marks are written.
+//!
+//! Its columns have the user's names and types, so its statements are put together from `shape`.
+
+mod columns;
+mod doctor;
+pub mod relay;
+mod shape;
