@@ -32,6 +32,8 @@ struct Leading {
     term: i64,
     /// Of the rows at positions 1 to 4.
     ids: Vec<Uuid>,
+    /// MySQL gives none, since its positions never restart below a row.
+    last_position: Option<i64>,
 }
 
 /// A first term, over two events of order 7 and then two of order 8.
@@ -49,6 +51,7 @@ async fn lead<DB: Database>(db: &Fixture<DB>) -> Leading {
         .unwrap()
         .unwrap();
     Leading {
+        last_position: (DB::NAME != "MySQL").then_some(4),
         store,
         term,
         ids: events.iter().map(|event| event.id).collect(),
@@ -76,8 +79,7 @@ impl Leading {
                 }
             };
             let batch = self.store.read(self.term, request, &encode).await.unwrap();
-            // On MySQL positions never restart below a row, so the relay needs no warning of it.
-            assert_eq!(batch.last_position, (DB::NAME != "MySQL").then_some(4));
+            assert_eq!(batch.last_position, self.last_position);
             answers.push(Vec::from_iter(
                 batch.records.iter().map(|record| record.position.number),
             ));
