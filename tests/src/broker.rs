@@ -118,27 +118,32 @@ impl Broker {
     pub async fn create(&self, name: &str, partitions: i32, settings: &[(&str, &str)]) {
         let mut topic = NewTopic::new(name, partitions, TopicReplication::Fixed(-1));
         topic.config = settings.to_vec();
-        let created = self.admin().create_topics([&topic], &options()).await;
+        let admin = self.admin();
+        let created = admin.create_topics([&topic], &options()).await;
+        close(admin);
         created.unwrap_or_else(|error| self.unreachable(&error))[0]
             .as_ref()
             .unwrap();
         self.until_each_broker(name, |known| known.led_partitions == partitions)
             .await;
         let (this, name) = (self.clone(), name.to_owned());
-        blocking(move || {
+        let consumer = blocking(move || {
             let (consumer, start) = (this.consumer(), Instant::now());
             let answers = |partition| consumer.fetch_watermarks(&name, partition, CALL).is_ok();
             while !(0..partitions).all(answers) {
                 assert!(start.elapsed() < DEADLINE, "{name} has no leader");
                 consumer.poll(Duration::from_millis(20));
             }
-        })
-        .await;
+            consumer
+        });
+        close(consumer.await);
     }
 
     /// Deletes a topic if there is one, and waits until no broker knows it.
     pub async fn delete(&self, name: &str) {
-        let deleted = self.admin().delete_topics(&[name], &options()).await;
+        let admin = self.admin();
+        let deleted = admin.delete_topics(&[name], &options()).await;
+        close(admin);
         deleted.unwrap_or_else(|error| self.unreachable(&error));
         self.until_each_broker(name, |known| !known.exists).await;
     }
@@ -208,7 +213,8 @@ impl Broker {
     /// Sends records in order, each to its key's partition, and waits for the broker.
     pub async fn send(&self, topic: &str, records: impl IntoIterator<Item = Record>) {
         let mut config = self.config();
-        config.set("enable.idempotence", "true");
+        // This keeps the order too, and an idempotent producer waits half a second for its id.
+        config.set("max.in.flight", "1");
         config.set("partitioner", "murmur2_random");
         let producer: FutureProducer = config.create().unwrap();
         let send = |record: Record| {
@@ -225,6 +231,7 @@ impl Broker {
         for delivery in records.into_iter().map(send).collect::<Vec<_>>() {
             delivery.await.unwrap().unwrap();
         }
+        close(producer);
     }
 
     /// All that the topic holds now, each partition in its order.
@@ -282,6 +289,11 @@ impl Broker {
 fn options() -> AdminOptions {
     let options = AdminOptions::new().request_timeout(Some(CALL));
     options.operation_timeout(Some(CALL))
+}
+
+/// Dropping a client takes a tenth of a second, for which the test's only thread would stand still.
+fn close(client: impl Send + 'static) {
+    tokio::task::spawn_blocking(|| drop(client));
 }
 
 async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
