@@ -6,6 +6,7 @@
 macro_rules! on_each_database {
     ($($tests:tt)+) => {
         $crate::on_database!(postgres, Postgres: $($tests)+);
+        $crate::on_database!(mysql, MySql: $($tests)+);
         $crate::on_database!(sqlite, Sqlite: $($tests)+);
     };
 }
@@ -17,6 +18,7 @@ macro_rules! on_each_server {
         mod server {
             use super::*;
             $crate::on_database!(postgres, Postgres: $($tests)+);
+            $crate::on_database!(mysql, MySql: $($tests)+);
         }
     };
 }

@@ -7,7 +7,7 @@ use futures_util::future::select;
 use metrics_exporter_prometheus::PrometheusBuilder;
 use outbox_runtime::{Error, Inbox, Kafka, OutboxEvent, Received, shutdown_signal};
 use outbox_tests::Backend;
-use sqlx::{Pool, Postgres, Sqlite};
+use sqlx::{MySql, Pool, Postgres, Sqlite};
 
 #[derive(serde::Deserialize, OutboxEvent)]
 #[topic = "child.order.noted"]
@@ -29,9 +29,10 @@ async fn main() -> anyhow::Result<()> {
         .init();
     let metrics = PrometheusBuilder::new().install_recorder()?;
     let kafka = Kafka::new(brokers).with_env()?;
-    match url.starts_with("sqlite") {
-        true => consume::<Sqlite>(url, kafka, group).await?,
-        false => consume::<Postgres>(url, kafka, group).await?,
+    match url.split(':').next() {
+        Some("sqlite") => consume::<Sqlite>(url, kafka, group).await?,
+        Some("mysql") => consume::<MySql>(url, kafka, group).await?,
+        _ => consume::<Postgres>(url, kafka, group).await?,
     }
     print!("{}", metrics.render());
     Ok(())

@@ -1,12 +1,17 @@
 //! A fresh database for each test, and what differs in the SQL that the tests run themselves.
 
+mod mysql;
 mod postgres;
 mod sqlite;
 
 use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use chrono::{DateTime, Utc};
+use futures_util::TryFutureExt;
 use outbox_runtime::{Database, Outbox};
+use sqlx::pool::PoolOptions;
 use sqlx::{Pool, Transaction};
 use tempfile::NamedTempFile;
 use uuid::Uuid;
@@ -65,6 +70,9 @@ pub trait Server: Backend {
     const SLEEPING_SESSIONS: &str;
     /// For [`TestDb::count`]: this database's sessions that wait for a lock.
     const WAITING_SESSIONS: &str;
+
+    /// Publishes one event from SQL and commits it, given the first five arguments and a key in SQL.
+    fn publish_statement(table: &str, arguments: &str, partition_key: &str) -> String;
 }
 
 impl<DB: Backend> TestDb<DB> {
@@ -108,6 +116,28 @@ impl<DB: Backend> TestDb<DB> {
         let sql = format!("SELECT count(*) || '' FROM {from}");
         self.texts(&sql).await[0].parse().unwrap()
     }
+}
+
+impl<DB: Server> TestDb<DB> {
+    /// Another pool. While the flag is set, each session that it hands out becomes read-only for good,
+    /// as those of a demoted primary are.
+    pub async fn demotable_pool(&self) -> (Pool<DB>, Arc<AtomicBool>) {
+        let demoted = Arc::new(AtomicBool::new(false));
+        let [new, idle] = [(); 2].map(|()| demoted.clone());
+        let pool = PoolOptions::<DB>::new()
+            .after_connect(move |on, _| Box::pin(demote::<DB>(on, new.clone())))
+            .before_acquire(move |on, _| {
+                Box::pin(demote::<DB>(on, idle.clone()).map_ok(|()| true))
+            });
+        (pool.connect(&self.url).await.unwrap(), demoted)
+    }
+}
+
+async fn demote<DB: Server>(on: &mut DB::Connection, flag: Arc<AtomicBool>) -> sqlx::Result<()> {
+    if flag.load(Ordering::SeqCst) {
+        DB::run(on, DB::READ_ONLY_SESSION).await?;
+    }
+    Ok(())
 }
 
 impl<DB: Backend> Drop for TestDb<DB> {

@@ -30,19 +30,6 @@ impl TestDb<Postgres> {
             remove: Some(removal(async move { on_server(&server, &drop).await })),
         }
     }
-
-    /// Makes new sessions read-only or not. Going read-only ends those whose application is `victim`.
-    pub async fn set_read_only(&self, read_only: bool) {
-        let name = &self.texts("SELECT current_database()::text").await[0];
-        let alter =
-            format!("ALTER DATABASE {name} SET default_transaction_read_only = {read_only}");
-        on_server(&service_variable("DATABASE_URL"), &alter)
-            .await
-            .unwrap();
-        if read_only {
-            self.execute("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = current_database() AND application_name = 'victim'").await;
-        }
-    }
 }
 
 impl Backend for Postgres {
@@ -92,6 +79,10 @@ impl Server for Postgres {
         "pg_stat_activity WHERE datname = current_database() AND wait_event = 'PgSleep'";
     const WAITING_SESSIONS: &str =
         "pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'";
+
+    fn publish_statement(table: &str, arguments: &str, partition_key: &str) -> String {
+        format!("SELECT {table}_publish({arguments}, {partition_key})")
+    }
 }
 
 async fn on_server(url: &str, sql: &str) -> sqlx::Result<()> {

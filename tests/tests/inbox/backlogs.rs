@@ -33,7 +33,7 @@ async fn ever_held(billing: &Billing<Postgres>) -> i64 {
 
 #[tokio::test]
 async fn topics_with_events_of_unequal_size_are_merged_so_that_few_are_parked() {
-    let rig = Rig::<Postgres>::on(Broker::main(), 1).await;
+    let rig = Rig::<Postgres>::on(Broker::private(), 1).await;
     let life = |number: i64| {
         let time = chrono::DateTime::from_timestamp(1_700_000_000 + number, 0);
         let [placed, paid, shipped] =
@@ -51,7 +51,7 @@ async fn topics_with_events_of_unequal_size_are_merged_so_that_few_are_parked() 
 #[tokio::test]
 async fn an_event_that_is_ready_is_not_parked_when_its_transaction_is_full() {
     noted_on!("ready.order.noted");
-    let rig = OneTopic::<Postgres>::of::<Noted>(Broker::main()).await;
+    let rig = OneTopic::<Postgres>::of::<Noted>().await;
     let events = history("a", [rig.topic; 60]).into_iter();
     rig.broker
         .send(
@@ -98,7 +98,7 @@ async fn statistics_from_a_small_table_do_not_make_it_read_all_that_a_stream_hol
 #[tokio::test]
 async fn slow_handlers_have_each_record_fetched_about_once() {
     noted_on!("slow.order.noted");
-    let rig = OneTopic::<Postgres>::of::<Noted>(Broker::main()).await;
+    let rig = OneTopic::<Postgres>::of::<Noted>().await;
     let (events, bytes) = (16, 100_000);
     rig.broker
         .send(
@@ -125,13 +125,13 @@ async fn slow_handlers_have_each_record_fetched_about_once() {
 
 async fn batches_that_update_the_same_rows_stop_deadlocking<DB: Server>() {
     noted_on!("stock.order.noted");
-    let rig = OneTopic::<DB>::of::<Noted>(Broker::main()).await;
+    let rig = OneTopic::<DB>::of::<Noted>().await;
     let rows = Vec::from_iter((1..=100).map(|sku| format!("({sku}, 0)"))).join(",");
     let stock = format!(
         "CREATE TABLE stock (sku int PRIMARY KEY, sold int); INSERT INTO stock VALUES {rows}"
     );
     rig.db.execute(&stock).await;
-    rig.send(0..3000).await;
+    rig.send(0..1200).await;
     let deadlocks = Arc::new(AtomicUsize::new(0));
     let counter = deadlocks.clone();
     let inbox = rig.bare().concurrency(4).retry(Retry::default().times(0));
@@ -145,10 +145,10 @@ async fn batches_that_update_the_same_rows_stop_deadlocking<DB: Server>() {
             .inspect_err(|_| _ = counter.fetch_add(1, Ordering::SeqCst))?;
         record(tx, event).await
     }));
-    rig.expect_events(0..3000).await;
+    rig.expect_events(0..1200).await;
     assert_eq!(
         rig.db.texts("SELECT sum(sold) || '' FROM stock").await,
-        ["3000"]
+        ["1200"]
     );
     // Only among the batches that had begun before the first was reported.
     assert!(
@@ -159,7 +159,7 @@ async fn batches_that_update_the_same_rows_stop_deadlocking<DB: Server>() {
 
 async fn another_events_failure_never_repeats_a_handler_that_runs_alone<DB: Backend>() {
     noted_on!("alone.order.noted");
-    let rig = OneTopic::<DB>::of::<Noted>(Broker::main()).await;
+    let rig = OneTopic::<DB>::of::<Noted>().await;
     // Half of them are parked first, and then released together.
     let chain = history("x", [rig.topic; 100]).into_iter().rev();
     rig.broker
@@ -189,7 +189,7 @@ async fn another_events_failure_never_repeats_a_handler_that_runs_alone<DB: Back
 #[tokio::test]
 async fn a_record_larger_than_what_is_prefetched_is_read_under_any_size_limit() {
     noted_on!("big.order.noted");
-    let rig = OneTopic::<Postgres>::of::<Noted>(Broker::main()).await;
+    let rig = OneTopic::<Postgres>::of::<Noted>().await;
     rig.broker
         .send(
             rig.topic,

@@ -44,7 +44,7 @@ async fn wait_for_line(child: &mut Child, part: &str) {
 }
 
 async fn an_event_that_aborts_the_process_is_found_and_dies<DB: Backend>() {
-    let rig = OneTopic::<DB>::of::<Noted>(Broker::main()).await;
+    let rig = OneTopic::<DB>::of::<Noted>().await;
     let poison = rig.event(100).with(json!({"payload": {"order": "poison"}}));
     rig.send(0..20).await;
     rig.broker.send(rig.topic, [poison.record]).await;
@@ -85,7 +85,7 @@ async fn an_event_that_aborts_the_process_is_found_and_dies<DB: Backend>() {
 
 #[tokio::test]
 async fn what_is_reported_is_also_logged_once_and_measured() {
-    let rig = OneTopic::<Sqlite>::of::<Noted>(Broker::main()).await;
+    let rig = OneTopic::<Sqlite>::of::<Noted>().await;
     let misnamed = (0..9).map(|n| {
         rig.event(n)
             .with(json!({"eventType": "order.noted"}))
@@ -127,7 +127,7 @@ async fn what_is_reported_is_also_logged_once_and_measured() {
 
 #[tokio::test]
 async fn kafkas_refusals_come_with_their_own_remedies() {
-    let rig = OneTopic::<Sqlite>::of::<Noted>(Broker::private()).await;
+    let rig = OneTopic::<Sqlite>::on::<Noted>(Broker::private()).await;
     let mut denied = consumer(&rig, &service_variable("SECURE_KAFKA_BROKERS"));
     denied.envs([
         ("OUTBOX_KAFKA_SECURITY_PROTOCOL", "SASL_SSL"),
@@ -188,7 +188,7 @@ async fn kafkas_refusals_come_with_their_own_remedies() {
 
 #[tokio::test]
 async fn an_outage_costs_a_handful_of_log_lines_and_sigterm_leaves_the_group() {
-    let rig = OneTopic::<Sqlite>::of::<Noted>(Broker::main()).await;
+    let rig = OneTopic::<Sqlite>::of::<Noted>().await;
     let down = (0..300).map(|n| {
         rig.event(n)
             .with(json!({"payload": {"order": "down"}}))

@@ -1,7 +1,7 @@
 //! Crashes, shutdown and rebalances.
 
 use crate::events::{Event, Order, PLACED, TOPICS, history, placed};
-use crate::rig::{Gate, Rig, Running, record, states};
+use crate::rig::{Gate, Rig, Running, record, states, usual_broker};
 use outbox_runtime::{Kafka, Received};
 use outbox_tests::{Backend, Broker, Proxy, Server, eventually, on_each_database, on_each_server};
 use sqlx::Postgres;
@@ -86,7 +86,7 @@ async fn shutdown_during_the_tenth_of_a_hundred_records_commits_no_offset_past_u
 async fn a_partition_is_revoked_during_a_slow_handler_advanced_elsewhere_and_handed_back<
     DB: Server,
 >() {
-    let rig = Rig::<DB>::on(Broker::main(), 1).await;
+    let rig = Rig::<DB>::new().await;
     let (gate, read) = (Gate::default(), Arc::new(AtomicUsize::new(0)));
     let counter = read.clone();
     // The partition goes to the member whose id sorts first.
@@ -162,8 +162,7 @@ async fn three_instances_join_and_leave_during_thousands_of_events<DB: Server>()
     const ORDERS: usize = 100;
     const EACH: usize = 36;
     const WAVES: usize = 6;
-    // Apart from most tests, which would wait for the topics all this while.
-    let rig = Rig::<DB>::on(Broker::private(), 4).await;
+    let rig = Rig::<DB>::on(usual_broker::<DB>(), 4).await;
     let mut random = fastrand::Rng::with_seed(50_000);
     let histories: Vec<Vec<Event>> = (0..ORDERS)
         .map(|order| {

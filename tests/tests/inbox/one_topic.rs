@@ -1,7 +1,7 @@
 //! A topic of one partition for one test, so that it need not queue for the shared ones.
 
 use crate::events::{Event, history, plain};
-use crate::rig::{Billing, Running};
+use crate::rig::{Billing, Running, usual_broker};
 use outbox_runtime::{Decode, Inbox};
 use outbox_tests::{Backend, Broker, Topics};
 use serde_json::json;
@@ -22,7 +22,6 @@ macro_rules! noted_on {
 
 pub struct OneTopic<DB: Backend> {
     billing: Billing<DB>,
-    pub broker: Broker,
     pub topic: &'static str,
     _topics: Topics,
 }
@@ -36,12 +35,15 @@ impl<DB: Backend> Deref for OneTopic<DB> {
 }
 
 impl<DB: Backend> OneTopic<DB> {
-    pub async fn of<T: Decode>(broker: Broker) -> Self {
+    pub async fn of<T: Decode>() -> Self {
+        Self::on::<T>(usual_broker::<DB>()).await
+    }
+
+    pub async fn on<T: Decode>(broker: Broker) -> Self {
         let topic = T::MEMBERS[0].topic().as_str();
         let topics = broker.reserve(&[topic], 1).await;
         Self {
-            billing: Billing::new().await,
-            broker,
+            billing: Billing::on(broker).await,
             topic,
             _topics: topics,
         }

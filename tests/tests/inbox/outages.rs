@@ -17,7 +17,7 @@ on_each_database!(
 
 async fn an_outage_longer_than_all_retries_kills_nothing_but_the_bad_events<DB: Backend>() {
     noted_on!("outage.order.noted");
-    let rig = OneTopic::<DB>::of::<Noted>(Broker::main()).await;
+    let rig = OneTopic::<DB>::of::<Noted>().await;
     let dependency = Dependency::default();
     let service = dependency.clone();
     let retry = Retry::default().times(2).jitter(false);
@@ -70,7 +70,7 @@ async fn an_outage_longer_than_all_retries_kills_nothing_but_the_bad_events<DB: 
 
 #[tokio::test]
 async fn an_outage_leaves_its_backlog_in_kafka_and_other_handlers_flowing() {
-    let rig = Rig::<Postgres>::new().await;
+    let rig = Rig::<Postgres>::on(Broker::private(), 1).await;
     let dependency = Dependency::default();
     let service = dependency.clone();
     let inbox = rig
@@ -107,7 +107,7 @@ async fn an_outage_leaves_its_backlog_in_kafka_and_other_handlers_flowing() {
 
 async fn an_event_whose_dependency_is_unavailable_uses_no_attempt<DB: Backend>() {
     noted_on!("unavailable.order.noted");
-    let rig = OneTopic::<DB>::of::<Noted>(Broker::main()).await;
+    let rig = OneTopic::<DB>::of::<Noted>().await;
     let dependency = Dependency::default();
     let service = dependency.clone();
     let _running = rig.start(rig.bare().retry(Retry::default().times(0)).on(
@@ -130,7 +130,7 @@ async fn an_event_whose_dependency_is_unavailable_uses_no_attempt<DB: Backend>()
 
 async fn a_flood_of_bad_events_dies_after_the_longest_outage<DB: Backend>() {
     noted_on!("flood.order.noted");
-    let rig = OneTopic::<DB>::of::<Noted>(Broker::main()).await;
+    let rig = OneTopic::<DB>::of::<Noted>().await;
     let inbox = rig.bare().longest_outage(Duration::from_secs(2));
     let _running =
         rig.start(inbox.on(

@@ -1,12 +1,13 @@
 //! Held events meet an inbox that is set up otherwise than the one that held them.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use outbox_runtime::inbox::{Record, Retry, State};
 use outbox_runtime::{HandlerError, Inbox, Received};
 use outbox_tests::{Backend, Server, eventually, on_each_database, on_each_server};
 use serde_json::json;
-use sqlx::Postgres;
 
 use crate::events::{PAID, PLACED, Placed, feed, history, order, placed, plain};
 use crate::rig::{Billing, Rig, record, states};
@@ -18,7 +19,10 @@ on_each_database!(
     sequences_that_name_no_source_or_type_are_kept_apart_by_topic,
 );
 
-on_each_server!(all_of_a_dropped_topics_events_share_one_gap_window);
+on_each_server!(
+    all_of_a_dropped_topics_events_share_one_gap_window,
+    a_full_disk_uses_up_no_attempt,
+);
 
 fn stamping<DB: Backend>(inbox: Inbox<DB>, topic: &str) -> Inbox<DB> {
     inbox.decoder(topic, |record: &Record| {
@@ -111,19 +115,21 @@ async fn all_of_a_dropped_topics_events_share_one_gap_window<DB: Server>() {
     assert_eq!(billing.effects().await, ["a1", "a5", "a6"]);
 }
 
-#[tokio::test]
-async fn a_full_disk_uses_up_no_attempt() {
-    let rig = Rig::<Postgres>::new().await;
-    rig.db.execute("CREATE SEQUENCE tries").await;
-    let write =
-        "SAVEPOINT own; DO $$ BEGIN IF nextval('tries') < 11 THEN RAISE disk_full; END IF; END $$";
+async fn a_full_disk_uses_up_no_attempt<DB: Server>() {
+    let rig = Rig::<DB>::new().await;
+    let write = match DB::NAME {
+        "MySQL" => "SAVEPOINT own; SIGNAL SQLSTATE 'HY000' SET MYSQL_ERRNO = 1114",
+        _ => "SAVEPOINT own; DO $$ BEGIN RAISE disk_full; END $$",
+    };
+    let tries = Arc::new(AtomicUsize::new(0));
     let inbox =
         rig.bare()
             .retry(Retry::default().times(0))
             .on(async move |tx, event: Received<Placed>| {
-                if let Err(error) = Postgres::run(tx, write).await {
+                if tries.fetch_add(1, Ordering::SeqCst) < 10 {
+                    let error = DB::run(tx, write).await.unwrap_err();
                     // The transaction is usable again, which must not make this the event's fault.
-                    Postgres::run(tx, "ROLLBACK TO own").await?;
+                    DB::run(tx, "ROLLBACK TO own").await?;
                     return Err(error.into());
                 }
                 record(tx, event).await

@@ -5,9 +5,9 @@ use crate::one_topic::OneTopic;
 use crate::rig::{Billing, Rig, record, states};
 use outbox_runtime::inbox::{Filter, State};
 use outbox_runtime::{HandlerError, Received};
-use outbox_tests::{Backend, Broker, eventually, on_each_database};
+use outbox_tests::{Backend, Server, eventually, on_each_database, on_each_server};
 use serde_json::{Value, json};
-use sqlx::{Postgres, Sqlite};
+use sqlx::Sqlite;
 use std::time::Duration;
 
 on_each_database!(
@@ -15,6 +15,8 @@ on_each_database!(
     dead_events_that_were_passed_are_retried_in_sequence,
     a_rebuild_is_refused_while_an_instance_runs_and_warns_of_expired_records,
 );
+
+on_each_server!(more_events_than_a_page_are_retried_with_progress);
 
 async fn each_filter_picks_its_events_and_nothing_changes_until_yes<DB: Backend>() {
     let billing = Billing::<DB>::new().await;
@@ -141,16 +143,19 @@ async fn dead_events_that_were_passed_are_retried_in_sequence<DB: Backend>() {
         .await;
 }
 
-#[tokio::test]
-async fn more_events_than_a_page_are_retried_with_progress() {
-    let billing = Billing::<Postgres>::new().await;
+async fn more_events_than_a_page_are_retried_with_progress<DB: Server>() {
+    let billing = Billing::<DB>::new().await;
     let refusing = billing.failing(|_, _| Err(HandlerError::permanent("a bug")));
     feed([&placed("a")]).deliver(&refusing).await.unwrap();
-    billing.db.execute(
-        "INSERT INTO billing_inbox OVERRIDING SYSTEM VALUE
-         SELECT copy.* FROM billing_inbox, generate_series(2, 10500) AS n,
-             jsonb_populate_record(billing_inbox, jsonb_build_object('id', n, 'stream', 's/t/' || n)) AS copy",
-    ).await;
+    let columns = "position, state, aside, attempts, early_turn, received_at, topic, event_id,
+        record_partition, record_offset, record_value, record_headers";
+    let copy = format!(
+        "INSERT INTO billing_inbox (stream, {columns})
+         WITH RECURSIVE numbers (n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM numbers WHERE n < 104)
+         SELECT 's/t/' || high.n || '-' || low.n, {columns} FROM billing_inbox, numbers AS high, numbers AS low
+         WHERE low.n < 100 AND high.n + low.n > 0"
+    );
+    billing.db.execute(&copy).await;
     let (admin, mut progress) = (billing.bare().admin(), Vec::new());
     let repair = admin
         .retry_all(&Filter::default().state(State::Dead))
@@ -173,7 +178,7 @@ async fn more_events_than_a_page_are_retried_with_progress() {
 
 async fn a_rebuild_is_refused_while_an_instance_runs_and_warns_of_expired_records<DB: Backend>() {
     noted_on!("rebuild.order.noted");
-    let rig = OneTopic::<DB>::of::<Noted>(Broker::main()).await;
+    let rig = OneTopic::<DB>::of::<Noted>().await;
     let rebuild = async |flags: &str| {
         rig.command(&format!("rebuild --group {}{flags}", rig.group))
             .await
@@ -231,7 +236,7 @@ async fn a_rebuild_is_refused_while_an_instance_runs_and_warns_of_expired_record
 #[tokio::test]
 async fn dead_letters_can_go_to_another_topic_or_nowhere() {
     noted_on!("letters.order.noted");
-    let rig = OneTopic::<Sqlite>::of::<Noted>(Broker::main()).await;
+    let rig = OneTopic::<Sqlite>::of::<Noted>().await;
     let names = ["letters.order.noted.DLT", "letters.order.noted.dlq"];
     let _topics = rig.broker.reserve(&names, 1).await;
     let inbox = rig

@@ -18,15 +18,29 @@ use tokio::task::JoinHandle;
 
 pub type Outcome = Result<(), HandlerError>;
 
+/// Tests queue for the topics that their events name, so they are spread over both brokers.
+pub fn usual_broker<DB: Backend>() -> Broker {
+    match DB::NAME {
+        "MySQL" => Broker::private(),
+        _ => Broker::main(),
+    }
+}
+
 /// A database with the tables of the consumer `billing`, and one for its handlers' effects.
 pub struct Billing<DB: Backend> {
     pub db: TestDb<DB>,
     pub group: String,
+    pub broker: Broker,
 }
 
 impl<DB: Backend> Billing<DB> {
     pub async fn new() -> Self {
+        Self::on(usual_broker::<DB>()).await
+    }
+
+    pub async fn on(broker: Broker) -> Self {
         let billing = Self {
+            broker,
             db: TestDb::new().await,
             group: unique("group"),
         };
@@ -99,7 +113,7 @@ impl<DB: Backend> Billing<DB> {
     pub async fn outbox(&self, arguments: &str) -> Output {
         run(outbox(&self.db.url)
             .args(arguments.split_whitespace())
-            .env("KAFKA_BROKERS", Broker::main().address))
+            .env("KAFKA_BROKERS", &self.broker.address))
         .await
     }
 
@@ -148,7 +162,6 @@ pub async fn record<DB: Backend, T: Decode>(
 /// That database, and the topics.
 pub struct Rig<DB: Backend> {
     billing: Billing<DB>,
-    pub broker: Broker,
     partitions: i32,
     _topics: Topics,
 }
@@ -163,15 +176,14 @@ impl<DB: Backend> Deref for Rig<DB> {
 
 impl<DB: Backend> Rig<DB> {
     pub async fn new() -> Self {
-        Self::on(Broker::main(), 1).await
+        Self::on(usual_broker::<DB>(), 1).await
     }
 
     pub async fn on(broker: Broker, partitions: i32) -> Self {
-        let billing = Billing::new().await;
-        let topics = broker.reserve(&TOPICS, partitions).await;
+        let billing = Billing::on(broker).await;
+        let topics = billing.broker.reserve(&TOPICS, partitions).await;
         Self {
             billing,
-            broker,
             partitions,
             _topics: topics,
         }

@@ -5,10 +5,17 @@ use crate::one_topic::OneTopic;
 use crate::rig::{Billing, id, record, states};
 use outbox_runtime::Received;
 use outbox_runtime::inbox::{Retry, State};
-use outbox_tests::{Backend, Broker, Proxy, eventually};
+use outbox_tests::{Backend, Proxy, Server, eventually, on_each_server};
+use sqlx::Postgres;
+use sqlx::pool::PoolOptions;
 use sqlx::postgres::PgPoolOptions;
-use sqlx::{PgPool, Postgres};
+use std::sync::atomic::Ordering;
 use std::time::Duration;
+
+on_each_server!(
+    read_only_sessions_are_dropped,
+    silent_connections_leave_the_pool,
+);
 
 #[tokio::test]
 async fn what_a_handler_sets_does_not_reach_the_inboxs_own_statements() {
@@ -88,13 +95,10 @@ async fn a_handler_that_makes_its_transaction_read_only_fails_alone() {
     billing.expect(&["b1"]).await;
 }
 
-#[tokio::test]
-async fn read_only_sessions_are_dropped() {
+async fn read_only_sessions_are_dropped<DB: Server>() {
     noted_on!("readonly.order.noted");
-    let rig = OneTopic::<Postgres>::of::<Noted>(Broker::main()).await;
-    let pool = PgPool::connect(&format!("{}?application_name=victim", rig.db.url))
-        .await
-        .unwrap();
+    let rig = OneTopic::<DB>::of::<Noted>().await;
+    let (pool, demoted) = rig.db.demotable_pool().await;
     let inbox = rig
         .bare_on(pool)
         .retry(Retry::default().times(0))
@@ -102,26 +106,27 @@ async fn read_only_sessions_are_dropped() {
     let _running = rig.start(inbox.clone());
     rig.send(0..10).await;
     rig.expect_events(0..10).await;
-    rig.db.set_read_only(true).await;
+    demoted.store(true, Ordering::SeqCst);
     rig.send(10..100).await;
     eventually("the cause", async || {
-        inbox
-            .health()
-            .problem()
-            .is_some_and(|problem| problem.contains("read-only"))
+        inbox.health().problem().is_some_and(|problem| {
+            problem
+                .to_lowercase()
+                .replace(' ', "-")
+                .contains("read-only")
+        })
     })
     .await;
-    rig.db.set_read_only(false).await;
+    demoted.store(false, Ordering::SeqCst);
     rig.expect_events(0..100).await;
     eventually("health", async || inbox.health().problem().is_none()).await;
 }
 
-#[tokio::test]
-async fn silent_connections_leave_the_pool() {
+async fn silent_connections_leave_the_pool<DB: Server>() {
     noted_on!("silent.order.noted");
-    let rig = OneTopic::<Postgres>::of::<Noted>(Broker::main()).await;
+    let rig = OneTopic::<DB>::of::<Noted>().await;
     let proxy = Proxy::postgres(&rig.db.url).await;
-    let pool = PgPoolOptions::new()
+    let pool = PoolOptions::<DB>::new()
         .max_connections(3)
         .connect(&proxy.address)
         .await
@@ -131,15 +136,12 @@ async fn silent_connections_leave_the_pool() {
         .handler_timeout(Duration::from_secs(2))
         .retry(Retry::default().times(0));
     let _running = rig.start(inbox.on(record::<_, Noted>));
-    let statements = [
-        "BEGIN",
-        "AS start",
-        "INSERT INTO effects",
-        "SAVEPOINT",
-        "COMMIT",
-        "AS start",
-        "INSERT INTO effects",
-    ];
+    let (begin, lock) = match DB::NAME {
+        "MySQL" => ("START TRANSACTION", "FOR UPDATE"),
+        _ => ("BEGIN", "AS start"),
+    };
+    let effect = "INSERT INTO effects";
+    let statements = [begin, lock, effect, "SAVEPOINT", "COMMIT", lock, effect];
     for (n, statement) in statements.into_iter().enumerate() {
         proxy.silence_on(statement);
         rig.send(n..n + 1).await;

@@ -6,7 +6,7 @@ use crate::rig::{Billing, Gate, id, record};
 use outbox_runtime::inbox::{Retry, State};
 use outbox_runtime::{HandlerError, Received};
 use outbox_tests::{
-    Backend, Broker, Server, eventually, on_each_database, on_each_server, within_deadline,
+    Backend, Server, eventually, on_each_database, on_each_server, within_deadline,
 };
 use serde_json::json;
 use std::time::Duration;
@@ -43,7 +43,7 @@ async fn a_query_that_outlasts_its_handler_is_ended_with_it<DB: Server>() {
 
 async fn retries_that_hang_leave_workers_for_other_aggregates<DB: Server>() {
     noted_on!("hang.order.noted");
-    let rig = OneTopic::<DB>::of::<Noted>(Broker::main()).await;
+    let rig = OneTopic::<DB>::of::<Noted>().await;
     let gate = Gate::default();
     let instance = async || {
         let (gate, pool) = (
@@ -77,7 +77,7 @@ async fn retries_that_hang_leave_workers_for_other_aggregates<DB: Server>() {
 
 async fn a_dead_letter_that_is_too_large_is_shortened<DB: Backend>() {
     noted_on!("large.order.noted");
-    let rig = OneTopic::<DB>::of::<Noted>(Broker::main()).await;
+    let rig = OneTopic::<DB>::of::<Noted>().await;
     let dlq = format!("{}.dlq", rig.topic);
     rig.broker.delete(&dlq).await;
     rig.broker

@@ -2,7 +2,7 @@
 
 use crate::one_topic::OneTopic;
 use crate::rig::record;
-use outbox_tests::{Backend, Broker, eventually, on_each_database};
+use outbox_tests::{Backend, eventually, on_each_database};
 use std::time::Duration;
 
 on_each_database!(
@@ -13,7 +13,7 @@ on_each_database!(
 
 async fn a_database_that_is_restored_gets_its_events_again_once<DB: Backend>() {
     noted_on!("restore.order.noted");
-    let rig = OneTopic::<DB>::of::<Noted>(Broker::main()).await;
+    let rig = OneTopic::<DB>::of::<Noted>().await;
     let inbox = rig.bare().on(record::<DB, Noted>);
     let before_the_first_run = rig.db.back_up().await;
     let running = rig.start(inbox.clone());
@@ -42,7 +42,7 @@ async fn a_database_that_is_restored_gets_its_events_again_once<DB: Backend>() {
 
 async fn a_step_back_past_the_remembered_ids_waits_for_an_operator<DB: Backend>() {
     noted_on!("rollback.order.noted");
-    let rig = OneTopic::<DB>::of::<Noted>(Broker::main()).await;
+    let rig = OneTopic::<DB>::of::<Noted>().await;
     let inbox = rig
         .bare()
         .on(record::<DB, Noted>)
@@ -85,7 +85,7 @@ async fn a_step_back_past_the_remembered_ids_waits_for_an_operator<DB: Backend>(
 
 async fn seek_moves_a_running_consumer_either_way<DB: Backend>() {
     noted_on!("seek.order.noted");
-    let rig = OneTopic::<DB>::of::<Noted>(Broker::main()).await;
+    let rig = OneTopic::<DB>::of::<Noted>().await;
     let seek = async |to: &str| {
         rig.command(&format!(
             "seek --topic {} --group {} --to {to}",

@@ -6,7 +6,7 @@ use outbox_runtime::admin::Filter;
 use outbox_runtime::inbox::{State, Trace};
 use outbox_runtime::testing::Feed;
 use outbox_runtime::{Draft, HandlerError, Inbox, Outbox, OutboxEvent, Published, Received};
-use outbox_tests::{Backend, Broker, Record, Topics, eventually, on_each_database};
+use outbox_tests::{Backend, Record, Topics, eventually, on_each_database};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use sqlx::Transaction;
@@ -78,19 +78,17 @@ fn viewed(order: &str) -> Draft {
 struct Producer<DB: Backend> {
     billing: Billing<DB>,
     outbox: Outbox<DB>,
-    broker: Broker,
     _topics: Topics,
 }
 
 impl<DB: Backend> Producer<DB> {
     async fn new() -> Self {
-        let (billing, broker) = (Billing::new().await, Broker::main());
+        let billing = Billing::new().await;
         let outbox = billing.db.outbox("order").await;
-        let topics = broker.reserve(&TOPICS, 1).await;
+        let topics = billing.broker.reserve(&TOPICS, 1).await;
         Self {
             billing,
             outbox,
-            broker,
             _topics: topics,
         }
     }
@@ -103,7 +101,7 @@ impl<DB: Backend> Producer<DB> {
     }
 
     async fn relay(&self) {
-        let relay = self.outbox.relay(self.broker.kafka()).until_empty();
+        let relay = self.outbox.relay(self.billing.broker.kafka()).until_empty();
         relay.run(std::future::pending::<()>()).await.unwrap();
     }
 
@@ -114,7 +112,8 @@ impl<DB: Backend> Producer<DB> {
         let mut records = Vec::new();
         for topic in TOPICS {
             records.extend(
-                self.broker
+                self.billing
+                    .broker
                     .read(topic)
                     .await
                     .into_iter()
@@ -307,7 +306,7 @@ async fn an_event_that_exists_only_in_the_dropped_version_is_reported<DB: Backen
     let start = |topics| {
         Running::start(
             taking(billing, topics).gap_window(Duration::ZERO),
-            producer.broker.kafka(),
+            producer.billing.broker.kafka(),
         )
     };
     let only_first = |order: &str| {
@@ -399,11 +398,11 @@ async fn an_operator_counts_twins_as_one_event<DB: Backend>() {
         ));
     }
 
-    let (kafka, all) = (producer.broker.kafka(), Filter::default());
+    let (kafka, all) = (producer.billing.broker.kafka(), Filter::default());
     let audit = admin.audit(&kafka, &all, drop).await.unwrap();
     assert_eq!((audit.checked, audit.findings.len()), (3, 0), "{audit:?}");
-    producer.broker.delete(V2).await;
-    producer.broker.create(V2, 1, &[]).await;
+    producer.billing.broker.delete(V2).await;
+    producer.billing.broker.create(V2, 1, &[]).await;
     let findings = admin.audit(&kafka, &all, drop).await.unwrap().findings;
     assert_eq!(
         Vec::from_iter(findings.iter().map(|found| (found.event_id, &*found.topic))),
@@ -413,7 +412,7 @@ async fn an_operator_counts_twins_as_one_event<DB: Backend>() {
     let replay = admin.replay(&all).await.unwrap();
     assert_eq!((replay.count(), replay.run(drop).await.unwrap()), (2, 2));
     producer.relay().await;
-    assert_eq!(producer.broker.read(V2).await.len(), 1);
+    assert_eq!(producer.billing.broker.read(V2).await.len(), 1);
 }
 
 #[tokio::test]

@@ -26,7 +26,7 @@ async fn wait_for_report<DB: Backend>(rig: &OneTopic<DB>) -> Vec<(UnreadCause, i
 
 async fn records_that_expire_unread_are_reported_until_acknowledged<DB: Backend>() {
     noted_on!("expire.order.noted");
-    let rig = OneTopic::<DB>::of::<Noted>(Broker::main()).await;
+    let rig = OneTopic::<DB>::of::<Noted>().await;
     let inbox = rig.bare().on(record::<DB, Noted>);
     let running = rig.start(inbox.clone());
     rig.send(0..4).await;
@@ -63,7 +63,7 @@ async fn records_that_expire_unread_are_reported_until_acknowledged<DB: Backend>
 #[tokio::test]
 async fn records_that_expire_under_a_running_consumer_are_reported() {
     noted_on!("slow.order.noted");
-    let rig = OneTopic::<sqlx::Postgres>::of::<Noted>(Broker::private()).await;
+    let rig = OneTopic::<sqlx::Postgres>::on::<Noted>(Broker::private()).await;
     let proxy = Proxy::kafka(&rig.broker).await;
     let _running = Running::start(
         rig.bare().on(record::<_, Noted>),
@@ -81,7 +81,7 @@ async fn records_that_expire_under_a_running_consumer_are_reported() {
 
 async fn a_topic_that_is_replaced_and_refilled_is_read_from_its_start<DB: Backend>() {
     noted_on!("replace.order.noted");
-    let rig = OneTopic::<DB>::of::<Noted>(Broker::private()).await;
+    let rig = OneTopic::<DB>::on::<Noted>(Broker::private()).await;
     let proxy = Proxy::kafka(&rig.broker).await;
     let inbox = rig.bare().on(record::<DB, Noted>);
     let running = Running::start(inbox.clone(), Kafka::new(&proxy.address));
@@ -116,7 +116,7 @@ async fn a_topic_that_is_replaced_and_refilled_is_read_from_its_start<DB: Backen
 #[tokio::test]
 async fn records_that_expire_after_they_were_read_are_no_problem() {
     noted_on!("retained.order.noted");
-    let rig = OneTopic::<sqlx::Sqlite>::of::<Noted>(Broker::main()).await;
+    let rig = OneTopic::<sqlx::Sqlite>::of::<Noted>().await;
     let inbox = rig.bare().on(record::<_, Noted>);
     let running = rig.start(inbox.clone());
     rig.send(0..4).await;
@@ -132,7 +132,7 @@ async fn records_that_expire_after_they_were_read_are_no_problem() {
 #[tokio::test]
 async fn an_event_is_not_stalled_while_its_predecessor_may_be_unread() {
     noted_on!("behind.order.noted");
-    let rig = OneTopic::<sqlx::Postgres>::of::<Noted>(Broker::main()).await;
+    let rig = OneTopic::<sqlx::Postgres>::of::<Noted>().await;
     let gate = Gate::default();
     let shared = gate.clone();
     let inbox = rig

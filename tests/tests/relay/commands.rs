@@ -1,4 +1,6 @@
-use outbox_tests::{Backend, Broker, on_each_database, outbox, run, unique};
+use outbox_tests::{
+    Backend, Broker, Server, on_each_database, on_each_server, outbox, run, unique,
+};
 use serde_json::{Value, json};
 use sqlx::Postgres;
 
@@ -9,6 +11,8 @@ on_each_database!(
     replay_shows_its_plan_and_then_sends_again,
     purge_shows_its_plan_and_then_deletes_only_published_rows,
 );
+
+on_each_server!(retry_does_not_wait_for_the_backoff_and_discard_can_leave_a_gap);
 
 fn column(rows: &Value, name: &str) -> Value {
     rows.as_array()
@@ -117,9 +121,8 @@ async fn status_list_and_show_tell_what_is_stuck_and_discard_frees_it<DB: Backen
     rig.run(&format!("discard {large} --yes")).await.exits(1);
 }
 
-#[tokio::test]
-async fn retry_does_not_wait_for_the_backoff_and_discard_can_leave_a_gap() {
-    let rig = Rig::<Postgres>::on(Broker::private(), 1, &[]).await;
+async fn retry_does_not_wait_for_the_backoff_and_discard_can_leave_a_gap<DB: Server>() {
+    let rig = Rig::<DB>::on(Broker::private(), 1, &[]).await;
     let (late, never) = (unique("late"), unique("never"));
     let first = rig.write_to(&late, vec![noted("a", "")]).await[0];
     let second = rig.write_to(&never, vec![noted("a", "")]).await[0];
@@ -127,10 +130,17 @@ async fn retry_does_not_wait_for_the_backoff_and_discard_can_leave_a_gap() {
     let _relay = rig.relay().spawn();
     rig.blocked_with(3).await;
     // The relay's own retries are put off, as a long backoff would put them off.
-    let put_off = "CREATE FUNCTION put_off() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+    let put_off = match DB::NAME {
+        "MySQL" => "CREATE TRIGGER put_off BEFORE UPDATE ON order_outbox_blocked FOR EACH ROW
+            SET NEW.retry_at = IF(NEW.retry_at > now(6), now() + interval 1 day, NEW.retry_at);
+        CREATE TRIGGER put_off_new BEFORE INSERT ON order_outbox_blocked FOR EACH ROW
+            SET NEW.retry_at = now() + interval 1 day;
+        UPDATE order_outbox_blocked SET retry_at = now() + interval 1 day",
+        _ => "CREATE FUNCTION put_off() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
             IF NEW.retry_at > now() THEN NEW.retry_at = now() + '1 day'; END IF; RETURN NEW; END $$;
         CREATE TRIGGER put_off BEFORE INSERT OR UPDATE ON order_outbox_blocked FOR EACH ROW EXECUTE FUNCTION put_off();
-        UPDATE order_outbox_blocked SET retry_at = now() + '1 day'";
+        UPDATE order_outbox_blocked SET retry_at = now() + '1 day'",
+    };
     rig.db.execute(put_off).await;
     rig.broker.create(&late, 1, &[]).await;
     outbox_tests::eventually("the retry", async || {

@@ -18,6 +18,7 @@ on_each_server!(
     a_partition_without_a_leader_cannot_fill_the_window,
     an_event_that_the_relay_holds_through_an_outage_cannot_be_discarded,
     a_statement_that_never_returns_does_not_stop_the_relay,
+    an_acknowledgement_from_before_a_failover_marks_no_row_after_it,
 );
 
 async fn a_broker_outage_past_every_timeout_fails_no_event<DB: Backend>() {
@@ -210,9 +211,8 @@ async fn a_statement_that_never_returns_does_not_stop_the_relay<DB: Server>() {
 }
 
 /// A promoted replica may draw a position again that the relay has sent under.
-#[tokio::test]
-async fn an_acknowledgement_from_before_a_failover_marks_no_row_after_it() {
-    let rig = Rig::<Postgres>::on(Broker::private(), 1, &[]).await;
+async fn an_acknowledgement_from_before_a_failover_marks_no_row_after_it<DB: Server>() {
+    let rig = Rig::<DB>::on(Broker::private(), 1, &[]).await;
     let proxy = Proxy::kafka(&rig.broker).await;
     let _relay = rig.relay_through(&proxy.address).spawn();
     rig.write("a").await;
@@ -220,9 +220,12 @@ async fn an_acknowledgement_from_before_a_failover_marks_no_row_after_it() {
     proxy.mute();
     rig.write("lost").await;
     rig.broker.wait_for(&rig.topic, 2).await;
-    let failover = "UPDATE order_outbox_relay SET server = 'epoch';
-        UPDATE order_outbox SET id = gen_random_uuid(), partition_key = 'new' WHERE position = 2";
-    rig.db.execute(failover).await;
+    let id = DB::id_literal(uuid::Uuid::new_v4());
+    let failover = format!(
+        "UPDATE order_outbox_relay SET server = 'epoch';
+        UPDATE order_outbox SET id = {id}, partition_key = 'new' WHERE position = 2"
+    );
+    rig.db.execute(&failover).await;
     proxy.restore();
     rig.all_published().await;
     assert_eq!(rig.sent().await, "a1 lost1 new1");

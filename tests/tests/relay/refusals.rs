@@ -15,6 +15,7 @@ on_each_server!(
     after_a_fatal_error_mid_batch_a_new_producer_resends_what_was_unconfirmed,
     a_record_that_the_producer_itself_refuses_is_not_overtaken,
     rows_behind_a_block_leave_the_pending_index_and_starve_nobody,
+    a_blocked_aggregate_holds_up_no_other_that_shares_its_key,
 );
 
 const SMALL_TOPIC: &[(&str, &str)] = &[("max.message.bytes", "2048")];
@@ -126,14 +127,12 @@ async fn a_record_that_the_producer_itself_refuses_is_not_overtaken<DB: Server>(
     assert_eq!(rig.sent().await, "a1 a2 b1 a3 a4");
 }
 
-#[tokio::test]
-async fn a_blocked_aggregate_holds_up_no_other_that_shares_its_key() {
-    let rig = Rig::<Postgres>::on(Broker::main(), 1, SMALL_TOPIC).await;
+async fn a_blocked_aggregate_holds_up_no_other_that_shares_its_key<DB: Server>() {
+    let rig = Rig::<DB>::on(Broker::main(), 1, SMALL_TOPIC).await;
     for (aggregate, bytes) in [("1", 10_000), ("1", 0), ("2", 0)] {
         let (topic, text) = (&rig.topic, noise(bytes));
-        let publish = format!(
-            "SELECT order_outbox_publish('{topic}', 'order', '{aggregate}', 'T', '\"{text}\"', 'c')"
-        );
+        let arguments = format!("'{topic}', 'order', '{aggregate}', 'T', '\"{text}\"'");
+        let publish = DB::publish_statement("order_outbox", &arguments, "'c'");
         rig.db.execute(&publish).await;
     }
     assert_eq!(drain(rig.relay()).await, 1);

@@ -1,11 +1,15 @@
 //! What writers set in their sessions does not lead the relay astray.
 
+use std::sync::atomic::Ordering;
+
 use outbox_runtime::Outbox;
-use outbox_tests::{Backend, Broker, eventually};
+use outbox_tests::{Backend, Broker, Server, eventually, on_each_server};
 use sqlx::postgres::PgPoolOptions;
 use sqlx::{Executor, Postgres};
 
 use crate::rig::{Rig, drain, noted};
+
+on_each_server!(read_only_sessions_are_dropped);
 
 #[tokio::test]
 async fn a_tenants_copy_of_the_outbox_is_reported_until_it_has_a_relay() {
@@ -65,26 +69,37 @@ async fn a_relay_keeps_to_its_table_and_its_times_on_connections_that_writers_ha
     rig.all_published().await;
 }
 
-#[tokio::test]
-async fn read_only_sessions_are_dropped_and_doctor_names_them() {
-    let rig = Rig::<Postgres>::new().await;
-    let pool = sqlx::PgPool::connect(&format!("{}?application_name=victim", rig.db.url))
-        .await
-        .unwrap();
+async fn read_only_sessions_are_dropped<DB: Server>() {
+    let rig = Rig::<DB>::new().await;
+    let (pool, demoted) = rig.db.demotable_pool().await;
     let relay = Outbox::new("order", pool)
         .unwrap()
         .relay(rig.broker.kafka())
         .spawn();
     rig.write("a").await;
     rig.all_published().await;
-    rig.db.set_read_only(true).await;
+    demoted.store(true, Ordering::SeqCst);
     eventually("the cause", async || {
-        relay
-            .health()
-            .problem()
-            .is_some_and(|problem| problem.contains("read-only"))
+        relay.health().problem().is_some_and(|problem| {
+            problem
+                .to_lowercase()
+                .replace(' ', "-")
+                .contains("read-only")
+        })
     })
     .await;
+    demoted.store(false, Ordering::SeqCst);
+    rig.write("a").await;
+    rig.all_published().await;
+    rig.assert_in_order(2).await;
+}
+
+#[tokio::test]
+async fn doctor_names_read_only_sessions() {
+    let rig = Rig::<Postgres>::new().await;
+    let name = &rig.db.texts("SELECT current_database()::text").await[0];
+    let alter = format!("ALTER DATABASE {name} SET default_transaction_read_only = on");
+    rig.db.execute(&alter).await;
     assert!(
         rig.run("doctor")
             .await
@@ -92,13 +107,4 @@ async fn read_only_sessions_are_dropped_and_doctor_names_them() {
             .stdout
             .contains("sessions are read-only")
     );
-    rig.db.set_read_only(false).await;
-    rig.db
-        .execute(&format!(
-            "BEGIN READ WRITE; SELECT order_outbox_publish('{}', 'order', 'a', 'T', '1'); COMMIT",
-            rig.topic
-        ))
-        .await;
-    rig.all_published().await;
-    rig.assert_in_order(2).await;
 }

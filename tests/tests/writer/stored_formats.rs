@@ -12,7 +12,7 @@
 
 use outbox_runtime::inbox::{Filter, State};
 use outbox_runtime::{HandlerError, Inbox, OutboxEvent, Received, Retention};
-use outbox_tests::{Backend, Broker, TestDb, eventually, on_each_database, unique};
+use outbox_tests::{Backend, Broker, TestDb, eventually, on_database, unique};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use sqlx::Transaction;
@@ -50,7 +50,8 @@ async fn record<DB: Backend>(
     Ok(DB::run(tx, &insert).await?)
 }
 
-on_each_database!(format_1_opens_whole_and_drains);
+on_database!(postgres, Postgres: format_1_opens_whole_and_drains);
+on_database!(sqlite, Sqlite: format_1_opens_whole_and_drains);
 
 async fn format_1_opens_whole_and_drains<DB: Backend>() {
     let db = TestDb::<DB>::new().await;
