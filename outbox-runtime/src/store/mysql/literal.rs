@@ -101,8 +101,10 @@ pub fn rows_by_key<K: AsRef<[u8]>, const N: usize>(
             )
         })
         .unzip();
+    // MySQL refuses `FOR UPDATE` beside a bare `JSON_TABLE`, with error 3569.
     format!(
-        "JSON_TABLE('{keys}', '$[*]' COLUMNS ({})) wanted STRAIGHT_JOIN {table} e FORCE INDEX (PRIMARY) ON {}",
+        "(SELECT * FROM JSON_TABLE('{keys}', '$[*]' COLUMNS ({})) given) wanted
+         STRAIGHT_JOIN {table} e FORCE INDEX (PRIMARY) ON {}",
         parts.join(", "),
         matches.join(" AND ")
     )
