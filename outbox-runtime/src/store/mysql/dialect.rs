@@ -11,7 +11,8 @@ use crate::store::dialect::{Dialect, Ending, ErrorClass};
 pub const BEGIN: &str = "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; START TRANSACTION";
 
 /// Whatever changes one of these settings, or takes a named lock, first saves to these variables.
-const RESTORE: &str = "SET SESSION autocommit = CAST(COALESCE(@outbox_autocommit, @@autocommit) AS UNSIGNED),
+/// Without `+ 0`, MariaDB would give `autocommit` as the text "ON", which counts as 0.
+const RESTORE: &str = "SET SESSION autocommit = CAST(COALESCE(@outbox_autocommit, @@autocommit + 0) AS UNSIGNED),
         SESSION wait_timeout = CAST(COALESCE(@outbox_wait_timeout, @@wait_timeout) AS UNSIGNED),
         SESSION innodb_lock_wait_timeout = CAST(COALESCE(@outbox_lock_wait, @@innodb_lock_wait_timeout) AS UNSIGNED);
     DO IF(@outbox_lock IS NULL, NULL, RELEASE_LOCK(@outbox_lock));

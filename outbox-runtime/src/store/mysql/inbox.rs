@@ -45,7 +45,7 @@ impl InboxStore for MySql {
         let lock = lock_wait.as_secs().clamp(1, 2_000_000);
         let begin = format!(
             "{BEGIN}; SAVEPOINT outbox_inbox;
-             SET @outbox_autocommit = @@autocommit, @outbox_wait_timeout = @@wait_timeout,
+             SET @outbox_autocommit = @@autocommit + 0, @outbox_wait_timeout = @@wait_timeout,
                  @outbox_lock_wait = @@innodb_lock_wait_timeout;
              SET SESSION autocommit = 0, SESSION wait_timeout = {idle}, SESSION innodb_lock_wait_timeout = {lock}"
         );
