@@ -14,6 +14,7 @@ use outbox_runtime::{Database, Outbox};
 use sqlx::pool::PoolOptions;
 use sqlx::{Pool, Transaction};
 use tempfile::NamedTempFile;
+use url::Url;
 use uuid::Uuid;
 
 /// An empty database of a test's own, removed when this is dropped.
@@ -119,6 +120,11 @@ impl<DB: Backend> TestDb<DB> {
 }
 
 impl<DB: Server> TestDb<DB> {
+    /// The database's name.
+    pub fn name(&self) -> String {
+        Url::parse(&self.url).unwrap().path()[1..].to_owned()
+    }
+
     /// Another pool. While the flag is set, each session that it hands out becomes read-only for good,
     /// as those of a demoted primary are.
     pub async fn demotable_pool(&self) -> (Pool<DB>, Arc<AtomicBool>) {

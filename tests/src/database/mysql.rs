@@ -42,11 +42,6 @@ impl TestDb<MySql> {
         }
     }
 
-    /// The database's name.
-    pub fn name(&self) -> String {
-        Url::parse(&self.url).unwrap().path()[1..].to_owned()
-    }
-
     /// `mysql` or `mysqldump` on this database, from `MYSQL_BIN` or else from `PATH`.
     pub fn client(&self, program: &str) -> Command {
         let folder = std::env::var_os("MYSQL_BIN").unwrap_or_default();

@@ -5,74 +5,68 @@ use crate::one_topic::OneTopic;
 use crate::rig::{Billing, id, record, states};
 use outbox_runtime::Received;
 use outbox_runtime::inbox::{Retry, State};
-use outbox_tests::{Backend, Proxy, Server, eventually, on_each_server};
+use outbox_tests::{Backend, Proxy, Server, TestDb, eventually, on_each_server};
 use sqlx::Postgres;
 use sqlx::pool::PoolOptions;
-use sqlx::postgres::PgPoolOptions;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 on_each_server!(
     read_only_sessions_are_dropped,
     silent_connections_leave_the_pool,
+    what_a_handler_sets_does_not_reach_the_inboxs_own_statements,
 );
 
-#[tokio::test]
-async fn what_a_handler_sets_does_not_reach_the_inboxs_own_statements() {
-    for change in [
-        "SET LOCAL search_path = tenant, public",
-        "SET search_path = tenant",
-        "SET LOCAL ROLE pg_monitor",
-        "SET ROLE pg_monitor",
-        "SET LOCAL statement_timeout = 1; SET DateStyle = German; SET TIME ZONE 'Asia/Kolkata'",
-        "RESET ALL",
-    ] {
-        let billing = Billing::<Postgres>::new().await;
-        billing
-            .bare()
-            .schema("tenant")
-            .unwrap()
-            .migrate()
-            .await
-            .unwrap();
-        billing
-            .db
-            .execute("GRANT ALL ON effects, effects_id_seq TO pg_monitor")
-            .await;
-        let pool = PgPoolOptions::new()
-            .max_connections(1)
-            .connect(&billing.db.url)
-            .await
-            .unwrap();
+async fn what_a_handler_sets_does_not_reach_the_inboxs_own_statements<DB: Server>() {
+    let changes: &[&str] = match DB::NAME {
+        "MySQL" => &[
+            "USE $tenant",
+            "SET time_zone = '+05:30', sql_mode = 'ANSI,NO_BACKSLASH_ESCAPES'",
+            "SET NAMES latin1",
+        ],
+        _ => &[
+            "SET LOCAL search_path = $tenant, public",
+            "SET search_path = $tenant",
+            "SET LOCAL ROLE pg_monitor",
+            "SET ROLE pg_monitor",
+            "SET LOCAL statement_timeout = 1; SET DateStyle = German; SET TIME ZONE 'Asia/Kolkata'",
+            "RESET ALL",
+        ],
+    };
+    // On MySQL a schema is a database, which this removes.
+    let other = TestDb::<DB>::new().await;
+    let tenant = other.name();
+    for change in changes.iter().map(|each| each.replace("$tenant", &tenant)) {
+        let billing = Billing::<DB>::new().await;
+        let copy = billing.bare().schema(&tenant).unwrap();
+        copy.migrate().await.unwrap();
+        let insert = if DB::NAME == "MySQL" {
+            format!("INSERT INTO {}.effects", billing.db.name())
+        } else {
+            let grant = "GRANT ALL ON effects, effects_id_seq TO pg_monitor";
+            billing.db.execute(grant).await;
+            "SET LOCAL statement_timeout = 0; INSERT INTO public.effects".to_owned()
+        };
+        let handle = format!("{insert} (event) VALUES ('$id'); {change}");
+        let pool = PoolOptions::<DB>::new().max_connections(1);
         let inbox = billing
-            .bare_on(pool)
+            .bare_on(pool.connect(&billing.db.url).await.unwrap())
             .on(async move |tx, event: Received<Order>| {
-                Postgres::run(tx, "SET LOCAL statement_timeout = 0").await?;
-                Ok(Postgres::run(
-                    tx,
-                    &format!(
-                        "INSERT INTO public.effects (event) VALUES ('{}'); {change}",
-                        id(&event)
-                    ),
-                )
-                .await?)
+                Ok(DB::run(tx, &handle.replace("$id", &id(&event))).await?)
             });
         // Enough are parked that the inbox has to load more after the first handlers.
         let events = history("a", [PLACED, PAID, PAID, PAID, PAID]);
         feed(events.iter().rev().chain(&events))
             .deliver(&inbox)
             .await
-            .expect(change);
+            .expect(&change);
         assert_eq!(
             billing.effects().await,
             ["a1", "a2", "a3", "a4", "a5"],
             "{change}"
         );
-        assert_eq!(
-            billing.db.count("tenant.billing_inbox_cursors").await,
-            0,
-            "{change}"
-        );
+        let strays = format!("{tenant}.billing_inbox_cursors");
+        assert_eq!(billing.db.count(&strays).await, 0, "{change}");
     }
 }
 

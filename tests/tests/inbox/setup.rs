@@ -3,9 +3,10 @@
 use crate::events::{Order, PLACED, Placed, feed, order, placed, plain};
 use crate::rig::{Billing, Rig, Running, record};
 use outbox_runtime::inbox::State;
-use outbox_runtime::{Error, HandlerError, Inbox, Kafka};
-use outbox_tests::{Backend, Broker, TestDb, on_each_database, unique};
+use outbox_runtime::{Error, Inbox, Kafka, Received};
+use outbox_tests::{Backend, Broker, Server, TestDb, on_each_database, on_each_server, unique};
 use sqlx::Postgres;
+use sqlx::pool::PoolOptions;
 use std::future::pending;
 use std::time::Duration;
 
@@ -13,6 +14,8 @@ on_each_database!(
     an_inbox_that_cannot_work_says_why_at_once,
     printed_migrations_make_the_same_tables_and_a_foreign_table_is_left_alone,
 );
+
+on_each_server!(the_tables_can_lie_in_a_schema_of_a_database_that_is_serializable_by_default);
 
 async fn an_inbox_that_cannot_work_says_why_at_once<DB: Backend>() {
     let billing = Billing::<DB>::new().await;
@@ -109,26 +112,39 @@ async fn the_documented_grants_are_enough() {
         .await;
 }
 
-#[tokio::test]
-async fn the_tables_can_lie_in_a_schema_of_a_database_that_is_serializable_by_default() {
-    let billing = Billing::<Postgres>::new().await;
-    let options: sqlx::postgres::PgConnectOptions = billing.db.url.parse().unwrap();
-    let options = options.options([("default_transaction_isolation", "serializable")]);
-    let inbox = billing.bare_on(sqlx::PgPool::connect_with(options).await.unwrap());
-    let inbox =
-        inbox
-            .schema("Events")
-            .unwrap()
-            .on(async |tx, _: outbox_runtime::Received<Order>| {
-                let level: String = sqlx::query_scalar("SHOW transaction_isolation")
-                    .fetch_one(&mut **tx)
-                    .await?;
-                Err(HandlerError::permanent(level))
-            });
+async fn the_tables_can_lie_in_a_schema_of_a_database_that_is_serializable_by_default<
+    DB: Server,
+>() {
+    let billing = Billing::<DB>::new().await;
+    // On MySQL a schema is a database, which this removes.
+    let other = TestDb::<DB>::new().await;
+    let serializable = match DB::NAME {
+        "MySQL" => "SET SESSION TRANSACTION ISOLATION LEVEL SERIALIZABLE",
+        _ => "SET default_transaction_isolation = serializable",
+    };
+    let pool = PoolOptions::<DB>::new()
+        .after_connect(move |connection, _| Box::pin(DB::run(connection, serializable)));
+    let inbox = billing.bare_on(pool.connect(&billing.db.url).await.unwrap());
+    let pool = billing.db.pool.clone();
+    // Only under READ COMMITTED does a transaction see what is committed after its first read.
+    let inbox = inbox
+        .schema(&other.name())
+        .unwrap()
+        .on(async move |tx, _: Received<Order>| {
+            DB::run(tx, "SELECT * FROM effects").await?;
+            DB::run(
+                &mut *pool.acquire().await?,
+                "INSERT INTO effects (event) VALUES ('later')",
+            )
+            .await?;
+            let copy = "INSERT INTO effects (event) SELECT 'saw ' || event FROM effects";
+            Ok(DB::run(tx, copy).await?)
+        });
     inbox.migrate().await.unwrap();
-    let held = feed([&placed("a")]).deliver(&inbox).await.unwrap();
-    assert_eq!(held[0].reason.as_deref(), Some("read committed"));
-    assert_eq!(billing.db.count("\"Events\".billing_inbox").await, 1);
+    feed([&placed("a")]).deliver(&inbox).await.unwrap();
+    assert_eq!(billing.effects().await, ["later", "saw later"]);
+    let cursors = format!("{}.billing_inbox_cursors", other.name());
+    assert_eq!(billing.db.count(&cursors).await, 1);
 }
 
 #[tokio::test]

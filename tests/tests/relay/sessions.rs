@@ -3,13 +3,16 @@
 use std::sync::atomic::Ordering;
 
 use outbox_runtime::Outbox;
-use outbox_tests::{Backend, Broker, Server, eventually, on_each_server};
-use sqlx::postgres::PgPoolOptions;
-use sqlx::{Executor, Postgres};
+use outbox_tests::{Backend, Broker, Server, TestDb, eventually, on_each_server};
+use sqlx::Postgres;
+use sqlx::pool::PoolOptions;
 
 use crate::rig::{Rig, drain, noted};
 
-on_each_server!(read_only_sessions_are_dropped);
+on_each_server!(
+    read_only_sessions_are_dropped,
+    a_relay_keeps_to_its_table_and_its_times_on_connections_that_writers_have_changed,
+);
 
 #[tokio::test]
 async fn a_tenants_copy_of_the_outbox_is_reported_until_it_has_a_relay() {
@@ -41,18 +44,31 @@ async fn a_tenants_copy_of_the_outbox_is_reported_until_it_has_a_relay() {
     rig.run("doctor").await.exits(0);
 }
 
-#[tokio::test]
-async fn a_relay_keeps_to_its_table_and_its_times_on_connections_that_writers_have_changed() {
-    let rig = Rig::<Postgres>::on(Broker::main(), 1, &[]).await;
+async fn a_relay_keeps_to_its_table_and_its_times_on_connections_that_writers_have_changed<
+    DB: Server,
+>() {
+    let rig = Rig::<DB>::on(Broker::main(), 1, &[]).await;
+    // On MySQL a schema is a database, which this removes.
+    let other = TestDb::<DB>::new().await;
+    let tenant = other.name();
     Outbox::new("order", rig.db.pool.clone())
         .unwrap()
-        .schema("tenant")
+        .schema(&tenant)
         .unwrap()
         .migrate()
         .await
         .unwrap();
-    let pool = PgPoolOptions::new().after_release(|connection, _| {
-        Box::pin(async { connection.execute("SET search_path = tenant; SET DateStyle = German; SET TIME ZONE 'Africa/Monrovia'").await.map(|_| true) })
+    let change = match DB::NAME {
+        "MySQL" => {
+            format!("USE {tenant}; SET time_zone = '-00:44', sql_mode = 'ANSI', NAMES latin1")
+        }
+        _ => format!(
+            "SET search_path = {tenant}; SET DateStyle = German; SET TIME ZONE 'Africa/Monrovia'"
+        ),
+    };
+    let pool = PoolOptions::<DB>::new().after_release(move |connection, _| {
+        let change = change.clone();
+        Box::pin(async move { DB::run(connection, &change).await.map(|()| true) })
     });
     let pool = pool.connect_lazy(&rig.db.url).unwrap();
     let _relay = Outbox::new("order", pool)
@@ -97,7 +113,7 @@ async fn read_only_sessions_are_dropped<DB: Server>() {
 #[tokio::test]
 async fn doctor_names_read_only_sessions() {
     let rig = Rig::<Postgres>::new().await;
-    let name = &rig.db.texts("SELECT current_database()::text").await[0];
+    let name = rig.db.name();
     let alter = format!("ALTER DATABASE {name} SET default_transaction_read_only = on");
     rig.db.execute(&alter).await;
     assert!(

@@ -4,9 +4,11 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use outbox_runtime::Outbox;
-use outbox_tests::{Backend, Broker, Proxy, TestDb, eventually, on_each_database};
-use sqlx::Postgres;
-use sqlx::postgres::PgPoolOptions;
+use outbox_tests::{
+    Backend, Broker, Proxy, Server, TestDb, eventually, on_each_database, on_each_server, unique,
+};
+use sqlx::pool::PoolOptions;
+use sqlx::{Pool, Postgres};
 
 use crate::rig::{Rig, drain, noted, signal};
 
@@ -15,25 +17,37 @@ on_each_database!(
     a_row_that_is_not_utf8_blocks_only_its_aggregate
 );
 
+on_each_server!(
+    connections_that_go_silent_in_turn_leave_the_pool,
+    a_leader_whose_reads_keep_failing_gives_way,
+);
+
 const LEASE: Duration = Duration::from_secs(1);
 
-#[tokio::test]
-async fn connections_that_go_silent_in_turn_leave_the_pool() {
-    let rig = Rig::<Postgres>::new().await;
+async fn connections_that_go_silent_in_turn_leave_the_pool<DB: Server>() {
+    let rig = Rig::<DB>::new().await;
     let proxy = Proxy::postgres(&rig.db.url).await;
-    let pool = PgPoolOptions::new()
+    let pool = PoolOptions::<DB>::new()
         .max_connections(3)
         .connect_lazy(&proxy.address)
         .unwrap();
     let outbox = Outbox::new("order", pool.clone()).unwrap();
+    let [columns, release, read] = match DB::NAME {
+        "MySQL" => [
+            "information_schema.columns",
+            "held = 1 AND NOT",
+            "IF(discarded",
+        ],
+        _ => ["pg_attribute", "SET held = false", "ORDER BY position"],
+    };
     // In the order in which a term meets them.
     let statements = [
-        "pg_attribute",
+        columns,
         "term = term + 1",
         "keep_seconds =",
-        "SET held = false",
+        release,
         "trying = false",
-        "ORDER BY position",
+        read,
         "SET published_at",
     ];
     for (n, statement) in statements.into_iter().enumerate() {
@@ -70,13 +84,30 @@ async fn a_leader_that_cannot_reach_kafka_gives_way<DB: Backend>() {
     rig.assert_in_order(3).await;
 }
 
-#[tokio::test]
-async fn a_leader_whose_reads_keep_failing_gives_way() {
-    let rig = Rig::<Postgres>::new().await;
-    rig.db.execute("GRANT ALL ON order_outbox_relay, order_outbox_migrations, order_outbox_position TO pg_monitor").await;
-    let pool = sqlx::PgPool::connect(&format!("{}?options=-crole=pg_monitor", rig.db.url))
-        .await
-        .unwrap();
+async fn a_leader_whose_reads_keep_failing_gives_way<DB: Server>() {
+    let rig = Rig::<DB>::new().await;
+    let (user, mut url) = (unique("user"), url::Url::parse(&rig.db.url).unwrap());
+    let (create, drop) = match DB::NAME {
+        // It sees no column of a table on which it has no right at all.
+        "MySQL" => (
+            format!(
+                "CREATE USER {user} IDENTIFIED BY 'test'; GRANT INSERT ON * TO {user};
+                 GRANT ALL ON order_outbox_relay TO {user}; GRANT ALL ON order_outbox_migrations TO {user}"
+            ),
+            format!("DROP USER {user}"),
+        ),
+        _ => (
+            format!(
+                "CREATE USER {user} PASSWORD 'test';
+                 GRANT ALL ON order_outbox_relay, order_outbox_migrations, order_outbox_position TO {user}"
+            ),
+            format!("DROP OWNED BY {user}; DROP USER {user}"),
+        ),
+    };
+    rig.db.execute(&create).await;
+    url.set_username(&user).unwrap();
+    url.set_password(Some("test")).unwrap();
+    let pool = Pool::<DB>::connect(url.as_str()).await.unwrap();
     let failing = Outbox::new("order", pool)
         .unwrap()
         .relay(rig.broker.kafka())
@@ -85,12 +116,14 @@ async fn a_leader_whose_reads_keep_failing_gives_way() {
         failing
             .health()
             .problem()
-            .is_some_and(|problem| problem.contains("permission"))
+            .is_some_and(|problem| problem.contains("denied"))
     })
     .await;
     let _standby = rig.relay().spawn();
     rig.write("a").await;
     rig.all_published().await;
+    failing.shutdown().await.unwrap();
+    rig.db.execute(&drop).await;
 }
 
 async fn a_row_that_is_not_utf8_blocks_only_its_aggregate<DB: Backend>() {

@@ -165,3 +165,23 @@ async fn loading_goes_through_an_index() {
     let scans: i64 = sqlx::query_scalar(scans).fetch_one(&mut *tx).await.unwrap();
     assert!(scans > 0);
 }
+
+#[tokio::test]
+async fn loading_from_mysql_reads_no_other_aggregates_rows() {
+    let store = Store::<sqlx::MySql>::new().await;
+    let events = (0..2000).map(|order| Draft::new(&Placed { order }));
+    store.append(events).await.unwrap();
+    let mut tx = store.db.begin().await;
+    let rows_read = async |on: &mut sqlx::MySqlConnection| -> u64 {
+        let counters = sqlx::query_as("SHOW SESSION STATUS LIKE 'Handler_read%'");
+        let counters: Vec<(String, String)> = counters.fetch_all(on).await.unwrap();
+        counters
+            .iter()
+            .map(|(_, count)| count.parse::<u64>().unwrap())
+            .sum()
+    };
+    let before = rows_read(&mut tx).await;
+    store.outbox.load::<Progress>(&mut tx, 7).await.unwrap();
+    let read = rows_read(&mut tx).await - before;
+    assert!(read < 1000, "{read} rows were read");
+}
