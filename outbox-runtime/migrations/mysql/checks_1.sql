@@ -33,9 +33,8 @@ CREATE PROCEDURE {table_publish}(
 ) SQL SECURITY INVOKER
 BEGIN
     DECLARE v_options, v_key, v_version, v_id, v_time, v_actor, v_traceparent, v_tracestate, v_headers, v_extra,
-        v_expected, v_sequenced, v_max_bytes, v_bare, v_problem LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_bin;
-    -- How one is written depends on `sql_mode`.
-    DECLARE v_backslash CHAR(1) CHARACTER SET utf8mb4 COLLATE utf8mb4_bin DEFAULT CHAR(92 USING utf8mb4);
+        v_expected, v_sequenced, v_max_bytes, v_problem LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_bin;
+    DECLARE v_unreadable BOOLEAN DEFAULT false;
     DECLARE v_outcome VARBINARY(9);
     DECLARE v_bytes, v_number BIGINT;
     CALL {table_check_open}();
@@ -66,12 +65,12 @@ BEGIN
             v_max_bytes = COALESCE(JSON_UNQUOTE(JSON_EXTRACT(v_options, '$.max_bytes')), '900000');
         SET v_headers = NULLIF(NULLIF(v_headers, 'null'), '{}'), v_extra = NULLIF(NULLIF(v_extra, 'null'), '{}');
         SET v_bytes = LENGTH(CONCAT_WS('', p_payload, v_headers, v_extra, v_actor, v_traceparent, v_tracestate));
-        -- MariaDB takes unknown escapes, `1.` and numbers of any size for JSON. This is the JSON without
-        -- its valid escapes and its strings, in which those show.
+        -- MariaDB takes unknown escapes, `1.` and numbers of any size for JSON. This skips each valid
+        -- string, and looks for those in what is left. How a backslash is written depends on `sql_mode`.
         IF CAST(VERSION() AS BINARY) LIKE '%MariaDB%' THEN
-            SET v_bare = REGEXP_REPLACE(
-                REGEXP_REPLACE(CONCAT_WS(' ', p_payload, v_extra, ''), REPLACE('~~["/bfnrtu~~]', '~', v_backslash), ''),
-                REPLACE('"[^"~~]*"', '~', v_backslash), '');
+            SET v_unreadable = CONCAT_WS(' ', p_payload, v_extra, '') REGEXP REPLACE(CONCAT(
+                '"(?:[^"~~]++|~~["/bfnrtu~~])*+"(*SKIP)(*FAIL)|~~|[.][^0-9]|(?<![0-9.])[0-9]{310}',
+                '|[eE][+]?0*(309|3[1-9][0-9]|[4-9][0-9]{2}|[1-9][0-9]{3})'), '~', CHAR(92 USING utf8mb4));
         END IF;
 
         SELECT MIN(problem) INTO v_problem FROM (
@@ -110,8 +109,7 @@ BEGIN
             -- The relay copies the payload into the envelope unread.
             WHEN p_payload IS NULL OR NOT JSON_VALID(p_payload) THEN
                 'payload is NULL, not JSON, or nested too deeply for this server; give JSON text'
-            WHEN LOCATE(v_backslash, v_bare) > 0
-                OR v_bare REGEXP '[.][^0-9]|[eE][+]?0*(309|3[1-9][0-9]|[4-9][0-9]{2}|[1-9][0-9]{3})|[^0-9.][0-9]{310}' THEN
+            WHEN v_unreadable THEN
                 'payload or extra holds an escape or a number that no inbox can read; correct it, or send it as a string'
             WHEN v_id NOT REGEXP '^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$' THEN
                 'event_id is not a UUID; give one with hyphens'

@@ -193,7 +193,7 @@ impl LeaseStore for Lease {
     async fn retry(&self, event_id: Option<&str>) -> sqlx::Result<u64> {
         let (blocked, id) = (self.tables.qualified("_blocked"), event_id.sql());
         let retry = format!(
-            "UPDATE {blocked} SET retry_at = UTC_TIMESTAMP(6) WHERE {id} IS NULL OR event_id = {id}"
+            "UPDATE {blocked} SET retry_at = UTC_TIMESTAMP(6) WHERE {id} IS NULL OR LOWER(CONVERT(event_id USING latin1)) = {id}"
         );
         Ok(self.connections.transact(&retry).await?.affected)
     }
