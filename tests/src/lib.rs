@@ -34,5 +34,6 @@ mod inbox_docs {}
 #[doc = include_str!("../../docs/writing.md")]
 #[doc = include_str!("../../docs/evolving.md")]
 #[doc = include_str!("../../docs/relay.md")]
+#[doc = include_str!("../../docs/mysql.md")]
 #[doc = include_str!("../../docs/security.md")]
 mod outbox_docs {}
