@@ -39,8 +39,9 @@ pub async fn read(
         Some(connection) => connection,
         None => {
             // A connection stays with one server, and each read needs a snapshot of its own.
+            // Some modes hide the table's counter.
             let setup = AssertSqlSafe(format!(
-                "SET @outbox_server = {SERVER}, SESSION autocommit = 1;
+                "SET @outbox_server = {SERVER}, SESSION autocommit = 1, SESSION sql_mode = '';
                  SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED"
             ));
             let mut session = connections.acquire().await?;
@@ -56,6 +57,9 @@ pub async fn read(
 }
 
 /// One statement, so one snapshot: whoever is seen, so are the writers that it waited for.
+///
+/// The table's definition follows, for its counter. `TRUNCATE` restarts that, and
+/// `information_schema` would give a cached one.
 fn statement(tables: &TableNames, term: i64, request: &ReadRequest) -> String {
     let (table, relay) = (tables.qualified(""), tables.qualified("_relay"));
     let between = |(first, last): &(i64, i64)| format!("position BETWEEN {first} AND {last} OR ");
@@ -64,9 +68,17 @@ fn statement(tables: &TableNames, term: i64, request: &ReadRequest) -> String {
         "SELECT {COLUMNS} FROM {table} FORCE INDEX (by_state)
          WHERE published_at IS NULL AND held = 0 AND ({ranges} false)
            AND (SELECT term = {term} AND server = @outbox_server FROM {relay} WHERE id = 1)
-         ORDER BY position LIMIT {}",
+         ORDER BY position LIMIT {};
+         SHOW CREATE TABLE {table}",
         request.limit
     )
+}
+
+/// A table that has drawn none has no such option.
+fn last_position(definition: &str) -> i64 {
+    let rest = definition.split(" AUTO_INCREMENT=").nth(1);
+    let next = rest.and_then(|rest| rest.split_whitespace().next()?.parse().ok());
+    next.unwrap_or(1) - 1
 }
 
 async fn fetch(
@@ -79,7 +91,9 @@ async fn fetch(
     let mut rows = connection.fetch(sqlx::raw_sql(AssertSqlSafe(sql)));
     // To the end, or the statement would stay open until the next read.
     while let Some(row) = rows.try_next().await? {
-        if !batch.truncated {
+        if row.len() == 2 {
+            batch.last_position = Some(last_position(row.try_get_unchecked(1)?));
+        } else if !batch.truncated {
             let (id, mut text) = (row.try_get_unchecked::<Uuid, _>(18)?, Uuid::encode_buffer());
             let id = id.hyphenated().encode_lower(&mut text);
             let row = stored_row(&row, time)?;
