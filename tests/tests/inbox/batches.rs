@@ -116,12 +116,12 @@ async fn an_aggregate_that_is_locked_elsewhere_holds_up_no_other_of_its_batch<DB
     let rig = Rig::<DB>::new().await;
     feed([&placed("a")]).deliver(&rig.inbox()).await.unwrap();
     let mut elsewhere = rig.db.begin().await;
-    DB::run(
-        &mut elsewhere,
-        "UPDATE billing_inbox_cursors SET wake_at = wake_at",
-    )
-    .await
-    .unwrap();
+    let stream = &rig
+        .db
+        .texts("SELECT stream FROM billing_inbox_cursors")
+        .await[0];
+    let lock = format!("SELECT 1 FROM billing_inbox_cursors WHERE stream = '{stream}' FOR UPDATE");
+    DB::run(&mut elsewhere, &lock).await.unwrap();
     let second = history("a", [PLACED; 2]).remove(1);
     rig.send(&[placed("b"), second, placed("c")]).await;
     let _running = rig.start(rig.inbox().concurrency(1).handler_timeout(Duration::MAX));

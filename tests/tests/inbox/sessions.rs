@@ -131,7 +131,7 @@ async fn silent_connections_leave_the_pool<DB: Server>() {
         .retry(Retry::default().times(0));
     let _running = rig.start(inbox.on(record::<_, Noted>));
     let (begin, lock) = match DB::NAME {
-        "MySQL" => ("START TRANSACTION", "FOR UPDATE"),
+        "MySQL" => ("START TRANSACTION", "UPDATE stream = stream"),
         _ => ("BEGIN", "AS start"),
     };
     let effect = "INSERT INTO effects";

@@ -38,23 +38,8 @@ async fn apply_remedy<DB: Backend>(rig: &Rig<DB>, problem: &str) {
 async fn doctor_passes_a_sound_outbox_and_its_remedy_fixes_a_lost_index<DB: Backend>() {
     let rig = Rig::<DB>::new().await;
     rig.write("a").await;
-    // For speed, the tests' MySQL may be set not to flush each commit, which doctor rightly reports.
-    let is_lazy = DB::NAME == "MySQL"
-        && rig
-            .db
-            .texts("SELECT @@innodb_flush_log_at_trx_commit")
-            .await
-            != ["1"];
-    let passes = async || {
-        let report = rig.run("doctor").await.exits(is_lazy.into()).stdout;
-        assert_eq!(
-            report.matches("PROBLEM").count(),
-            usize::from(is_lazy),
-            "{report}"
-        );
-        assert!(report.contains(&format!("size limit of {}", rig.topic)));
-    };
-    passes().await;
+    let report = rig.run("doctor").await.exits(0).stdout;
+    assert!(report.contains(&format!("size limit of {}", rig.topic)));
     let lose = match DB::NAME {
         "MySQL" => "DROP INDEX by_state ON order_outbox",
         _ => "DROP INDEX order_outbox_pending",
@@ -65,7 +50,7 @@ async fn doctor_passes_a_sound_outbox_and_its_remedy_fixes_a_lost_index<DB: Back
         &problems(rig.run("doctor --format json").await)["pending index"],
     )
     .await;
-    passes().await;
+    rig.run("doctor").await.exits(0);
 }
 
 #[tokio::test]

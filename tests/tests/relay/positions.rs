@@ -87,7 +87,7 @@ async fn positions_that_restart_under_a_running_relay_keep_their_order<DB: Backe
     rig.all_published().await;
     let restart = match DB::NAME {
         "SQLite" => "UPDATE sqlite_sequence SET seq = 0",
-        "MySQL" => "ALTER TABLE order_outbox AUTO_INCREMENT = 1",
+        "MySQL" => "TRUNCATE order_outbox",
         _ => RESTART,
     };
     rig.db.execute(restart).await;
