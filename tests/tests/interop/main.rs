@@ -1,6 +1,7 @@
 //! Our records and our inbox, against programs in Java and Node that share no code with us.
 
 mod cloud_events;
+mod flyway;
 mod java_client;
 mod node_producer;
 mod tools;

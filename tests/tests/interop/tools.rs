@@ -8,7 +8,8 @@ const SCRIPTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../scripts/lib");
 const PROGRAMS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/interop/programs");
 
 const JARS: &str = "jars org.apache.kafka:kafka-clients:$kafka_version \
-    io.cloudevents:cloudevents-kafka:4.0.1 com.google.code.gson:gson:2.11.0 ${logging_jars[@]}";
+    io.cloudevents:cloudevents-kafka:4.0.1 com.google.code.gson:gson:2.11.0 \
+    org.flywaydb:flyway-mysql:10.20.1 com.mysql:mysql-connector-j:9.1.0 ${logging_jars[@]}";
 const KAFKAJS: &str = "npm_package kafkajs@2.2.4";
 
 /// Runs a Java source file, which prints a JSON array.
