@@ -12,7 +12,7 @@
 
 use outbox_runtime::inbox::{Filter, State};
 use outbox_runtime::{HandlerError, Inbox, OutboxEvent, Received, Retention};
-use outbox_tests::{Backend, Broker, TestDb, eventually, on_database, unique};
+use outbox_tests::{Backend, Broker, TestDb, eventually, on_database, run, unique};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use sqlx::Transaction;
@@ -61,6 +61,20 @@ async fn format_1_opens_whole_and_drains<DB: Backend>() {
         _ => concat!(include_str!("../../formats/1/postgres.sql"), "RESET ALL"),
     })
     .await;
+    opens_whole_and_drains(db).await;
+}
+
+/// The first format that MySQL had.
+#[tokio::test]
+async fn format_2_on_mysql_opens_whole_and_drains() {
+    let db = TestDb::<sqlx::MySql>::new().await;
+    let dump = concat!(env!("CARGO_MANIFEST_DIR"), "/formats/2/mysql.sql");
+    let dump = std::fs::File::open(dump).unwrap();
+    run(db.client("mysql").stdin(dump)).await.exits(0);
+    opens_whole_and_drains(db).await;
+}
+
+async fn opens_whole_and_drains<DB: Backend>(db: TestDb<DB>) {
     let outbox = db.outbox("order").await;
     let inbox = Inbox::new("billing", db.pool.clone()).unwrap();
     let inbox = inbox.group(unique("stored")).on(record::<DB>);
