@@ -99,7 +99,7 @@ async fn apply<DB: SchemaStore>(
     tables: &TableNames,
     components: &[Component],
 ) -> Result<(), Error> {
-    DB::lock_migrations(connection).await?;
+    DB::lock_migrations(connection, tables).await?;
     DB::create_beside(connection, tables).await?;
     let applied = Applied::read::<DB>(connection, tables).await?;
     for component in components {

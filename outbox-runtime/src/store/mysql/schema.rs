@@ -12,12 +12,16 @@ use crate::store::traits::schema::{SchemaStore, Scripts};
 /// Picks a table's rows in `information_schema`. Only a comparison with text is looked up by name,
 /// and that one may ignore case where the server's tables do not.
 pub fn describes(tables: &TableNames, ending: &str) -> String {
-    let schema = (tables.schema_name()).map_or_else(|| "DATABASE()".to_owned(), name_literal);
+    let schema = database(tables);
     let name = name_literal(&tables.name(ending));
     format!(
         "table_schema = {schema} AND table_name = {name}
          AND (@@lower_case_table_names > 0 OR CAST(table_name AS BINARY) = {name})"
     )
+}
+
+fn database(tables: &TableNames) -> String {
+    (tables.schema_name()).map_or_else(|| "DATABASE()".to_owned(), name_literal)
 }
 
 fn name_literal(name: &str) -> String {
@@ -40,12 +44,19 @@ impl SchemaStore for MySql {
         offsets_1: include_str!("../../../migrations/mysql/offsets_1.sql"),
     };
 
-    async fn lock_migrations(connection: &mut MySqlConnection) -> sqlx::Result<()> {
-        // A named lock outlasts the commit that each DDL statement makes. The first commit here lets
-        // each later statement see what the last holder did.
-        let lock = "COMMIT; SET @outbox_lock = 'outbox migrations'; SELECT GET_LOCK(@outbox_lock, 60) AS locked";
+    async fn lock_migrations(
+        connection: &mut MySqlConnection,
+        tables: &TableNames,
+    ) -> sqlx::Result<()> {
+        // A named lock outlasts the commit that each DDL statement makes. It holds for the whole
+        // server, so its name has the database's. The commit here lets each later statement see what
+        // the last holder did.
+        let lock = format!(
+            "COMMIT; SET @outbox_lock = LEFT(CONCAT_WS(' ', 'outbox', {}), 64); SELECT GET_LOCK(@outbox_lock, 60) AS locked",
+            database(tables)
+        );
         loop {
-            let answer = run(connection, lock.to_owned()).await?;
+            let answer = run(connection, lock.clone()).await?;
             if get::<bool>(answer.first()?, "locked")? {
                 return Ok(());
             }

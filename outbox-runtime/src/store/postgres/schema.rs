@@ -22,7 +22,7 @@ impl SchemaStore for Postgres {
         offsets_1: include_str!("../../../migrations/postgres/offsets_1.sql"),
     };
 
-    async fn lock_migrations(connection: &mut PgConnection) -> sqlx::Result<()> {
+    async fn lock_migrations(connection: &mut PgConnection, _: &TableNames) -> sqlx::Result<()> {
         // One key for all our tables, since two services may both find their schema missing.
         // Notices that a table exists are expected here.
         sqlx::query(

@@ -22,7 +22,7 @@ impl SchemaStore for Sqlite {
     };
 
     /// `BEGIN` has locked the whole file.
-    async fn lock_migrations(_: &mut SqliteConnection) -> sqlx::Result<()> {
+    async fn lock_migrations(_: &mut SqliteConnection, _: &TableNames) -> sqlx::Result<()> {
         Ok(())
     }
 

@@ -31,7 +31,7 @@ pub trait SchemaStore: Dialect {
     const SCRIPTS: Scripts;
 
     /// Keeps other migrations out until the transaction ends.
-    fn lock_migrations(connection: &mut Self::Connection) -> impl Query<()>;
+    fn lock_migrations(connection: &mut Self::Connection, tables: &TableNames) -> impl Query<()>;
 
     /// Until the transaction ends, has tables made where our earlier ones are, if there are any.
     fn create_beside(connection: &mut Self::Connection, tables: &TableNames) -> impl Query<()>;
