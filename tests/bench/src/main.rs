@@ -67,6 +67,7 @@ struct Arguments {
 #[derive(Clone, Copy, ValueEnum)]
 enum DatabaseKind {
     Postgres,
+    Mysql,
 }
 
 #[tokio::main]
@@ -89,6 +90,7 @@ async fn run(arguments: Arguments) -> Result<bool> {
     }
     match arguments.database {
         DatabaseKind::Postgres => compare::<sqlx::Postgres>(&arguments).await,
+        DatabaseKind::Mysql => compare::<sqlx::MySql>(&arguments).await,
     }
 }
 

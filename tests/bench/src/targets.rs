@@ -103,6 +103,16 @@ pub const ON_POSTGRES: &[Target] = &[
     target(Row::Build, Trial::BuildDerive, BuildTime, AtMost(1.15), Some(Trial::BuildPlain)),
 ];
 
+#[rustfmt::skip]
+pub const ON_MYSQL: &[Target] = &[
+    target(Row::Keep, Trial::Keep, Rate, AtLeast(1.0), Some(Trial::Debezium)),
+    target(Row::Delete, Trial::Delete, Rate, AtLeast(1.0), Some(Trial::Debezium)),
+    target(Row::Memory, Trial::Keep, Memory, AtMost(0.125), Some(Trial::Debezium)),
+    target(Row::Publish, Trial::Publish, Rate, AtLeast(0.6), Some(Trial::PlainInsert)),
+    target(Row::Writers, Trial::BesideRelay, Rate, AtLeast(0.9), Some(Trial::Publish)),
+    target(Row::Writers, Trial::BesideRelay, Behind, Below(1.0), None),
+];
+
 impl Target {
     pub fn trials(&self) -> impl Iterator<Item = Trial> {
         [self.ours].into_iter().chain(self.peer)

@@ -1,5 +1,6 @@
 //! What the benchmark does differently on each kind of database.
 
+mod mysql;
 mod postgres;
 
 use anyhow::Result;

@@ -1,5 +1,6 @@
 //! Debezium with its outbox event router.
 
+mod mysql;
 mod postgres;
 
 use std::time::Duration;
