@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
-use std::process::Stdio;
+use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -53,16 +53,32 @@ impl Actor {
         self.child.start_kill()?;
         let status = self.child.wait().await?;
         if status.signal() != Some(Signal::KILL.as_raw()) {
-            self.collapses
-                .push(format!("{} ended by itself, with {status}", self.name));
+            self.note_collapse(status);
         }
         Ok(())
+    }
+
+    pub fn check_alive(&mut self) -> Result<()> {
+        if let Some(status) = self.child.try_wait()? {
+            self.note_collapse(status);
+        }
+        Ok(())
+    }
+
+    fn note_collapse(&mut self, status: ExitStatus) {
+        self.collapses
+            .push(format!("{} ended by itself, with {status}", self.name));
     }
 
     pub async fn kill_for(&mut self, time: Duration) -> Result<()> {
         eprintln!("           {} is killed", self.name);
         self.kill().await?;
         tokio::time::sleep(time).await;
+        self.restart()
+    }
+
+    /// After a kill.
+    pub fn restart(&mut self) -> Result<()> {
         self.child = self.command.spawn()?;
         Ok(())
     }

@@ -62,6 +62,20 @@ impl Kind {
         }
     }
 
+    /// Its place in a packed round. The faults that outwait every timeout share one wait, then come
+    /// those that harm a side together, and then those that need one to themselves.
+    pub fn stage(self) -> u8 {
+        match (self, self.claims()) {
+            (Self::SilenceRelay | Self::SilenceConsumer, _) => 0,
+            (Self::LongFreeze, _) => 1,
+            // It leaves a consumer slow.
+            (Self::DeadlockHandlers, _) => 5,
+            (_, [Claim::Exclusive, Claim::Exclusive]) => 4,
+            (_, [Claim::Exclusive, _] | [_, Claim::Exclusive]) => 3,
+            _ => 2,
+        }
+    }
+
     /// On the producer's side, and on the consumers'.
     pub fn claims(self) -> [Claim; 2] {
         match self {

@@ -2,6 +2,7 @@
 
 mod actor;
 mod checker;
+mod control;
 mod database;
 mod engine;
 mod events;
@@ -25,7 +26,7 @@ use clap::{Parser, ValueEnum};
 
 use crate::engine::Engine;
 use crate::kind::Kind;
-use crate::plan::Goal;
+use crate::plan::{Goal, Outcome, Tempo};
 use crate::report::Report;
 use crate::roles::Role;
 use crate::world::World;
@@ -62,7 +63,7 @@ struct Arguments {
     /// How long to wait for a recovery before calling it a stall
     #[arg(long, value_name = "SECONDS", default_value_t = 90)]
     patience: u32,
-    /// Makes the outbox lose one event in twenty, to show that the run then fails
+    /// After the report, makes the outbox lose events and reports again, to show that a run can fail
     #[arg(long)]
     break_outbox: bool,
     /// A release's build of this program, to run the consumer that takes the first version
@@ -76,6 +77,7 @@ struct Arguments {
 #[derive(Clone, Copy, ValueEnum)]
 enum DatabaseKind {
     Postgres,
+    Mysql,
 }
 
 #[tokio::main]
@@ -83,6 +85,7 @@ async fn main() -> ExitCode {
     let arguments = Arguments::parse();
     let outcome = match arguments.database {
         DatabaseKind::Postgres => play_or_run::<sqlx::Postgres>(&arguments).await,
+        DatabaseKind::Mysql => play_or_run::<sqlx::MySql>(&arguments).await,
     };
     match outcome {
         Ok(held) => ExitCode::from(u8::from(!held)),
@@ -101,18 +104,18 @@ impl Arguments {
             .copied()
             .filter(is_chosen)
             .collect();
-        let (events, rounds, longest_gap) = if self.short {
-            (0, 1, Duration::from_secs(2))
+        let (events, rounds, tempo) = if self.short {
+            (0, 1, Tempo::TIGHT)
         } else {
-            (1_000_000, 5, Duration::from_secs(4))
+            (1_000_000, 5, Tempo::LOOSE)
         };
         let events = self.events.unwrap_or(events);
         Goal {
             events,
             faults: self.faults.unwrap_or(rounds * kinds.len() as u64),
             kinds,
-            pace: (events / WRITING_TIME).clamp(100, 2_500) as u32,
-            longest_gap,
+            pace: (events / WRITING_TIME).clamp(60, 2_500) as u32,
+            tempo,
         }
     }
 }
@@ -133,11 +136,7 @@ async fn run<DB: Engine>(arguments: &Arguments) -> Result<bool> {
         .prefix("outbox-faults-")
         .tempdir()?;
 
-    let outcome = try_promises::<DB>(arguments, seed, logs.path()).await;
-    if let Ok(report) = &outcome {
-        println!("{report}");
-    }
-    let held = outcome.map(|report| report.all_held());
+    let held = try_promises::<DB>(arguments, seed, logs.path()).await;
     if !matches!(held, Ok(true)) {
         let mut again: Vec<_> = std::env::args().skip(1).collect();
         if arguments.seed.is_none() {
@@ -149,30 +148,38 @@ async fn run<DB: Engine>(arguments: &Arguments) -> Result<bool> {
     held
 }
 
-async fn try_promises<DB: Engine>(arguments: &Arguments, seed: u64, logs: &Path) -> Result<Report> {
+async fn try_promises<DB: Engine>(arguments: &Arguments, seed: u64, logs: &Path) -> Result<bool> {
     let (goal, patience) = (
         arguments.goal(),
         Duration::from_secs(arguments.patience.into()),
     );
     let release = arguments.release.as_deref();
-    let world = World::<DB>::start(seed, goal.pace, patience, release, logs).await?;
-    if arguments.break_outbox {
-        world.break_outbox().await?;
-    }
+    let mut world = World::<DB>::start(seed, goal.pace, patience, release, logs).await?;
     let outcome = plan::carry_out(&world, seed, &goal).await?;
+    let mut held = judge(&world, seed, outcome).await?;
+    if held && arguments.break_outbox {
+        let outcome = control::lose_events(&mut world).await?;
+        println!();
+        held = judge(&world, seed, outcome).await?;
+    }
+    Ok(held)
+}
 
+/// Stops the writers, lets the work finish, prints a report, and tells whether every promise held.
+async fn judge(world: &World<impl Engine>, seed: u64, outcome: Outcome) -> Result<bool> {
     world.stop_writers().await?;
     let mut problems = outcome.broken;
-    problems.extend(progress::settle(&world).await?);
-    problems.extend(world.stop().await?);
+    problems.extend(progress::settle(world).await?);
+    problems.extend(world.collapses().await?);
 
-    let evidence = evidence::gather(&world).await?;
-    let events = evidence.committed.len();
-    Ok(Report {
+    let evidence = evidence::gather(world).await?;
+    let report = Report {
         seed,
-        events,
+        events: evidence.committed.len(),
         faults: outcome.struck,
         tallies: checker::check(&evidence),
         problems,
-    })
+    };
+    println!("{report}");
+    Ok(report.all_held())
 }

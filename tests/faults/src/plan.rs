@@ -16,18 +16,38 @@ use crate::kind::{Claim, Kind};
 use crate::progress::Broken;
 use crate::world::World;
 
-/// Those that wait for their turn count too.
-const FAULTS_AT_ONCE: usize = 8;
-/// A fault lasts up to this much longer than the shortest of its kind.
-const SPREAD: Duration = Duration::from_secs(3);
-
 pub struct Goal {
     pub kinds: Vec<Kind>,
     pub events: u64,
     pub faults: u64,
     /// Events a second, when nothing is in the writers' way.
     pub pace: u32,
-    pub longest_gap: Duration,
+    pub tempo: Tempo,
+}
+
+pub struct Tempo {
+    longest_gap: Duration,
+    /// A fault lasts up to this much longer than the shortest of its kind.
+    spread: Duration,
+    /// Those that wait for their turn count too.
+    faults_at_once: usize,
+    /// Whether faults that can share their time are put next to each other.
+    is_packed: bool,
+}
+
+impl Tempo {
+    pub const LOOSE: Self = Self {
+        longest_gap: Duration::from_secs(4),
+        spread: Duration::from_secs(3),
+        faults_at_once: 8,
+        is_packed: false,
+    };
+    pub const TIGHT: Self = Self {
+        longest_gap: Duration::from_millis(500),
+        spread: Duration::from_millis(500),
+        faults_at_once: 32,
+        is_packed: true,
+    };
 }
 
 #[derive(Default)]
@@ -44,13 +64,16 @@ fn faults(seed: u64, goal: &Goal) -> impl Iterator<Item = (Duration, Fault)> {
     let round = move || {
         let mut kinds = goal.kinds.clone();
         random.shuffle(&mut kinds);
+        if goal.tempo.is_packed {
+            kinds.sort_by_key(|kind| kind.stage());
+        }
         let planned = kinds.into_iter().map(|kind| {
             let fault = Fault {
                 kind,
                 victim: random.u16(..).into(),
-                lasts: kind.shortest() + SPREAD.mul_f64(random.f64()),
+                lasts: kind.shortest() + goal.tempo.spread.mul_f64(random.f64()),
             };
-            (goal.longest_gap.mul_f64(random.f64()), fault)
+            (goal.tempo.longest_gap.mul_f64(random.f64()), fault)
         });
         planned.collect::<Vec<_>>()
     };
@@ -113,7 +136,8 @@ pub async fn carry_out(world: &World<impl Engine>, seed: u64, goal: &Goal) -> Re
         }
         Ok(())
     };
-    due.try_for_each_concurrent(FAULTS_AT_ONCE, strike).await?;
+    due.try_for_each_concurrent(goal.tempo.faults_at_once, strike)
+        .await?;
     Ok(outcome.into_inner())
 }
 
@@ -139,7 +163,7 @@ fn a_seed_gives_one_plan_whose_rounds_each_have_every_kind() {
         events: 0,
         faults: 0,
         pace: 1,
-        longest_gap: SPREAD,
+        tempo: Tempo::LOOSE,
     };
     let plan = |seed| {
         faults(seed, &goal)

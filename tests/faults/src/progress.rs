@@ -14,7 +14,7 @@ const POLL: Duration = Duration::from_millis(200);
 /// On a machine that cannot keep the writers' pace, each wait would else be longer than the last.
 const SLOW_WRITERS_AFTER: Duration = Duration::from_secs(5);
 /// The names of the writers' aggregates, as a pattern for `LIKE`.
-const WRITERS_ORDERS: &str = "order-%";
+pub const WRITERS_ORDERS: &str = "order-%";
 /// Enough for most workers and partitions to get some.
 const FRESH_EVENTS: u64 = 50;
 

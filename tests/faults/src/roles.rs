@@ -36,7 +36,7 @@ const MOST_EVENT_BYTES: usize = 16 << 20;
 /// The variable that is `true` for a consumer which has switched to the second version.
 pub const SWITCHED: &str = "SWITCHED";
 
-/// The variable that names the folder whose existence makes handlers contend for rows.
+/// The variable that names a folder. A consumer contends for rows while that has one of its name.
 pub const CONTENTION: &str = "CONTENTION";
 /// The file that a handler leaves there when it has swallowed a deadlock.
 pub const SWALLOWED: &str = "swallowed";
@@ -97,8 +97,9 @@ async fn write<DB: Engine>(pool: Pool<DB>, seed: u64, pace: u32) -> Result<()> {
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
             ticks.tick().await;
-            if fs::read_dir(&slow_requests).is_ok_and(|mut files| files.next().is_some()) {
-                tokio::time::sleep(10 * period).await;
+            // By degrees, since other faults wait for new events meanwhile.
+            if let Some(age) = age_of_oldest_file(&slow_requests) {
+                tokio::time::sleep((age / 10).min(10 * period)).await;
             }
             // Whether it committed is for `committed_events` to say: the answer may have been lost.
             if let Err(error) = write_one_transaction(&outbox, &pool, &mut random).await {
@@ -109,6 +110,11 @@ async fn write<DB: Engine>(pool: Pool<DB>, seed: u64, pace: u32) -> Result<()> {
     let mut random = Rng::with_seed(seed);
     join_all((0..TRANSACTIONS_AT_ONCE).map(|_| client(random.fork()))).await;
     Ok(())
+}
+
+fn age_of_oldest_file(folder: &str) -> Option<Duration> {
+    let age = |file: fs::DirEntry| file.metadata().ok()?.modified().ok()?.elapsed().ok();
+    fs::read_dir(folder).ok()?.flatten().filter_map(age).max()
 }
 
 async fn write_one_transaction<DB: Engine>(
@@ -197,6 +203,8 @@ async fn consume<DB: Engine>(name: &str, pool: Pool<DB>, kafka: Kafka) -> Result
         .set("session.timeout.ms", milliseconds(TAKEOVER))?
         .set("max.poll.interval.ms", milliseconds(KAFKA_TIMEOUT))?
         .set("heartbeat.interval.ms", "500")?
+        // At the default, empty fetches alone would keep half a core busy.
+        .set("fetch.wait.max.ms", "300")?
         // For dead letters.
         .set("request.timeout.ms", milliseconds(KAFKA_TIMEOUT))?;
     Ok(inbox(name, pool)?.run(kafka, pending::<()>()).await?)
@@ -212,6 +220,10 @@ pub fn inbox<DB: Engine>(name: &str, pool: Pool<DB>) -> Result<Inbox<DB>> {
         .on(async move |tx, event: Received<Shipped>| {
             apply::<DB>(tx, name, &event.order, event.id).await
         });
+    if cfg!(debug_assertions) {
+        // On a busy machine, more workers slow each other until no transaction has time for a batch.
+        inbox = inbox.concurrency(2);
+    }
     let topics = consumer.topics(variable(SWITCHED).is_ok_and(|value| value == "true"));
     let takes_second = topics.contains(&PlacedV2::TOPIC.as_str());
     if topics.contains(&Placed::TOPIC.as_str()) {
@@ -255,7 +267,7 @@ async fn apply<DB: Engine>(
     order: &str,
     id: Uuid,
 ) -> Result<(), HandlerError> {
-    contend::<DB>(connection).await?;
+    contend::<DB>(connection, consumer).await?;
     DB::note_effect(connection, consumer, order, id).await?;
     match fastrand::u32(..1_000) {
         0 => Err("a handler fails now and then, after its write".into()),
@@ -265,10 +277,12 @@ async fn apply<DB: Engine>(
 
 /// While asked to, some handlers update both rows of `stock`, in either order. Most of those that
 /// meet a deadlock swallow it, and go on to write their effect.
-async fn contend<DB: Engine>(connection: &mut DB::Connection) -> Result<(), HandlerError> {
-    let folder = variable(CONTENTION)?;
-    let folder = Path::new(&folder);
-    if fastrand::u8(..4) > 0 || !folder.exists() {
+async fn contend<DB: Engine>(
+    connection: &mut DB::Connection,
+    consumer: &str,
+) -> Result<(), HandlerError> {
+    let folder = Path::new(&variable(CONTENTION)?).join(consumer);
+    if fastrand::bool() || !folder.exists() {
         return Ok(());
     }
     let first = fastrand::usize(..2);

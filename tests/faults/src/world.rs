@@ -1,5 +1,6 @@
 //! The servers and the processes of a run.
 
+use std::cell::Cell;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -34,10 +35,12 @@ pub struct World<DB: Engine> {
     pub kafka_proxies: Mutex<Vec<Proxy>>,
     /// How long work may stand still before that is a stall.
     pub patience: Duration,
-    /// The handlers contend for rows while this folder exists.
+    /// A consumer's handlers contend for rows while this folder has one of its name.
     pub contention: Mutex<PathBuf>,
     /// Held while two writers are made to deadlock.
     pub deadlocking: Mutex<()>,
+    /// No fault has closed a connection yet.
+    pub is_intact: Cell<bool>,
     slow_requests: TempDir,
     actors: Vec<(Part, Mutex<Actor>)>,
 }
@@ -97,6 +100,7 @@ impl<DB: Engine> World<DB> {
             patience,
             contention: contention.into(),
             deadlocking: Mutex::default(),
+            is_intact: Cell::new(true),
             slow_requests,
             actors,
         };
@@ -107,17 +111,12 @@ impl<DB: Engine> World<DB> {
         Ok(world)
     }
 
-    /// The negative control: from now on, one event in twenty is marked as sent and never is.
-    pub async fn break_outbox(&self) -> Result<()> {
-        self.producer.pool.run(DB::BREAK_OUTBOX).await
-    }
-
     pub async fn committed(&self) -> Result<u64> {
         let tallies = self.producer.pool.column("SELECT n FROM tallies").await?;
         Ok(tallies.into_iter().map(i64::unsigned_abs).sum())
     }
 
-    /// The writers keep to a tenth of their pace while such a file exists, across their restarts.
+    /// The writers slow down while such a file exists, across their restarts.
     pub fn slow_writers(&self) -> Result<NamedTempFile> {
         Ok(NamedTempFile::new_in(&self.slow_requests)?)
     }
@@ -129,13 +128,20 @@ impl<DB: Engine> World<DB> {
         Ok(())
     }
 
-    /// Stops the other processes, and says which of them all ever ended by themselves.
-    pub async fn stop(&self) -> Result<Vec<String>> {
+    pub async fn restart_writers(&self) -> Result<()> {
+        for writer in self.playing(Part::Writer) {
+            writer.lock().await.restart()?;
+        }
+        Ok(())
+    }
+
+    /// Says which processes ever ended by themselves. The writers must have been stopped.
+    pub async fn collapses(&self) -> Result<Vec<String>> {
         let mut collapses = Vec::new();
         for (part, actor) in &self.actors {
             let mut actor = actor.lock().await;
             if *part != Part::Writer {
-                actor.kill().await?;
+                actor.check_alive()?;
             }
             collapses.append(&mut actor.collapses);
         }

@@ -1,5 +1,6 @@
 //! What a run does differently on each kind of database.
 
+mod mysql;
 mod postgres;
 
 use std::fmt::Display;
@@ -29,7 +30,7 @@ pub trait Engine: outbox_runtime::Database {
     const CONSUMER_TABLES: &str;
     /// Selects the name of the active relay.
     const LEASE_HOLDER: &str;
-    /// Has one new event in twenty marked as sent.
+    /// Has one new event in four marked as sent.
     const BREAK_OUTBOX: &str;
 
     fn id_literal(id: Uuid) -> String;

@@ -27,7 +27,7 @@ impl Engine for Postgres {
         CREATE FUNCTION mark_unsent() RETURNS trigger LANGUAGE plpgsql
         AS 'BEGIN NEW.published_at := now(); RETURN NEW; END';
         CREATE TRIGGER mark_unsent BEFORE INSERT ON faults_outbox
-        FOR EACH ROW WHEN (NEW.position % 20 = 0) EXECUTE FUNCTION mark_unsent()";
+        FOR EACH ROW WHEN (NEW.position % 4 = 0) EXECUTE FUNCTION mark_unsent()";
 
     fn id_literal(id: Uuid) -> String {
         format!("'{id}'")

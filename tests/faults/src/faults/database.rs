@@ -34,7 +34,9 @@ pub async fn silence(
     let proxy = database.proxy(part);
     proxy.close_silenced();
     // The fault before may have left no connection open.
-    expect_flow(world).await?;
+    if !world.is_intact.get() {
+        expect_flow(world).await?;
+    }
     proxy.silence();
     expect_flow(world).await
 }

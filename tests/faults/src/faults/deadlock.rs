@@ -9,7 +9,7 @@ use sqlx::Transaction;
 use uuid::Uuid;
 
 use crate::engine::{Engine, is_deadlock};
-use crate::events::KINDS;
+use crate::events::{CONSUMERS, KINDS};
 use crate::progress::{Broken, expect};
 use crate::roles::{self, ORDERS, SWALLOWED, draft, sell};
 use crate::world::World;
@@ -107,15 +107,17 @@ impl<'a, DB: Engine> Writer<'a, DB> {
     }
 }
 
-/// Has the handlers lock two rows in either order, until one has swallowed a deadlock.
-pub async fn handlers(world: &World<impl Engine>) -> Result<()> {
-    let folder = world.contention.lock().await;
-    fs::create_dir(&*folder)?;
+/// Has a consumer's handlers lock two rows in either order, until one has swallowed a deadlock. Only
+/// one consumer's, since an inbox batches less for minutes afterwards.
+pub async fn handlers(world: &World<impl Engine>, victim: usize) -> Result<()> {
+    let folders = world.contention.lock().await;
+    let folder = folders.join(CONSUMERS[victim % CONSUMERS.len()].name);
+    fs::create_dir_all(&folder)?;
     let met = expect(world, "a handler swallows a deadlock", async || {
         Ok(folder.join(SWALLOWED).exists().then_some(()))
     })
     .await;
     // A handler may still be adding to it, which would fail a removal.
-    fs::rename(&*folder, folder.with_extension(Uuid::new_v4().to_string()))?;
+    fs::rename(&folder, folder.with_extension(Uuid::new_v4().to_string()))?;
     met
 }

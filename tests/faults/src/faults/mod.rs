@@ -36,6 +36,9 @@ impl Fault {
             lasts,
         } = self;
         let (producer, consumers) = (&world.producer, &world.consumers);
+        if !matches!(kind, Kind::SilenceRelay | Kind::SilenceConsumer) {
+            world.is_intact.set(false);
+        }
         match kind {
             Kind::KillWriter => process::kill(world, Part::Writer, victim, lasts).await,
             Kind::KillRelay => process::kill(world, Part::Relay, victim, lasts).await,
@@ -62,7 +65,7 @@ impl Fault {
             Kind::DeadEvent => event::dead(world).await,
             Kind::SwitchVersion => process::switch_version(world, lasts).await,
             Kind::DeadlockWriters => deadlock::writers(world, victim).await,
-            Kind::DeadlockHandlers => deadlock::handlers(world).await,
+            Kind::DeadlockHandlers => deadlock::handlers(world, victim).await,
         }
     }
 }
