@@ -32,8 +32,6 @@ struct Leading {
     term: i64,
     /// Of the rows at positions 1 to 4.
     ids: Vec<Uuid>,
-    /// MySQL gives none, since its positions never restart below a row.
-    last_position: Option<i64>,
 }
 
 /// A first term, over two events of order 7 and then two of order 8.
@@ -51,7 +49,6 @@ async fn lead<DB: Database>(db: &Fixture<DB>) -> Leading {
         .unwrap()
         .unwrap();
     Leading {
-        last_position: (DB::NAME != "MySQL").then_some(4),
         store,
         term,
         ids: events.iter().map(|event| event.id).collect(),
@@ -79,7 +76,7 @@ impl Leading {
                 }
             };
             let batch = self.store.read(self.term, request, &encode).await.unwrap();
-            assert_eq!(batch.last_position, self.last_position);
+            assert_eq!(batch.last_position, Some(4));
             answers.push(Vec::from_iter(
                 batch.records.iter().map(|record| record.position.number),
             ));
