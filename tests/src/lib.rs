@@ -13,7 +13,7 @@ pub use broker::{Broker, Record, Topics};
 pub use database::{Backend, Server, TestDb};
 pub use outbox_rig::Proxy;
 pub use services::{service_variable, unique};
-pub use wait::{DEADLINE, eventually, within_deadline};
+pub use wait::{DEADLINE, eventually, until, within_deadline};
 
 /// Its address, for [`Proxy::kafka`].
 impl AsRef<str> for Broker {

@@ -4,15 +4,17 @@ use std::time::Duration;
 pub const DEADLINE: Duration = Duration::from_secs(120);
 
 /// Asks until the condition holds, and fails the test at the deadline.
-pub async fn eventually(what: &str, mut holds: impl AsyncFnMut() -> bool) {
+pub async fn eventually(what: &str, holds: impl AsyncFnMut() -> bool) {
+    within_deadline(what, until(holds)).await;
+}
+
+/// Asks until the condition holds, for a caller that has more to say at its own deadline.
+pub async fn until(mut holds: impl AsyncFnMut() -> bool) {
     let mut ticks = tokio::time::interval(Duration::from_millis(40));
     ticks.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
-    within_deadline(what, async {
-        while !holds().await {
-            ticks.tick().await;
-        }
-    })
-    .await;
+    while !holds().await {
+        ticks.tick().await;
+    }
 }
 
 /// Awaits the future, and fails the test at the deadline.

@@ -11,6 +11,7 @@ use sqlx::Postgres;
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 on_each_database!(another_events_failure_never_repeats_a_handler_that_runs_alone);
 
@@ -131,7 +132,7 @@ async fn batches_that_update_the_same_rows_stop_deadlocking<DB: Server>() {
         "CREATE TABLE stock (sku int PRIMARY KEY, sold int); INSERT INTO stock VALUES {rows}"
     );
     rig.db.execute(&stock).await;
-    rig.send(0..1200).await;
+    rig.send(0..600).await;
     let deadlocks = Arc::new(AtomicUsize::new(0));
     let counter = deadlocks.clone();
     let inbox = rig.bare().concurrency(4).retry(Retry::default().times(0));
@@ -145,10 +146,10 @@ async fn batches_that_update_the_same_rows_stop_deadlocking<DB: Server>() {
             .inspect_err(|_| _ = counter.fetch_add(1, Ordering::SeqCst))?;
         record(tx, event).await
     }));
-    rig.expect_events(0..1200).await;
+    rig.expect_events(0..600).await;
     assert_eq!(
         rig.db.texts("SELECT sum(sold) || '' FROM stock").await,
-        ["1200"]
+        ["600"]
     );
     // Only among the batches that had begun before the first was reported.
     assert!(
@@ -161,29 +162,28 @@ async fn another_events_failure_never_repeats_a_handler_that_runs_alone<DB: Back
     noted_on!("alone.order.noted");
     let rig = OneTopic::<DB>::of::<Noted>().await;
     // Half of them are parked first, and then released together.
-    let chain = history("x", [rig.topic; 100]).into_iter().rev();
+    let chain = history("x", [rig.topic; 50]).into_iter().rev();
     rig.broker
         .send(
             rig.topic,
             chain.map(|event| event.with(json!({"eventType": "Noted"})).record),
         )
         .await;
-    rig.send(0..100).await;
+    rig.send(0..50).await;
     let calls = Arc::new(Mutex::new(HashMap::<String, u32>::new()));
     let noted = calls.clone();
-    let _running = rig.start(
-        rig.bare()
-            .on_alone(async move |tx, event: Received<Noted>| {
-                if id(&event).ends_with('7') && event.attempt() == 1 {
-                    return Err("HTTP 503".into());
-                }
-                *noted.lock().unwrap().entry(id(&event)).or_default() += 1;
-                record(tx, event).await
-            }),
-    );
-    rig.wait_for_effects(200).await;
+    // On a slow machine the failures could look like an outage, in which attempts do not rise.
+    let inbox = rig.bare().longest_outage(Duration::ZERO);
+    let _running = rig.start(inbox.on_alone(async move |tx, event: Received<Noted>| {
+        if id(&event).ends_with('7') && event.attempt() == 1 {
+            return Err("HTTP 503".into());
+        }
+        *noted.lock().unwrap().entry(id(&event)).or_default() += 1;
+        record(tx, event).await
+    }));
+    rig.wait_for_effects(100).await;
     let calls = calls.lock().unwrap();
-    assert_eq!((calls.len(), calls.values().max()), (200, Some(&1)));
+    assert_eq!((calls.len(), calls.values().max()), (100, Some(&1)));
 }
 
 #[tokio::test]

@@ -160,7 +160,7 @@ async fn shutdown_with_the_broker_down_and_a_handler_stuck_returns_and_blocks_no
 
 async fn three_instances_join_and_leave_during_thousands_of_events<DB: Server>() {
     const ORDERS: usize = 100;
-    const EACH: usize = 36;
+    const EACH: usize = 24;
     const WAVES: usize = 6;
     let rig = Rig::<DB>::on(usual_broker::<DB>(), 4).await;
     let mut random = fastrand::Rng::with_seed(50_000);

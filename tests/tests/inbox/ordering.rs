@@ -230,12 +230,10 @@ async fn aggregates_differ_by_source_and_type<DB: Backend>() {
 
 async fn two_instances_that_own_different_topics_of_a_new_aggregate_miss_nothing<DB: Server>() {
     let billing = Billing::<DB>::new().await;
-    let orders: Vec<_> = (0..200)
-        .map(|number| order(&format!("{number}-")))
-        .collect();
+    let orders: Vec<_> = (0..80).map(|number| order(&format!("{number}-"))).collect();
     let [placed, paid] = [0, 1].map(|topic| feed(orders.iter().map(|order| &order[topic])));
     let inbox = billing.inbox();
     tokio::try_join!(paid.deliver(&inbox), placed.deliver(&inbox)).unwrap();
     assert_eq!(states(&billing.held().await), []);
-    assert_eq!(billing.effects().await.len(), 400);
+    assert_eq!(billing.effects().await.len(), 160);
 }

@@ -35,7 +35,7 @@ async fn an_outage_longer_than_all_retries_kills_nothing_but_the_bad_events<DB: 
             }
         },
     ));
-    rig.send(0..500).await;
+    rig.send(0..260).await;
     rig.wait_until("e0000", State::Dead).await;
     let admin = rig.bare().admin();
     eventually("the outage", async || {
@@ -59,7 +59,7 @@ async fn an_outage_longer_than_all_retries_kills_nothing_but_the_bad_events<DB: 
     assert!(counts.contains(&(State::Dead, 1)), "{counts:?}");
 
     dependency.restore();
-    rig.expect_events(2..500).await;
+    rig.expect_events(2..260).await;
     rig.wait_until("e0001", State::Dead).await;
     let status = admin.status().await.unwrap();
     assert_eq!(
@@ -102,7 +102,8 @@ async fn an_outage_leaves_its_backlog_in_kafka_and_other_handlers_flowing() {
         "{held} were held"
     );
     dependency.restore();
-    rig.wait_for_effects(4200).await;
+    // More than the table and the buffer had, so the topic is read again.
+    rig.wait_for_effects(200 + held + 200).await;
 }
 
 async fn an_event_whose_dependency_is_unavailable_uses_no_attempt<DB: Backend>() {

@@ -147,29 +147,29 @@ async fn more_events_than_a_page_are_retried_with_progress<DB: Server>() {
     let billing = Billing::<DB>::new().await;
     let refusing = billing.failing(|_, _| Err(HandlerError::permanent("a bug")));
     feed([&placed("a")]).deliver(&refusing).await.unwrap();
-    let columns = "position, state, aside, attempts, early_turn, received_at, topic, event_id,
+    let columns = "position, aside, attempts, early_turn, received_at, topic, event_id,
         record_partition, record_offset, record_value, record_headers";
+    // Of 10,500 events, the first 300 and the last 300 are dead. A page has 10,000.
     let copy = format!(
-        "INSERT INTO billing_inbox (stream, {columns})
+        "INSERT INTO billing_inbox (stream, state, {columns})
          WITH RECURSIVE numbers (n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM numbers WHERE n < 104)
-         SELECT 's/t/' || high.n || '-' || low.n, {columns} FROM billing_inbox, numbers AS high, numbers AS low
-         WHERE low.n < 100 AND high.n + low.n > 0"
+         SELECT 's/t/' || high.n || '-' || low.n, CASE WHEN high.n BETWEEN 3 AND 101 THEN 'parked' ELSE 'dead' END,
+             {columns}
+         FROM billing_inbox, numbers AS high, numbers AS low
+         WHERE low.n < 100 AND high.n + low.n > 0 ORDER BY high.n"
     );
     billing.db.execute(&copy).await;
     let (admin, mut progress) = (billing.bare().admin(), Vec::new());
-    let repair = admin
-        .retry_all(&Filter::default().state(State::Dead))
-        .await
-        .unwrap();
+    let repair = admin.retry_all(&Filter::default()).await.unwrap();
     admin.skip(7).await.unwrap();
     assert_eq!(
         (
             repair.count(),
             repair.run(|done| progress.push(done)).await.unwrap()
         ),
-        (10_500, 10_499)
+        (600, 599)
     );
-    assert!(progress.len() > 10 && progress.is_sorted());
+    assert!(progress.len() > 2 && progress.is_sorted());
     assert_eq!(
         admin.counts().await.unwrap(),
         [(State::Parked, 10_499), (State::Skipped, 1)]

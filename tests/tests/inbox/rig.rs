@@ -4,7 +4,7 @@ use crate::events::{Event, Order, TOPICS};
 use outbox_runtime::inbox::{Filter, Held, Retry, State};
 use outbox_runtime::{Decode, Draft, Error, HandlerError, Inbox, Kafka, Published, Received};
 use outbox_tests::{
-    Backend, Broker, DEADLINE, Output, TestDb, Topics, eventually, outbox, run, unique,
+    Backend, Broker, DEADLINE, Output, TestDb, Topics, eventually, outbox, run, unique, until,
     within_deadline,
 };
 use rdkafka::consumer::{BaseConsumer, Consumer};
@@ -97,10 +97,15 @@ impl<DB: Backend> Billing<DB> {
     }
 
     pub async fn wait_for_effects(&self, count: usize) -> Vec<String> {
-        eventually(&format!("{count} effects"), async || {
-            self.db.count("effects").await >= count
-        })
-        .await;
+        let enough = until(async || self.db.count("effects").await >= count);
+        if tokio::time::timeout(DEADLINE, enough).await.is_err() {
+            let (effects, held) = (self.effects().await.len(), self.held().await);
+            let status = self.bare().admin().status().await;
+            panic!(
+                "gave up at {effects} of {count} effects: {status:?}
+{held:?}"
+            );
+        }
         self.effects().await
     }
 

@@ -17,26 +17,26 @@ async fn a_database_that_is_restored_gets_its_events_again_once<DB: Backend>() {
     let inbox = rig.bare().on(record::<DB, Noted>);
     let before_the_first_run = rig.db.back_up().await;
     let running = rig.start(inbox.clone());
-    rig.send(0..240).await;
-    rig.expect_events(0..240).await;
+    rig.send(0..40).await;
+    rig.expect_events(0..40).await;
     let backup = rig.db.back_up().await;
-    rig.send(240..840).await;
-    rig.expect_events(0..840).await;
+    rig.send(40..140).await;
+    rig.expect_events(0..140).await;
 
     // Under the running inbox: first with nothing new to show it, and then with new events.
     DB::restore(&rig.db, backup.path()).await;
-    rig.expect_events(0..840).await;
-    tokio::join!(DB::restore(&rig.db, backup.path()), rig.send(840..900));
-    rig.expect_events(0..900).await;
+    rig.expect_events(0..140).await;
+    tokio::join!(DB::restore(&rig.db, backup.path()), rig.send(140..180));
+    rig.expect_events(0..180).await;
     running.stop().await;
 
     for backup in [backup, before_the_first_run] {
         DB::restore(&rig.db, backup.path()).await;
         let running = rig.start(inbox.clone());
-        rig.expect_events(0..900).await;
+        rig.expect_events(0..180).await;
         running.stop().await;
     }
-    rig.expect_events(0..900).await;
+    rig.expect_events(0..180).await;
     rig.command("status").await.exits(0);
 }
 

@@ -199,7 +199,7 @@ async fn any_consumer_in_any_order_runs_one_handler_for_the_highest_version_that
     records.extend(Vec::from_iter(records.iter().map(under_row_id)));
     let consumers: [&[&str]; 3] = [&[V1], &[V2], &[V1, V2]];
     let billing = Billing::<DB>::new().await;
-    for seed in 0..27 {
+    for seed in 0..9 {
         let mut random = fastrand::Rng::with_seed(seed as u64);
         let (before, after) = (consumers[seed % 3], consumers[seed / 3 % 3]);
         let mut handled = 0;

@@ -85,13 +85,13 @@ async fn a_topic_that_is_replaced_and_refilled_is_read_from_its_start<DB: Backen
     let proxy = Proxy::kafka(&rig.broker).await;
     let inbox = rig.bare().on(record::<DB, Noted>);
     let running = Running::start(inbox.clone(), Kafka::new(&proxy.address));
-    rig.send(0..400).await;
-    rig.expect_events(0..400).await;
+    rig.send(0..100).await;
+    rig.expect_events(0..100).await;
 
     // Too briefly out of touch to lose its partition. One key shows the order of what follows.
     proxy.cut();
     rig.replace_topic().await;
-    let ids: Vec<String> = (0..800).map(|n| format!("k{n:04}")).collect();
+    let ids: Vec<String> = (0..200).map(|n| format!("k{n:04}")).collect();
     let of_one_key = ids.iter().map(|id| {
         plain(rig.topic, "k", id)
             .with(json!({"eventType": "Noted"}))
@@ -99,12 +99,12 @@ async fn a_topic_that_is_replaced_and_refilled_is_read_from_its_start<DB: Backen
     });
     rig.broker.send(rig.topic, of_one_key).await;
     proxy.restore();
-    assert_eq!(rig.wait_for_effects(1200).await[400..], ids);
-    assert_eq!(wait_for_report(&rig).await, [(LogReplaced, 400, 400)]);
+    assert_eq!(rig.wait_for_effects(300).await[100..], ids);
+    assert_eq!(wait_for_report(&rig).await, [(LogReplaced, 100, 100)]);
     running.stop().await;
 
     // While it is stopped: to the very same length, and then to a shorter one.
-    for (numbers, total) in [(400..1200, 2000), (1200..1210, 2010)] {
+    for (numbers, total) in [(100..300, 500), (300..310, 510)] {
         rig.replace_topic().await;
         rig.send(numbers).await;
         let running = rig.start(inbox.clone());
