@@ -16,7 +16,10 @@ const PATIENCE: Duration = Duration::from_secs(2);
 pub async fn lose_events<DB: Engine>(world: &mut World<DB>) -> Result<Outcome> {
     world.producer.pool.run(DB::BREAK_OUTBOX).await?;
     world.restart_writers().await?;
-    expect_commits(world).await?;
+    // So many that some are sure to be lost.
+    for _ in 0..2 {
+        expect_commits(world).await?;
+    }
     world.patience = PATIENCE;
     let mut outcome = Outcome::default();
     if let Err(error) = expect_handled(world, WRITERS_ORDERS).await {

@@ -114,7 +114,7 @@ impl Arguments {
             events,
             faults: self.faults.unwrap_or(rounds * kinds.len() as u64),
             kinds,
-            pace: (events / WRITING_TIME).clamp(60, 2_500) as u32,
+            pace: (events / WRITING_TIME).clamp(30, 2_500) as u32,
             tempo,
         }
     }

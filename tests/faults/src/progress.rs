@@ -15,8 +15,8 @@ const POLL: Duration = Duration::from_millis(200);
 const SLOW_WRITERS_AFTER: Duration = Duration::from_secs(5);
 /// The names of the writers' aggregates, as a pattern for `LIKE`.
 pub const WRITERS_ORDERS: &str = "order-%";
-/// Enough for most workers and partitions to get some.
-const FRESH_EVENTS: u64 = 50;
+/// Enough for most workers and partitions to get some. A slow run makes do with a second's.
+const FRESH_EVENTS: u32 = 50;
 
 /// A promise was broken. Any other error means that the run itself could not go on.
 #[derive(Debug, thiserror::Error)]
@@ -58,10 +58,11 @@ pub async fn expect_flow(world: &World<impl Engine>) -> Result<()> {
 }
 
 pub async fn expect_commits(world: &World<impl Engine>) -> Result<()> {
+    let fresh = u64::from(FRESH_EVENTS.min(world.pace));
     let mut first = None;
     expect(world, "the writers commit", async || {
         let now = world.committed().await?;
-        Ok((now >= *first.get_or_insert(now) + FRESH_EVENTS).then_some(()))
+        Ok((now >= *first.get_or_insert(now) + fresh).then_some(()))
     })
     .await
 }

@@ -33,6 +33,8 @@ pub struct World<DB: Engine> {
     /// Also locked while a broker is down, since Kafka's own promise needs two of the three.
     pub topics: Mutex<Topics>,
     pub kafka_proxies: Mutex<Vec<Proxy>>,
+    /// Events a second, when nothing is in the writers' way.
+    pub pace: u32,
     /// How long work may stand still before that is a stall.
     pub patience: Duration,
     /// A consumer's handlers contend for rows while this folder has one of its name.
@@ -97,6 +99,7 @@ impl<DB: Engine> World<DB> {
             consumers,
             topics: topics.into(),
             kafka_proxies: kafka_proxies.into(),
+            pace,
             patience,
             contention: contention.into(),
             deadlocking: Mutex::default(),
