@@ -98,7 +98,7 @@ async fn compare<DB: Engine>(arguments: &Arguments) -> Result<bool> {
     let has_row = |row: &Row| DB::TARGETS.iter().any(|target| target.row == *row);
     ensure!(
         arguments.rows.iter().all(has_row),
-        "MySQL has only the rows keep, delete, memory, publish and writers"
+        "MySQL has the rows keep, delete, memory, publish and writers, and PostgreSQL all but writers"
     );
     let size = match (arguments.smoke, arguments.quick) {
         (true, _) => Size::SMOKE,

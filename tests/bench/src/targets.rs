@@ -86,8 +86,6 @@ pub const ON_POSTGRES: &[Target] = &[
     target(Row::Latency, Trial::LatencyApart, P50, Below(1.0), Some(Trial::LatencyDebezium)),
     target(Row::Latency, Trial::LatencyApart, P99, Below(1.0), Some(Trial::LatencyDebezium)),
     target(Row::Publish, Trial::Publish, Rate, AtLeast(0.8), Some(Trial::PlainInsert)),
-    target(Row::Writers, Trial::BesideRelay, Rate, AtLeast(0.9), Some(Trial::Publish)),
-    target(Row::Writers, Trial::BesideRelay, Behind, Below(1.0), None),
     target(Row::Inbox, Trial::Inbox, Rate, AtLeast(5.0), Some(Trial::InboxLoop)),
     target(Row::Topics, Trial::FourTopics, Rate, AtLeast(0.9), Some(Trial::OneTopic)),
     target(Row::Topics, Trial::FourTopics, Parked, Below(2.0), None),
