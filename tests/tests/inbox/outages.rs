@@ -132,7 +132,11 @@ async fn an_event_whose_dependency_is_unavailable_uses_no_attempt<DB: Backend>()
 async fn a_flood_of_bad_events_dies_after_the_longest_outage<DB: Backend>() {
     noted_on!("flood.order.noted");
     let rig = OneTopic::<DB>::of::<Noted>().await;
-    let inbox = rig.bare().longest_outage(Duration::from_secs(2));
+    let retry = Retry::default().times(2).first(Duration::from_millis(10));
+    let inbox = rig
+        .bare()
+        .retry(retry)
+        .longest_outage(Duration::from_secs(2));
     let _running =
         rig.start(inbox.on(
             async |tx, event: Received<Noted>| match *id(&event) < *"e0040" {

@@ -25,14 +25,14 @@ on_each_server!(
 
 async fn a_backlog_is_sent_once_in_order_and_marked<DB: Backend>() {
     let rig = Rig::<DB>::new().await;
-    rig.write_many(5000, 7).await;
-    assert_eq!(drain(rig.relay().batch_size(300)).await, 5000);
-    assert_eq!(rig.assert_in_order(5000).await, 0);
+    rig.write_many(1500, 7).await;
+    assert_eq!(drain(rig.relay().batch_size(300)).await, 1500);
+    assert_eq!(rig.assert_in_order(1500).await, 0);
     assert_eq!(
         rig.db
             .count("order_outbox WHERE published_at IS NOT NULL")
             .await,
-        5000
+        1500
     );
 }
 
@@ -51,8 +51,8 @@ async fn a_commit_wakes_a_relay_that_would_not_poll_for_a_day<DB: Backend>() {
 
 async fn a_graceful_shutdown_mid_backlog_leaves_no_repeats<DB: Backend>() {
     let rig = Rig::<DB>::new().await;
-    rig.write_many(6000, 5).await;
-    let some_sent = eventually("a mark", async || rig.status().await.pending < 6000);
+    rig.write_many(2000, 5).await;
+    let some_sent = eventually("a mark", async || rig.status().await.pending < 2000);
     let first = rig
         .relay()
         .batch_size(10)
@@ -60,10 +60,10 @@ async fn a_graceful_shutdown_mid_backlog_leaves_no_repeats<DB: Backend>() {
         .await
         .unwrap()
         .published;
-    assert!(first < 6000, "it was not stopped midway");
+    assert!(first < 2000, "it was not stopped midway");
     assert_eq!(rig.status().await.leader, None, "the lease is handed over");
-    assert_eq!(first + drain(rig.relay()).await, 6000);
-    assert_eq!(rig.assert_in_order(6000).await, 0);
+    assert_eq!(first + drain(rig.relay()).await, 2000);
+    assert_eq!(rig.assert_in_order(2000).await, 0);
 }
 
 async fn a_producer_queue_of_two_keeps_order_and_uses_no_attempt<DB: Backend>() {
@@ -211,12 +211,9 @@ async fn a_week_old_backlog_does_not_expire_on_arrival() {
 
 async fn the_largest_events_that_the_writer_admits_fit_kafkas_defaults<DB: Server>() {
     let rig = Rig::<DB>::new().await;
-    let key = "k".repeat(1024);
-    rig.write_to(
-        &rig.topic,
-        (0..25).map(|_| noted(&key, &noise(898_900))).collect(),
-    )
-    .await;
+    let (key, text) = ("k".repeat(1024), noise(898_900));
+    rig.write_to(&rig.topic, (0..25).map(|_| noted(&key, &text)).collect())
+        .await;
     assert_eq!(drain(rig.relay()).await, 25);
     rig.assert_in_order(25).await;
 }

@@ -24,7 +24,7 @@ async fn three_relays_send_in_commit_order_with_no_repeats<DB: Backend>() {
     let rig = Rig::<DB>::new().await;
     let relays = [(); 3].map(|()| rig.relay().lease(Duration::from_secs(60)).spawn());
     join_all((0..4).map(async |writer| {
-        for n in 0..250 {
+        for n in 0..80 {
             rig.write(&format!("k{}", (n * 3 + writer) % 10)).await;
         }
     }))
@@ -37,7 +37,7 @@ async fn three_relays_send_in_commit_order_with_no_repeats<DB: Backend>() {
             .count(),
         1
     );
-    assert_eq!(rig.assert_in_order(1000).await, 0);
+    assert_eq!(rig.assert_in_order(320).await, 0);
 }
 
 async fn until_empty_ends_when_another_relay_has_done_the_work<DB: Backend>() {

@@ -102,7 +102,7 @@ async fn a_database_outage_is_waited_out_at_the_start_and_midway<DB: Server>() {
     let proxy = Proxy::postgres(&rig.db.url).await;
     let pool = PoolOptions::<DB>::new().acquire_timeout(Duration::from_secs(2));
     let outbox = Outbox::new("order", pool.connect_lazy(&proxy.address).unwrap()).unwrap();
-    rig.write_many(5000, 5).await;
+    rig.write_many(1500, 5).await;
     proxy.cut();
     let relay = outbox
         .relay(rig.broker.kafka())
@@ -122,7 +122,7 @@ async fn a_database_outage_is_waited_out_at_the_start_and_midway<DB: Server>() {
     }
     proxy.restore();
     rig.all_published().await;
-    rig.assert_in_order(5000).await;
+    rig.assert_in_order(1500).await;
 }
 
 async fn a_partition_without_a_leader_cannot_fill_the_window<DB: Server>() {

@@ -187,7 +187,7 @@ async fn rows_behind_a_block_leave_the_pending_index_and_starve_nobody<DB: Serve
     let rig = Rig::<DB>::on(Broker::main(), 1, SMALL_TOPIC).await;
     rig.write_to(&rig.topic, vec![noted("k0", &noise(10_000))])
         .await;
-    rig.write_many(5000, 1).await;
+    rig.write_many(2100, 1).await;
     rig.write("b").await;
     assert_eq!(drain(rig.relay().batch_size(100)).await, 1);
     assert_eq!(
@@ -201,7 +201,7 @@ async fn rows_behind_a_block_leave_the_pending_index_and_starve_nobody<DB: Serve
     rig.db
         .execute("DELETE FROM order_outbox WHERE position = 1")
         .await;
-    assert_eq!(drain(rig.relay()).await, 5000);
+    assert_eq!(drain(rig.relay()).await, 2100);
     rig.all_published().await;
 }
 

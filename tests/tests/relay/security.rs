@@ -127,13 +127,14 @@ async fn a_wrong_password_or_an_unknown_certificate_gives_a_clear_error_without_
             .env("KAFKA_PROPERTIES", properties.path())
             .env("OUTBOX_KAFKA_SASL_PASSWORD", WRONG);
         let output = run(&mut command).await.exits(code);
+        // Another thread writes the log, whose lines start with the time, and may be the later.
         let last = if code == 1 {
             &output.stdout
         } else {
             &output.stderr
         }
         .lines()
-        .last();
+        .rfind(|line| !line.starts_with(char::is_numeric));
         assert!(last.unwrap().contains(remedy), "{last:?}");
         assert_hides(&output, WRONG);
     }

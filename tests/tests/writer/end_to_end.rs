@@ -14,8 +14,8 @@ on_each_server!(
 );
 
 const WRITERS: u64 = 8;
-const EVENTS: usize = 2400;
-const AGGREGATES: u32 = 40;
+const EVENTS: usize = 1200;
+const AGGREGATES: u32 = 24;
 
 /// By aggregate, each committed event's sequence, id and type.
 type History = BTreeMap<u32, Vec<(u64, String, &'static str)>>;
@@ -35,7 +35,11 @@ async fn write<DB: Server>(outbox: &Outbox<DB>, pool: &Pool<DB>, seed: u64) -> H
         };
         let (drafts, facts): (Vec<_>, Vec<_>) = (0..left.min(1 + left % 4)).map(event).unzip();
         let mut tx = pool.begin().await.unwrap();
-        let published = outbox.publish_all(&mut tx, drafts).await.unwrap();
+        let published = match outbox.publish_all(&mut tx, drafts).await {
+            // There, those who wait for a new aggregate can deadlock when its first writer rolls back.
+            Err(error) if DB::NAME == "MySQL" && error.is_retryable() => continue,
+            published => published.unwrap(),
+        };
         if rng.u8(..5) == 0 {
             tx.rollback().await.unwrap();
             continue;

@@ -1,4 +1,5 @@
 use outbox_runtime::OutboxEvent;
+use outbox_tests::{Backend, TestDb};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -54,3 +55,15 @@ pub const ROWS: &str = "
     SELECT aggregate_id || ':' || coalesce(sequence || '', '-') || ' ' || event_type || ' '
         || coalesce(replace(replace(replace(previous, ' ', ''), '\"', ''), 'writer.order.', ''), '-')
     FROM order_outbox ORDER BY position";
+
+/// [`ROWS`] with `previous` sorted, which has its keys in whatever order the database likes.
+pub async fn rows<DB: Backend>(db: &TestDb<DB>) -> Vec<String> {
+    let sorted = |row: String| {
+        let row = row.trim_end_matches('}');
+        let (start, previous) = row.split_once('{').unwrap_or((row, ""));
+        let mut previous = Vec::from_iter(previous.split(','));
+        previous.sort_unstable();
+        format!("{start}{}", previous.join(" ")).trim().to_owned()
+    };
+    db.texts(ROWS).await.into_iter().map(sorted).collect()
+}

@@ -4,7 +4,7 @@ use outbox_tests::{Backend, TestDb, on_each_database};
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use crate::events::{Note, Order, Paid, Placed, ROWS, Shipped, Viewed, note};
+use crate::events::{Note, Order, Paid, Placed, ROWS, Shipped, Viewed, note, rows};
 
 on_each_database!(
     events_are_numbered_within_their_aggregate_and_know_what_came_before,
@@ -95,7 +95,7 @@ async fn a_batch_is_numbered_as_single_events_are<DB: Backend>() {
     first.commit().await.unwrap();
     second.commit().await.unwrap();
     assert_eq!(singly.count("order_outbox").await, 63);
-    assert_eq!(singly.texts(ROWS).await, batched.texts(ROWS).await);
+    assert_eq!(rows(&singly).await, rows(&batched).await);
 }
 
 async fn a_duplicate_id_is_a_typed_result_that_uses_no_number<DB: Backend>() {

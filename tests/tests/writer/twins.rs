@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use sqlx::Postgres;
 use uuid::Uuid;
 
-use crate::events::{Order, Paid, Placed, ROWS};
+use crate::events::{Order, Paid, Placed, rows};
 
 on_each_database!(
     twins_share_a_sequence_that_later_events_carry_under_both_topics,
@@ -35,17 +35,6 @@ placed!(Unsequenced, "writer.order.placed.v4", unsequenced);
 
 fn both(order: u32) -> Draft {
     Draft::new(&PlacedV2 { order }).also(&Placed { order })
-}
-
-/// `previous` has its keys in whatever order the database likes.
-async fn rows<DB: Backend>(db: &TestDb<DB>) -> Vec<String> {
-    let sorted = |row: String| {
-        let (start, previous) = row.trim_end_matches('}').split_once('{').unwrap();
-        let mut previous = Vec::from_iter(previous.split(','));
-        previous.sort_unstable();
-        format!("{start}{}", previous.join(" ")).trim().to_owned()
-    };
-    db.texts(ROWS).await.into_iter().map(sorted).collect()
 }
 
 async fn twins_share_a_sequence_that_later_events_carry_under_both_topics<DB: Backend>() {
