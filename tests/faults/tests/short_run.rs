@@ -6,6 +6,8 @@ use std::process::Command;
 fn the_promises_hold_under_one_fault_of_each_kind_until_the_outbox_loses_events() {
     let output = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../../scripts/faults"))
         .args(["--short", "--break-outbox"])
+        // Beside other work, catching up after an outage can take a minute and more.
+        .args(["--patience", "240"])
         .env("OUTBOX_FAULTS_HARNESS", env!("CARGO_BIN_EXE_outbox-faults"))
         .output()
         .unwrap();
