@@ -19,6 +19,8 @@ pub struct ReorderBuffer {
     /// Arrivals that may belong behind a held event not loaded yet.
     beyond: VecDeque<Entry>,
     identities: HashSet<Identity>,
+    /// Arrivals that repeat an event in a slot.
+    copies: Vec<Entry>,
     loaded_to: Option<(i64, i64)>,
     complete: bool,
 }
@@ -54,8 +56,7 @@ impl ReorderBuffer {
         self.complete && left.all(|entry| entry.status.needs_operator())
     }
 
-    /// Returns how many arrivals were copies of an event already in the buffer.
-    pub fn load(&mut self, mut page: Vec<Entry>, last_page: bool) -> u64 {
+    pub fn load(&mut self, mut page: Vec<Entry>, last_page: bool) {
         self.complete = last_page;
         let last = page
             .last()
@@ -68,7 +69,6 @@ impl ReorderBuffer {
         page.extend(self.beyond.drain(..within));
         // The sort is stable, so a held event stays ahead of its copy.
         page.sort_by_key(|entry| entry.status.position);
-        let mut copies = 0;
         for entry in page {
             if self.identities.insert(entry.meta.identity()) || entry.row.is_some() {
                 let stored = entry.row.map(|_| entry.status.clone());
@@ -77,10 +77,9 @@ impl ReorderBuffer {
                     stored,
                 });
             } else {
-                copies += 1;
+                self.copies.push(entry);
             }
         }
-        copies
     }
 
     pub fn index(&self) -> usize {
@@ -135,7 +134,8 @@ impl ReorderBuffer {
             .filter_map(|slot| slot.entry.as_ref())
     }
 
-    /// Takes out the arrivals whose turn has not come.
+    /// Takes out the arrivals whose turn has not come, with their copies. A copy that counted as a
+    /// repeat would move its offset past an event that is only in memory.
     pub fn take_unvisited(&mut self) -> impl Iterator<Item = Entry> {
         let is_fresh = |entry: &mut Entry| entry.row.is_none() && entry.status.failed_at.is_none();
         // Any that are left must not be stored ahead of these, so all go or none.
@@ -149,13 +149,17 @@ impl ReorderBuffer {
             self.slots.len()
         };
         let slots = self.slots[from..].iter_mut();
-        slots
-            .filter_map(move |slot| slot.entry.take_if(is_fresh))
-            .chain(self.beyond.drain(..))
+        let mut taken = Vec::from_iter(slots.filter_map(|slot| slot.entry.take_if(is_fresh)));
+        if !self.copies.is_empty() {
+            let open: HashSet<_> = taken.iter().map(|entry| entry.meta.identity()).collect();
+            taken.extend((self.copies).extract_if(.., |copy| open.contains(&copy.meta.identity())));
+        }
+        taken.into_iter().chain(self.beyond.drain(..))
     }
 
     /// Holds what is left. The table's unique index drops copies of events that were not loaded.
     pub fn write(self, stream: &StreamId, changes: &mut WriteSet) {
+        changes.counts.repeats += self.copies.len() as u64;
         for Slot { entry, stored } in self.slots {
             match (entry, stored) {
                 (Some(entry), _) if entry.row.is_none() => {

@@ -101,8 +101,8 @@ impl Sequencer {
     }
 
     /// Takes the next held events by position and row. `changes.seen` must know about them.
-    pub fn load(&mut self, page: Vec<Entry>, last_page: bool, changes: &mut WriteSet) {
-        changes.counts.repeats += self.buffer.load(page, last_page);
+    pub fn load(&mut self, page: Vec<Entry>, last_page: bool) {
+        self.buffer.load(page, last_page);
     }
 
     pub fn next(&mut self, context: &DecisionContext<'_>, changes: &mut WriteSet) -> Step {

@@ -146,7 +146,7 @@ impl<'a, DB: Database> Batch<'a, DB> {
             );
             let page = pages.remove(&job.stream).unwrap_or_default();
             let is_last = page.len() < FIRST_PAGE;
-            sequencer.load(page, is_last, &mut self.changes);
+            sequencer.load(page, is_last);
             let progress = self.advance(tx, index, &mut sequencer).await?;
             // Behind a retry they may wait for long, and would fill the buffer.
             if progress != Progress::Risky {
@@ -175,7 +175,7 @@ impl<'a, DB: Database> Batch<'a, DB> {
                     .await?;
                 let page = pages.remove(&job.stream).unwrap_or_default();
                 let is_last = page.len() < PAGE;
-                sequencer.load(page, is_last, &mut self.changes);
+                sequencer.load(page, is_last);
                 continue;
             }
             let Some(entry) = sequencer

@@ -1,3 +1,4 @@
+mod copies;
 mod property;
 mod scenarios;
 mod stored_cursor;

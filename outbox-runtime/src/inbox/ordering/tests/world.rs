@@ -157,7 +157,7 @@ impl World {
                         .filter(|entry| !entry.status.needs_operator());
                     let page: Vec<Entry> = live.filter(after).take(self.page).cloned().collect();
                     let last = page.len() < self.page;
-                    sequencer.load(page, last, &mut changes);
+                    sequencer.load(page, last);
                 }
                 Step::Handle => {
                     steps += 1;
