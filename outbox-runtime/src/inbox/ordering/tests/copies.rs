@@ -10,7 +10,7 @@ use crate::model::time::Time;
 /// The record's offset tells the copies apart.
 fn arrival(sequence: i64, offset: i64) -> Entry {
     let meta = EventMeta {
-        event_id: sequence.to_string().into(),
+        event_id: sequence.to_string(),
         sequence: Some(sequence),
         ..EventMeta::default()
     };
