@@ -211,7 +211,7 @@ async fn three_instances_join_and_leave_during_thousands_of_events<DB: Server>()
         }
     }
     rig.wait_for_offsets((ORDERS * EACH) as i64).await;
-    eventually("nothing to be parked", async || {
+    rig.wait_or_report("nothing to be parked", async || {
         rig.db.count("billing_inbox").await == 0
     })
     .await;

@@ -97,16 +97,22 @@ impl<DB: Backend> Billing<DB> {
     }
 
     pub async fn wait_for_effects(&self, count: usize) -> Vec<String> {
-        let enough = until(async || self.db.count("effects").await >= count);
-        if tokio::time::timeout(DEADLINE, enough).await.is_err() {
+        let enough = async || self.db.count("effects").await >= count;
+        self.wait_or_report(&format!("{count} effects"), enough)
+            .await;
+        self.effects().await
+    }
+
+    /// As [`eventually`], and a failure says what the inbox holds.
+    pub async fn wait_or_report(&self, what: &str, holds: impl AsyncFnMut() -> bool) {
+        if tokio::time::timeout(DEADLINE, until(holds)).await.is_err() {
             let (effects, held) = (self.effects().await.len(), self.held().await);
             let status = self.bare().admin().status().await;
             panic!(
-                "gave up at {effects} of {count} effects: {status:?}
+                "gave up waiting for {what}, at {effects} effects: {status:?}
 {held:?}"
             );
         }
-        self.effects().await
     }
 
     /// `outbox inbox`, with spaces between the arguments.
