@@ -151,9 +151,11 @@ async fn batches_that_update_the_same_rows_stop_deadlocking<DB: Server>() {
         rig.db.texts("SELECT sum(sold) || '' FROM stock").await,
         ["600"]
     );
-    // Only among the batches that had begun before the first was reported.
+    // Only among the batches that had begun before the first was reported. MySQL finds a deadlock at
+    // once, so those may still run beside the next ones.
+    let limit = if DB::NAME == "MySQL" { 8 } else { 4 };
     assert!(
-        deadlocks.load(Ordering::SeqCst) < 4,
+        deadlocks.load(Ordering::SeqCst) < limit,
         "{deadlocks:?} deadlocks"
     );
 }
