@@ -1,4 +1,4 @@
-//! What `encode` accepts, `decode` reads back. CI also runs this with no other crate's features.
+//! What `encode` accepts, `decode` reads back.
 
 use std::collections::BTreeMap;
 

@@ -4,7 +4,7 @@
 //! recent events, the events are not the cause. The breaker then opens: failures use no attempt, and
 //! only a probe now and then reaches the handler.
 
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 use std::time::{Duration, Instant};
 
 use super::handler::error::{FailureKind, HandlerFailure};
@@ -18,6 +18,8 @@ const SUCCESS_COUNTS_FOR: Duration = Duration::from_secs(10);
 /// Long, since a handler that times out fails slowly.
 const FAILURE_COUNTS_FOR: Duration = Duration::from_mins(10);
 const PROBE_INTERVAL: Duration = Duration::from_secs(1);
+/// An event that was deferred asks again well within this time, if it is still there.
+const ASKS_AGAIN_WITHIN: Duration = Duration::from_mins(1);
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Admission {
@@ -64,6 +66,30 @@ struct Outage {
 struct Probe {
     running: Option<StreamId>,
     next_at: Instant,
+    /// These have had a turn, and wait for the others. Or else a bad event that always asks first
+    /// would take every probe, and the outage would never be seen to end.
+    tried: HashSet<StreamId>,
+    /// When one that has had no turn was last deferred, if that was since the last probe began.
+    untried_asked_at: Option<Instant>,
+}
+
+impl Probe {
+    /// Says whether it is this stream's turn.
+    fn begin(&mut self, stream: &StreamId, now: Instant) -> bool {
+        let is_tried = self.tried.contains(stream);
+        let others_wait =
+            (self.untried_asked_at).is_some_and(|time| now - time < ASKS_AGAIN_WITHIN);
+        if now < self.next_at || is_tried && others_wait {
+            self.untried_asked_at = (!is_tried).then_some(now).or(self.untried_asked_at);
+            return false;
+        }
+        if is_tried || self.tried.len() >= WINDOW {
+            self.tried.clear();
+        }
+        self.tried.insert(stream.clone());
+        (self.running, self.untried_asked_at) = (Some(stream.clone()), None);
+        true
+    }
 }
 
 impl CircuitBreaker {
@@ -90,12 +116,11 @@ impl CircuitBreaker {
         };
         let probe = &mut outage.probes[usize::from(has_failed)];
         if probe.running.as_ref() != Some(stream) {
-            if now < probe.next_at {
+            if !probe.begin(stream, now) {
                 return Admission::Defer(outage.error.clone());
             }
             // In case its outcome is never heard of.
             probe.next_at = now + self.handler_timeout + PROBE_INTERVAL;
-            probe.running = Some(stream.clone());
         }
         Admission::Probe
     }
@@ -143,6 +168,8 @@ impl CircuitBreaker {
             let probe = Probe {
                 running: None,
                 next_at: now + PROBE_INTERVAL,
+                tried: HashSet::new(),
+                untried_asked_at: None,
             };
             self.outage = Some(Outage {
                 since: now,
@@ -197,10 +224,7 @@ impl CircuitBreaker {
     fn end_probe(&mut self, stream: &StreamId, next_at: Instant) {
         let probes = self.outage.iter_mut().flat_map(|outage| &mut outage.probes);
         for probe in probes.filter(|probe| probe.running.as_ref() == Some(stream)) {
-            *probe = Probe {
-                running: None,
-                next_at,
-            };
+            (probe.running, probe.next_at) = (None, next_at);
         }
     }
 
@@ -304,6 +328,31 @@ mod tests {
             handler.succeed(number, false);
             assert!(handler.fail(number, false, FailureKind::Transient));
         }
+    }
+
+    #[test]
+    fn bad_events_that_always_ask_first_do_not_take_every_probe() {
+        let mut handler = Handler::after_failing(10);
+        let mut probed = Vec::new();
+        for _ in 0..6 {
+            // Events that were deferred together come back together, in the same order.
+            handler.now += Duration::from_secs(30);
+            let asking = (0..3).filter(|number| handler.admit(*number, true) == Admission::Probe);
+            let [probe] = Vec::from_iter(asking)[..] else {
+                panic!("not one probe after {probed:?}");
+            };
+            handler.fail(probe, true, FailureKind::Transient);
+            probed.push(probe);
+        }
+        assert_eq!(probed, [0, 1, 2, 0, 1, 2]);
+
+        // It does not wait for ever for events that another instance has taken.
+        handler.now += Duration::from_secs(30);
+        assert_eq!(handler.admit(0, true), Admission::Probe);
+        assert_ne!(handler.admit(1, true), Admission::Probe);
+        handler.fail(0, true, FailureKind::Transient);
+        handler.now += Duration::from_secs(61);
+        assert_eq!(handler.admit(0, true), Admission::Probe);
     }
 
     #[test]
