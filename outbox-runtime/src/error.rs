@@ -66,3 +66,19 @@ pub enum Error {
     #[error(transparent)]
     Database(#[from] sqlx::Error),
 }
+
+impl From<outbox_writer::Error<sqlx::Error>> for Error {
+    fn from(error: outbox_writer::Error<sqlx::Error>) -> Self {
+        use outbox_writer::Error as Writing;
+        match error {
+            Writing::Encode(error) => Self::Encode(error),
+            Writing::InvalidEvent(problem) => Self::InvalidEvent(problem),
+            Writing::Duplicate { id, .. } => Self::Duplicate { id },
+            Writing::Conflict { aggregate_type, aggregate_id, expected, actual, .. } => {
+                Self::Conflict { aggregate_type, aggregate_id, expected, actual }
+            }
+            Writing::Database(error) => Self::Database(error),
+            other => Self::Config(other.to_string()),
+        }
+    }
+}

@@ -32,9 +32,7 @@ mod signal;
 mod store;
 mod task;
 pub mod testing;
-mod trace;
 mod wake;
-mod writer;
 
 #[doc(hidden)]
 pub use outbox_contracts::__private;
@@ -47,6 +45,7 @@ pub use outbox_contracts::{
 };
 pub use outbox_contracts::{check_consumer, check_contracts};
 pub use outbox_derive::{RuntimeKeyPart as KeyPart, RuntimeOutboxEvent as OutboxEvent};
+pub use outbox_writer::{Draft, Published};
 pub use {chrono, sqlx, uuid};
 
 pub use crate::error::Error;
@@ -60,5 +59,3 @@ pub use crate::relay::wire::WireFormat;
 pub use crate::signal::shutdown_signal;
 pub use crate::store::migrate::Migration;
 pub use crate::store::traits::database::Database;
-pub use crate::writer::append::Published;
-pub use crate::writer::draft::Draft;

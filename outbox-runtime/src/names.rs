@@ -4,14 +4,10 @@ use std::collections::HashMap;
 use std::fmt;
 use std::sync::{Arc, OnceLock, PoisonError, RwLock};
 
+use outbox_writer::__private::{check_identifier, check_table, service_table};
 use sqlx::{AssertSqlSafe, SqlSafeStr, SqlStr};
 
 use crate::error::Error;
-
-/// PostgreSQL cuts names at 63 bytes, without an error.
-const MAX_IDENTIFIER: usize = 63;
-/// Leaves room for the longest ending that we add.
-const MAX_BASE: usize = MAX_IDENTIFIER - 15;
 
 /// How a database writes names.
 #[derive(Clone, Copy, Debug)]
@@ -39,24 +35,12 @@ pub struct Identifier(String);
 impl Identifier {
     /// `what` says in an error what the name is for.
     pub fn new(what: &str, name: &str) -> Result<Self, Error> {
-        Self::up_to(MAX_IDENTIFIER, what, name)
+        check_identifier(what, name).map_err(Error::Config)?;
+        Ok(Self(name.to_owned()))
     }
 
     pub fn ours(name: &'static str) -> Self {
         Self(name.to_owned())
-    }
-
-    fn up_to(limit: usize, what: &str, name: &str) -> Result<Self, Error> {
-        let plain = |c: char| c.is_ascii_alphanumeric() || c == '_';
-        if name.len() > limit
-            || !name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
-            || !name.chars().all(plain)
-        {
-            return Err(Error::Config(format!(
-                "{name:?} cannot name a {what}; use up to {limit} letters, digits and `_`, with no digit first"
-            )));
-        }
-        Ok(Self(name.to_owned()))
     }
 
     pub fn as_str(&self) -> &str {
@@ -102,25 +86,15 @@ struct SharedNames {
 impl TableNames {
     /// `order` and `outbox` give `order_outbox`; a `-` in the service becomes `_`.
     pub fn of_service(syntax: Syntax, service: &str, ending: &str) -> Result<Self, Error> {
-        let limit = MAX_BASE - ending.len() - 1;
-        let plain = |c: char| matches!(c, 'a'..='z' | '0'..='9' | '-' | '_');
-        if service.len() > limit
-            || !service.starts_with(|c: char| c.is_ascii_lowercase())
-            || !service.chars().all(plain)
-        {
-            return Err(Error::Config(format!(
-                "{service:?} cannot name a service; use up to {limit} lower-case letters, digits, `-` and `_`, with a letter first"
-            )));
-        }
-        Self::named(syntax, &format!("{}_{ending}", service.replace('-', "_")))
+        Self::named(syntax, &service_table(service, ending).map_err(Error::Config)?)
     }
 
     pub fn named(syntax: Syntax, table: &str) -> Result<Self, Error> {
-        let base = Identifier::up_to(MAX_BASE, "table", table)?;
+        check_table(table).map_err(Error::Config)?;
         Ok(Self {
             syntax,
             schema: None,
-            base,
+            base: Identifier(table.to_owned()),
             shared: Arc::default(),
         })
     }

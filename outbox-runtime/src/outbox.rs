@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
+use outbox_writer::__private::{DEFAULT_MAX_EVENT_BYTES, NewEvent, open_spans, published, rows_of};
+use outbox_writer::{Draft, Published};
 use sqlx::{Pool, Transaction};
+use tracing::Instrument as _;
 
 use crate::admin::handle::Admin;
 use crate::error::Error;
 use crate::kafka::config::Kafka;
-use crate::model::event::NewEvent;
 use crate::names::TableNames;
 use crate::relay::config::Relay;
 use crate::store::classify::commit_error;
@@ -18,11 +20,6 @@ use crate::store::traits::database::Database;
 use crate::store::traits::relay::RelayStore;
 use crate::store::{migrate, schema};
 use crate::wake::Wake;
-use crate::writer::append::{Published, append};
-use crate::writer::draft::Draft;
-
-/// Leaves room for the key and the envelope within Kafka's default limit of about 1,000,000.
-const DEFAULT_MAX_EVENT_BYTES: usize = 900_000;
 
 /// One service's outbox: it writes events in your transactions, and starts the relay that sends
 /// them on. Clones share the pool and wake the same relay.
@@ -149,12 +146,9 @@ impl<DB: Database> Outbox<DB> {
         tx: &mut Transaction<'_, DB>,
         event: impl Into<Draft>,
     ) -> Result<Published, Error> {
-        let mut rows = Vec::with_capacity(1);
-        event.into().add_rows(&mut rows, self.max_event_bytes)?;
-        let id = rows[0].id;
-        let written = self.write(tx, rows).await?;
-        let sequence = written.first().and_then(|published| published.sequence);
-        Ok(Published { id, sequence })
+        let rows = rows_of([event], self.max_event_bytes)?;
+        let written = self.write(tx, rows).await?.pop();
+        Ok(written.ok_or(sqlx::Error::RowNotFound)?)
     }
 
     /// Writes all the events in the given order, or none of them, in one round trip on
@@ -168,9 +162,7 @@ impl<DB: Database> Outbox<DB> {
         I: IntoIterator<Item: Into<Draft>>,
     {
         // Outside the future, which is then `Send` whatever the iterator is.
-        let mut rows = Vec::new();
-        let add_rows = |event: I::Item| event.into().add_rows(&mut rows, self.max_event_bytes);
-        let rows = events.into_iter().try_for_each(add_rows).map(|()| rows);
+        let rows = rows_of(events, self.max_event_bytes);
         async move { self.write(tx, rows?).await }
     }
 
@@ -201,12 +193,15 @@ impl<DB: Database> Outbox<DB> {
     async fn write(
         &self,
         tx: &mut Transaction<'_, DB>,
-        rows: Vec<NewEvent>,
+        mut rows: Vec<NewEvent>,
     ) -> Result<Vec<Published>, Error> {
-        let published = append(&self.tables, tx, rows).await?;
-        if !published.is_empty() {
-            self.wake.written();
-        }
+        let spans = open_spans(&mut rows);
+        let Some(span) = spans.first() else {
+            return Ok(Vec::new());
+        };
+        let append = DB::append(tx, &self.tables, &rows).instrument(span.clone());
+        let published = published(&rows, append.await?)?;
+        self.wake.written();
         Ok(published)
     }
 

@@ -8,11 +8,11 @@ use proc_macro2::{Delimiter, TokenStream, TokenTree};
 
 /// From the bottom up. A module imports only from lower layers, and from within itself.
 const LAYERS: &[&[&str]] = &[
-    &["backoff", "error", "trace", "wake"],
+    &["backoff", "error", "wake"],
     &["names", "signal", "task"],
     &["model"],
     &["kafka", "store"],
-    &["admin", "inbox", "relay", "writer"],
+    &["admin", "inbox", "relay"],
     &["outbox"],
     &["existing", "history", "testing"],
 ];

@@ -19,6 +19,7 @@ find_missing_tools() {
   need make make have make
   need pkg-config pkg-config have pkg-config
   need "OpenSSL's headers" libssl-dev has_headers openssl
+  need "libcurl's headers" libcurl4-openssl-dev has_headers libcurl
   need "zlib's headers" zlib1g-dev has_headers zlib
   need openssl openssl have openssl
   need 'a Java 17 development kit' default-jdk-headless has_java

@@ -37,7 +37,7 @@ pub fn span(group: &str, entry: &Entry) -> Span {
         messaging.message.id = entry.meta.event_id,
     );
     if let Some(traceparent) = record.header("traceparent").filter(|_| !span.is_disabled()) {
-        crate::trace::join(&span, traceparent, record.header("tracestate"));
+        outbox_writer::__private::join_trace(&span, traceparent, record.header("tracestate"));
     }
     span
 }

@@ -5,24 +5,11 @@
 
 use std::collections::BTreeMap;
 
-use outbox_contracts::{EventInfo, EventSet};
-use serde::{Deserialize, Serialize};
+use outbox_contracts::{EventInfo, EventSet, Topic};
+use outbox_writer::__private::{MOST_TWINS, TWINS_HEADER, Twin};
 use uuid::Uuid;
 
 use super::record::Record;
-
-pub const HEADER: &str = "outbox-twins";
-pub const MOST_TWINS: usize = 8;
-
-/// Part of the wire format.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Twin {
-    pub topic: String,
-    pub event_type: String,
-    pub event_version: u32,
-    pub row_id: Uuid,
-}
 
 /// From the lowest version, whose row has the event's id. Empty for an event with one version.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -35,20 +22,20 @@ impl Twins {
         let (id, event_id) = (Uuid::try_parse(id).ok()?, twins.first()?.row_id);
         let is_this = |twin: &Twin| twin.topic == topic && [twin.row_id, event_id].contains(&id);
         let is_listed = twins.len() <= MOST_TWINS && twins.iter().any(is_this);
-        (is_listed && twins.iter().all(|twin| is_topic(&twin.topic))).then_some(Self(twins))
+        (is_listed && twins.iter().all(|twin| Topic::check(&twin.topic).is_ok())).then_some(Self(twins))
     }
 
     pub fn of_record(record: &Record, id: &str) -> Self {
-        Self::read(record.header(HEADER), &record.topic, id).unwrap_or_default()
+        Self::read(record.header(TWINS_HEADER), &record.topic, id).unwrap_or_default()
     }
 
     /// `headers` is the row's column.
     pub fn of_row(headers: Option<&str>, topic: &str, id: &str) -> Self {
         let read = |headers: &str| {
             let headers: BTreeMap<String, String> = serde_json::from_str(headers).ok()?;
-            Self::read(headers.get(HEADER).map(String::as_str), topic, id)
+            Self::read(headers.get(TWINS_HEADER).map(String::as_str), topic, id)
         };
-        let headers = headers.filter(|headers| headers.contains(HEADER));
+        let headers = headers.filter(|headers| headers.contains(TWINS_HEADER));
         headers.and_then(read).unwrap_or_default()
     }
 
@@ -95,11 +82,6 @@ pub fn rank<T: EventSet>(event_type: &str, version: i64) -> (bool, i64) {
         u32::try_from(version).is_ok_and(|version| info.matches(event_type, version))
     };
     (T::MEMBERS.iter().any(takes), version)
-}
-
-fn is_topic(name: &str) -> bool {
-    let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"._-".contains(&byte);
-    (1..=249).contains(&name.len()) && name.bytes().all(is_allowed)
 }
 
 /// Splits `order.order.placed.v2` into `order.order.placed` and 2.

@@ -4,6 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use outbox_writer::__private::{join_trace};
 use metrics::{Counter, Gauge, counter, describe_counter, describe_gauge, gauge};
 use tracing::Span;
 
@@ -11,7 +12,6 @@ use crate::error::Error;
 use crate::model::delivery::Delivery;
 use crate::model::outbox_views::unrelayed_problem;
 use crate::model::relay::{Backlog, BlockChanges, OutgoingRecord};
-use crate::trace;
 
 /// An event that could not be sent. It stays in the table and is tried again.
 #[derive(Clone, Copy, Debug)]
@@ -304,7 +304,7 @@ impl Telemetry {
         if !span.is_disabled()
             && let Some(traceparent) = record.header("traceparent")
         {
-            trace::join(&span, traceparent, record.header("tracestate"));
+            join_trace(&span, traceparent, record.header("tracestate"));
         }
         span
     }

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use outbox_writer::__private::{trace_id, TWINS_HEADER};
 use chrono::{SecondsFormat, Utc};
 use outbox_contracts::__private::wire_names::{self, DISCARDED, Field};
 use serde::Serialize;
 
 use crate::model::event::StoredRow;
 use crate::model::relay::{AggregateKey, Headers, OutgoingRecord, Position};
-use crate::model::twins::{self, Twins};
-use crate::trace;
+use crate::model::twins::Twins;
 
 /// How events look in Kafka. Each format carries the sequence, and the inbox reads them all.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -57,7 +57,7 @@ impl Wire {
             }
         }
         if row.discarded && event_id.is_some() {
-            record.headers.push((twins::HEADER.into(), twins.header()));
+            record.headers.push((TWINS_HEADER.into(), twins.header()));
         }
         OutgoingRecord { event_id, ..record }
     }
@@ -104,7 +104,7 @@ impl Wire {
         json.field(spell(wire_names::AGGREGATE_ID), row.aggregate_id);
         json.field(
             spell(wire_names::TRACE_ID),
-            row.traceparent.and_then(trace::trace_id),
+            row.traceparent.and_then(trace_id),
         );
         json.field(spell(wire_names::ACTOR_ID), row.actor_id);
         json.field(spell(wire_names::SEQUENCE), row.sequence);
@@ -140,7 +140,7 @@ impl Wire {
             ("ce_sequence", sequence.as_deref()),
             ("ce_previous", previous.as_deref()),
             ("ce_actorid", row.actor_id),
-            ("ce_traceid", row.traceparent.and_then(trace::trace_id)),
+            ("ce_traceid", row.traceparent.and_then(trace_id)),
             ("ce_extra", row.extra),
         ];
         add_headers(headers, attributes);

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use outbox_writer::__private::{AppendOutcome, NewEvent};
 use outbox_contracts::Envelope;
 use sqlx::{MySql, MySqlConnection, Transaction};
 
@@ -10,7 +11,7 @@ use super::literal::Literal as _;
 use super::relay::OutboxTable;
 use super::script::run;
 use super::writer;
-use crate::model::event::{AppendOutcome, Counter, HistoryRow, NewEvent};
+use crate::model::event::{Counter, HistoryRow};
 use crate::names::TableNames;
 use crate::store::connections::Connections;
 use crate::store::rows::column::get;

@@ -6,12 +6,12 @@
 
 use std::collections::BTreeMap;
 
+use outbox_writer::__private::{AppendOutcome, NewEvent, Refusal};
 use sqlx::{Connection as _, Executor as _, MySql, MySqlConnection, Row as _, Transaction};
 
 use super::dialect::is_duplicate;
 use super::literal::{Literal as _, rows_by_key, values};
 use super::script::{KEYS_AT_ONCE, inserts, joined, run, run_all};
-use crate::model::event::{AppendOutcome, NewEvent, Refusal};
 use crate::names::TableNames;
 use crate::store::rows::column::{get, json, to_json};
 

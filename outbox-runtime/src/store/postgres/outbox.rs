@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use outbox_writer::__private::{AppendOutcome, NewEvent};
 use outbox_contracts::Envelope;
 use sqlx::postgres::PgRow;
 use sqlx::{PgConnection, Postgres, Row as _, Transaction};
@@ -9,7 +10,7 @@ use sqlx::{PgConnection, Postgres, Row as _, Transaction};
 use super::existing::table::ExistingStore;
 use super::relay::OutboxTable;
 use super::writer;
-use crate::model::event::{AppendOutcome, Counter, HistoryRow, NewEvent};
+use crate::model::event::{Counter, HistoryRow};
 use crate::names::TableNames;
 use crate::store::connections::Connections;
 use crate::store::rows::outbox::{history_row, stored_envelope};

@@ -1,9 +1,9 @@
 //! Numbers and writes events.
 
+use outbox_writer::__private::{AppendOutcome, NewEvent, counters, outcome};
 use sqlx::{Postgres, Transaction};
 
 use super::array::array_of;
-use crate::model::event::{AppendOutcome, NewEvent, Refusal};
 use crate::names::TableNames;
 
 const APPEND: &str = "SELECT * FROM {table_append}($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)";
@@ -34,19 +34,11 @@ pub async fn append(
     tables: &TableNames,
     rows: &[NewEvent],
 ) -> sqlx::Result<AppendOutcome> {
-    let (outcome, numbers) = match rows {
+    let (answer, numbers) = match rows {
         [row] => append_one(tx, tables, row).await?,
         rows => append_all(tx, tables, rows).await?,
     };
-    let index = numbers.len().saturating_sub(1);
-    Ok(match outcome.as_str() {
-        "written" => Ok(numbers),
-        "duplicate" => Err((index, Refusal::Duplicate)),
-        _ => {
-            let actual = numbers.last().copied().flatten().unwrap_or(0);
-            Err((index, Refusal::Conflict { actual }))
-        }
-    })
+    Ok(outcome(&answer, numbers))
 }
 
 async fn append_one(
@@ -82,25 +74,12 @@ async fn append_all(
     tables: &TableNames,
     rows: &[NewEvent],
 ) -> sqlx::Result<(String, Vec<Option<i64>>)> {
-    fn counter(row: &NewEvent) -> Option<(&str, &str)> {
-        let aggregate = (row.info.aggregate_type(), row.aggregate_id.as_str());
-        row.info.is_sequenced().then_some(aggregate)
-    }
-
-    let mut counters: Vec<_> = rows.iter().filter_map(counter).collect();
-    counters.sort_unstable();
-    counters.dedup();
-    let slots = array_of(rows, |row| {
-        let index = counters.binary_search(&counter(row)?).ok()?;
-        i32::try_from(index + 1).ok()
-    });
-    let (counter_types, counter_ids): (Vec<_>, Vec<_>) = counters.into_iter().unzip();
-
+    let counters = counters(rows);
     let has_twins = rows.iter().any(|row| row.is_twin);
     sqlx::query_as(tables.sql(if has_twins { APPEND_TWINS } else { APPEND_ALL }))
-        .bind(counter_types)
-        .bind(counter_ids)
-        .bind(slots)
+        .bind(counters.types)
+        .bind(counters.ids)
+        .bind(counters.slots)
         .bind(array_of(rows, |row| row.id))
         .bind(array_of(rows, |row| row.info.topic().as_str()))
         .bind(array_of(rows, |row| row.info.aggregate_type()))

@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 
+use outbox_writer::__private::{trace_id};
 use outbox_contracts::Envelope;
 use sqlx::{ColumnIndex, Decode};
 use uuid::Uuid;
@@ -12,7 +13,6 @@ use crate::model::outbox_views::{Blocked, EventState, StoredEvent};
 use crate::model::relay::{AggregateKey, Backlog, Position, StoredBlock};
 use crate::model::time::Time;
 use crate::model::twins::Twins;
-use crate::trace;
 
 /// Reads the columns in the order of the fields. Checking each one's type would cost as much as
 /// reading it, and the columns were checked at the start of the term.
@@ -107,7 +107,7 @@ pub fn stored_envelope(row: &impl Columns, id: Uuid) -> sqlx::Result<Envelope<St
     envelope.aggregate_id = text("aggregate_id")?;
     envelope.trace_id = traceparent
         .as_deref()
-        .and_then(trace::trace_id)
+        .and_then(trace_id)
         .map(String::from);
     envelope.actor_id = get(row, "actor_id")?;
     envelope.sequence = optional_unsigned(row, "sequence")?;

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use outbox_writer::__private::{AppendOutcome, NewEvent};
 use outbox_contracts::Envelope;
 use sqlx::sqlite::SqliteRow;
 use sqlx::{Sqlite, SqliteConnection, Transaction};
@@ -9,7 +10,7 @@ use sqlx::{Sqlite, SqliteConnection, Transaction};
 use super::admin::id_of;
 use super::relay::OutboxTable;
 use super::writer;
-use crate::model::event::{AppendOutcome, Counter, HistoryRow, NewEvent};
+use crate::model::event::{Counter, HistoryRow};
 use crate::names::TableNames;
 use crate::store::connections::Connections;
 use crate::store::rows::outbox::{history_row, stored_envelope};

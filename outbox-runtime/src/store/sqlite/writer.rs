@@ -1,9 +1,9 @@
 //! Numbers and writes events.
 
+use outbox_writer::__private::{AppendOutcome, NewEvent, Refusal};
 use chrono::Utc;
 use sqlx::{Connection as _, Sqlite, SqliteConnection, Transaction};
 
-use crate::model::event::{AppendOutcome, NewEvent, Refusal};
 use crate::names::TableNames;
 
 const COUNT: &str =

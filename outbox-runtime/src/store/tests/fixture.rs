@@ -1,12 +1,12 @@
 //! An empty place for tables, in each database.
 
+use outbox_writer::__private::{AppendOutcome, NewEvent};
 use outbox_contracts::__private::info;
 use outbox_contracts::EventInfo;
 use sqlx::{AssertSqlSafe, Pool, SqlSafeStr};
 use uuid::Uuid;
 
 use crate::error::Error;
-use crate::model::event::{AppendOutcome, NewEvent};
 use crate::names::TableNames;
 use crate::store::connections::Connections;
 use crate::store::migrate;

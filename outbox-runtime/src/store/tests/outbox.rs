@@ -1,7 +1,8 @@
+use outbox_writer::__private::{NewEvent, Refusal};
+
 use super::fixture::{Fixture, PAID, PLACED, VIEWED, new_event};
 use crate::error::Error;
 use crate::model::entry::StreamId;
-use crate::model::event::{NewEvent, Refusal};
 use crate::store::classify::classify;
 use crate::store::dialect::ErrorClass;
 use crate::store::schema;

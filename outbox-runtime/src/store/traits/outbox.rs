@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
+use outbox_writer::__private::{AppendOutcome, NewEvent};
 use outbox_contracts::Envelope;
 use sqlx::Transaction;
 
 use super::relay::RelayStore;
-use crate::model::event::{AppendOutcome, Counter, HistoryRow, NewEvent};
+use crate::model::event::{Counter, HistoryRow};
 use crate::names::TableNames;
 use crate::store::connections::Connections;
 use crate::store::dialect::{Dialect, Query};

@@ -1,13 +1,10 @@
-//! Writes events in the caller's transaction.
+//! What comes before and after the statement that writes events.
 
-use sqlx::Transaction;
-use tracing::{Instrument, Span};
+use tracing::Span;
 use uuid::Uuid;
 
 use crate::error::Error;
-use crate::model::event::{NewEvent, Refusal};
-use crate::names::TableNames;
-use crate::store::traits::database::Database;
+use crate::row::{AppendOutcome, NewEvent, Refusal};
 use crate::trace;
 
 /// What became of an event. It is sent if, and only if, its transaction commits.
@@ -20,22 +17,14 @@ pub struct Published {
     pub sequence: Option<u64>,
 }
 
-/// Writes all the events, or none.
-pub async fn append<DB: Database>(
-    tables: &TableNames,
-    tx: &mut Transaction<'_, DB>,
-    mut rows: Vec<NewEvent>,
-) -> Result<Vec<Published>, Error> {
-    let spans: Vec<Span> = rows.iter_mut().map(trace_creation).collect();
-    let Some(span) = spans.first() else {
-        return Ok(Vec::new());
-    };
-    let append = DB::append(tx, tables, &rows);
-    let numbers = append
-        .instrument(span.clone())
-        .await?
-        .map_err(|(index, refusal)| refused(refusal, &rows[index.min(rows.len() - 1)]))?;
+/// One for each row, which stores its context. They last until the rows are written.
+pub fn open_spans(rows: &mut [NewEvent]) -> Vec<Span> {
+    rows.iter_mut().map(trace_creation).collect()
+}
 
+/// What became of each event. `rows` is not empty.
+pub fn published<E>(rows: &[NewEvent], outcome: AppendOutcome) -> Result<Vec<Published>, Error<E>> {
+    let numbers = outcome.map_err(|(index, refusal)| refused(refusal, &rows[index.min(rows.len() - 1)]))?;
     let published = |(row, number): (&NewEvent, Option<i64>)| Published {
         id: row.id,
         sequence: number.map(i64::unsigned_abs),
@@ -68,7 +57,7 @@ fn trace_creation(row: &mut NewEvent) -> Span {
     span
 }
 
-fn refused(refusal: Refusal, row: &NewEvent) -> Error {
+fn refused<E>(refusal: Refusal, row: &NewEvent) -> Error<E> {
     match refusal {
         Refusal::Duplicate => Error::Duplicate { id: row.id },
         Refusal::Conflict { actual } => Error::Conflict {

@@ -10,9 +10,11 @@ use serde_json::{Map, Value};
 use uuid::Uuid;
 
 use crate::error::Error;
-use crate::model::event::NewEvent;
-use crate::model::twins::{self, MOST_TWINS, Twin, Twins};
+use crate::row::NewEvent;
+use crate::twin::{MOST_TWINS, TWINS_HEADER, Twin};
 
+/// Leaves room for the key and the envelope within Kafka's default limit of about 1,000,000.
+pub const DEFAULT_MAX_EVENT_BYTES: usize = 900_000;
 /// Keys and aggregate ids are indexed, and PostgreSQL refuses index entries over 2,704 bytes.
 const MAX_KEY_BYTES: usize = 1024;
 /// Readers stop at 128 levels, of which the envelope takes one.
@@ -28,29 +30,16 @@ const OUR_HEADERS: [&str; 5] = [
 
 /// An event that is about to be published, with options.
 ///
-/// [`Outbox::publish`](crate::Outbox::publish) takes one wherever it takes `&event`, and reports
-/// whatever is wrong with it.
+/// `publish` takes one wherever it takes `&event`, and reports whatever is wrong with it.
 ///
 /// ```
-/// # use outbox_runtime::{Draft, Error, Outbox, OutboxEvent, sqlx, uuid::Uuid};
-/// # #[derive(serde::Serialize, serde::Deserialize, schemars::JsonSchema, OutboxEvent)]
+/// # use outbox_writer::Draft;
+/// # #[derive(serde::Serialize, outbox_contracts::OutboxEvent)]
 /// # #[topic = "order.order.paid"]
+/// # #[outbox(no_contract)]
 /// # struct OrderPaid { #[partition_key] order_id: i64 }
-/// # #[tokio::main(flavor = "current_thread")]
-/// # async fn main() -> Result<(), Box<dyn std::error::Error>> {
-/// # let pool = sqlx::SqlitePool::connect("sqlite::memory:").await?;
-/// # let outbox = Outbox::new("order", pool.clone())?;
-/// # outbox.migrate().await?;
-/// let request = Uuid::new_v4();
-/// let paid = || Draft::new(&OrderPaid { order_id: 7 }).id(request).field("tenantId", "t7");
-///
-/// let mut tx = pool.begin().await?;
-/// outbox.publish(&mut tx, paid()).await?;
-/// let again = outbox.publish(&mut tx, paid()).await;
-/// assert!(matches!(again, Err(Error::Duplicate { .. })));
-/// tx.commit().await?;
-/// # Ok(())
-/// # }
+/// # let request_id = uuid::Uuid::new_v4();
+/// let paid = Draft::new(&OrderPaid { order_id: 7 }).id(request_id).field("tenantId", "t7");
 /// ```
 #[derive(Debug)]
 #[must_use = "a draft does nothing until it is published"]
@@ -143,19 +132,19 @@ impl Draft {
     }
 
     /// Adds its row, and one for each twin.
-    pub(crate) fn add_rows(self, rows: &mut Vec<NewEvent>, max_bytes: usize) -> Result<(), Error> {
+    fn add_rows<E>(self, rows: &mut Vec<NewEvent>, max_bytes: usize) -> Result<(), Error<E>> {
         let Self {
             event,
             twins,
             mut options,
         } = self;
         if twins.is_empty() {
-            rows.push(options.into_row(event?, max_bytes)?);
+            rows.push(options.into_row(event.map_err(Error::Encode)?, max_bytes)?);
             return Ok(());
         }
         let mut events = std::iter::once(event)
             .chain(twins)
-            .collect::<Result<Vec<_>, _>>()?;
+            .collect::<Result<Vec<_>, _>>().map_err(Error::Encode)?;
         events.sort_by_key(|event| event.info.version());
         check_twins(&events).map_err(|problem| invalid(events[0].info, &problem))?;
         let twin = |event: &EncodedEvent| Twin {
@@ -164,16 +153,16 @@ impl Draft {
             event_version: event.info.version(),
             row_id: options.id.take().unwrap_or_else(Uuid::now_v7),
         };
-        let twins = Twins(events.iter().map(twin).collect());
-        options
-            .headers
-            .insert(twins::HEADER.to_owned(), twins.header());
+        let twins: Vec<Twin> = events.iter().map(twin).collect();
+        // Text and numbers always serialize.
+        let header = serde_json::to_string(&twins).unwrap_or_default();
+        options.headers.insert(TWINS_HEADER.to_owned(), header);
         // An inbox would take a later time under the same sequence for another event's.
         options.occurred_at.get_or_insert_with(Utc::now);
-        for (index, (event, id)) in events.into_iter().zip(twins.row_ids()).enumerate() {
+        for (index, (event, twin)) in events.into_iter().zip(twins).enumerate() {
             let row = options.clone().into_row(event, max_bytes)?;
             rows.push(NewEvent {
-                id,
+                id: twin.row_id,
                 is_twin: index > 0,
                 ..row
             });
@@ -182,8 +171,18 @@ impl Draft {
     }
 }
 
+/// The rows of all the events, or the first thing that is wrong with one.
+pub fn rows_of<E>(events: impl IntoIterator<Item: Into<Draft>>, max_bytes: usize) -> Result<Vec<NewEvent>, Error<E>> {
+    let events = events.into_iter();
+    let mut rows = Vec::with_capacity(events.size_hint().0);
+    for event in events {
+        event.into().add_rows(&mut rows, max_bytes)?;
+    }
+    Ok(rows)
+}
+
 impl Options {
-    fn into_row(self, event: EncodedEvent, max_bytes: usize) -> Result<NewEvent, Error> {
+    fn into_row<E>(self, event: EncodedEvent, max_bytes: usize) -> Result<NewEvent, Error<E>> {
         let row = NewEvent {
             id: self.id.unwrap_or_else(Uuid::now_v7),
             id_given: self.id.is_some(),
@@ -212,7 +211,7 @@ impl Options {
     }
 }
 
-fn invalid(info: &EventInfo, problem: &str) -> Error {
+fn invalid<E>(info: &EventInfo, problem: &str) -> Error<E> {
     Error::InvalidEvent(format!("cannot publish {}: {problem}", info.event_type()))
 }
 

@@ -1,0 +1,23 @@
+use tokio_postgres::Transaction;
+use tokio_postgres::types::Type;
+
+use super::driver::{Answer, Driver, Sealed};
+
+
+/// tokio-postgres. A writer takes `&Transaction`, so a plain client does not compile.
+#[derive(Clone, Copy, Debug)]
+pub enum TokioPostgres {}
+
+impl Sealed for TokioPostgres {}
+
+impl Driver for TokioPostgres {
+    type Error = tokio_postgres::Error;
+    type Transaction<'a> = &'a Transaction<'a>;
+
+    fn query(tx: Self::Transaction<'_>, sql: String, parameter: String) -> Answer<'_, Self::Error> {
+        Box::pin(async move {
+let rows = tx.query_typed(&sql, &[(&parameter, Type::TEXT)]).await?;
+Ok(rows.first().map(|row| row.try_get(0)).transpose()?.unwrap_or_default())
+        })
+    }
+}

@@ -1,0 +1,108 @@
+//! The call of the table's own functions, in a form that any driver can make: it takes one text and
+//! gives one text, both JSON.
+
+use chrono::{DateTime, Utc};
+use serde_json::{Map, Value, json};
+
+use crate::row::{AppendOutcome, NewEvent, Refusal};
+
+/// A function's argument: its name, its type, and its value for a row.
+type Argument = (&'static str, &'static str, fn(&NewEvent) -> Value);
+
+/// What every function takes, in their order.
+const EVENT: [Argument; 14] = [
+    ("id", "uuid", |row| json!(row.id)),
+    ("topic", "text", |row| json!(row.info.topic().as_str())),
+    ("aggregate_type", "text", |row| json!(row.info.aggregate_type())),
+    ("aggregate_id", "text", |row| json!(row.aggregate_id)),
+    ("partition_key", "text", |row| json!(row.partition_key)),
+    ("event_type", "text", |row| json!(row.info.event_type())),
+    ("event_version", "bigint", |row| json!(row.info.version())),
+    ("payload", "text", |row| json!(row.payload)),
+    ("occurred_at", "timestamptz", |row| json!(row.occurred_at.and_then(to_micros))),
+    ("actor_id", "text", |row| json!(row.actor_id)),
+    ("traceparent", "text", |row| json!(row.traceparent)),
+    ("tracestate", "text", |row| json!(row.tracestate)),
+    ("headers", "text", |row| json!(row.headers)),
+    ("extra", "text", |row| json!(row.extra)),
+];
+const SEQUENCED: Argument = ("sequenced", "boolean", |row| json!(row.info.is_sequenced()));
+const EXPECTED: Argument = ("expected", "bigint", |row| json!(row.expected));
+const TWIN: Argument = ("twin", "boolean", |row| json!(row.is_twin));
+
+/// PostgreSQL would round, which can reach the year 10000.
+fn to_micros(time: DateTime<Utc>) -> Option<DateTime<Utc>> {
+    DateTime::from_timestamp_micros(time.timestamp_micros())
+}
+
+/// The SQL and its parameter. `function` gives the quoted name for an ending such as `_append`.
+pub fn statement(rows: &[NewEvent], function: impl Fn(&str) -> String) -> (String, String) {
+    let (mut names, mut columns, mut values) = (Vec::new(), Vec::new(), Map::new());
+    let mut pass = |name: &'static str, sql_type: &str, value: Value| {
+        names.push(name);
+        columns.push(format!("{name} {sql_type}"));
+        values.insert(name.to_owned(), value);
+    };
+    let (ending, numbers) = if let [row] = rows {
+        for (name, sql_type, value) in EVENT.into_iter().chain([SEQUENCED, EXPECTED]) {
+            pass(name, sql_type, value(row));
+        }
+        ("_append", "ARRAY[number]")
+    } else {
+        let Counters { types, ids, slots } = counters(rows);
+        pass("counter_type", "text[]", json!(types));
+        pass("counter_id", "text[]", json!(ids));
+        pass("slot", "integer[]", json!(slots));
+        let twin = rows.iter().any(|row| row.is_twin).then_some(TWIN);
+        for (name, sql_type, value) in EVENT.into_iter().chain([EXPECTED]).chain(twin) {
+            pass(name, &format!("{sql_type}[]"), rows.iter().map(value).collect());
+        }
+        (twin.map_or("_append_all", |_| "_append_twins"), "numbers")
+    };
+    let sql = format!(
+        "SELECT json_build_array(outcome, {numbers})::text AS answer FROM json_to_record($1::json) AS given ({}), {}({})",
+        columns.join(", "),
+        function(ending),
+        names.join(", ")
+    );
+    (sql, Value::Object(values).to_string())
+}
+
+/// The aggregates that a batch locks. They are sorted, so that two batches cannot deadlock.
+pub struct Counters<'a> {
+    pub types: Vec<&'a str>,
+    pub ids: Vec<&'a str>,
+    /// For each row, which of them is its own, counted from 1.
+    pub slots: Vec<Option<i32>>,
+}
+
+pub fn counters(rows: &[NewEvent]) -> Counters<'_> {
+    fn counter(row: &NewEvent) -> Option<(&str, &str)> {
+        let aggregate = (row.info.aggregate_type(), row.aggregate_id.as_str());
+        row.info.is_sequenced().then_some(aggregate)
+    }
+
+    let mut counters: Vec<_> = rows.iter().filter_map(counter).collect();
+    counters.sort_unstable();
+    counters.dedup();
+    let slot = |row| {
+        let index = counters.binary_search(&counter(row)?).ok()?;
+        i32::try_from(index + 1).ok()
+    };
+    let slots = rows.iter().map(slot).collect();
+    let (types, ids) = counters.into_iter().unzip();
+    Counters { types, ids, slots }
+}
+
+/// From a function's answer, whose numbers stop at the row that was refused.
+pub fn outcome(outcome: &str, numbers: Vec<Option<i64>>) -> AppendOutcome {
+    let index = numbers.len().saturating_sub(1);
+    match outcome {
+        "written" => Ok(numbers),
+        "duplicate" => Err((index, Refusal::Duplicate)),
+        _ => {
+            let actual = numbers.last().copied().flatten().unwrap_or(0);
+            Err((index, Refusal::Conflict { actual }))
+        }
+    }
+}
