@@ -3,7 +3,10 @@
 use std::process::ExitCode;
 use std::time::Duration;
 
+use anyhow::ensure;
+use chrono::{DateTime, Utc};
 use outbox_runtime::admin::{self, EventState, StoredEvent};
+use serde::Serialize;
 use uuid::Uuid;
 
 use crate::connect::{Servers, unreachable};
@@ -121,6 +124,15 @@ impl List {
     }
 }
 
+/// The id by which the other commands take the event.
+pub fn shown_id(event: &StoredEvent) -> String {
+    event.row_id.clone().unwrap_or_else(|| event.id.to_string())
+}
+
+pub fn written_at(event: &StoredEvent) -> Option<DateTime<Utc>> {
+    Some(event.created_at).filter(|time| *time != DateTime::UNIX_EPOCH)
+}
+
 pub fn print_events(events: &[StoredEvent]) -> anyhow::Result<()> {
     let header = [
         "event",
@@ -133,13 +145,13 @@ pub fn print_events(events: &[StoredEvent]) -> anyhow::Result<()> {
     ];
     let rows = events.iter().map(|event| {
         [
-            event.id.to_string(),
+            shown_id(event),
             print::name(event.state),
             format!("{} {}", event.aggregate_type, event.aggregate_id),
             or_dash(event.sequence),
             event.event_type.clone(),
             event.topic.clone(),
-            print::time(event.created_at),
+            or_dash(written_at(event).map(print::time)),
         ]
     });
     print::table(Some(header), rows)
@@ -148,7 +160,7 @@ pub fn print_events(events: &[StoredEvent]) -> anyhow::Result<()> {
 #[derive(clap::Args)]
 pub struct Show {
     /// The event's id
-    id: Uuid,
+    id: String,
     #[arg(long, value_enum, default_value_t)]
     format: Format,
     #[command(flatten)]
@@ -157,16 +169,24 @@ pub struct Show {
 
 impl Show {
     pub async fn run(self, servers: &Servers) -> anyhow::Result<ExitCode> {
-        let Some(event) = self.target.admin(servers).await?.find(self.id).await? else {
-            print::note(&format!(
-                "there is no event {}; it may have been purged",
-                self.id
-            ));
+        let id = print::harmless(&self.id);
+        ensure!(
+            self.target.is_existing() || id.parse::<Uuid>().is_ok(),
+            "{id} is not a UUID; give an id that `outbox list` shows"
+        );
+        let Some(event) = self
+            .target
+            .admin(servers)
+            .await?
+            .find_by_id(&self.id)
+            .await?
+        else {
+            print::note(&format!("there is no event {id}; it may have been purged"));
             return Ok(exit_code(true));
         };
         self.format.show(&event, || {
             let rows = [
-                ("event", event.id.to_string()),
+                ("event", shown_id(&event)),
                 ("state", print::name(event.state)),
                 (
                     "type",
@@ -179,7 +199,7 @@ impl Show {
                 ("sequence", or_dash(event.sequence)),
                 ("topic", event.topic.clone()),
                 ("key", event.partition_key.clone()),
-                ("written", print::time(event.created_at)),
+                ("written", or_dash(written_at(&event).map(print::time))),
                 ("published", or_dash(event.published_at.map(print::time))),
                 ("actor", or_dash(event.actor_id.as_ref())),
                 ("traceparent", or_dash(event.traceparent.as_ref())),
@@ -208,16 +228,46 @@ pub struct Doctor {
     target: Target,
 }
 
+/// A check of the library's, or of this command's own connecting.
+#[derive(Serialize)]
+struct Finding {
+    name: String,
+    problem: Option<String>,
+    /// It does not change the exit code.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    warning: Option<String>,
+}
+
 impl Doctor {
     pub async fn run(self, servers: &Servers) -> anyhow::Result<ExitCode> {
         let (db, kafka) = (servers.unconnected(false)?, servers.kafka()?);
-        db.ping().await.map_err(unreachable)?;
-        let admin = self.target.admin_on(db, self.max_event_bytes)?;
-        let checks = admin.doctor(&kafka, self.long_transaction).await;
+        db.connect().await.map_err(unreachable)?;
+        let admin = self.target.admin_on(&db, self.max_event_bytes)?;
+        let line = |name: &str, problem, warning| Finding {
+            name: name.to_owned(),
+            problem,
+            warning,
+        };
+        let checks = admin
+            .doctor(&kafka, self.long_transaction)
+            .await
+            .into_iter();
+        let mut checks = Vec::from_iter(checks.map(|check| line(&check.name, check.problem, None)));
+        let (ignored, unchecked) = (db.ignored_parameters(), db.unchecked_authority().await);
+        checks.extend(
+            ignored
+                .into_iter()
+                .map(|warning| line("database URL", None, Some(warning))),
+        );
+        checks.extend(unchecked.map(|problem| line("database certificate", Some(problem), None)));
         self.format.show(&checks, || {
-            let rows = checks.iter().map(|check| match &check.problem {
-                Some(problem) => ["PROBLEM".to_owned(), check.name.clone(), problem.clone()],
-                None => ["ok".to_owned(), check.name.clone(), String::new()],
+            let rows = checks.iter().map(|check| {
+                let (verdict, text) = match (&check.problem, &check.warning) {
+                    (Some(problem), _) => ("PROBLEM", &**problem),
+                    (None, Some(warning)) => ("warning", &**warning),
+                    (None, None) => ("ok", ""),
+                };
+                [verdict, &check.name, text].map(String::from)
             });
             print::table(None, rows)
         })?;
@@ -247,7 +297,7 @@ impl Audit {
             if !audit.findings.is_empty() {
                 let rows = audit.findings.iter().map(|found| {
                     let aggregate = format!("{} {}", found.aggregate_type, found.aggregate_id);
-                    [print::name(found.fault), found.event_id.to_string(), aggregate, found.topic.clone()]
+                    [print::name(found.fault), found.row_id.clone().unwrap_or_else(|| found.event_id.to_string()), aggregate, found.topic.clone()]
                 });
                 print::table(Some(["fault", "event", "aggregate", "topic"]), rows)?;
             }

@@ -4,24 +4,28 @@ mod connect;
 mod contracts;
 mod filter;
 mod inbox;
+mod init;
 mod inspect;
+mod logging;
 mod migrate;
+mod nearest;
 mod print;
 mod relay;
 mod repair;
 mod serve;
+mod settings;
 mod target;
 mod trace;
 
-use std::io::{ErrorKind, IsTerminal};
+use std::io::ErrorKind;
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use clap::{Parser, Subcommand};
-use tracing_appender::non_blocking::{NonBlockingBuilder, WorkerGuard};
-use tracing_subscriber::EnvFilter;
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::connect::Servers;
+use crate::print::Format;
 
 /// Sends what changed in a database to Kafka, and shows and fixes what is stuck.
 #[derive(Parser)]
@@ -33,12 +37,26 @@ use crate::connect::Servers;
 struct Cli {
     #[command(subcommand)]
     command: Command,
+    /// A TOML file with a key for each flag of `relay` that you want to set
+    #[arg(long, global = true, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// How log lines are written
+    #[arg(
+        long,
+        global = true,
+        value_enum,
+        default_value_t,
+        value_name = "FORMAT"
+    )]
+    log_format: Format,
     #[command(flatten)]
     servers: Servers,
 }
 
 #[derive(Subcommand)]
 enum Command {
+    /// Looks at a table that another program writes, and prints the settings that fit it
+    Init(init::Args),
     /// Creates or upgrades an outbox's tables
     Migrate(migrate::Args),
     /// Sends events to Kafka until it is stopped
@@ -69,29 +87,74 @@ enum Command {
     /// Compares event contracts, and generates Rust events from them
     #[command(subcommand)]
     Contracts(contracts::Command),
+    /// Prints the script with which a shell completes this command
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
 }
 
 fn main() -> ExitCode {
-    let cli = Cli::parse();
-    let _flush = start_logging();
-    run(cli).unwrap_or_else(|error| {
-        // As in `outbox list | head`.
-        let kind = error.downcast_ref().map(std::io::Error::kind);
-        if kind != Some(ErrorKind::BrokenPipe) {
-            print::note(&format!("error: {}", print::explain(&error)));
-        }
-        ExitCode::from(2)
-    })
+    let (cli, other_tables) = match parse() {
+        Ok(parsed) => parsed,
+        Err(error) => return fail(&error, Format::Text),
+    };
+    let (format, _flush) = (cli.log_format, logging::start(cli.log_format));
+    run(cli, other_tables).unwrap_or_else(|error| fail(&error, format))
 }
 
-fn run(Cli { command, servers }: Cli) -> anyhow::Result<ExitCode> {
+fn fail(error: &anyhow::Error, format: Format) -> ExitCode {
+    // As in `outbox list | head`.
+    if error.downcast_ref().map(std::io::Error::kind) != Some(ErrorKind::BrokenPipe) {
+        match format {
+            Format::Text => print::note(&format!("error: {}", print::explain(error))),
+            Format::Json => tracing::error!(target: logging::NOTES, "{}", print::explain(error)),
+        }
+    }
+    ExitCode::from(2)
+}
+
+/// Gives the command, and the further tables of a relay that has several.
+fn parse() -> anyhow::Result<(Cli, Vec<relay::Args>)> {
+    let (command, typed) = (
+        settings::with_variables(Cli::command()),
+        Vec::from_iter(std::env::args_os()),
+    );
+    let parse = |line: Vec<_>| {
+        let matches = command.clone().try_get_matches_from(&line);
+        matches.and_then(|matches| Cli::from_arg_matches(&matches)).unwrap_or_else(|error| {
+            if error.use_stderr() && line != typed {
+                print::note("note: some of these flags come from OUTBOX_ variables, or from the settings file");
+            }
+            error.exit()
+        })
+    };
+    let mut parsed = settings::command_lines(command.clone(), typed.clone())?
+        .into_iter()
+        .map(parse);
+    let first = parsed.next().unwrap_or_else(|| parse(typed.clone()));
+    let others = parsed.filter_map(|cli| match cli.command {
+        Command::Relay(args) => Some(args),
+        _ => None,
+    });
+    Ok((first, others.collect()))
+}
+
+fn run(cli: Cli, other_tables: Vec<relay::Args>) -> anyhow::Result<ExitCode> {
+    let Cli {
+        command,
+        servers,
+        log_format,
+        ..
+    } = cli;
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()?;
     let outcome = runtime.block_on(async {
         match command {
             Command::Migrate(args) => args.run(&servers).await,
-            Command::Relay(args) => args.run(&servers).await,
+            Command::Init(args) => args.run(&servers).await,
+            Command::Relay(args) => relay::run(args, other_tables, &servers, log_format).await,
             Command::Status(args) => args.run(&servers).await,
             Command::List(args) => args.run(&servers).await,
             Command::Show(args) => args.run(&servers).await,
@@ -104,28 +167,14 @@ fn run(Cli { command, servers }: Cli) -> anyhow::Result<ExitCode> {
             Command::Audit(args) => args.run(&servers).await,
             Command::Inbox(args) => args.run(&servers).await,
             Command::Contracts(command) => contracts::run(command),
+            Command::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Cli::command(), "outbox", &mut script);
+                print::raw(&String::from_utf8(script)?).map(|()| ExitCode::SUCCESS)
+            }
         }
     });
     // Longer than any call that may still wait for a broker: exit handlers must not run beside one.
     runtime.shutdown_timeout(Duration::from_secs(12));
     outcome
-}
-
-/// Lines that standard error will not take are dropped, so that a relay never waits for its log.
-fn start_logging() -> WorkerGuard {
-    let wanted = std::env::var("RUST_LOG");
-    let wanted = wanted
-        .as_deref()
-        .unwrap_or("warn,outbox_runtime=info,sqlx=error");
-    // sqlx would log a URL's unknown parameters, and a line of .pgpass that it cannot read.
-    let filter = EnvFilter::new(format!("{wanted},sqlx_postgres::options=off"));
-    let (writer, flush) = NonBlockingBuilder::default()
-        .buffered_lines_limit(10_000)
-        .finish(std::io::stderr());
-    tracing_subscriber::fmt()
-        .with_env_filter(filter)
-        .with_writer(writer)
-        .with_ansi(std::io::stderr().is_terminal())
-        .init();
-    flush
 }

@@ -2,10 +2,10 @@
 
 use std::process::ExitCode;
 
-use outbox_runtime::sqlx::{PgPool, Pool, postgres::PgConnectOptions};
+use outbox_runtime::sqlx::Pool;
 use outbox_runtime::{Database, Migration, Outbox};
 
-use crate::connect::{Db, Servers, unreachable, with_pool};
+use crate::connect::{Servers, with_pool};
 use crate::print;
 use crate::target::Target;
 
@@ -24,17 +24,13 @@ pub struct Args {
 
 impl Args {
     pub async fn run(self, servers: &Servers) -> anyhow::Result<ExitCode> {
-        let db = match self.print && !servers.names_a_database() {
-            true => Db::Postgres(PgPool::connect_lazy_with(PgConnectOptions::new())),
-            false => servers.unconnected(true)?,
-        };
+        let db = servers.to_migrate(self.print).await?;
         if self.print {
             print_steps(&match self.target.existing(&db)? {
                 Some(table) => table.migrations(),
                 None => with_pool!(db, |pool| self.outbox(pool)?.migrations()),
             })?;
         } else {
-            db.ping().await.map_err(unreachable)?;
             match self.target.existing(&db)? {
                 Some(table) => table.migrate().await?,
                 None => with_pool!(db, |pool| self.outbox(pool)?.migrate().await?),
@@ -44,7 +40,7 @@ impl Args {
         Ok(ExitCode::SUCCESS)
     }
 
-    fn outbox<DB: Database>(&self, pool: Pool<DB>) -> anyhow::Result<Outbox<DB>> {
+    fn outbox<DB: Database>(&self, pool: &Pool<DB>) -> anyhow::Result<Outbox<DB>> {
         let outbox = self.target.outbox(pool)?;
         Ok(if self.keep_history {
             outbox.keep_history()

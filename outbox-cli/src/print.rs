@@ -44,11 +44,16 @@ pub fn exit_code(finding: bool) -> ExitCode {
     ExitCode::from(u8::from(finding))
 }
 
-/// Control characters, and those that turn the direction of text, become escapes.
+/// A control character, or one that turns the direction of text.
+pub fn steers(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// Those characters become escapes.
 pub fn harmless(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for c in text.chars() {
-        if c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}') {
+        if steers(c) {
             shown.extend(c.escape_default());
         } else {
             shown.push(c);

@@ -1,14 +1,22 @@
 //! `outbox relay`.
 
+use std::convert::Infallible;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::bail;
-use outbox_runtime::{Error, Relay, Retention, WireFormat};
+use anyhow::{Context, bail};
+use futures_util::FutureExt as _;
+use futures_util::future::join_all;
+use outbox_runtime::{Error, Kafka, Relay, RelayHealth, RelaySummary, Retention, WireFormat};
+use tokio::sync::watch;
 
-use crate::connect::{Servers, unreachable};
+use crate::connect::{Db, Servers, unreachable};
+use crate::print::{self, Format};
 use crate::target::Target;
-use crate::{print, serve};
+use crate::{logging, serve};
+
+/// How often a relay that is failing tries each authority of a bundle anew.
+const RECONNECT_EVERY: Duration = Duration::from_secs(5);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -34,7 +42,10 @@ pub struct Args {
     /// How long a standby waits for a silent leader [default: 10s]
     #[arg(long, value_name = "PERIOD", value_parser = humantime::parse_duration)]
     lease: Option<Duration>,
-    /// Serves /metrics and /health; on loopback unless an address is given
+    /// How records are compressed. KafkaJS reads only none and gzip without a plug-in [default: lz4]
+    #[arg(long, value_parser = ["none", "gzip", "snappy", "lz4", "zstd"])]
+    compression: Option<String>,
+    /// Serves /metrics, /live, /ready and /health; on loopback unless an address is given
     #[arg(long, value_name = "[ADDRESS:]PORT", value_parser = serve::address)]
     listen: Option<std::net::SocketAddr>,
     #[command(flatten)]
@@ -56,38 +67,123 @@ fn retention(text: &str) -> Result<Retention, humantime::DurationError> {
     }
 }
 
+/// Relays every table until a signal comes, or one of them cannot go on.
+pub async fn run(
+    first: Args,
+    others: Vec<Args>,
+    servers: &Servers,
+    log: Format,
+) -> anyhow::Result<ExitCode> {
+    let (signal, kafka) = (outbox_runtime::shutdown_signal()?, servers.kafka()?);
+    let (listen, is_one) = (first.listen, others.is_empty());
+    let mut tables = Vec::new();
+    for args in std::iter::once(first).chain(others) {
+        // A pool for each, so that one table's backlog cannot keep another waiting.
+        let db = servers.unconnected(false)?;
+        tables.push((args.relay(&db, kafka.clone())?, (args, db)));
+    }
+    let (relays, tables): (Vec<_>, Vec<_>) = tables.into_iter().unzip();
+    let stop = watch::Sender::new(false);
+    if let Some(address) = listen {
+        let names = tables.iter().map(|(args, _)| args.target.name().to_owned());
+        let healths = names.zip(relays.iter().map(Relay::health)).collect();
+        let address = serve::start(address, healths, stop.subscribe()).await?;
+        match log {
+            // On a thread of its own, since a pipe that nobody reads would keep it waiting.
+            Format::Text => {
+                _ = std::thread::spawn(move || {
+                    print::note(&format!("listening on http://{address}"))
+                })
+            }
+            Format::Json => tracing::info!(target: logging::NOTES, "listening on http://{address}"),
+        }
+    }
+
+    let running = relays
+        .into_iter()
+        .zip(&tables)
+        .map(async |(relay, (args, db))| {
+            let outcome = args.run(relay, db, stop.subscribe()).await;
+            outcome.inspect_err(|_| _ = stop.send_replace(true))
+        });
+    let (mut denial, mut interrupted) = (None, false);
+    let watch = async {
+        tokio::select! {
+            () = signal => interrupted = true,
+            Err(error) = kafka.check_credentials() => denial = Some(error),
+        }
+        stop.send_replace(true);
+        std::future::pending().await
+    };
+    let outcomes = tokio::select! {
+        outcomes = join_all(running) => outcomes,
+        never = watch => never,
+    };
+    let mut summaries = Vec::new();
+    for (outcome, (args, _)) in outcomes.into_iter().zip(&tables) {
+        summaries.push(match is_one {
+            true => outcome?,
+            false => outcome.with_context(|| args.target.name().to_owned())?,
+        });
+    }
+    denial.map_or(Ok(()), Err)?;
+    let published: u64 = summaries.iter().map(|summary| summary.published).sum();
+    match log {
+        Format::Text => print::line(&format!("published {published} events"))?,
+        Format::Json => tracing::info!(target: logging::NOTES, "published {published} events"),
+    }
+    let mut is_blocked = false;
+    for (summary, (args, db)) in summaries.iter().zip(&tables) {
+        if args.until_empty && (interrupted || summary.blocked > 0) {
+            is_blocked |= args.report_what_is_left(db, interrupted).await?;
+        }
+    }
+    Ok(print::exit_code(is_blocked))
+}
+
+/// A server that was down at the start, or has a new certificate, may need another of the authorities.
+async fn follow_authority(db: &Db, health: RelayHealth) -> Infallible {
+    while db.has_several_authorities() {
+        tokio::time::sleep(RECONNECT_EVERY).await;
+        if health.problem().is_some() {
+            _ = db.connect().await;
+        }
+    }
+    std::future::pending().await
+}
+
 impl Args {
-    pub async fn run(self, servers: &Servers) -> anyhow::Result<ExitCode> {
-        if self.target.is_existing() && !self.target.has_routes() {
+    fn relay(&self, db: &Db, mut kafka: Kafka) -> anyhow::Result<Relay> {
+        if self.target.lacks_routes() {
             bail!("no event could be sent without a route; give --route TYPE=TOPIC");
         }
-        let stop = outbox_runtime::shutdown_signal()?;
-        let (db, kafka) = (servers.unconnected(false)?, servers.kafka()?);
-        let relay = self.configure(self.target.relay(&db, kafka.clone())?);
-        if let Some(address) = self.listen {
-            serve::start(address, relay.health()).await?;
+        if let Some(compression) = &self.compression {
+            kafka = kafka.set("compression.type", compression)?;
         }
+        Ok(self.configure(self.target.relay(db, kafka)?))
+    }
+
+    async fn run(
+        &self,
+        relay: Relay,
+        db: &Db,
+        mut stop: watch::Receiver<bool>,
+    ) -> anyhow::Result<RelaySummary> {
         // A lasting relay waits for a database that is down, but not for one that turns it away.
         match db.ping().await.map_err(Error::from) {
             Err(error) if error.is_retryable() && !self.until_empty => {}
             Err(Error::Database(error)) => return Err(unreachable(error)),
             _ => {}
         }
-        let (mut denial, mut interrupted) = (None, false);
-        let stop = async {
-            tokio::select! {
-                () = stop => interrupted = true,
-                Err(error) = kafka.check_credentials() => denial = Some(error),
-            }
-        };
-        let summary = relay.run(stop).await?;
-        if let Some(error) = denial {
-            return Err(error.into());
+        let health = relay.health();
+        tokio::select! {
+            summary = relay.run(stop.wait_for(|stop| *stop).map(drop)) => Ok(summary?),
+            never = follow_authority(db, health) => match never {},
         }
-        print::line(&format!("published {} events", summary.published))?;
-        if !self.until_empty || !interrupted && summary.blocked == 0 {
-            return Ok(ExitCode::SUCCESS);
-        }
+    }
+
+    /// Says whether something is blocked.
+    async fn report_what_is_left(&self, db: &Db, interrupted: bool) -> anyhow::Result<bool> {
         let status = self.target.admin_on(db, None)?.status().await?;
         if interrupted && status.pending > status.held {
             bail!(
@@ -96,7 +192,7 @@ impl Args {
             );
         }
         crate::inspect::print_blocked(&status)?;
-        Ok(print::exit_code(status.blocked_count > 0))
+        Ok(status.blocked_count > 0)
     }
 
     fn configure(&self, mut relay: Relay) -> Relay {

@@ -4,6 +4,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::bail;
+use outbox_runtime::Error;
 use outbox_runtime::admin::EventState;
 
 use crate::connect::Servers;
@@ -13,6 +14,7 @@ use crate::print::{self, Format, exit_code};
 use crate::target::Target;
 
 const PREVIEW: u32 = 10;
+const ROW_STAYS: &str = "discarded; its row stays in the table";
 
 #[derive(clap::Args)]
 pub struct Consent {
@@ -88,21 +90,20 @@ impl Discard {
     pub async fn run(self, servers: &Servers) -> anyhow::Result<ExitCode> {
         let (admin, id) = (self.target.admin(servers).await?, &self.id);
         let absent = || not_found(&format!("there is no unpublished event {id:?}"));
-        let instead = if self.target.is_existing() {
-            "mark its row as done"
-        } else {
-            let Ok(id) = id.parse() else {
-                return absent();
-            };
-            match admin.find(id).await? {
-                Some(event) if event.published_at.is_none() => print_events(&[event])?,
-                _ => return absent(),
+        match admin.find_by_id(id).await {
+            Ok(Some(event)) if matches!(event.state, EventState::Pending | EventState::Blocked) => {
+                print_events(&[event])?
             }
-            if self.no_placeholder {
-                "leave a gap"
-            } else {
-                "send a placeholder"
-            }
+            Ok(_) => return absent(),
+            // Text that cannot be shown is one reason to discard a row.
+            Err(Error::Database(_)) if self.target.is_existing() => {}
+            Err(error) => return Err(error.into()),
+        }
+        let (instead, done) = match () {
+            () if self.target.deletes_sent_rows() => ("delete its row", "discarded"),
+            () if self.target.is_existing() => ("mark its row as done", ROW_STAYS),
+            () if self.no_placeholder => ("leave a gap", ROW_STAYS),
+            () => ("send a placeholder", ROW_STAYS),
         };
         if self
             .consent
@@ -115,7 +116,7 @@ impl Discard {
             if !found {
                 return absent();
             }
-            print::line("discarded; its row stays in the table")?;
+            print::line(done)?;
         }
         Ok(ExitCode::SUCCESS)
     }

@@ -1,5 +1,6 @@
-//! What a relay needs to run as a service: metrics and health.
+//! What a relay needs to run as a service: metrics and probes.
 
+use std::future::ready;
 use std::net::{AddrParseError, Ipv4Addr, SocketAddr};
 
 use anyhow::Context;
@@ -9,6 +10,7 @@ use axum::routing::get;
 use metrics_exporter_prometheus::PrometheusBuilder;
 use outbox_runtime::RelayHealth;
 use tokio::net::TcpListener;
+use tokio::sync::watch;
 
 /// A bare port is one on loopback.
 pub fn address(text: &str) -> Result<SocketAddr, AddrParseError> {
@@ -18,26 +20,56 @@ pub fn address(text: &str) -> Result<SocketAddr, AddrParseError> {
     }
 }
 
-/// Call it before the relay runs, which is when that registers its metrics.
-pub async fn start(address: SocketAddr, health: RelayHealth) -> anyhow::Result<()> {
+/// Call it before the relays run, which is when they register their metrics. Each comes with the
+/// name of its table. It gives the address that it listens on.
+pub async fn start(
+    address: SocketAddr,
+    relays: Vec<(String, RelayHealth)>,
+    stopping: watch::Receiver<bool>,
+) -> anyhow::Result<SocketAddr> {
     let listener = TcpListener::bind(address).await;
     let listener = listener
         .with_context(|| format!("cannot listen on {address}; give another to --listen"))?;
-    // On a thread of its own, since a pipe that nobody reads would keep it waiting.
-    let listening = format!("listening on http://{}", listener.local_addr()?);
-    std::thread::spawn(move || crate::print::note(&listening));
-    let metrics = PrometheusBuilder::new().install_recorder()?;
-    let health = move || match health.problem() {
-        Some(problem) => (StatusCode::SERVICE_UNAVAILABLE, problem + "\n"),
-        None if health.is_leader() => (StatusCode::OK, "leading\n".to_owned()),
-        None => (StatusCode::OK, "standing by\n".to_owned()),
+    let (address, metrics) = (
+        listener.local_addr()?,
+        PrometheusBuilder::new().install_recorder()?,
+    );
+    let health = move || health(&relays);
+    let readiness = {
+        let health = health.clone();
+        move || match *stopping.borrow() {
+            true => (
+                StatusCode::SERVICE_UNAVAILABLE,
+                "shutting down\n".to_owned(),
+            ),
+            false => health(),
+        }
     };
     let routes = Router::new()
-        .route(
-            "/metrics",
-            get(move || std::future::ready(metrics.render())),
-        )
-        .route("/health", get(move || std::future::ready(health())));
+        .route("/metrics", get(move || ready(metrics.render())))
+        .route("/health", get(move || ready(health())))
+        .route("/ready", get(move || ready(readiness())))
+        // The relays run on the same thread, so an answer shows that none has hung it.
+        .route("/live", get(|| ready("alive\n")));
     tokio::spawn(axum::serve(listener, routes).into_future());
-    Ok(())
+    Ok(address)
+}
+
+fn health(relays: &[(String, RelayHealth)]) -> (StatusCode, String) {
+    let (mut code, mut text) = (StatusCode::OK, String::new());
+    for (table, health) in relays {
+        let problem = health
+            .problem()
+            .inspect(|_| code = StatusCode::SERVICE_UNAVAILABLE);
+        let role = if health.is_leader() {
+            "leading"
+        } else {
+            "standing by"
+        };
+        if relays.len() > 1 {
+            text.extend([table, ": "]);
+        }
+        text.extend([problem.as_deref().unwrap_or(role), "\n"]);
+    }
+    (code, text)
 }

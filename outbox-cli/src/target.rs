@@ -1,7 +1,7 @@
 //! Which table a command is about.
 
-use anyhow::Context;
-use outbox_runtime::admin::Admin;
+use anyhow::ensure;
+use outbox_runtime::admin::{Admin, EventState};
 use outbox_runtime::existing::{Column, ExistingTable, Layout};
 use outbox_runtime::sqlx::Pool;
 use outbox_runtime::{Database, Kafka, Outbox, Relay};
@@ -23,9 +23,21 @@ pub struct Target {
     /// The shape of a table that another program writes
     #[arg(long, requires = "table")]
     layout: Option<LayoutName>,
-    /// Where such a table's events of one type go
+    /// Where such a table's events of one type go. TYPE may hold `*`, and TOPIC {aggregate_type} or {event_type}
     #[arg(long, value_name = "TYPE=TOPIC", num_args = 1.., requires = "layout", value_parser = pair)]
     route: Vec<(String, String)>,
+    /// A type whose events are marked as sent, and sent nowhere
+    #[arg(long, value_name = "TYPE", requires = "layout")]
+    route_nowhere: Vec<String>,
+    /// The status of such a table's rows that are to be sent [default: PENDING]
+    #[arg(long, value_name = "STATUS", requires = "layout")]
+    pending_status: Option<String>,
+    /// The status that they get once they are sent [default: PUBLISHED]
+    #[arg(long, value_name = "STATUS", requires = "layout")]
+    published_status: Option<String>,
+    /// The status that they get when they are discarded [default: DISCARDED]
+    #[arg(long, value_name = "STATUS", requires = "layout")]
+    discarded_status: Option<String>,
     /// What a column is called in such a table, as in created_at=occurred_at
     #[arg(long, value_name = "USUAL=ACTUAL", requires = "layout", value_parser = pair)]
     column: Vec<(String, String)>,
@@ -42,12 +54,14 @@ pub struct Target {
     swapped_uuids: bool,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum LayoutName {
-    /// A serial id and a status
+    /// A status says which rows are pending
     V1,
-    /// A UUID id and a partition key
+    /// Rows with no published_at are pending
     V2,
+    /// Debezium's columns; rows are deleted once they are sent
+    Debezium,
 }
 
 fn pair(text: &str) -> Result<(String, String), &'static str> {
@@ -60,18 +74,27 @@ impl Target {
         self.layout.is_some()
     }
 
-    pub fn has_routes(&self) -> bool {
-        !self.route.is_empty()
+    pub fn deletes_sent_rows(&self) -> bool {
+        self.layout == Some(LayoutName::Debezium)
     }
 
-    pub fn service(&self) -> anyhow::Result<&str> {
+    pub fn lacks_routes(&self) -> bool {
+        self.is_existing()
+            && !self.deletes_sent_rows()
+            && self.route.is_empty()
+            && self.route_nowhere.is_empty()
+    }
+
+    /// That of the service, or else of the table.
+    pub fn name(&self) -> &str {
         self.service
             .as_deref()
-            .context("no service is named; give --service")
+            .or(self.table.as_deref())
+            .unwrap_or_default()
     }
 
-    pub fn outbox<DB: Database>(&self, pool: Pool<DB>) -> anyhow::Result<Outbox<DB>> {
-        let mut outbox = Outbox::new(self.service()?, pool)?;
+    pub fn outbox<DB: Database>(&self, pool: &Pool<DB>) -> anyhow::Result<Outbox<DB>> {
+        let mut outbox = Outbox::new(self.name(), pool.clone())?;
         if let Some(table) = &self.table {
             outbox = outbox.table(table)?;
         }
@@ -88,6 +111,7 @@ impl Target {
         let layout = match layout {
             LayoutName::V1 => Layout::V1,
             LayoutName::V2 => Layout::V2,
+            LayoutName::Debezium => Layout::Debezium,
         };
         let mut table = with_pool!(db, |pool| ExistingTable::with_pool(
             table,
@@ -107,17 +131,33 @@ impl Target {
             table = table.column(usual.parse::<Column>()?, actual)?;
         }
         for (event_type, topic) in &self.route {
+            ensure!(
+                !topic.is_empty(),
+                "the route of {event_type:?} has no topic; write one, or move the type to route-nowhere"
+            );
             table = table.route(event_type, topic)?;
+        }
+        for event_type in &self.route_nowhere {
+            table = table.route_nowhere(event_type)?;
+        }
+        for (state, value) in [
+            (EventState::Pending, &self.pending_status),
+            (EventState::Published, &self.published_status),
+            (EventState::Discarded, &self.discarded_status),
+        ] {
+            if let Some(value) = value {
+                table = table.status(state, value)?;
+            }
         }
         Ok(Some(table))
     }
 
     pub async fn admin(&self, servers: &Servers) -> anyhow::Result<Admin> {
-        self.admin_on(servers.database().await?, None)
+        self.admin_on(&servers.database().await?, None)
     }
 
-    pub fn admin_on(&self, db: Db, max_event_bytes: Option<usize>) -> anyhow::Result<Admin> {
-        if let Some(table) = self.existing(&db)? {
+    pub fn admin_on(&self, db: &Db, max_event_bytes: Option<usize>) -> anyhow::Result<Admin> {
+        if let Some(table) = self.existing(db)? {
             return Ok(table.admin());
         }
         Ok(with_pool!(
@@ -132,7 +172,7 @@ impl Target {
     pub fn relay(&self, db: &Db, kafka: Kafka) -> anyhow::Result<Relay> {
         Ok(match self.existing(db)? {
             Some(table) => table.relay(kafka),
-            None => with_pool!(db, |pool| self.outbox(pool.clone())?.relay(kafka)),
+            None => with_pool!(db, |pool| self.outbox(pool)?.relay(kafka)),
         })
     }
 }

@@ -9,8 +9,9 @@ use outbox_runtime::admin::{EventState, StoredEvent};
 use outbox_runtime::inbox::Trace;
 use serde::Serialize;
 
-use crate::connect::{Db, Servers, open, unreachable, with_pool};
+use crate::connect::{Db, Servers, unreachable, with_pool};
 use crate::filter::Picks;
+use crate::inspect::{shown_id, written_at};
 use crate::print::{self, Output, exit_code, or_dash};
 use crate::target::Target;
 
@@ -74,8 +75,8 @@ impl Args {
             if consumer.contains([':', '/']) {
                 bail!("--consumer must start with a name, as in billing=postgres://…");
             }
-            let db = url.map_or_else(|| servers.unconnected(false), |url| open(url, false));
-            let asked = async { ask(db?, consumer, self.target.service()?, &mut timelines).await };
+            let db = url.map_or_else(|| servers.unconnected(false), |url| Db::open(url, false));
+            let asked = async { ask(db?, consumer, self.target.name(), &mut timelines).await };
             asked
                 .await
                 .with_context(|| format!("cannot ask consumer {consumer}"))?;
@@ -102,8 +103,8 @@ async fn ask<'a>(
     db.ping().await.map_err(unreachable)?;
     with_pool!(db, |pool| {
         let inbox = match consumer.rsplit_once('.') {
-            Some((schema, name)) => Inbox::new(name, pool)?.schema(schema)?,
-            None => Inbox::new(consumer, pool)?,
+            Some((schema, name)) => Inbox::new(name, pool.clone())?.schema(schema)?,
+            None => Inbox::new(consumer, pool.clone())?,
         };
         let admin = inbox.admin();
         for timeline in timelines {
@@ -118,15 +119,16 @@ impl Timeline<'_> {
     fn rows(&self) -> Vec<[String; 5]> {
         let event = &self.event;
         let sent = match event.state {
+            EventState::Published if event.topic.is_empty() => "marked as sent".to_owned(),
             EventState::Published => format!("sent to {}", event.topic),
             EventState::Blocked => "blocked; see `outbox status`".to_owned(),
             state => print::name(state),
         };
         let own = [
             (
-                Some(event.created_at),
+                written_at(event),
                 "outbox",
-                format!("written as {}", event.id),
+                format!("written as {}", shown_id(event)),
             ),
             (event.published_at, "relay", sent),
         ];

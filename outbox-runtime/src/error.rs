@@ -74,9 +74,18 @@ impl From<outbox_writer::Error<sqlx::Error>> for Error {
             Writing::Encode(error) => Self::Encode(error),
             Writing::InvalidEvent(problem) => Self::InvalidEvent(problem),
             Writing::Duplicate { id, .. } => Self::Duplicate { id },
-            Writing::Conflict { aggregate_type, aggregate_id, expected, actual, .. } => {
-                Self::Conflict { aggregate_type, aggregate_id, expected, actual }
-            }
+            Writing::Conflict {
+                aggregate_type,
+                aggregate_id,
+                expected,
+                actual,
+                ..
+            } => Self::Conflict {
+                aggregate_type,
+                aggregate_id,
+                expected,
+                actual,
+            },
             Writing::Database(error) => Self::Database(error),
             other => Self::Config(other.to_string()),
         }

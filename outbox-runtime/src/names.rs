@@ -86,7 +86,10 @@ struct SharedNames {
 impl TableNames {
     /// `order` and `outbox` give `order_outbox`; a `-` in the service becomes `_`.
     pub fn of_service(syntax: Syntax, service: &str, ending: &str) -> Result<Self, Error> {
-        Self::named(syntax, &service_table(service, ending).map_err(Error::Config)?)
+        Self::named(
+            syntax,
+            &service_table(service, ending).map_err(Error::Config)?,
+        )
     }
 
     pub fn named(syntax: Syntax, table: &str) -> Result<Self, Error> {
@@ -139,6 +142,10 @@ impl TableNames {
             shared: Arc::default(),
             ..self.clone()
         }
+    }
+
+    pub fn quote(&self, name: &str) -> String {
+        self.syntax.quote(name)
     }
 
     /// The bare name with an ending such as `_counters`, or with none.

@@ -24,7 +24,8 @@ pub fn open_spans(rows: &mut [NewEvent]) -> Vec<Span> {
 
 /// What became of each event. `rows` is not empty.
 pub fn published<E>(rows: &[NewEvent], outcome: AppendOutcome) -> Result<Vec<Published>, Error<E>> {
-    let numbers = outcome.map_err(|(index, refusal)| refused(refusal, &rows[index.min(rows.len() - 1)]))?;
+    let numbers =
+        outcome.map_err(|(index, refusal)| refused(refusal, &rows[index.min(rows.len() - 1)]))?;
     let published = |(row, number): (&NewEvent, Option<i64>)| Published {
         id: row.id,
         sequence: number.map(i64::unsigned_abs),

@@ -144,7 +144,8 @@ impl Draft {
         }
         let mut events = std::iter::once(event)
             .chain(twins)
-            .collect::<Result<Vec<_>, _>>().map_err(Error::Encode)?;
+            .collect::<Result<Vec<_>, _>>()
+            .map_err(Error::Encode)?;
         events.sort_by_key(|event| event.info.version());
         check_twins(&events).map_err(|problem| invalid(events[0].info, &problem))?;
         let twin = |event: &EncodedEvent| Twin {
@@ -172,7 +173,10 @@ impl Draft {
 }
 
 /// The rows of all the events, or the first thing that is wrong with one.
-pub fn rows_of<E>(events: impl IntoIterator<Item: Into<Draft>>, max_bytes: usize) -> Result<Vec<NewEvent>, Error<E>> {
+pub fn rows_of<E>(
+    events: impl IntoIterator<Item: Into<Draft>>,
+    max_bytes: usize,
+) -> Result<Vec<NewEvent>, Error<E>> {
     let events = events.into_iter();
     let mut rows = Vec::with_capacity(events.size_hint().0);
     for event in events {

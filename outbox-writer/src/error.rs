@@ -45,7 +45,9 @@ pub enum Error<E> {
 
     /// The connection has no open transaction, so the event would have committed without its
     /// change. No SQL was run.
-    #[error("the connection is outside a transaction; publish within the one that makes the change")]
+    #[error(
+        "the connection is outside a transaction; publish within the one that makes the change"
+    )]
     NoTransaction,
 
     /// The database could not be reached, or refused. The transaction cannot go on.

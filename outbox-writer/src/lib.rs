@@ -9,9 +9,11 @@ mod draft;
 mod drivers;
 mod error;
 mod names;
+#[expect(missing_docs, reason = "only `__private` exports it")]
 mod row;
 mod statement;
 mod trace;
+#[expect(missing_docs, reason = "only `__private` exports it")]
 mod twin;
 mod writer;
 

@@ -10,6 +10,7 @@ pub fn check_identifier(what: &str, name: &str) -> Result<(), String> {
     check_plain(MAX_IDENTIFIER, what, name)
 }
 
+/// For a table that others are named after.
 pub fn check_table(name: &str) -> Result<(), String> {
     check_plain(MAX_TABLE, "table", name)
 }

@@ -13,13 +13,17 @@ type Argument = (&'static str, &'static str, fn(&NewEvent) -> Value);
 const EVENT: [Argument; 14] = [
     ("id", "uuid", |row| json!(row.id)),
     ("topic", "text", |row| json!(row.info.topic().as_str())),
-    ("aggregate_type", "text", |row| json!(row.info.aggregate_type())),
+    ("aggregate_type", "text", |row| {
+        json!(row.info.aggregate_type())
+    }),
     ("aggregate_id", "text", |row| json!(row.aggregate_id)),
     ("partition_key", "text", |row| json!(row.partition_key)),
     ("event_type", "text", |row| json!(row.info.event_type())),
     ("event_version", "bigint", |row| json!(row.info.version())),
     ("payload", "text", |row| json!(row.payload)),
-    ("occurred_at", "timestamptz", |row| json!(row.occurred_at.and_then(to_micros))),
+    ("occurred_at", "timestamptz", |row| {
+        json!(row.occurred_at.and_then(to_micros))
+    }),
     ("actor_id", "text", |row| json!(row.actor_id)),
     ("traceparent", "text", |row| json!(row.traceparent)),
     ("tracestate", "text", |row| json!(row.tracestate)),
@@ -55,7 +59,11 @@ pub fn statement(rows: &[NewEvent], function: impl Fn(&str) -> String) -> (Strin
         pass("slot", "integer[]", json!(slots));
         let twin = rows.iter().any(|row| row.is_twin).then_some(TWIN);
         for (name, sql_type, value) in EVENT.into_iter().chain([EXPECTED]).chain(twin) {
-            pass(name, &format!("{sql_type}[]"), rows.iter().map(value).collect());
+            pass(
+                name,
+                &format!("{sql_type}[]"),
+                rows.iter().map(value).collect(),
+            );
         }
         (twin.map_or("_append_all", |_| "_append_twins"), "numbers")
     };
@@ -76,6 +84,7 @@ pub struct Counters<'a> {
     pub slots: Vec<Option<i32>>,
 }
 
+/// The counters that the rows draw their numbers from.
 pub fn counters(rows: &[NewEvent]) -> Counters<'_> {
     fn counter(row: &NewEvent) -> Option<(&str, &str)> {
         let aggregate = (row.info.aggregate_type(), row.aggregate_id.as_str());

@@ -84,7 +84,11 @@ impl<D: Driver> Writer<D> {
     ///
     /// Unless the type is unsequenced, this locks its aggregate until the transaction ends. The
     /// transaction stays usable after every error but [`Error::Database`].
-    pub fn publish<'a>(&self, tx: D::Transaction<'a>, event: impl Into<Draft>) -> BoxFuture<'a, Result<Published, Error<D::Error>>> {
+    pub fn publish<'a>(
+        &self,
+        tx: D::Transaction<'a>,
+        event: impl Into<Draft>,
+    ) -> BoxFuture<'a, Result<Published, Error<D::Error>>> {
         let written = self.publish_all(tx, [event]);
         async { written.await?.pop().ok_or_else(not_our_function) }.boxed()
     }
@@ -105,7 +109,8 @@ impl<D: Driver> Writer<D> {
         let answer = D::query(tx, sql, parameter);
         Box::pin(async move {
             let answer = answer.instrument(spans[0].clone()).await?;
-            let (answer, numbers) = serde_json::from_str(&answer).map_err(|_| not_our_function())?;
+            let (answer, numbers) =
+                serde_json::from_str(&answer).map_err(|_| not_our_function())?;
             published(&rows, outcome(answer, numbers))
         })
     }

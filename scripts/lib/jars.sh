@@ -1,6 +1,7 @@
 # Java programs, fetched through Maven once and kept outside the checkout.
 
 kafka_version=4.4.0
+oldest_kafka_version=3.6.2
 # The API is named too, since Kafka asks for an older one that would not find this binding.
 logging_jars=(org.slf4j:slf4j-api:2.0.20 org.slf4j:slf4j-simple:2.0.20)
 

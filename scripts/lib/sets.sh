@@ -1,6 +1,6 @@
 # The sets of servers. Each `create_SET` lays out its nodes in $state and prints its variables.
 
-sets=(main secure mysql mariadb cluster cluster-mysql bench bench-mysql)
+sets=(main secure oldest mysql mariadb cluster cluster-mysql bench bench-mysql)
 
 variable() { printf "export %s='%s'\n" "$1" "${2//\'/\'\\\'\'}"; }
 
@@ -18,6 +18,13 @@ create_pair() {
 }
 
 create_main() { create_pair; }
+
+create_oldest() {
+  local broker controller kafka_version=$oldest_kafka_version
+  read -r broker controller < <(free_ports 2)
+  create_kafka "$state/kafka-1" "$broker" "$controller" auto.create.topics.enable=false
+  variable OLDEST_KAFKA_BROKERS "127.0.0.1:$broker"
+}
 
 create_mysql() {
   create_alone mysql MYSQL_URL
@@ -58,7 +65,8 @@ create_bench-mysql() {
   variable KAFKA_BROKERS "127.0.0.1:$broker"
 }
 
-# Kafka's user `stranger` has the same password as `outbox`, over PLAIN, and no rights.
+# Kafka's user `stranger` has the same password as `outbox`, over PLAIN, and no rights. Over
+# OAUTHBEARER it takes unsigned tokens, and ends a session when its token expires.
 create_secure() {
   local database plain tls controller password kafka_password jaas=org.apache.kafka.common.security
   read -r database plain tls controller < <(free_ports 4)
@@ -80,7 +88,9 @@ create_secure() {
     listener.security.protocol.map=PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL,CONTROLLER:PLAINTEXT \
     auto.create.topics.enable=false \
     ssl.keystore.type=PEM "ssl.keystore.location=$state/server.pem" \
-    sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256,SCRAM-SHA-512 \
+    sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256,SCRAM-SHA-512,OAUTHBEARER \
+    "listener.name.sasl_ssl.oauthbearer.sasl.jaas.config=$jaas.oauthbearer.OAuthBearerLoginModule required unsecuredLoginStringClaim_sub=\"broker\";" \
+    listener.name.sasl_ssl.oauthbearer.connections.max.reauth.ms=3600000 \
     "listener.name.sasl_ssl.plain.sasl.jaas.config=$jaas.plain.PlainLoginModule required user_outbox=\"$kafka_password\" user_stranger=\"$kafka_password\";" \
     authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer \
     'super.users=User:ANONYMOUS;User:outbox' \

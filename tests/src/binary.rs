@@ -49,6 +49,20 @@ pub fn outbox(database_url: &str) -> Command {
     command
 }
 
+/// A program such as `promtool`: the one on `PATH`, or else Debian's, which is fetched once.
+pub fn program(name: &str) -> Command {
+    let script = r#"set -e; shopt -s inherit_errexit; source "$0/common.sh"; source "$0/downloads.sh"; exec_program "$@""#;
+    let mut command = Command::new("bash");
+    command.args([
+        "-c",
+        script,
+        concat!(env!("CARGO_MANIFEST_DIR"), "/../scripts/lib"),
+        name,
+    ]);
+    command.stdin(Stdio::null()).kill_on_drop(true);
+    command
+}
+
 /// Runs a command to its end.
 pub async fn run(command: &mut Command) -> Output {
     let what = format!("{:?} to end", command.as_std().get_args());

@@ -54,6 +54,11 @@ impl Broker {
         Self::at("SECURE_KAFKA_PLAINTEXT_BROKERS")
     }
 
+    /// A single broker of the oldest version that is supported.
+    pub fn oldest() -> Self {
+        Self::at("OLDEST_KAFKA_BROKERS")
+    }
+
     /// A cluster that the test has started itself.
     pub fn own(address: &str) -> Self {
         Self {

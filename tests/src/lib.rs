@@ -8,7 +8,7 @@ mod metadata;
 mod services;
 mod wait;
 
-pub use binary::{Output, outbox, run};
+pub use binary::{Output, outbox, program, run};
 pub use broker::{Broker, Record, Topics};
 pub use database::{Backend, Server, TestDb};
 pub use outbox_rig::Proxy;
@@ -36,4 +36,5 @@ mod inbox_docs {}
 #[doc = include_str!("../../docs/relay.md")]
 #[doc = include_str!("../../docs/mysql.md")]
 #[doc = include_str!("../../docs/security.md")]
+#[doc = include_str!("../../docs/drivers.md")]
 mod outbox_docs {}

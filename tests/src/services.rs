@@ -6,6 +6,7 @@ pub fn service_variable(name: &str) -> String {
 pub(crate) fn how_to_start(variable: &str) -> String {
     let set = match variable.split('_').next() {
         Some("SECURE") => " secure",
+        Some("OLDEST") => " oldest",
         Some("MYSQL") => " mysql",
         Some("MARIADB") => " mariadb",
         _ => "",

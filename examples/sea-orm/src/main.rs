@@ -40,7 +40,10 @@ struct OrderPlaced {
 async fn main() -> anyhow::Result<()> {
     let url = std::env::var("DATABASE_URL").context("set DATABASE_URL to a PostgreSQL database")?;
     let db = Database::connect(url).await?;
-    db.execute_unprepared("CREATE TABLE IF NOT EXISTS orders (id bigserial PRIMARY KEY, total_cents bigint NOT NULL)").await?;
+    db.execute_unprepared(
+        "CREATE TABLE IF NOT EXISTS orders (id bigserial PRIMARY KEY, total_cents bigint NOT NULL)",
+    )
+    .await?;
     let writer = Writer::<SeaOrm>::new("order")?;
 
     let tx = db.begin().await?;

@@ -7,14 +7,14 @@ mod repair;
 
 use std::process::ExitCode;
 
-use outbox_runtime::sqlx::{PgPool, Pool, postgres::PgConnectOptions};
+use outbox_runtime::sqlx::Pool;
 use outbox_runtime::{Database, Error, Inbox};
 
 use self::list::{List, print_skips, show};
 use self::offsets::{Acknowledge, Seek, print_status};
 use self::rebuild::Rebuild;
 use self::repair::{Repair, SkipGap};
-use crate::connect::{Db, Servers, unreachable, with_pool};
+use crate::connect::{Servers, with_pool};
 use crate::migrate::print_steps;
 use crate::print::{self, Output, exit_code};
 
@@ -78,18 +78,12 @@ enum Command {
 impl Args {
     pub async fn run(self, servers: &Servers) -> anyhow::Result<ExitCode> {
         let db = match self.command {
-            Command::Migrate { print: true } if !servers.names_a_database() => {
-                Db::Postgres(PgPool::connect_lazy_with(PgConnectOptions::new()))
-            }
-            Command::Migrate { .. } => servers.unconnected(true)?,
-            _ => servers.unconnected(false)?,
+            Command::Migrate { print } => servers.to_migrate(print).await?,
+            _ => servers.database().await?,
         };
-        if !matches!(self.command, Command::Migrate { print: true }) {
-            db.ping().await.map_err(unreachable)?;
-        }
         let outcome = with_pool!(db, |pool| self
             .command
-            .run(&self.inbox(pool)?, servers)
+            .run(&self.inbox(pool.clone())?, servers)
             .await);
         // As with an outbox's events, one that is not there, or not in that state, is a finding.
         outcome.or_else(|error| match error.downcast_ref() {

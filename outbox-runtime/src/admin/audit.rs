@@ -1,6 +1,6 @@
 //! Compares what the table says was published with what the topics hold.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 
 use chrono::{DateTime, TimeDelta, Utc};
 use uuid::Uuid;
@@ -11,10 +11,11 @@ use crate::error::Error;
 use crate::kafka::config::Kafka;
 use crate::kafka::inspector::Inspector;
 use crate::kafka::metadata::TopicShape;
-use crate::model::event::PublishedRow;
+use crate::model::event::{ExistingIdentity, PublishedRow};
 use crate::model::outbox_views::{Audit, AuditFinding, Fault, Filter};
 use crate::model::record::Record;
 use crate::model::twins::Twins;
+use crate::store::traits::relay::TableKind;
 
 /// Where an event first appears, and how often.
 #[derive(Clone, Copy)]
@@ -26,7 +27,7 @@ struct Sighting {
 
 impl Admin {
     /// Looks for each published event that matches in its topic, which it reads from the start, and
-    /// for events there that the table has lost. It tells `progress` how many records it has read,
+    /// for events there that a table of ours has lost. It tells `progress` how many records it has read,
     /// and needs some 400 bytes for each event.
     pub async fn audit(
         &self,
@@ -35,7 +36,7 @@ impl Admin {
         mut progress: impl FnMut(u64) + Send + 'static,
     ) -> Result<Audit, Error> {
         // The table first: whatever is marked by now is in Kafka by now.
-        let store = self.admin_store().await?;
+        self.store.check().await?;
         let in_use = self.store.topics().await?.into_iter();
         let mut by_topic: BTreeMap<String, Vec<PublishedRow>> =
             in_use.map(|(topic, _)| (topic, Vec::new())).collect();
@@ -45,40 +46,96 @@ impl Admin {
                 .or_default()
                 .push(sent)
         };
-        store.published(filter, &mut keep).await?;
+        self.each_published(filter, &mut keep).await?;
+        let is_ours = self.store.kind() == TableKind::Ours;
         let mut others = OtherEvents::new(&self.service, filter);
         let (mut audit, others) = Inspector::run(kafka, move |inspector| {
             inspector.connect()?;
             let (mut audit, mut records) = (Audit::default(), 0);
             for (topic, events) in by_topic {
-                audit_topic(
-                    inspector,
-                    &topic,
-                    &events,
-                    &mut audit,
-                    &mut |record, id, is_known| {
-                        others.note(record, id, is_known);
-                        records += 1;
-                        if records % 1000 == 0 {
-                            progress(records);
-                        }
-                    },
-                )?;
+                let known: HashSet<Uuid> = events.iter().map(|event| event.id).collect();
+                let mut existing = ExistingRecords::new(&events);
+                audit_topic(inspector, &topic, &events, &mut audit, &mut |record| {
+                    records += 1;
+                    if records % 1000 == 0 {
+                        progress(records);
+                    }
+                    if !is_ours {
+                        return existing.row_of(record);
+                    }
+                    let (event_id, row_id) = ids_of(record)?;
+                    others.note(record, event_id, known.contains(&row_id));
+                    Some(row_id)
+                })?;
             }
             Ok((audit, others))
         })
         .await?;
-        audit.findings.extend(others.findings(store).await?);
+        audit
+            .findings
+            .extend(others.findings(self.store.admin_store()).await?);
         Ok(audit)
     }
 }
 
+/// The ids of the event and of the row that a record of our own table was made from.
+fn ids_of(record: &Record) -> Option<(Uuid, Uuid)> {
+    let id = Uuid::try_parse(record.header("eventId")?).ok()?;
+    let twins = Twins::of_record(record, &id.to_string());
+    Some((
+        twins.event_id().unwrap_or(id),
+        twins.row_id_on(&record.topic).unwrap_or(id),
+    ))
+}
+
+/// Finds the row of an existing table that a record was made from.
+#[derive(Default)]
+struct ExistingRecords<'a> {
+    by_header: HashMap<&'a str, Uuid>,
+    /// Rows can have the same key and payload. The last of them stands for any further copy.
+    by_digest: HashMap<u64, VecDeque<Uuid>>,
+    seen: HashSet<Uuid>,
+}
+
+impl<'a> ExistingRecords<'a> {
+    fn new(events: &'a [PublishedRow]) -> Self {
+        let mut records = Self::default();
+        for event in events {
+            if let Some(existing) = &event.existing {
+                records.by_header.insert(&existing.event_id, event.id);
+                records
+                    .by_digest
+                    .entry(existing.digest)
+                    .or_default()
+                    .push_back(event.id);
+            }
+        }
+        records
+    }
+
+    fn row_of(&mut self, record: &Record) -> Option<Uuid> {
+        let named = record
+            .header("eventId")
+            .and_then(|id| self.by_header.get(id).copied());
+        let row = named.or_else(|| {
+            let rows = self
+                .by_digest
+                .get_mut(&ExistingIdentity::digest(record.key(), record.value()))?;
+            while rows.len() > 1 && rows.pop_front_if(|row| self.seen.contains(row)).is_some() {}
+            rows.front().copied()
+        })?;
+        self.seen.insert(row);
+        Some(row)
+    }
+}
+
+/// `row_of` gives the id of the row that a record was made from.
 fn audit_topic(
     inspector: &Inspector,
     topic: &str,
     events: &[PublishedRow],
     audit: &mut Audit,
-    each: &mut impl FnMut(&Record, Uuid, bool),
+    row_of: &mut impl FnMut(&Record) -> Option<Uuid>,
 ) -> Result<(), Error> {
     let mut sightings: HashMap<Uuid, Option<Sighting>> =
         events.iter().map(|event| (event.id, None)).collect();
@@ -89,21 +146,9 @@ fn audit_topic(
         shape => shape.ok(),
     };
     if let Some(TopicShape { partitions, .. }) = shape {
-        let settings = inspector.settings(topic)?;
+        let settings = inspector.settings(topic)?.unwrap_or_default();
         let trimmed_until = inspector.read(topic, partitions, |record| {
-            let Some(id) = record
-                .header("eventId")
-                .and_then(|id| Uuid::try_parse(id).ok())
-            else {
-                return;
-            };
-            let twins = Twins::of_record(&record, &id.to_string());
-            let (event_id, id) = (
-                twins.event_id().unwrap_or(id),
-                twins.row_id_on(topic).unwrap_or(id),
-            );
-            each(&record, event_id, sightings.contains_key(&id));
-            if let Some(seen) = sightings.get_mut(&id) {
+            if let Some(seen) = row_of(&record).and_then(|id| sightings.get_mut(&id)) {
                 let (partition, offset) = (record.partition, record.offset);
                 seen.get_or_insert(Sighting {
                     partition,
@@ -138,6 +183,10 @@ fn audit_topic(
             audit.findings.push(AuditFinding {
                 fault,
                 event_id,
+                row_id: event
+                    .existing
+                    .as_ref()
+                    .map(|existing| existing.row_id.clone()),
                 topic: topic.to_owned(),
                 aggregate_type: event.aggregate_type.clone(),
                 aggregate_id: event.aggregate_id.clone(),

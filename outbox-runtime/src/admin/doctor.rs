@@ -45,7 +45,8 @@ impl Admin {
                 let Ok(shape) = shape else { continue };
                 let size_limit = format!("size limit of {topic}");
                 match inspector.settings(&topic) {
-                    Ok(settings) => {
+                    Ok(None) => {}
+                    Ok(Some(settings)) => {
                         let limit = settings
                             .number("max.message.bytes")
                             .map_or(u64::MAX, i64::unsigned_abs);

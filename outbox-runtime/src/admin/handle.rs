@@ -1,6 +1,6 @@
 //! The calls that need only the database.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
@@ -12,16 +12,15 @@ use crate::error::Error;
 use crate::model::event::PublishedRow;
 use crate::model::outbox_views::{EventState, Filter, Status, StoredEvent};
 use crate::model::relay::Discard;
-use crate::store::traits::relay::{AdminStore, RelayStore};
+use crate::store::traits::relay::{AdminStore, RelayStore, TableKind};
 
 const BLOCKED_SHOWN: u32 = 100;
 const REPLAY_BATCH: usize = 1000;
 
 /// An operator's handle on one table, from [`Outbox::admin`](crate::Outbox::admin).
 ///
-/// Every call is safe beside a running relay. A table that is not ours has only
-/// [`status`](Self::status), [`retry`](Self::retry), [`discard`](Self::discard) and
-/// [`doctor`](Self::doctor).
+/// Every call is safe beside a running relay. An existing table whose rows are deleted once
+/// they are sent has nothing to replay, audit or purge, and refuses those calls.
 #[derive(Clone)]
 pub struct Admin {
     pub(super) store: Arc<dyn RelayStore>,
@@ -68,45 +67,43 @@ impl Admin {
     }
 
     /// As [`find`](Self::find), with the id as text, as [`retry`](Self::retry) and
-    /// [`discard`](Self::discard) take it. Text that is no UUID finds nothing.
+    /// [`discard`](Self::discard) take it. Text that is no id finds nothing.
     pub async fn find_by_id(&self, event_id: &str) -> Result<Option<StoredEvent>, Error> {
-        match Uuid::parse_str(event_id) {
-            Ok(id) => self.find(id).await,
-            Err(_) => Ok(None),
-        }
+        Ok(self.admin_store().await?.find_by_id(event_id).await?)
     }
 
     /// Has the relay try this blocked event now, or every one. Returns how many there were.
     pub async fn retry(&self, event_id: Option<&str>) -> Result<u64, Error> {
         self.store.check().await?;
-        let Some(event_id) = event_id else {
-            return Ok(self.store.lease_store().retry(None).await?);
-        };
+        match event_id {
+            Some(event_id) => self.retry_rows(&self.row_ids(event_id).await?).await,
+            None => Ok(self.store.lease_store().retry(None).await?),
+        }
+    }
+
+    async fn retry_rows(&self, ids: &[String]) -> Result<u64, Error> {
         let mut total = 0;
-        for id in self.row_ids(event_id).await? {
-            total += self
-                .store
-                .lease_store()
-                .retry(Some(&id.to_lowercase()))
-                .await?;
+        for id in ids {
+            total += self.store.lease_store().retry(Some(id)).await?;
         }
         Ok(total)
     }
 
     /// The row with this id or, if it has twins, all of theirs, from the last that is sent.
     async fn row_ids(&self, id: &str) -> Result<Vec<String>, Error> {
-        let event = match (self.store.admin_store(), Uuid::parse_str(id)) {
+        let event = match self.store.admin_store().find_by_id(id).await {
             // A row that is too damaged to read must still be retried and discarded.
-            (Some(store), Ok(id)) => match store.find(id).await {
-                Err(sqlx::Error::ColumnDecode { .. } | sqlx::Error::Database(_)) => None,
-                found => found?,
-            },
-            _ => None,
+            Err(sqlx::Error::ColumnDecode { .. } | sqlx::Error::Database(_)) => None,
+            found => found?,
         };
-        let twins = event.map(|event| event.twins()).unwrap_or_default();
+        let twins = event.as_ref().map(StoredEvent::twins).unwrap_or_default();
         Ok(match twins.event_id() {
             Some(_) => twins.row_ids().rev().map(String::from).collect(),
-            None => vec![id.to_owned()],
+            None => vec![
+                event
+                    .and_then(|event| event.row_id)
+                    .unwrap_or_else(|| id.to_lowercase()),
+            ],
         })
     }
 
@@ -129,12 +126,12 @@ impl Admin {
 
     async fn give_up(&self, event_id: &str, placeholder: bool) -> Result<bool, Error> {
         self.store.check().await?;
-        let mut found = false;
+        let (ids, mut found) = (self.row_ids(event_id).await?, false);
         // Those behind a blocked row first, while that still holds them back.
-        for id in self.row_ids(event_id).await? {
-            found |= self.discard_row(&id, placeholder).await?;
+        for id in &ids {
+            found |= self.discard_row(id, placeholder).await?;
         }
-        self.retry(Some(event_id)).await?;
+        self.retry_rows(&ids).await?;
         Ok(found)
     }
 
@@ -173,10 +170,7 @@ impl Admin {
                 ids.push(sent.id);
             }
         };
-        self.admin_store()
-            .await?
-            .published(filter, &mut keep)
-            .await?;
+        self.each_published(filter, &mut keep).await?;
         Ok(Replay {
             admin: self.clone(),
             ids,
@@ -187,7 +181,7 @@ impl Admin {
     /// Counts the events that were published longer ago than `older_than`. Nothing changes until
     /// [`Purge::run`]. An outbox that keeps its history is refused.
     pub async fn purge(&self, older_than: Duration) -> Result<Purge, Error> {
-        let store = self.admin_store().await?;
+        let store = self.store_of_sent_rows().await?;
         if self.store.lease_store().keeps_history().await? {
             let table = self.store.tables();
             return Err(Error::Config(format!(
@@ -202,15 +196,49 @@ impl Admin {
         })
     }
 
-    pub(super) async fn admin_store(&self) -> Result<&dyn AdminStore, Error> {
-        let store = self.store.admin_store().ok_or_else(|| {
-            let table = self.store.tables();
-            Error::Config(format!(
-                "`{table}` is not our table; use SQL on it for this"
-            ))
-        })?;
+    /// Fails if one of them has no route, and so could be neither looked for nor sent again.
+    pub(super) async fn each_published(
+        &self,
+        filter: &Filter,
+        each: &mut (dyn FnMut(PublishedRow) + Send),
+    ) -> Result<(), Error> {
+        let mut unrouted = BTreeSet::new();
+        let mut sort = |row: PublishedRow| match row.existing {
+            Some(existing) if row.topic.is_empty() => {
+                unrouted
+                    .extend((!row.discarded && unrouted.len() < 20).then_some(existing.event_type));
+            }
+            _ => each(row),
+        };
+        self.store_of_sent_rows()
+            .await?
+            .published(filter, &mut sort)
+            .await?;
+        match unrouted.is_empty() {
+            true => Ok(()),
+            false => Err(Error::Config(format!(
+                "sent events of {:?} have no route; give each type one with --route, or --route-nowhere if they were never sent",
+                Vec::from_iter(unrouted)
+            ))),
+        }
+    }
+
+    async fn store_of_sent_rows(&self) -> Result<&dyn AdminStore, Error> {
+        if let TableKind::Existing {
+            keeps_sent_rows: false,
+        } = self.store.kind()
+        {
+            return Err(Error::Refused(format!(
+                "the rows of `{}` are deleted once they are sent, so it has none for this; look in Kafka instead",
+                self.store.tables()
+            )));
+        }
+        self.admin_store().await
+    }
+
+    async fn admin_store(&self) -> Result<&dyn AdminStore, Error> {
         self.store.check().await?;
-        Ok(store)
+        Ok(self.store.admin_store())
     }
 }
 

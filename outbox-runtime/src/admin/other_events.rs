@@ -141,6 +141,7 @@ impl SentEvent {
         AuditFinding {
             fault,
             event_id: self.id,
+            row_id: None,
             topic: self.topic.to_string(),
             aggregate_type: self.aggregate.kind.to_string(),
             aggregate_id: self.aggregate.id.to_string(),

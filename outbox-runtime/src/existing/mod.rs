@@ -1,6 +1,8 @@
 //! Relays an outbox table that another service writes, as it stands.
 
+mod survey;
 mod table;
 
+pub use self::survey::Survey;
 pub use self::table::ExistingTable;
-pub use crate::model::existing::{Column, Layout};
+pub use crate::model::existing::layout::{Column, Layout};

@@ -1,27 +1,28 @@
 //! The handle on an existing table.
 
-use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
-use outbox_contracts::{EventSet, Topic};
+use outbox_contracts::EventSet;
 use sqlx::Pool;
 
 use crate::admin::handle::Admin;
 use crate::error::Error;
 use crate::kafka::config::Kafka;
-use crate::model::existing::{Column, Layout, TableSpec};
+use crate::model::existing::layout::{Column, Layout};
+use crate::model::existing::spec::TableSpec;
+use crate::model::outbox_views::EventState;
 use crate::names::{Identifier, TableNames};
 use crate::relay::config::Relay;
 use crate::store::connections::Connections;
 use crate::store::migrate::Migration;
 use crate::store::traits::database::Database;
-use crate::store::traits::relay::RelayStore;
+use crate::store::traits::existing::ExistingStore;
 use crate::store::{migrate, schema};
 
 /// An outbox table that is not ours.
 ///
-/// It is never altered, and nothing is written to it but the marks of published rows. The relay's
+/// It is never altered, and nothing is written to it but the marks of published rows, or their deletion. The relay's
 /// lease and blocks go into tables beside it, which the relay makes.
 ///
 /// ```no_run
@@ -38,7 +39,7 @@ use crate::store::{migrate, schema};
 /// ```
 #[derive(Clone)]
 pub struct ExistingTable {
-    store: Arc<dyn Fn(TableSpec) -> Arc<dyn RelayStore> + Send + Sync>,
+    store: Arc<dyn Fn(TableSpec) -> Arc<dyn ExistingStore> + Send + Sync>,
     migrations: fn(&TableNames) -> Vec<Migration>,
     spec: TableSpec,
 }
@@ -71,14 +72,7 @@ impl ExistingTable {
                 DB::SYNTAX.database
             ))
         })?;
-        let spec = TableSpec {
-            tables: TableNames::named(DB::SYNTAX, table)?,
-            layout,
-            routes: BTreeMap::new(),
-            renamed: BTreeMap::new(),
-            time_zone: None,
-            swapped_uuids: false,
-        };
+        let spec = TableSpec::new(TableNames::named(DB::SYNTAX, table)?, layout);
         Ok(Self {
             store: Arc::new(move |spec| store(Connections::new(pool.clone()), spec)),
             migrations: |tables| migrate::steps::<DB>(tables, &schema::relay::<DB>()),
@@ -107,7 +101,7 @@ impl ExistingTable {
 
     /// Says what a column is called in this table.
     pub fn column(mut self, column: Column, name: &str) -> Result<Self, Error> {
-        if !self.spec.layout.columns().contains(&column) {
+        if !self.spec.layout.allows(column) {
             let layout = self.spec.layout;
             return Err(Error::Config(format!(
                 "layout {layout} has no `{column}`; check the layout"
@@ -119,19 +113,28 @@ impl ExistingTable {
         Ok(self)
     }
 
-    /// Sends events of a type to a topic. An event with no route blocks its aggregate.
+    /// Says which value of the status column means that a row is pending, published or discarded.
+    /// By default they are `PENDING`, `PUBLISHED` and `DISCARDED`.
+    pub fn status(mut self, state: EventState, value: &str) -> Result<Self, Error> {
+        self.spec.statuses.set(state, value)?;
+        Ok(self)
+    }
+
+    /// Sends events of a type to a topic. An event with no route blocks its aggregate, except in
+    /// [`Layout::Debezium`], where it goes to `outbox.event.{aggregate_type}`.
+    ///
+    /// A `*` in the type stands for any text. A type's own route comes first, and then the longest
+    /// pattern that fits. In the topic, `{aggregate_type}` and `{event_type}` stand for the row's,
+    /// and `{aggregate_type:lower}` and `{event_type:lower}` for the same in lower case.
     pub fn route(mut self, event_type: &str, topic: &str) -> Result<Self, Error> {
-        Topic::check(topic).map_err(|error| Error::Config(error.to_string()))?;
-        match self
-            .spec
-            .routes
-            .insert(event_type.to_owned(), topic.to_owned())
-        {
-            Some(other) if other != topic => Err(Error::Config(format!(
-                "event type {event_type:?} is routed to both `{other}` and `{topic}`; keep one"
-            ))),
-            _ => Ok(self),
-        }
+        self.spec.routes.add(event_type, Some(topic))?;
+        Ok(self)
+    }
+
+    /// Marks events of a type, or of a pattern, as sent without sending them.
+    pub fn route_nowhere(mut self, event_type: &str) -> Result<Self, Error> {
+        self.spec.routes.add(event_type, None)?;
+        Ok(self)
     }
 
     /// Routes each member of a family, and each of its aliases, to its `#[topic]`.
@@ -146,7 +149,7 @@ impl ExistingTable {
 
     /// Creates or upgrades the tables beside it, as a relay does when it starts.
     pub async fn migrate(&self) -> Result<(), Error> {
-        self.store().prepare().await
+        self.store().migrate().await
     }
 
     /// The SQL for those tables, for your own migration tool.
@@ -164,12 +167,12 @@ impl ExistingTable {
         )
     }
 
-    /// What an operator needs to see and fix this table's blocks.
+    /// What an operator needs to see and fix this table's events.
     pub fn admin(&self) -> Admin {
         Admin::new(self.store(), &self.spec.tables.name(""), None)
     }
 
-    fn store(&self) -> Arc<dyn RelayStore> {
+    pub(super) fn store(&self) -> Arc<dyn ExistingStore> {
         (self.store)(TableSpec {
             tables: self.spec.tables.unpinned(),
             ..self.spec.clone()

@@ -1,15 +1,24 @@
 //! How to reach Kafka, and the settings that the promises rest on.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::time::SystemTime;
 
+use outbox_contracts::Topic;
 use rdkafka::ClientConfig;
 use rdkafka::error::KafkaError;
 
+use super::java;
 use crate::error::Error;
 
 const ENV_PREFIX: &str = "OUTBOX_KAFKA_";
+const TOPIC_PREFIX_VARIABLE: &str = "OUTBOX_TOPIC_PREFIX";
 const REDACTED: &str = "<hidden>";
+
+type TokenHook = Box<dyn Fn() -> Result<(String, SystemTime), String> + Send + Sync>;
 
 /// A property that only we may set: its names, the values that agree with ours, and why.
 type Fixed = (
@@ -48,19 +57,66 @@ const FIXED: &[Fixed] = &[
 #[derive(Clone)]
 pub struct Kafka {
     properties: BTreeMap<String, String>,
+    topic_prefix: String,
+    token_hook: Option<Arc<AssertUnwindSafe<TokenHook>>>,
 }
 
 impl Kafka {
     /// A cluster at `host:port`, or at several of them with commas between.
     pub fn new(brokers: impl Into<String>) -> Self {
         let properties = BTreeMap::from([("bootstrap.servers".to_owned(), brokers.into())]);
-        Self { properties }
+        Self {
+            properties,
+            topic_prefix: String::new(),
+            token_hook: None,
+        }
+    }
+
+    /// Puts a prefix such as `staging.` before the name of every topic on this cluster, including
+    /// those of dead letters. Events, tables and handlers keep the names without it, so order holds
+    /// between a relay and an inbox whose prefixes differ, as on either side of a mirror.
+    pub fn topic_prefix(mut self, prefix: &str) -> Result<Self, Error> {
+        Topic::check(&format!("{prefix}a")).map_err(|error| {
+            Error::Config(format!("{prefix:?} cannot be a topic prefix: {error}"))
+        })?;
+        prefix.clone_into(&mut self.topic_prefix);
+        Ok(self)
+    }
+
+    /// Logs in by `OAUTHBEARER`, with tokens from `hook`, which gives each with the time when it
+    /// expires. MSK IAM works so. The protocol is `SASL_SSL` unless you set another.
+    ///
+    /// The hook is called for each client, and again before its token expires. It runs on a thread
+    /// outside the async runtime's own, and may block. After an error it is tried every ten seconds.
+    pub fn oauth_token<E: fmt::Display>(
+        mut self,
+        hook: impl Fn() -> Result<(String, SystemTime), E> + Send + Sync + 'static,
+    ) -> Result<Self, Error> {
+        let hook: TokenHook = Box::new(move || hook().map_err(|error| error.to_string()));
+        self.token_hook = Some(Arc::new(AssertUnwindSafe(hook)));
+        let protocol = self
+            .get("security.protocol")
+            .unwrap_or("SASL_SSL")
+            .to_owned();
+        self.set("security.protocol", protocol)?
+            .set("sasl.mechanism", "OAUTHBEARER")
     }
 
     /// Sets a property. One that librdkafka does not know, or that would break a promise, is
-    /// refused.
-    pub fn set(mut self, name: &str, value: impl Into<String>) -> Result<Self, Error> {
+    /// refused. Java's `sasl.jaas.config` and its stores in PEM are translated, and its serializers
+    /// and schema registry are passed over.
+    pub fn set(self, name: &str, value: impl Into<String>) -> Result<Self, Error> {
         let value = value.into();
+        let Some(translated) = java::translate(name, &value) else {
+            return self.set_native(name, value);
+        };
+        let translated = translated
+            .map_err(|problem| Error::Config(format!("Kafka property `{name}`: {problem}")))?;
+        let mut translated = translated.into_iter();
+        translated.try_fold(self, |kafka, (name, value)| kafka.set_native(name, value))
+    }
+
+    fn set_native(mut self, name: &str, value: String) -> Result<Self, Error> {
         // librdkafka takes a topic's properties with or without this prefix.
         let bare = name.strip_prefix("topic.").unwrap_or(name);
         if let Some((_, agreeing, why)) = FIXED.iter().find(|fixed| fixed.0.contains(&bare)) {
@@ -84,11 +140,16 @@ impl Kafka {
     }
 
     /// Sets a property for each environment variable such as `OUTBOX_KAFKA_SASL_PASSWORD`, which
-    /// sets `sasl.password`.
+    /// sets `sasl.password`, and the [topic prefix](Self::topic_prefix) from `OUTBOX_TOPIC_PREFIX`.
+    /// It passes over the variables that Kubernetes makes for a Service named `outbox-kafka`.
     pub fn with_env(mut self) -> Result<Self, Error> {
         for (variable, value) in std::env::vars_os() {
             let variable = variable.to_string_lossy();
-            let Some(name) = variable.strip_prefix(ENV_PREFIX) else {
+            if variable == TOPIC_PREFIX_VARIABLE {
+                self = self.topic_prefix(&value.to_string_lossy())?;
+            }
+            let name = variable.strip_prefix(ENV_PREFIX);
+            let Some(name) = name.filter(|name| !is_from_kubernetes(name)) else {
                 continue;
             };
             let in_variable = |problem: String| Error::Config(format!("{variable}: {problem}"));
@@ -102,8 +163,33 @@ impl Kafka {
         Ok(self)
     }
 
-    pub(crate) fn brokers(&self) -> &str {
+    /// The address that it was made with, unless a property has named another.
+    pub fn brokers(&self) -> &str {
         self.get("bootstrap.servers").unwrap_or_default()
+    }
+
+    /// What the cluster calls the topic. Outside `kafka/`, no name has the prefix.
+    pub(super) fn prefixed<'a>(&self, topic: &'a str) -> Cow<'a, str> {
+        match self.topic_prefix.is_empty() {
+            true => topic.into(),
+            false => [&self.topic_prefix, topic].concat().into(),
+        }
+    }
+
+    pub(super) fn unprefixed<'a>(&self, topic: &'a str) -> &'a str {
+        topic.strip_prefix(&self.topic_prefix).unwrap_or(topic)
+    }
+
+    pub(super) fn has_token_hook(&self) -> bool {
+        self.token_hook.is_some()
+    }
+
+    pub(super) fn token(&self) -> Result<(String, SystemTime), String> {
+        let hook = self.token_hook.as_ref().ok_or(
+            "there is no source of tokens; set `sasl.oauthbearer.method=oidc`, or call `Kafka::oauth_token`",
+        )?;
+        catch_unwind(AssertUnwindSafe(|| hook.0()))
+            .unwrap_or_else(|_| Err("the token hook panicked".to_owned()))
     }
 
     pub(crate) fn get(&self, name: &str) -> Option<&str> {
@@ -162,8 +248,10 @@ impl Kafka {
             }
             _ => "a name or value holds a NUL character".to_owned(),
         };
-        let remedy = if !cfg!(feature = "tls") && problem.contains("SSL") {
-            "build with the `tls` feature"
+        let remedy = if !cfg!(feature = "kafka-oidc") && problem.contains("OIDC") {
+            "build with the `kafka-oidc` feature"
+        } else if !cfg!(feature = "kafka-tls") && problem.contains("SSL") {
+            "build with the `kafka-tls` feature"
         } else {
             "see librdkafka's CONFIGURATION.md for its names and values, which are not all Java's"
         };
@@ -178,6 +266,11 @@ impl Kafka {
                 text.replace(secret, REDACTED)
             })
     }
+}
+
+/// As in `SERVICE_HOST` and `PORT_9092_TCP`. No property has such a name.
+fn is_from_kubernetes(name: &str) -> bool {
+    name.ends_with("SERVICE_HOST") || name.split('_').any(|word| word == "PORT")
 }
 
 /// Properties reach librdkafka in no order, so each is kept under one name, and the last set wins.
@@ -210,6 +303,12 @@ impl fmt::Debug for Kafka {
             .properties
             .iter()
             .map(|(name, value)| (name, if is_secret(name) { REDACTED } else { value }));
-        formatter.debug_map().entries(shown).finish()
+        let prefix =
+            (!self.topic_prefix.is_empty()).then_some(("topic prefix", &self.topic_prefix));
+        formatter
+            .debug_map()
+            .entries(shown)
+            .entries(prefix)
+            .finish()
     }
 }

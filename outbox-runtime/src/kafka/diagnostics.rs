@@ -1,13 +1,15 @@
 //! What librdkafka has to say, passed on to `tracing` without secrets.
 
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, UNIX_EPOCH};
 
 use RDKafkaErrorCode::{
     GroupAuthorizationFailed, InconsistentGroupProtocol, InvalidSessionTimeout,
 };
 use rdkafka::ClientContext;
+use rdkafka::client::OAuthToken;
 use rdkafka::config::RDKafkaLogLevel;
-use rdkafka::consumer::ConsumerContext;
+use rdkafka::consumer::{BaseConsumer, ConsumerContext};
 use rdkafka::error::{KafkaError, RDKafkaErrorCode};
 
 use super::config::Kafka;
@@ -35,6 +37,10 @@ impl Diagnostics {
             kafka: kafka.clone(),
             last: Arc::default(),
         }
+    }
+
+    pub fn kafka(&self) -> &Kafka {
+        &self.kafka
     }
 
     pub fn last_error(&self) -> Option<ConnectError> {
@@ -66,6 +72,22 @@ impl Diagnostics {
 }
 
 impl ClientContext for Diagnostics {
+    const ENABLE_REFRESH_OAUTH_TOKEN: bool = true;
+
+    /// It is called only within a poll of the client.
+    fn generate_oauth_token(
+        &self,
+        _: Option<&str>,
+    ) -> Result<OAuthToken, Box<dyn std::error::Error>> {
+        let (token, expires) = self.kafka.token()?;
+        Ok(OAuthToken {
+            token,
+            // The broker goes by the token alone.
+            principal_name: "outbox".to_owned(),
+            lifetime_ms: expires.duration_since(UNIX_EPOCH)?.as_millis().try_into()?,
+        })
+    }
+
     /// Whatever matters also comes as an error or a failed call.
     fn log(&self, _: RDKafkaLogLevel, facility: &str, message: &str) {
         tracing::debug!(target: "librdkafka", facility, "{}", self.kafka.redact(message));
@@ -81,6 +103,30 @@ impl ClientContext for Diagnostics {
                 | RDKafkaErrorCode::GaplessGuarantee
                 | RDKafkaErrorCode::Fatal,
             ) => return tracing::debug!(target: "librdkafka", "{reason}"),
+            // A token server that is down is an outage, and only its refusal a denial.
+            Some(RDKafkaErrorCode::Authentication)
+                if reason.contains("acquire SASL OAUTHBEARER token") =>
+            {
+                (
+                    [
+                        "invalid_client",
+                        "unauthorized_client",
+                        "invalid_scope",
+                        "no source of tokens",
+                    ]
+                    .iter()
+                    .any(|refusal| reason.contains(refusal)),
+                    "check the token server or hook, and the `sasl.oauthbearer.` properties",
+                )
+            }
+            Some(RDKafkaErrorCode::Authentication)
+                if self.kafka.get("sasl.mechanism") == Some("OAUTHBEARER") =>
+            {
+                (
+                    true,
+                    "check that the broker accepts the token's issuer, audience and scope",
+                )
+            }
             Some(RDKafkaErrorCode::Authentication) => (
                 true,
                 "check `sasl.username`, `sasl.password` and `sasl.mechanism`",
@@ -109,6 +155,13 @@ impl ClientContext for Diagnostics {
 }
 
 impl ConsumerContext for Diagnostics {}
+
+/// Runs the callbacks that wait, one for each poll, of a consumer that is reading nothing.
+pub fn serve_callbacks(consumer: &BaseConsumer<Diagnostics>) {
+    for _ in 0..100 {
+        consumer.poll(Duration::ZERO);
+    }
+}
 
 fn remedy(code: Option<RDKafkaErrorCode>, reason: &str) -> &'static str {
     use RDKafkaErrorCode as Code;

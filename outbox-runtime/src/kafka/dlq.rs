@@ -101,7 +101,8 @@ impl DlqProducer {
             .fold(OwnedHeaders::new(), |headers, (key, value)| {
                 headers.insert(Header { key, value })
             });
-        let mut dead_letter = FutureRecord::<[u8], [u8]>::to(topic).headers(headers);
+        let topic = self.kafka.prefixed(topic);
+        let mut dead_letter = FutureRecord::<[u8], [u8]>::to(&topic).headers(headers);
         dead_letter.key = record.key().filter(|key| is_whole || key.len() <= SHORT);
         // Empty and not null, which would be a tombstone.
         dead_letter.payload = if is_whole { record.value() } else { Some(b"") };

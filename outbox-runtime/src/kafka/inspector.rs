@@ -12,7 +12,7 @@ use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 
 use super::config::Kafka;
-use super::diagnostics::{ConnectError, Diagnostics};
+use super::diagnostics::{ConnectError, Diagnostics, serve_callbacks};
 use super::message::copy_message;
 use super::metadata::{TopicProblem, TopicShape, look_up};
 use crate::error::Error;
@@ -46,6 +46,7 @@ pub struct Inspector {
 }
 
 /// A topic's configuration.
+#[derive(Default)]
 pub struct TopicSettings(HashMap<String, String>);
 
 impl TopicSettings {
@@ -81,6 +82,7 @@ impl Inspector {
             config.set("auto.offset.reset", "earliest");
             let consumer = config.create_with_context(Diagnostics::new(&kafka));
             let consumer = consumer.map_err(|error| kafka.config_error(&error))?;
+            serve_callbacks(&consumer);
             work(&Self {
                 kafka,
                 consumer,
@@ -115,10 +117,8 @@ impl Inspector {
     }
 
     fn explain(&self, error: &KafkaError) -> ConnectError {
-        // The causes are queued as events, one for each poll.
-        for _ in 0..100 {
-            self.consumer.poll(Duration::ZERO);
-        }
+        // The causes are queued as events.
+        serve_callbacks(&self.consumer);
         self.consumer.context().explain(error)
     }
 
@@ -136,7 +136,15 @@ impl Inspector {
         lookup.map_err(|error| Error::Kafka(error.message))
     }
 
-    pub fn settings(&self, topic: &str) -> Result<TopicSettings, Error> {
+    /// `None` with a token hook, which rdkafka's admin client never calls.
+    pub fn settings(&self, topic: &str) -> Result<Option<TopicSettings>, Error> {
+        let topic = &*self.kafka.prefixed(topic);
+        if self.kafka.has_token_hook() {
+            tracing::warn!(
+                "the size limit, retention and durability of topic `{topic}` cannot be read with a token hook; check them by other means"
+            );
+            return Ok(None);
+        }
         let admin = self
             .kafka
             .config(&[])
@@ -161,7 +169,7 @@ impl Inspector {
                 "cannot read the settings of topic `{topic}`; allow this user DescribeConfigs on it"
             )));
         }
-        Ok(TopicSettings(settings))
+        Ok(Some(TopicSettings(settings)))
     }
 
     /// Reads the topic from its start to where it ends now. If records have been deleted from its
@@ -193,7 +201,9 @@ impl Inspector {
     }
 
     pub fn bounds(&self, topic: &str, partition: i32) -> Result<LogBounds, Error> {
-        let marks = self.consumer.fetch_watermarks(topic, partition, TIMEOUT);
+        let marks = self
+            .consumer
+            .fetch_watermarks(&self.kafka.prefixed(topic), partition, TIMEOUT);
         let (start, end) = marks.map_err(|error| self.failed(&error))?;
         Ok(LogBounds { start, end })
     }
@@ -205,6 +215,7 @@ impl Inspector {
         mut ranges: HashMap<i32, LogBounds>,
         mut each: impl FnMut(Record),
     ) -> Result<(), Error> {
+        let topic = &*self.kafka.prefixed(topic);
         ranges.retain(|_, range| range.start < range.end);
         let mut assignment = TopicPartitionList::new();
         for (&partition, range) in &ranges {
@@ -227,7 +238,7 @@ impl Inspector {
                     {
                         ranges.remove(&partition);
                     }
-                    each(copy_message(&message));
+                    each(copy_message(&message, &self.kafka));
                     progress_at = Instant::now();
                 }
                 Some(Err(KafkaError::PartitionEOF(partition))) => _ = ranges.remove(&partition),

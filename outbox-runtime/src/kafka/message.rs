@@ -4,10 +4,11 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use rdkafka::message::{BorrowedMessage, Headers, Message};
 
+use super::config::Kafka;
 use crate::model::record::Record;
 use crate::model::time::Time;
 
-pub fn copy_message(message: &BorrowedMessage<'_>) -> Record {
+pub fn copy_message(message: &BorrowedMessage<'_>, kafka: &Kafka) -> Record {
     let (topic, partition, offset) = (message.topic(), message.partition(), message.offset());
     let mut headers = Vec::new();
     if let Some(all) = message.headers() {
@@ -27,7 +28,7 @@ pub fn copy_message(message: &BorrowedMessage<'_>) -> Record {
         }
     }
     Record {
-        topic: topic.to_owned(),
+        topic: kafka.unprefixed(topic).to_owned(),
         partition,
         offset,
         timestamp: message

@@ -37,6 +37,7 @@ pub fn look_up(
             is_missing,
         }))
     };
+    let name = &*diagnostics.kafka().prefixed(name);
     if let Err(error) = Topic::check(name) {
         return problem(error.to_string(), true);
     }

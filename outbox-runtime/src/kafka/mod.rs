@@ -5,6 +5,7 @@ pub mod consumer;
 mod diagnostics;
 pub mod dlq;
 pub mod inspector;
+mod java;
 mod message;
 pub mod metadata;
 pub mod producer;

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::thread::{self, Thread};
 use std::time::Duration;
 
+use rdkafka::client::OAuthToken;
 use rdkafka::config::RDKafkaLogLevel;
 use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
 use rdkafka::message::{Header, OwnedHeaders};
@@ -185,8 +186,13 @@ impl Producer {
             headers = headers.insert(Header { key, value });
         }
         // No timestamp is given: one from last week would make the record expire on arrival.
-        let mut message =
-            BaseRecord::with_opaque_to(&record.topic, outgoing.delivery_id).headers(headers);
+        let topic = self
+            .client
+            .context()
+            .diagnostics
+            .kafka()
+            .prefixed(&record.topic);
+        let mut message = BaseRecord::with_opaque_to(&topic, outgoing.delivery_id).headers(headers);
         message.partition = i32::try_from(outgoing.partition).ok();
         (message.key, message.payload) = (record.key.as_deref(), record.value.as_ref());
         let sent = self.client.send(message);
@@ -245,6 +251,15 @@ struct Reporter {
 }
 
 impl ClientContext for Reporter {
+    const ENABLE_REFRESH_OAUTH_TOKEN: bool = true;
+
+    fn generate_oauth_token(
+        &self,
+        config: Option<&str>,
+    ) -> Result<OAuthToken, Box<dyn std::error::Error>> {
+        self.diagnostics.generate_oauth_token(config)
+    }
+
     fn log(&self, level: RDKafkaLogLevel, facility: &str, message: &str) {
         self.diagnostics.log(level, facility, message);
     }

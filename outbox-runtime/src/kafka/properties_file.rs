@@ -38,7 +38,10 @@ impl Kafka {
                 return Err(on_line("no value; write `name=value`".to_owned()));
             }
             let trimmed = value.trim_end();
-            if is_secret(&name) && !name.ends_with(".pem") && trimmed != value {
+            let may_end_in_space = [".pem", "jaas.config", ".url"]
+                .iter()
+                .any(|end| name.ends_with(end));
+            if is_secret(&name) && !may_end_in_space && trimmed != value {
                 return Err(on_line(format!(
                     "`{name}` ends in white space; remove it, or give the secret in the environment"
                 )));

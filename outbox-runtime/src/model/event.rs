@@ -1,5 +1,7 @@
 //! An event in our outbox table, as each of its readers and writers sees it.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
 use chrono::{DateTime, Utc};
 use uuid::Uuid;
 
@@ -41,6 +43,21 @@ pub struct PublishedRow {
     pub sequence: Option<u64>,
     pub published_at: DateTime<Utc>,
     pub discarded: bool,
+    pub existing: Option<Box<ExistingIdentity>>,
+}
+
+/// How the record of a row in an existing table is known. An earlier poller may have sent no header.
+pub struct ExistingIdentity {
+    pub row_id: String,
+    pub event_id: String,
+    pub event_type: String,
+    pub digest: u64,
+}
+
+impl ExistingIdentity {
+    pub fn digest(key: Option<&[u8]>, value: Option<&[u8]>) -> u64 {
+        BuildHasherDefault::<DefaultHasher>::default().hash_one((key.unwrap_or_default(), value))
+    }
 }
 
 /// How far an aggregate's events have been numbered.

@@ -74,11 +74,17 @@ pub enum EventState {
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct StoredEvent {
-    /// The event's id.
+    /// The event's id. In an existing table it is the row's, and a number stands in the low half.
     pub id: Uuid,
+    /// In an existing table, the row's id as it is stored.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub row_id: Option<String>,
+    /// In an existing table, what the `eventId` header holds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub event_id: Option<String>,
     /// Where it is on its way.
     pub state: EventState,
-    /// Its topic.
+    /// Its topic. It is empty in an existing table that has no route for it.
     pub topic: String,
     /// Its record's key.
     pub partition_key: String,
@@ -92,7 +98,7 @@ pub struct StoredEvent {
     pub event_type: String,
     /// The version of its contract.
     pub event_version: u32,
-    /// When it was written.
+    /// When it was written. It is the start of 1970 in an existing table that does not say.
     pub created_at: DateTime<Utc>,
     /// When Kafka acknowledged it.
     pub published_at: Option<DateTime<Utc>>,
@@ -214,6 +220,9 @@ pub struct AuditFinding {
     pub fault: Fault,
     /// The event's id.
     pub event_id: Uuid,
+    /// In an existing table, the row's id as it is stored.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub row_id: Option<String>,
     /// Its topic.
     pub topic: String,
     /// The kind of aggregate.

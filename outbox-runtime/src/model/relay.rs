@@ -12,6 +12,9 @@ use uuid::Uuid;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Position {
     pub number: i64,
+    /// Orders rows of one number, in a table where only the database knows their order. It rises
+    /// with each row that is read, so a row that is read again has another.
+    pub rank: u64,
     pub tie: Uuid,
 }
 
@@ -22,16 +25,22 @@ impl Position {
             .ok()
             .filter(|_| id.len() == uuid::fmt::Hyphenated::LENGTH);
         Self {
-            number,
             tie: tie.unwrap_or_default(),
+            ..number.into()
         }
+    }
+
+    pub fn is_same_row(&self, other: &Self) -> bool {
+        self == other || !self.tie.is_nil() && self.tie == other.tie
     }
 }
 
 impl From<i64> for Position {
     fn from(number: i64) -> Self {
-        let tie = Uuid::nil();
-        Self { number, tie }
+        Self {
+            number,
+            ..Self::default()
+        }
     }
 }
 
@@ -68,6 +77,8 @@ pub struct OutgoingRecord {
     pub headers: Headers,
     /// Why the row cannot be sent as it stands.
     pub invalid: Option<String>,
+    /// It is marked without being sent.
+    pub goes_nowhere: bool,
     /// It may be what the broker refused, so it is sent alone.
     pub suspect: bool,
 }
@@ -147,6 +158,16 @@ pub struct Horizon {
     pub fresh: i64,
     /// Every transaction id below this has ended.
     pub oldest_running: i64,
+}
+
+impl Horizon {
+    /// For a table whose writers promise nothing about positions, so that each read starts anew.
+    #[cfg(any(feature = "mysql", feature = "postgres"))]
+    pub const FROM_THE_HEAD: Self = Self {
+        last_position: i64::MAX,
+        fresh: 0,
+        oldest_running: 0,
+    };
 }
 
 /// A block that an earlier leader left.

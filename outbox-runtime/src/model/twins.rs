@@ -22,7 +22,8 @@ impl Twins {
         let (id, event_id) = (Uuid::try_parse(id).ok()?, twins.first()?.row_id);
         let is_this = |twin: &Twin| twin.topic == topic && [twin.row_id, event_id].contains(&id);
         let is_listed = twins.len() <= MOST_TWINS && twins.iter().any(is_this);
-        (is_listed && twins.iter().all(|twin| Topic::check(&twin.topic).is_ok())).then_some(Self(twins))
+        (is_listed && twins.iter().all(|twin| Topic::check(&twin.topic).is_ok()))
+            .then_some(Self(twins))
     }
 
     pub fn of_record(record: &Record, id: &str) -> Self {

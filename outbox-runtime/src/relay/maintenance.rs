@@ -9,7 +9,7 @@ use tokio::time::sleep;
 use super::config::{Relay, Retention};
 use super::telemetry::Telemetry;
 use crate::error::Error;
-use crate::store::traits::relay::PURGE_BATCH;
+use crate::store::traits::relay::{PURGE_BATCH, TableKind};
 
 const MEASURE_EVERY: Duration = Duration::from_secs(2);
 const PURGE_EVERY: Duration = Duration::from_secs(10);
@@ -19,9 +19,9 @@ const QUICKEST_PURGE: Duration = Duration::from_millis(100);
 
 pub async fn check_retention(relay: &Relay) -> Result<(), Error> {
     let store = &relay.store;
-    let keeps_all = match store.admin_store() {
-        None => Some("is not ours to clean up"),
-        Some(_) => store
+    let keeps_all = match store.kind() {
+        TableKind::Existing { .. } => Some("is not ours to clean up"),
+        TableKind::Ours => store
             .lease_store()
             .keeps_history()
             .await?
@@ -76,12 +76,12 @@ pub async fn measure(relay: &Relay, telemetry: &Telemetry) -> Infallible {
 }
 
 pub async fn purge(relay: &Relay, keep_for: Option<Duration>) -> Infallible {
-    let (Some(admin_store), Some(period)) = (relay.store.admin_store(), keep_for) else {
+    let (TableKind::Ours, Some(period)) = (relay.store.kind(), keep_for) else {
         return std::future::pending().await;
     };
     loop {
         let began = Instant::now();
-        let pause = match admin_store.purge_some(period).await {
+        let pause = match relay.store.admin_store().purge_some(period).await {
             Ok(deleted) if deleted == u64::from(PURGE_BATCH) => began.elapsed(),
             Ok(_) => PURGE_EVERY.min(period.max(QUICKEST_PURGE)),
             Err(error) => {

@@ -4,8 +4,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use outbox_writer::__private::{join_trace};
 use metrics::{Counter, Gauge, counter, describe_counter, describe_gauge, gauge};
+use outbox_writer::__private::join_trace;
 use tracing::Span;
 
 use crate::error::Error;

@@ -93,7 +93,12 @@ impl<'a> Term<'a> {
             number,
             low_watermark,
             dispatcher: Dispatcher::new(relay.batch_size, blocks),
-            schedule: PollSchedule::new(relay.poll_interval, relay.batch_size, now),
+            schedule: PollSchedule::new(
+                relay.store.quickest_poll(),
+                relay.poll_interval,
+                relay.batch_size,
+                now,
+            ),
             producers: Producers::new(&relay.kafka)?,
             table_work: Fuse::terminated(),
             marking: FuturesUnordered::new(),

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use outbox_writer::__private::{trace_id, TWINS_HEADER};
 use chrono::{SecondsFormat, Utc};
 use outbox_contracts::__private::wire_names::{self, DISCARDED, Field};
+use outbox_writer::__private::{TWINS_HEADER, trace_id};
 use serde::Serialize;
 
 use crate::model::event::StoredRow;

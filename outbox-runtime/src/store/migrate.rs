@@ -229,7 +229,20 @@ impl Applied {
         // Where a step is not one transaction, version 0 says that it has begun to make its tables.
         if !self.steps.iter().any(|step| step.0 == name) {
             for (ending, _) in component.tables {
-                if !DB::columns(connection, tables, ending).await?.is_empty() {
+                let columns = DB::columns(connection, tables, ending).await?;
+                #[cfg(any(feature = "mysql", feature = "postgres"))]
+                if let Ok(guess) = crate::model::existing::guess::Guess::new(&columns)
+                    && !DB::EMBEDDED
+                    && !columns.iter().any(|column| column == "held")
+                {
+                    return Err(Error::Schema(format!(
+                        "{}. To relay it as it stands, give --table {} {} in place of --service, or run `outbox init --table {1}`",
+                        foreign(tables, ending),
+                        tables.name(ending),
+                        guess.flags()
+                    )));
+                }
+                if !columns.is_empty() {
                     return Err(foreign(tables, ending));
                 }
             }

@@ -6,6 +6,8 @@ pub mod connections;
 pub mod deadline;
 pub mod dialect;
 #[cfg(any(feature = "mysql", feature = "postgres"))]
+mod existing;
+#[cfg(any(feature = "mysql", feature = "postgres"))]
 mod kept;
 pub mod migrate;
 #[cfg(feature = "mysql")]

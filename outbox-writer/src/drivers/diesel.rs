@@ -1,6 +1,8 @@
 use diesel::QueryableByName;
 use diesel::sql_types::Text;
-use diesel_async::{AnsiTransactionManager, AsyncPgConnection, RunQueryDsl as _, TransactionManager as _};
+use diesel_async::{
+    AnsiTransactionManager, AsyncPgConnection, RunQueryDsl as _, TransactionManager as _,
+};
 
 use super::driver::{Answer, Driver, Sealed};
 use crate::error::Error;
@@ -24,12 +26,12 @@ impl Driver for DieselAsync {
 
     fn query(tx: Self::Transaction<'_>, sql: String, parameter: String) -> Answer<'_, Self::Error> {
         Box::pin(async move {
-let status = AnsiTransactionManager::transaction_manager_status_mut(tx);
-if status.transaction_depth()?.is_none() {
-    return Err(Error::NoTransaction);
-}
-let query = diesel::sql_query(sql).bind::<Text, _>(parameter);
-Ok(query.get_result::<Row>(tx).await?.answer)
+            let status = AnsiTransactionManager::transaction_manager_status_mut(tx);
+            if status.transaction_depth()?.is_none() {
+                return Err(Error::NoTransaction);
+            }
+            let query = diesel::sql_query(sql).bind::<Text, _>(parameter);
+            Ok(query.get_result::<Row>(tx).await?.answer)
         })
     }
 }

@@ -15,12 +15,16 @@ impl Driver for SeaOrm {
 
     fn query(tx: Self::Transaction<'_>, sql: String, parameter: String) -> Answer<'_, Self::Error> {
         Box::pin(async move {
-if tx.get_database_backend() != DbBackend::Postgres {
-    return Err(Error::Config("this writer needs PostgreSQL; on another database, use `outbox_runtime::Outbox`".to_owned()));
-}
-let statement = Statement::from_sql_and_values(DbBackend::Postgres, sql, [parameter.into()]);
-let row = tx.query_one_raw(statement).await?;
-Ok(row.map(|row| row.try_get_by_index(0)).transpose()?.unwrap_or_default())
+            if tx.get_database_backend() != DbBackend::Postgres {
+                return Err(Error::Config("this writer needs PostgreSQL; on another database, use `outbox_runtime::Outbox`".to_owned()));
+            }
+            let statement =
+                Statement::from_sql_and_values(DbBackend::Postgres, sql, [parameter.into()]);
+            let row = tx.query_one_raw(statement).await?;
+            Ok(row
+                .map(|row| row.try_get_by_index(0))
+                .transpose()?
+                .unwrap_or_default())
         })
     }
 }

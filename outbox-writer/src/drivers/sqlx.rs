@@ -15,11 +15,11 @@ impl Driver for Sqlx {
 
     fn query(tx: Self::Transaction<'_>, sql: String, parameter: String) -> Answer<'_, Self::Error> {
         Box::pin(async move {
-if !tx.is_in_transaction() {
-    return Err(Error::NoTransaction);
-}
-let query = sqlx::query_scalar(AssertSqlSafe(sql)).bind(parameter);
-Ok(query.fetch_one(tx).await?)
+            if !tx.is_in_transaction() {
+                return Err(Error::NoTransaction);
+            }
+            let query = sqlx::query_scalar(AssertSqlSafe(sql)).bind(parameter);
+            Ok(query.fetch_one(tx).await?)
         })
     }
 }

@@ -3,7 +3,6 @@ use tokio_postgres::types::Type;
 
 use super::driver::{Answer, Driver, Sealed};
 
-
 /// tokio-postgres. A writer takes `&Transaction`, so a plain client does not compile.
 #[derive(Clone, Copy, Debug)]
 pub enum TokioPostgres {}
@@ -16,8 +15,12 @@ impl Driver for TokioPostgres {
 
     fn query(tx: Self::Transaction<'_>, sql: String, parameter: String) -> Answer<'_, Self::Error> {
         Box::pin(async move {
-let rows = tx.query_typed(&sql, &[(&parameter, Type::TEXT)]).await?;
-Ok(rows.first().map(|row| row.try_get(0)).transpose()?.unwrap_or_default())
+            let rows = tx.query_typed(&sql, &[(&parameter, Type::TEXT)]).await?;
+            Ok(rows
+                .first()
+                .map(|row| row.try_get(0))
+                .transpose()?
+                .unwrap_or_default())
         })
     }
 }

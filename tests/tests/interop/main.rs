@@ -3,5 +3,6 @@
 mod cloud_events;
 mod flyway;
 mod java_client;
+mod node_consumer;
 mod node_producer;
 mod tools;

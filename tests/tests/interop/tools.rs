@@ -24,12 +24,12 @@ pub async fn java(program: &str, arguments: &[&str]) -> Vec<Value> {
     serde_json::from_str(&output(java, "default-jdk-headless").await).unwrap()
 }
 
-/// Runs a Node script.
-pub async fn node(program: &str, arguments: &[&str]) {
+/// Runs a Node script, and gives what it prints.
+pub async fn node(program: &str, arguments: &[&str]) -> String {
     let modules = fetch("npm.sh", KAFKAJS).await;
     let mut node = Command::new("node");
     node.env("NODE_PATH", modules).arg(program).args(arguments);
-    output(node, "nodejs").await;
+    output(node, "nodejs").await
 }
 
 async fn fetch(library: &str, call: &str) -> String {

@@ -10,6 +10,9 @@ on_both_servers!(
     a_serial_table_with_a_status_is_marked_around_an_open_writer,
     times_follow_the_writers_zone,
     what_cannot_keep_the_promises_is_named,
+    every_command_works_on_each_type_of_id,
+    debeziums_rows_are_sent_and_deleted,
+    init_finds_the_statuses_that_the_table_allows,
 );
 
 const USUAL: &str = "CREATE TABLE events (id CHAR(36) PRIMARY KEY, aggregate_type VARCHAR(60), aggregate_id VARCHAR(60),
@@ -258,6 +261,12 @@ async fn what_cannot_keep_the_promises_is_named(db: Db) {
             "`id` is a binary",
         ),
         (
+            "payload TEXT",
+            "payload BINARY(200)",
+            "relay --until-empty",
+            "`payload` is a binary",
+        ),
+        (
             "payload",
             "body",
             "relay --until-empty",
@@ -275,4 +284,165 @@ async fn what_cannot_keep_the_promises_is_named(db: Db) {
             "{stdout}{stderr}"
         );
     }
+}
+
+async fn every_command_works_on_each_type_of_id(db: Db) {
+    let mut theirs = Theirs::new(db).await;
+    for (id_type, stored) in [
+        ("CHAR(36)", "'$id'"),
+        ("BINARY(16)", "UNHEX(REPLACE('$id', '-', ''))"),
+        ("BIGINT", "$id"),
+    ] {
+        theirs.topic = theirs.broker.topic(1, &[]).await;
+        theirs.create(&USUAL.replace("CHAR(36)", id_type)).await;
+        let id = |n: usize| {
+            if stored == "$id" {
+                n.to_string()
+            } else {
+                uuid(n)
+            }
+        };
+        for (n, aggregate, event_type) in [
+            (1, "a", "Placed"),
+            (2, "A", "Placed"),
+            (3, "a", "Seen"),
+            (4, "a", "Placed"),
+        ] {
+            theirs
+                .insert(n, &stored.replace("$id", &id(n)), aggregate, event_type)
+                .await;
+        }
+        let run = async |arguments: &str| {
+            theirs
+                .run(&format!(
+                    "{arguments} --route-nowhere Seen --time-zone Asia/Seoul"
+                ))
+                .await
+        };
+        run("relay --until-empty").await.exits(0);
+        let shown = run(&format!("show {} --format json", id(2)))
+            .await
+            .exits(0)
+            .json();
+        assert_eq!(
+            [&shown["row_id"], &shown["state"], &shown["payload"]],
+            [&id(2), "published", "\"é2\""]
+        );
+        assert_eq!(shown["created_at"], "2025-12-31T15:00:00.000002Z");
+        let since = run("list --since 2025-12-31T15:00:00.000003Z --format json")
+            .await
+            .json();
+        assert_eq!(since.as_array().unwrap().len(), 2);
+        assert_eq!(
+            run("audit --format json").await.exits(0).json()["checked"],
+            3
+        );
+        assert!(
+            run(&format!("trace {}", id(1)))
+                .await
+                .exits(0)
+                .stdout
+                .contains(&theirs.topic)
+        );
+
+        run("replay --aggregate order a --yes").await.exits(0);
+        run("purge --older-than 1h --yes").await.exits(0);
+        assert_eq!(theirs.db.count("events").await, 4);
+        run("purge --older-than 0s --yes").await.exits(0);
+        assert_eq!(
+            theirs
+                .db
+                .count("events WHERE published_at IS NOT NULL")
+                .await,
+            0
+        );
+        run("relay --until-empty").await.exits(0);
+        assert_eq!(theirs.sent().await, [1, 2, 4, 1, 4], "{id_type}");
+    }
+}
+
+async fn debeziums_rows_are_sent_and_deleted(db: Db) {
+    let theirs = Theirs::new(db).await;
+    let table = "CREATE TABLE events (id CHAR(36) PRIMARY KEY, aggregatetype VARCHAR(255), aggregateid VARCHAR(255),
+        type VARCHAR(255), payload JSON, turn BIGINT AUTO_INCREMENT UNIQUE)";
+    theirs.create(table).await;
+    let insert = async |n: usize| {
+        let row = format!(
+            "INSERT INTO events VALUES ('{}', 'order', '7', 'Placed', '{n}', NULL)",
+            uuid(n)
+        );
+        theirs.db.execute(&row).await;
+    };
+    insert(0).await;
+    let said = theirs
+        .run("relay --until-empty --layout debezium")
+        .await
+        .exits(0)
+        .stderr;
+    assert!(said.contains("can be reordered"), "{said}");
+    for n in 1..5 {
+        insert(n).await;
+    }
+    let ordered = "--layout debezium --column id=turn --column event_id=id";
+    theirs.run(&format!("doctor {ordered}")).await.exits(0);
+    theirs
+        .run(&format!("relay --until-empty {ordered}"))
+        .await
+        .exits(0);
+    assert_eq!(
+        (theirs.sent().await, theirs.db.count("events").await),
+        (vec![0, 1, 2, 3, 4], 0)
+    );
+    assert_eq!(
+        theirs.broker.read(&theirs.topic).await[4].headers["id"],
+        uuid(4)
+    );
+}
+
+async fn init_finds_the_statuses_that_the_table_allows(db: Db) {
+    let theirs = Theirs::new(db).await;
+    let status = "status ENUM('NEW', 'SENT') NOT NULL DEFAULT 'NEW'";
+    theirs
+        .create(&USUAL.replace("partition_key VARCHAR(60)", status))
+        .await;
+    theirs
+        .insert(1, &format!("'{}'", uuid(1)), "7", "Placed")
+        .await;
+    let said = theirs
+        .run("relay --until-empty --layout v1 --pending-status NEW")
+        .await
+        .exits(2)
+        .stderr;
+    assert!(said.contains("--published-status"), "{said}");
+
+    let settings = run(outbox(&theirs.db.url).args(["init", "--table", "events"]))
+        .await
+        .exits(0)
+        .stdout;
+    assert_eq!(
+        theirs
+            .db
+            .count("events WHERE status = 'NEW' AND published_at IS NULL")
+            .await,
+        1
+    );
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(
+        &file,
+        settings.replace(r#""Placed" = """#, &format!("Placed = {:?}", theirs.topic)),
+    )
+    .unwrap();
+    let mut relay = outbox(&theirs.db.url);
+    run(relay
+        .args(["relay", "--until-empty", "--config"])
+        .arg(file.path()))
+    .await
+    .exits(0);
+    assert_eq!(
+        (
+            theirs.sent().await,
+            theirs.db.count("events WHERE status = 'SENT'").await
+        ),
+        (vec![1], 1)
+    );
 }

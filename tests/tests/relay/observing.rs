@@ -1,29 +1,14 @@
-use std::process::Stdio;
-
 use opentelemetry::trace::{TraceContextExt, TracerProvider};
 use opentelemetry_sdk::trace::SdkTracerProvider;
 use outbox_runtime::{Inbox, OutboxEvent, Received};
 use outbox_tests::{Broker, Proxy, eventually, unique, within_deadline};
 use sqlx::Postgres;
-use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
-use tokio::net::TcpStream;
 use tracing::Instrument;
 use tracing_opentelemetry::OpenTelemetrySpanExt;
 use tracing_subscriber::fmt::format::FmtSpan;
 use tracing_subscriber::layer::SubscriberExt;
 
-use crate::rig::{Noted, Rig, drain, noise, noted};
-
-async fn get(address: &str, path: &str) -> String {
-    let mut stream = TcpStream::connect(address).await.unwrap();
-    stream
-        .write_all(format!("GET {path} HTTP/1.0\r\n\r\n").as_bytes())
-        .await
-        .unwrap();
-    let mut answer = String::new();
-    stream.read_to_string(&mut answer).await.unwrap();
-    answer
-}
+use crate::rig::{Noted, Rig, drain, get, listening, noise, noted};
 
 #[tokio::test]
 async fn the_relay_serves_metrics_and_health_on_loopback() {
@@ -33,18 +18,8 @@ async fn the_relay_serves_metrics_and_health_on_loopback() {
         .await;
     rig.write("a b b b").await;
     let mut command = rig.command("relay --listen 0");
-    let mut relay = command
-        .env("KAFKA_BROKERS", &proxy.address)
-        .stderr(Stdio::piped())
-        .spawn()
-        .unwrap();
-    let mut log = BufReader::new(relay.stderr.take().unwrap()).lines();
-    let first = within_deadline("the address", log.next_line())
-        .await
-        .unwrap()
-        .unwrap();
-    tokio::spawn(async move { while let Ok(Some(_)) = log.next_line().await {} });
-    let address = first.strip_prefix("listening on http://").unwrap();
+    let (_relay, address) = listening(command.env("KAFKA_BROKERS", &proxy.address)).await;
+    let address = &*address;
     assert!(address.starts_with("127.0.0.1:"));
 
     let value = async |name: &str| {
@@ -67,6 +42,7 @@ async fn the_relay_serves_metrics_and_health_on_loopback() {
     assert!(value("failures_total").await >= Some(1.0));
     assert!(value("oldest_pending_seconds").await > Some(0.0));
     assert!(get(address, "/health").await.ends_with("leading\n"));
+    assert!(get(address, "/ready").await.starts_with("HTTP/1.0 200"));
 
     proxy.cut();
     rig.write("b").await;
@@ -74,6 +50,11 @@ async fn the_relay_serves_metrics_and_health_on_loopback() {
         get(address, "/health").await.starts_with("HTTP/1.0 503")
     })
     .await;
+    eventually("not being ready", async || {
+        get(address, "/ready").await.starts_with("HTTP/1.0 503")
+    })
+    .await;
+    assert!(get(address, "/live").await.starts_with("HTTP/1.0 200"));
 }
 
 fn current_trace() -> String {

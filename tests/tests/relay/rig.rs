@@ -1,17 +1,21 @@
 //! An outbox, a topic of the test's own, and short ways to write to the one and read the other.
 
 use std::collections::{BTreeMap, HashSet};
+use std::process::Stdio;
 use std::time::Duration;
 
 use outbox_runtime::admin::{Blocked, Status};
-use outbox_runtime::{Draft, Kafka, Outbox, OutboxEvent, Relay};
+use outbox_runtime::{Draft, Inbox, Kafka, Outbox, OutboxEvent, Received, Relay};
 use outbox_tests::{
-    Backend, Broker, Output, Record, TestDb, eventually, outbox, run, within_deadline,
+    Backend, Broker, Output, Record, TestDb, eventually, outbox, run, unique, within_deadline,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use sqlx::Transaction;
-use tokio::process::Command;
+use tempfile::NamedTempFile;
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::net::TcpStream;
+use tokio::process::{Child, Command};
 use uuid::Uuid;
 
 #[derive(Serialize, Deserialize, JsonSchema, OutboxEvent)]
@@ -179,9 +183,65 @@ pub async fn drain(relay: Relay) -> u64 {
 }
 
 /// To a process that the test started.
-pub async fn signal(child: &tokio::process::Child, name: &str) {
+pub async fn signal(child: &Child, name: &str) {
     let id = child.id().unwrap().to_string();
     run(Command::new("sh").args(["-c", "kill -s $0 $1", name, &id]))
         .await
         .exits(0);
+}
+
+/// Starts a relay that has `--listen`, and gives its address.
+pub async fn listening(command: &mut Command) -> (Child, String) {
+    let mut relay = command.stderr(Stdio::piped()).spawn().unwrap();
+    let mut log = BufReader::new(relay.stderr.take().unwrap()).lines();
+    let address = async {
+        loop {
+            let line = log.next_line().await.unwrap().expect("the relay listens");
+            if let Some((_, address)) = line.split_once("listening on http://") {
+                break address.split('"').next().unwrap().to_owned();
+            }
+        }
+    };
+    let address = within_deadline("the address", address).await;
+    tokio::spawn(async move { while let Ok(Some(_)) = log.next_line().await {} });
+    (relay, address)
+}
+
+/// The whole answer, from its status line.
+pub async fn get(address: &str, path: &str) -> String {
+    let mut stream = TcpStream::connect(address).await.unwrap();
+    stream
+        .write_all(format!("GET {path} HTTP/1.0\r\n\r\n").as_bytes())
+        .await
+        .unwrap();
+    let mut answer = String::new();
+    stream.read_to_string(&mut answer).await.unwrap();
+    answer
+}
+
+pub fn file(text: impl AsRef<[u8]>) -> NamedTempFile {
+    let file = NamedTempFile::new().unwrap();
+    std::fs::write(&file, text).unwrap();
+    file
+}
+
+/// Runs an inbox of `Noted` on the database until it has handled so many events, and gives their keys.
+pub async fn consume<DB: Backend>(db: &TestDb<DB>, kafka: Kafka, events: usize) -> String {
+    let (handled, mut seen) = tokio::sync::mpsc::unbounded_channel();
+    let inbox = Inbox::new("billing", db.pool.clone())
+        .unwrap()
+        .group(unique("billing"));
+    let inbox =
+        inbox.on(async move |_, event: Received<Noted>| Ok(handled.send(event.key.clone())?));
+    inbox.migrate().await.unwrap();
+    let mut keys = Vec::new();
+    let enough = async {
+        while keys.len() < events {
+            keys.extend(seen.recv().await);
+        }
+    };
+    within_deadline("the handlers", inbox.run(kafka, enough))
+        .await
+        .unwrap();
+    keys.join(" ")
 }

@@ -1,20 +1,11 @@
-use std::io::Write;
-
 use outbox_runtime::{Kafka, Outbox};
 use outbox_tests::{Broker, Output, outbox, run, service_variable, unique};
 use sqlx::{AssertSqlSafe, PgPool, Postgres};
-use tempfile::NamedTempFile;
 use url::Url;
 
-use crate::rig::{Rig, drain, noise, noted};
+use crate::rig::{Rig, drain, file, noise, noted};
 
 const WRONG: &str = "n0t-the-passw0rd";
-
-fn file(text: impl AsRef<[u8]>) -> NamedTempFile {
-    let mut file = NamedTempFile::new().unwrap();
-    file.write_all(text.as_ref()).unwrap();
-    file
-}
 
 /// Everything but the password.
 fn properties(mechanism: &str) -> String {
@@ -341,4 +332,60 @@ async fn audit_names_the_right_that_it_lacks() {
             .stderr
             .contains("allow this user Describe on it, and Write to send or Read to read")
     );
+}
+
+#[tokio::test]
+async fn the_properties_of_a_java_client_work_or_the_error_gives_the_lines_to_write() {
+    let rig = Rig::<Postgres>::on(Broker::private(), 1, &[]).await;
+    let [brokers, password, ca] = ["KAFKA_BROKERS", "KAFKA_PASSWORD", "CA_FILE"]
+        .map(|name| service_variable(&format!("SECURE_{name}")));
+    let java = format!(
+        "bootstrap.servers={brokers}\nsecurity.protocol=SASL_SSL\nsasl.mechanism=SCRAM-SHA-512
+sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required \\
+    username=\"outbox\" \\
+    password='{password}'; \nssl.truststore.type=PEM\nssl.truststore.location={ca}\nacks=all
+key.serializer=org.apache.kafka.common.serialization.StringSerializer\nbasic.auth.user.info=ann:{WRONG}"
+    );
+    let relay = async |text: &str| {
+        let (mut command, properties) = (rig.command("relay --until-empty"), file(text));
+        command
+            .env_remove("KAFKA_BROKERS")
+            .env("KAFKA_PROPERTIES", properties.path());
+        let output = run(command.env("RUST_LOG", "trace")).await;
+        assert_hides(&output, &password);
+        output
+    };
+    rig.write("a").await;
+    relay(&java).await.exits(0);
+    assert_eq!(rig.sent().await, "a1");
+
+    let jks = file([0xfe, 0xed, 0xfe, 0xed]);
+    for (from, to, remedy) in [
+        (&*ca, jks.path().to_str().unwrap(), "ssl.ca.location=ca.pem"),
+        ("ScramLoginModule", "Krb5LoginModule", "sasl.username="),
+        ("SCRAM-SHA-512", "AWS_MSK_IAM", "oauth_token"),
+    ] {
+        let said = relay(&java.replace(from, to)).await.exits(2).stderr;
+        assert!(said.contains(remedy), "{said}");
+    }
+}
+
+#[tokio::test]
+async fn only_the_feature_tls_changes_the_tls_of_a_programs_own_pool() {
+    for (feature, changes) in [("kafka-tls", false), ("kafka-oidc", false), ("tls", true)] {
+        let mut tree = tokio::process::Command::new(env!("CARGO"));
+        tree.args([
+            "tree",
+            "--offline",
+            "--package",
+            "outbox-runtime",
+            "--edges",
+            "normal",
+        ]);
+        let crates = run(tree.args(["--features", feature]))
+            .await
+            .exits(0)
+            .stdout;
+        assert_eq!(crates.contains("native-tls"), changes, "{feature}");
+    }
 }

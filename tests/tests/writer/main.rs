@@ -2,6 +2,7 @@
 
 mod commit;
 mod concurrency;
+mod drivers;
 mod end_to_end;
 mod events;
 mod history;

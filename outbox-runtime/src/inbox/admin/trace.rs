@@ -8,6 +8,7 @@ use crate::model::entry::{EventMeta, State, StreamId};
 use crate::model::inbox_filter::Filter;
 use crate::model::inbox_views::{Held, Skip};
 use crate::model::outbox_views::{EventState, StoredEvent};
+use crate::model::record::Record;
 use crate::model::sanitize;
 use crate::model::write_set::SeenIds;
 use crate::store::traits::database::Database;
@@ -34,17 +35,42 @@ pub enum Trace {
     NotSeen,
 }
 
+/// The id and the source by which an inbox knows a row of an existing table, whose payload may be
+/// an envelope that has its own.
+fn identity_of_existing(event: &StoredEvent, header: &str) -> (String, Option<String>) {
+    let headers = [("eventId", header), ("eventType", &event.event_type)];
+    let record = Record {
+        value: Some(event.payload.clone().into_bytes()),
+        headers: headers
+            .map(|(name, value)| (name.to_owned(), Some(value.into())))
+            .into(),
+        ..Record::default()
+    };
+    let (id, source) = record
+        .envelope()
+        .map_or((header.to_owned(), None), |envelope| {
+            (envelope.event_id, Some(envelope.source))
+        });
+    (sanitize::identifier(id.as_bytes()), source)
+}
+
 impl<DB: Database> InboxAdmin<DB> {
     /// What this consumer has done with an event that [`Admin`](crate::admin::Admin) has found in the
-    /// outbox of `service`.
+    /// outbox of `service`. For an existing table, `service` is not used.
     pub async fn trace(&self, service: &str, event: &StoredEvent) -> Result<Trace, Error> {
         let (tables, topic) = (&self.tables, &event.topic);
         let twins = event.twins();
-        let id = twins.event_id().unwrap_or(event.id).to_string();
+        let (id, source) = match &event.event_id {
+            Some(header) => identity_of_existing(event, header),
+            None => (
+                twins.event_id().unwrap_or(event.id).to_string(),
+                Some(service.to_owned()),
+            ),
+        };
         let meta = EventMeta {
             topic: topic.clone(),
             event_id: id.clone(),
-            source: Some(sanitize::identifier(service.as_bytes())),
+            source: source.map(|source| sanitize::identifier(source.as_bytes())),
             twins,
             ..EventMeta::default()
         };

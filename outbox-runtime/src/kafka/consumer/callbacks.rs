@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use rdkafka::client::OAuthToken;
 use rdkafka::config::RDKafkaLogLevel;
 use rdkafka::consumer::{BaseConsumer, Consumer as _, ConsumerContext, Rebalance};
 use rdkafka::error::{KafkaError, KafkaResult, RDKafkaErrorCode};
@@ -68,8 +69,8 @@ impl Callbacks {
         let committable = self.shared.offsets().committable();
         for (partition, next, first) in committable {
             // This fails for a partition that has just gone, whose next owner will see repeats.
-            if let Err(error) =
-                commit_list(&partition, next, first).and_then(|list| consumer.store_offsets(&list))
+            if let Err(error) = commit_list(&self.kafka, &partition, next, first)
+                .and_then(|list| consumer.store_offsets(&list))
             {
                 tracing::debug!(?partition, %error, "an offset was not stored");
             }
@@ -78,6 +79,15 @@ impl Callbacks {
 }
 
 impl ClientContext for Callbacks {
+    const ENABLE_REFRESH_OAUTH_TOKEN: bool = true;
+
+    fn generate_oauth_token(
+        &self,
+        config: Option<&str>,
+    ) -> Result<OAuthToken, Box<dyn std::error::Error>> {
+        self.diagnostics.generate_oauth_token(config)
+    }
+
     /// librdkafka has no other way to say that it has jumped over records, or that a topic is a new
     /// one. It says so before it hands over the next record.
     fn log(&self, level: RDKafkaLogLevel, facility: &str, message: &str) {
@@ -88,7 +98,9 @@ impl ClientContext for Callbacks {
             self.shared.offsets().suspend(
                 |_, TopicPartition { topic, partition }| match is_reset {
                     true => message.contains(&format!("{topic} [{partition}]")),
-                    false => message.contains(&format!(" {topic} changed id")),
+                    false => {
+                        message.contains(&format!(" {} changed id", self.kafka.prefixed(topic)))
+                    }
                 },
             );
         }
@@ -134,9 +146,10 @@ impl ConsumerContext for Callbacks {
             Rebalance::Revoke(partitions) => {
                 self.store_offsets(consumer);
                 for partition in partitions.elements() {
-                    self.shared
-                        .offsets()
-                        .revoke(partition.topic(), partition.partition());
+                    self.shared.offsets().revoke(
+                        self.kafka.unprefixed(partition.topic()),
+                        partition.partition(),
+                    );
                 }
             }
             // Any offset will do, since a seek follows. Without one, librdkafka would look one up,
@@ -153,9 +166,10 @@ impl ConsumerContext for Callbacks {
     fn post_rebalance(&self, consumer: &Consumer, rebalance: &Rebalance<'_>) {
         if let Rebalance::Assign(partitions) = rebalance {
             for partition in partitions.elements() {
-                self.shared
-                    .offsets()
-                    .assign(partition.topic(), partition.partition());
+                self.shared.offsets().assign(
+                    self.kafka.unprefixed(partition.topic()),
+                    partition.partition(),
+                );
             }
             // Until each is told where to start.
             if let Err(error) = consumer.pause(partitions) {

@@ -112,7 +112,11 @@ fn serve_main_queue(consumer: &Consumer) {
         match polled {
             // Its partition has no queue of its own, so it is started again.
             Some(Ok(message)) => context.shared.offsets().suspend(|_, each| {
-                (&*each.topic, each.partition) == (message.topic(), message.partition())
+                (&*each.topic, each.partition)
+                    == (
+                        context.kafka.unprefixed(message.topic()),
+                        message.partition(),
+                    )
             }),
             Some(Err(error)) => report(&context.consumer, &error),
             None => {}
@@ -121,22 +125,23 @@ fn serve_main_queue(consumer: &Consumer) {
 }
 
 fn seek_started(consumer: &Arc<Consumer>, partitions: &mut Partitions) {
-    let shared = &consumer.context().shared;
+    let Callbacks { shared, kafka, .. } = &**consumer.context();
     let seeks = shared.offsets().seeks();
     for (id, (name, next, first)) in seeks {
-        let Some(mut queue) = consumer.split_partition_queue(&name.topic, name.partition) else {
+        let topic = kafka.prefixed(&name.topic).into_owned();
+        let Some(mut queue) = consumer.split_partition_queue(&topic, name.partition) else {
             continue;
         };
         let mut list = TopicPartitionList::new();
-        list.add_partition(&name.topic, name.partition);
-        let sought = consumer.seek(&name.topic, name.partition, Offset::Offset(next), TICK);
+        list.add_partition(&topic, name.partition);
+        let sought = consumer.seek(&topic, name.partition, Offset::Offset(next), TICK);
         if let Err(error) = sought.and_then(|()| consumer.resume(&list)) {
             tracing::debug!(partition = ?name, %error, "could not seek yet");
             continue;
         }
         shared.offsets().sought(id);
         // By itself, librdkafka commits no offset below its last.
-        let _ = commit_list(&name, next, first)
+        let _ = commit_list(kafka, &name, next, first)
             .and_then(|list| consumer.commit(&list, CommitMode::Async));
         // Before the callback is set, since dropping another handle on the queue removes it.
         partitions.retain(|_, old| old.name != name);
@@ -152,7 +157,10 @@ fn seek_started(consumer: &Arc<Consumer>, partitions: &mut Partitions) {
 fn positions(consumer: &Consumer, partitions: &Partitions) -> Vec<(AssignmentId, i64)> {
     let all = consumer.position().unwrap_or_default();
     let position = |(id, Partition { name, head, .. }): (&AssignmentId, &Partition)| match all
-        .find_partition(&name.topic, name.partition)?
+        .find_partition(
+            &consumer.context().kafka.prefixed(&name.topic),
+            name.partition,
+        )?
         .offset()
     {
         Offset::Offset(position) if head.is_empty() => Some((*id, position)),
@@ -180,7 +188,13 @@ fn read_chunk(
     let now_ms = Utc::now().timestamp_millis();
     let poll = |index: usize| loop {
         match queues[index].1.poll(Duration::ZERO)? {
-            Ok(message) => break Some(fetched(copy_message(&message), decode, now_ms)),
+            Ok(message) => {
+                break Some(fetched(
+                    copy_message(&message, &context.kafka),
+                    decode,
+                    now_ms,
+                ));
+            }
             Err(KafkaError::PartitionEOF(_)) => break Some(Polled::End),
             Err(error) => report(&context.consumer, &error),
         }

@@ -11,7 +11,7 @@ use rdkafka::{Message as _, Offset, TopicPartitionList};
 use super::commit;
 use crate::error::Error;
 use crate::kafka::config::Kafka;
-use crate::kafka::diagnostics::{Diagnostics, describe};
+use crate::kafka::diagnostics::{Diagnostics, describe, serve_callbacks};
 use crate::kafka::message::copy_message;
 use crate::kafka::metadata::look_up;
 use crate::model::offsets::{Fingerprint, GroupOffset, LogBounds, TopicPartition};
@@ -60,8 +60,8 @@ impl LogProbe {
     /// Sets the group's offsets. Says `false` if Kafka refuses that because the group has members.
     pub async fn commit(&self, partition: &TopicPartition, offset: i64) -> Result<bool, Error> {
         let partition = partition.clone();
-        self.run(move |_, consumer| {
-            let list = commit::commit_list(&partition, offset, offset)?;
+        self.run(move |client, consumer| {
+            let list = commit::commit_list(&client.kafka, &partition, offset, offset)?;
             match consumer.commit(&list, CommitMode::Sync) {
                 Err(KafkaError::ConsumerCommit(
                     RDKafkaErrorCode::UnknownMemberId
@@ -91,7 +91,7 @@ impl LogProbe {
     }
 
     pub async fn bounds(&self, partition: &TopicPartition) -> Result<LogBounds, Error> {
-        let TopicPartition { topic, partition } = partition.clone();
+        let (topic, partition) = self.on_cluster(partition);
         let (start, end) = self
             .run(move |_, consumer| consumer.fetch_watermarks(&topic, partition, TIMEOUT))
             .await?;
@@ -102,8 +102,9 @@ impl LogProbe {
         &self,
         partition: &TopicPartition,
     ) -> Result<Option<GroupOffset>, Error> {
-        let mut list = TopicPartitionList::new();
-        list.add_partition(&partition.topic, partition.partition);
+        let (mut list, (topic, partition)) =
+            (TopicPartitionList::new(), self.on_cluster(partition));
+        list.add_partition(&topic, partition);
         self.run(move |_, consumer| {
             let answer = consumer.committed_offsets(list, TIMEOUT)?;
             answer
@@ -120,7 +121,7 @@ impl LogProbe {
         partition: &TopicPartition,
         offset: i64,
     ) -> Result<Option<Fingerprint>, Error> {
-        let TopicPartition { topic, partition } = partition.clone();
+        let (topic, partition) = self.on_cluster(partition);
         self.run(move |client, consumer| {
             let _alone = client
                 .fetching
@@ -138,7 +139,10 @@ impl LogProbe {
                     Some(Ok(message))
                         if (message.topic(), message.partition()) == (&topic, partition) =>
                     {
-                        break Ok(Some(Fingerprint::of(&copy_message(&message))));
+                        break Ok(Some(Fingerprint::of(&copy_message(
+                            &message,
+                            &client.kafka,
+                        ))));
                     }
                     Some(Err(KafkaError::PartitionEOF(_))) => break Ok(None),
                     Some(Err(error)) => last_error = error,
@@ -153,6 +157,13 @@ impl LogProbe {
         .await
     }
 
+    fn on_cluster(&self, partition: &TopicPartition) -> (String, i32) {
+        (
+            self.0.kafka.prefixed(&partition.topic).into_owned(),
+            partition.partition,
+        )
+    }
+
     async fn run<T: Send + 'static>(
         &self,
         work: impl FnOnce(&Client, &BaseConsumer<Diagnostics>) -> KafkaResult<T> + Send + 'static,
@@ -160,6 +171,12 @@ impl LogProbe {
         let client = self.0.clone();
         let done = tokio::task::spawn_blocking(move || {
             let consumer = client.consumer.as_ref().ok_or(KafkaError::Canceled)?;
+            // Whoever is fetching polls anyway.
+            if client.kafka.has_token_hook()
+                && let Ok(_alone) = client.fetching.try_lock()
+            {
+                serve_callbacks(consumer);
+            }
             work(&client, consumer)
         });
         let answer = done

@@ -113,11 +113,12 @@ impl Subscription {
             .map_err(|error| kafka.config_error(&error))?;
         let for_waking = shared.clone();
         consumer.set_nonempty_callback(move || for_waking.wake_reader());
+        let names: Vec<_> = topics.iter().map(|topic| kafka.prefixed(topic)).collect();
         consumer
-            .subscribe(&topics.iter().map(String::as_str).collect::<Vec<_>>())
+            .subscribe(&names.iter().map(|name| &**name).collect::<Vec<_>>())
             .map_err(|error| {
                 Error::Kafka(format!(
-                    "cannot subscribe to {topics:?}: {error}; check the names"
+                    "cannot subscribe to {names:?}: {error}; check the names"
                 ))
             })?;
 

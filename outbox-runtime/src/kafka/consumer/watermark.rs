@@ -58,7 +58,7 @@ fn measure(
         bounds(consumer, &all, Offset::End)?,
         bounds(consumer, &all, Offset::Beginning)?,
     );
-    let committed = ask(&all, Offset::Invalid, |list| {
+    let committed = ask(consumer, &all, Offset::Invalid, |list| {
         consumer.committed_offsets(list, TIMEOUT)
     })?;
     let stored = context.shared.stored.borrow().clone();
@@ -101,7 +101,11 @@ fn measure(
 fn partitions(consumer: &Consumer, topics: &[String]) -> KafkaResult<Vec<TopicPartition>> {
     let mut partitions = Vec::new();
     for name in topics {
-        for topic in consumer.fetch_metadata(Some(name), TIMEOUT)?.topics() {
+        let on_cluster = consumer.context().kafka.prefixed(name);
+        for topic in consumer
+            .fetch_metadata(Some(&on_cluster), TIMEOUT)?
+            .topics()
+        {
             match topic.error() {
                 // A topic that does not exist holds nothing to catch up with.
                 None | Some(RDKafkaRespErr::RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART) => {}
@@ -121,7 +125,7 @@ fn bounds(
     partitions: &[TopicPartition],
     which: Offset,
 ) -> KafkaResult<Offsets> {
-    let offsets = ask(partitions, which, |list| {
+    let offsets = ask(consumer, partitions, which, |list| {
         consumer.offsets_for_times(list, TIMEOUT)
     })?;
     if offsets.len() < partitions.len() {
@@ -133,24 +137,25 @@ fn bounds(
 }
 
 fn ask(
+    consumer: &Consumer,
     partitions: &[TopicPartition],
     offset: Offset,
     request: impl FnOnce(TopicPartitionList) -> KafkaResult<TopicPartitionList>,
 ) -> KafkaResult<Offsets> {
-    let mut offsets = Offsets::new();
+    let (kafka, mut offsets) = (&consumer.context().kafka, Offsets::new());
     if partitions.is_empty() {
         return Ok(offsets);
     }
     let mut list = TopicPartitionList::new();
     for TopicPartition { topic, partition } in partitions {
-        list.add_partition_offset(topic, *partition, offset)?;
+        list.add_partition_offset(&kafka.prefixed(topic), *partition, offset)?;
     }
     for answer in request(list)?.elements() {
         answer.error()?;
         if let Offset::Offset(offset) = answer.offset() {
             offsets.insert(
                 TopicPartition {
-                    topic: answer.topic().to_owned(),
+                    topic: kafka.unprefixed(answer.topic()).to_owned(),
                     partition: answer.partition(),
                 },
                 offset,

@@ -65,37 +65,41 @@ impl Blocks {
 
     /// Whether the record may go on. If not, it is noted to be held.
     pub fn admit(&mut self, record: &mut OutgoingRecord) -> bool {
-        match self.blocks.get(&record.aggregate) {
-            None => true,
-            Some(block) if record.position < block.position => true,
-            Some(block) if record.position == block.position && block.state == State::Trying => {
-                record.suspect |= block.attempts > 0;
-                true
-            }
-            Some(_) => {
-                self.changes.held.push(record.position);
-                false
-            }
+        let Some(block) = self.blocks.get(&record.aggregate) else {
+            return true;
+        };
+        let is_own = record.position.is_same_row(&block.position);
+        let admitted = match is_own {
+            true => block.state == State::Trying,
+            false => record.position < block.position,
+        };
+        record.suspect |= is_own && block.attempts > 0;
+        if !admitted {
+            self.changes.held.push(record.position);
         }
+        admitted
     }
 
     /// Blocks the record's aggregate from this record on. `refused` counts an attempt.
     pub fn block(&mut self, record: OutgoingRecord, error: String, refused: bool) {
         self.changes.held.push(record.position);
-        let (attempts, tries) = match self.blocks.get(&record.aggregate) {
+        let (position, attempts, tries) = match self.blocks.get(&record.aggregate) {
+            // It keeps its place, wherever a correction has moved it.
+            Some(block) if block.position.is_same_row(&record.position) => {
+                (block.position, block.attempts, block.tries + 1)
+            }
             Some(block) if block.position < record.position => return,
-            Some(block) if block.position == record.position => (block.attempts, block.tries + 1),
-            _ => (0, 0),
+            _ => (record.position, 0, 0),
         };
         let attempts = attempts + i64::from(refused);
         let block = Block {
-            position: record.position,
+            position,
             attempts,
             tries,
             state: State::Waiting,
         };
         let new = NewBlock {
-            position: record.position,
+            position,
             event_id: record.id,
             event_type: record.event_type.into(),
             topic: record.topic.into(),
@@ -110,7 +114,7 @@ impl Blocks {
 
     pub fn acknowledged(&mut self, record: OutgoingRecord) {
         if let Some(block) = self.blocks.get_mut(&record.aggregate)
-            && block.position == record.position
+            && block.position.is_same_row(&record.position)
         {
             block.state = State::Leaving;
             self.changes.released.insert(record.aggregate);

@@ -116,6 +116,9 @@ impl Dispatcher {
             self.bytes -= record.size();
             return;
         }
+        if record.goes_nowhere {
+            return self.acknowledge(record);
+        }
         if self.unrouted_aggregates.contains(&record.aggregate) {
             // Its topic is asked about now, and not only when it is next.
             if record.invalid.is_none() {
@@ -151,6 +154,12 @@ impl Dispatcher {
             .insert(name.to_owned(), self.topics.len());
         self.topics.push(Topic::new(name.to_owned()));
         self.topics.len() - 1
+    }
+
+    fn acknowledge(&mut self, record: OutgoingRecord) {
+        self.bytes -= record.size();
+        self.acknowledged.push(record.position);
+        self.blocks.acknowledged(record);
     }
 
     fn block(&mut self, record: OutgoingRecord, error: String, refused: bool) {
@@ -299,11 +308,7 @@ impl Dispatcher {
         let size = record.size();
         self.topics[topic].queues[partition].answered(size, mode, outcome.is_ok(), now);
         let why = match outcome {
-            Ok(()) => {
-                self.bytes -= size;
-                self.acknowledged.push(record.position);
-                return self.blocks.acknowledged(record);
-            }
+            Ok(()) => return self.acknowledge(record),
             Err(DeliveryError::Refused { error, .. }) if mode == SendMode::Isolated => {
                 self.block(record, error, true);
                 return self.evict_blocked();

@@ -2,7 +2,6 @@
 
 use std::time::{Duration, Instant};
 
-const QUICKEST: Duration = Duration::from_millis(1);
 const QUICKEST_WHEN_TOLD: Duration = Duration::from_millis(10);
 const TOLD_FOR: Duration = Duration::from_secs(1);
 /// The least time between two reads from the head.
@@ -23,6 +22,7 @@ pub struct ReadPlan {
 }
 
 pub struct PollSchedule {
+    quickest: Duration,
     slowest: Duration,
     batch: usize,
     delay: Duration,
@@ -38,11 +38,13 @@ pub struct PollSchedule {
 }
 
 impl PollSchedule {
-    pub fn new(slowest: Duration, batch: usize, now: Instant) -> Self {
+    pub fn new(quickest: Duration, slowest: Duration, batch: usize, now: Instant) -> Self {
+        let quickest = quickest.min(slowest);
         Self {
+            quickest,
             slowest,
             batch,
-            delay: QUICKEST,
+            delay: quickest,
             // Nothing is known of the rows' size yet.
             limit: batch.min(16),
             read_at: Some(now),
@@ -75,8 +77,10 @@ impl PollSchedule {
     /// While writers tell of their commits, polls in between would only take time from them.
     fn quickest(&self, now: Instant) -> Duration {
         match self.told_at {
-            Some(time) if now < time + TOLD_FOR => QUICKEST_WHEN_TOLD.min(self.slowest),
-            _ => QUICKEST,
+            Some(time) if now < time + TOLD_FOR => {
+                QUICKEST_WHEN_TOLD.clamp(self.quickest, self.slowest)
+            }
+            _ => self.quickest,
         }
     }
 

@@ -415,7 +415,7 @@ fn the_floor_waits_for_every_transaction_that_may_have_drawn_a_position() {
 #[test]
 fn polls_are_quick_under_load_and_slow_down_to_the_interval_when_idle() {
     let (now, interval) = (Instant::now(), Duration::from_millis(250));
-    let mut schedule = PollSchedule::new(interval, 2000, now);
+    let mut schedule = PollSchedule::new(Duration::from_millis(1), interval, 2000, now);
     let mut wait_after = |rows: usize, size: usize, complete| {
         schedule.begin_read(now);
         schedule.end_read(rows, rows * size, complete, now);
@@ -436,7 +436,12 @@ fn a_backlog_puts_off_the_read_from_the_head_but_not_for_ever() {
     // The last full read is at `behind`, if at all, and the one in question at `seconds`.
     let from_head = |behind: Option<u64>, seconds| {
         let at = |seconds| start + Duration::from_secs(seconds);
-        let mut schedule = PollSchedule::new(Duration::from_millis(100), 2000, start);
+        let mut schedule = PollSchedule::new(
+            Duration::from_millis(1),
+            Duration::from_millis(100),
+            2000,
+            start,
+        );
         schedule.end_read(2000, 2000, behind.is_none(), at(behind.unwrap_or(0)));
         schedule.begin_read(at(seconds)).from_head
     };

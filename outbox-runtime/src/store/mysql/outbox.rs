@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use outbox_writer::__private::{AppendOutcome, NewEvent};
 use outbox_contracts::Envelope;
+use outbox_writer::__private::{AppendOutcome, NewEvent};
 use sqlx::{MySql, MySqlConnection, Transaction};
 
-use super::existing::relay::ExistingStore;
+use super::existing::table::Table;
 use super::literal::Literal as _;
 use super::relay::OutboxTable;
 use super::script::run;
@@ -77,5 +77,5 @@ impl OutboxStore for MySql {
     }
 
     const EXISTING_STORE: Option<ExistingStoreOf<Self>> =
-        Some(|connections, table| Arc::new(ExistingStore::new(connections, table)));
+        Some(|connections, table| Arc::new(Table::new(connections, table)));
 }

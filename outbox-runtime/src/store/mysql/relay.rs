@@ -27,6 +27,9 @@ use crate::store::rows::outbox::{backlog_view, topic_size};
 use crate::store::traits::relay::{AdminStore, Encoder, LeaseStore, RelayStore};
 use crate::store::{migrate, schema};
 
+/// A poll costs this server about as much as a writer's whole transaction.
+const QUICKEST_POLL: Duration = Duration::from_millis(25);
+
 pub struct OutboxTable {
     connections: Connections<MySql>,
     tables: TableNames,
@@ -79,6 +82,10 @@ impl RelayStore for OutboxTable {
         &self.tables
     }
 
+    fn quickest_poll(&self) -> Duration {
+        QUICKEST_POLL
+    }
+
     fn set_deadline(&self, limit: Duration) {
         self.connections.set_deadline(limit);
     }
@@ -87,8 +94,8 @@ impl RelayStore for OutboxTable {
         &self.lease
     }
 
-    fn admin_store(&self) -> Option<&dyn AdminStore> {
-        Some(&self.admin)
+    fn admin_store(&self) -> &dyn AdminStore {
+        &self.admin
     }
 
     async fn check(&self) -> Result<(), Error> {

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use outbox_writer::__private::{AppendOutcome, NewEvent};
 use outbox_contracts::Envelope;
+use outbox_writer::__private::{AppendOutcome, NewEvent};
 use sqlx::postgres::PgRow;
 use sqlx::{PgConnection, Postgres, Row as _, Transaction};
 
-use super::existing::table::ExistingStore;
+use super::existing::table::Table;
 use super::relay::OutboxTable;
 use super::writer;
 use crate::model::event::{Counter, HistoryRow};
@@ -76,5 +76,5 @@ impl OutboxStore for Postgres {
     }
 
     const EXISTING_STORE: Option<ExistingStoreOf<Self>> =
-        Some(|connections, table| Arc::new(ExistingStore::new(connections, table)));
+        Some(|connections, table| Arc::new(Table::new(connections, table)));
 }

@@ -64,8 +64,8 @@ impl RelayStore for OutboxTable {
         &self.lease
     }
 
-    fn admin_store(&self) -> Option<&dyn AdminStore> {
-        Some(&self.admin)
+    fn admin_store(&self) -> &dyn AdminStore {
+        &self.admin
     }
 
     async fn check(&self) -> Result<(), Error> {

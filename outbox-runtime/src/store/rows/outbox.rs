@@ -2,8 +2,8 @@
 
 use std::cell::Cell;
 
-use outbox_writer::__private::{trace_id};
 use outbox_contracts::Envelope;
+use outbox_writer::__private::trace_id;
 use sqlx::{ColumnIndex, Decode};
 use uuid::Uuid;
 
@@ -91,6 +91,7 @@ pub fn published_row(row: &impl Columns, id: Uuid) -> sqlx::Result<PublishedRow>
         sequence: optional_unsigned(row, "sequence")?,
         published_at: get(row, "published_at")?,
         discarded: get(row, "discarded")?,
+        existing: None,
     })
 }
 
@@ -105,10 +106,7 @@ pub fn stored_envelope(row: &impl Columns, id: Uuid) -> sqlx::Result<Envelope<St
     envelope.occurred_at = get(row, "occurred_at")?;
     envelope.aggregate_type = text("aggregate_type")?;
     envelope.aggregate_id = text("aggregate_id")?;
-    envelope.trace_id = traceparent
-        .as_deref()
-        .and_then(trace_id)
-        .map(String::from);
+    envelope.trace_id = traceparent.as_deref().and_then(trace_id).map(String::from);
     envelope.actor_id = get(row, "actor_id")?;
     envelope.sequence = optional_unsigned(row, "sequence")?;
     envelope.previous = json(row, "previous")?;
@@ -126,6 +124,8 @@ pub fn stored_event(row: &impl Columns, id: Uuid) -> sqlx::Result<StoredEvent> {
     };
     Ok(StoredEvent {
         id,
+        row_id: None,
+        event_id: None,
         state,
         topic: get(row, "topic")?,
         partition_key: get(row, "partition_key")?,

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use outbox_writer::__private::{AppendOutcome, NewEvent};
 use outbox_contracts::Envelope;
+use outbox_writer::__private::{AppendOutcome, NewEvent};
 use sqlx::sqlite::SqliteRow;
 use sqlx::{Sqlite, SqliteConnection, Transaction};
 

@@ -1,7 +1,7 @@
 //! Numbers and writes events.
 
-use outbox_writer::__private::{AppendOutcome, NewEvent, Refusal};
 use chrono::Utc;
+use outbox_writer::__private::{AppendOutcome, NewEvent, Refusal};
 use sqlx::{Connection as _, Sqlite, SqliteConnection, Transaction};
 
 use crate::names::TableNames;

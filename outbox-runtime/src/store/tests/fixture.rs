@@ -1,8 +1,8 @@
 //! An empty place for tables, in each database.
 
-use outbox_writer::__private::{AppendOutcome, NewEvent};
 use outbox_contracts::__private::info;
 use outbox_contracts::EventInfo;
+use outbox_writer::__private::{AppendOutcome, NewEvent};
 use sqlx::{AssertSqlSafe, Pool, SqlSafeStr};
 use uuid::Uuid;
 

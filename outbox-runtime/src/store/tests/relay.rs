@@ -87,6 +87,7 @@ impl Leading {
 
     fn positions(&self, numbers: &[i64]) -> Vec<Position> {
         let position = |&number: &i64| Position {
+            rank: 0,
             number,
             tie: self.ids[number as usize - 1],
         };
@@ -158,7 +159,7 @@ async fn rows_are_read_by_range_and_marked<DB: Database>(db: &Fixture<DB>) {
     assert_eq!(leader.read(&EVERYTHING, 9).await, [2, 4]);
     leader.mark(&[4], true).await;
     assert_eq!(leader.backlog().await, (1, 0));
-    let admin = leader.store.admin_store().unwrap();
+    let admin = leader.store.admin_store();
     assert!(admin.find(leader.ids[3]).await.unwrap().is_none());
     assert_eq!(
         admin.find(leader.ids[2]).await.unwrap().unwrap().state,
@@ -288,7 +289,7 @@ async fn only_what_no_relay_is_sending_is_discarded<DB: Database>(db: &Fixture<D
 
 async fn published_rows_are_replayed_and_purged<DB: Database>(db: &Fixture<DB>) {
     let leader = lead(db).await;
-    let admin = leader.store.admin_store().unwrap();
+    let admin = leader.store.admin_store();
     leader.mark(&[1, 2, 3], false).await;
     let (order_8, mut found) = (Filter::default().aggregate("order", "8"), Vec::new());
     admin

@@ -5,6 +5,8 @@
 //! which seals it.
 
 pub mod database;
+#[cfg(any(feature = "mysql", feature = "postgres"))]
+pub mod existing;
 pub mod inbox;
 pub mod inbox_admin;
 pub mod offsets;

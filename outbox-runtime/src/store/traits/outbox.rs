@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use outbox_writer::__private::{AppendOutcome, NewEvent};
 use outbox_contracts::Envelope;
+use outbox_writer::__private::{AppendOutcome, NewEvent};
 use sqlx::Transaction;
 
 use super::relay::RelayStore;
@@ -13,8 +13,10 @@ use crate::store::connections::Connections;
 use crate::store::dialect::{Dialect, Query};
 
 #[cfg(any(feature = "mysql", feature = "postgres"))]
-pub type ExistingStoreOf<DB> =
-    fn(Connections<DB>, crate::model::existing::TableSpec) -> Arc<dyn RelayStore>;
+pub type ExistingStoreOf<DB> = fn(
+    Connections<DB>,
+    crate::model::existing::spec::TableSpec,
+) -> Arc<dyn super::existing::ExistingStore>;
 
 /// An aggregate is given as its type and its id.
 #[doc(hidden)]

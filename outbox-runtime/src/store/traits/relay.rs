@@ -24,18 +24,35 @@ pub const PURGE_BATCH: u32 = 1000;
 /// Turns a row of our table into a record, while the row is borrowed from the database's answer.
 pub type Encoder<'a> = &'a (dyn Fn(StoredRow<'_>) -> OutgoingRecord + Sync);
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TableKind {
+    Ours,
+    /// Another program writes it.
+    Existing {
+        keeps_sent_rows: bool,
+    },
+}
+
 /// A table of events: ours, or one that was there before.
 #[async_trait]
 pub trait RelayStore: Send + Sync {
     fn tables(&self) -> &TableNames;
+
+    fn kind(&self) -> TableKind {
+        TableKind::Ours
+    }
+
+    /// The least time between two polls while events keep coming.
+    fn quickest_poll(&self) -> Duration {
+        Duration::from_millis(1)
+    }
 
     /// How long each call may wait for the database.
     fn set_deadline(&self, limit: Duration);
 
     fn lease_store(&self) -> &dyn LeaseStore;
 
-    /// What only our own table can do.
-    fn admin_store(&self) -> Option<&dyn AdminStore>;
+    fn admin_store(&self) -> &dyn AdminStore;
 
     /// Fails unless the tables are as the relay needs them.
     async fn check(&self) -> Result<(), Error>;
@@ -114,12 +131,19 @@ pub trait LeaseStore: Send + Sync {
     async fn retry(&self, event_id: Option<&str>) -> sqlx::Result<u64>;
 }
 
-/// What an operator can ask of our own table, and of no other.
+/// What an operator can ask of a table.
 #[async_trait]
 pub trait AdminStore: Send + Sync {
     async fn list(&self, filter: &Filter, limit: u32) -> sqlx::Result<Vec<StoredEvent>>;
 
     async fn find(&self, id: Uuid) -> sqlx::Result<Option<StoredEvent>>;
+
+    async fn find_by_id(&self, id: &str) -> sqlx::Result<Option<StoredEvent>> {
+        match Uuid::parse_str(id) {
+            Ok(id) => self.find(id).await,
+            Err(_) => Ok(None),
+        }
+    }
 
     /// The published and discarded rows that match, in order of position.
     async fn published(
@@ -128,17 +152,24 @@ pub trait AdminStore: Send + Sync {
         each: &mut (dyn FnMut(PublishedRow) + Send),
     ) -> sqlx::Result<()>;
 
-    /// Those of the ids that a row has, in any state.
-    async fn known_ids(&self, ids: &[Uuid]) -> sqlx::Result<Vec<Uuid>>;
+    /// Those of the ids that a row has, in any state. This and the next two serve the search for
+    /// lost events, which only our own table allows.
+    async fn known_ids(&self, ids: &[Uuid]) -> sqlx::Result<Vec<Uuid>> {
+        Ok(ids.to_vec())
+    }
 
     /// The sequence of each of the aggregates that has one. `None` for a role that may not read them.
     async fn sequences(
         &self,
-        aggregates: &[&AggregateKey],
-    ) -> sqlx::Result<Option<Vec<(AggregateKey, u64)>>>;
+        _aggregates: &[&AggregateKey],
+    ) -> sqlx::Result<Option<Vec<(AggregateKey, u64)>>> {
+        Ok(None)
+    }
 
     /// When the oldest published row was published, and for how many seconds a relay keeps rows.
-    async fn kept_since(&self) -> sqlx::Result<(Option<Time>, Option<i64>)>;
+    async fn kept_since(&self) -> sqlx::Result<(Option<Time>, Option<i64>)> {
+        Ok((None, None))
+    }
 
     /// Makes published rows pending again, and says how many there were.
     async fn unpublish(&self, ids: &[Uuid]) -> sqlx::Result<u64>;

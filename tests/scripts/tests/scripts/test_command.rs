@@ -104,7 +104,7 @@ fn failed_run(has_micromamba: bool, variables: &[(&str, &str)]) -> FailedRun {
 #[test]
 fn a_run_starts_every_server() {
     let run = failed_run(true, &[]);
-    assert_eq!(run.sets, ["main", "mariadb", "mysql", "secure"]);
+    assert_eq!(run.sets, ["main", "mariadb", "mysql", "oldest", "secure"]);
     assert_eq!(
         run.servers,
         "our-postgres our-kafka our-mysql mysql-bin our-mariadb"
@@ -115,7 +115,7 @@ fn a_run_starts_every_server() {
 #[test]
 fn without_micromamba_mariadb_stands_in_and_the_run_says_so() {
     let run = failed_run(false, &[]);
-    assert_eq!(run.sets, ["main", "mariadb", "secure"]);
+    assert_eq!(run.sets, ["main", "mariadb", "oldest", "secure"]);
     assert_eq!(
         run.servers,
         "our-postgres our-kafka our-mariadb mariadb-bin our-mariadb"
@@ -126,7 +126,7 @@ fn without_micromamba_mariadb_stands_in_and_the_run_says_so() {
 #[test]
 fn a_run_uses_the_users_servers_and_starts_the_rest() {
     let run = failed_run(true, &THEIR_SERVERS[..4]);
-    assert_eq!(run.sets, ["mariadb", "secure"]);
+    assert_eq!(run.sets, ["mariadb", "oldest", "secure"]);
     assert_eq!(
         run.servers,
         "their-postgres their-kafka their-mysql their-bin our-mariadb"

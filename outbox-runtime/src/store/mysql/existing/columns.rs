@@ -55,6 +55,13 @@ impl ColumnType {
         )
     }
 
+    /// As text, its bytes are all that it means.
+    pub fn can_be_payload(&self) -> bool {
+        let is_bytes =
+            self.kind.ends_with("blob") || self.kind == "varbinary" && !self.is_binary_uuid();
+        is_bytes || self.kind == "json" || self.text.is_some()
+    }
+
     pub fn can_hold_uuid(&self) -> bool {
         self.is_binary_uuid() || matches!(&*self.kind, "char" | "varchar" | "uuid")
     }

@@ -4,5 +4,6 @@
 
 mod columns;
 mod doctor;
-pub mod relay;
+mod relay;
 mod shape;
+pub mod table;

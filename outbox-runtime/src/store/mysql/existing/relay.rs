@@ -1,96 +1,52 @@
-//! The table as the relay sees it.
+//! The table as the relay and an operator see it.
 
-use std::collections::HashSet;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use sqlx::{AssertSqlSafe, MySql};
-use tokio::sync::OnceCell;
 
-use super::doctor;
-use super::shape::Shape;
+use super::table::Table;
 use crate::error::Error;
-use crate::model::existing::{Column, ExistingRow, Layout, TableSpec};
-use crate::model::outbox_views::Check;
+use crate::model::existing::layout::Column;
+use crate::model::existing::row::{ListedRow, RowGroup};
+use crate::model::existing::spec::TableSpec;
+use crate::model::outbox_views::{Check, EventState};
 use crate::model::relay::{
-    AggregateKey, Backlog, BlockChanges, Discard, DueBlock, Horizon, OutgoingRecord, Position,
-    ReadBatch, ReadRequest, StoredBlock,
+    Backlog, BlockChanges, Discard, DueBlock, Horizon, Position, ReadBatch, ReadRequest,
+    StoredBlock,
 };
 use crate::names::TableNames;
-use crate::store::connections::Connections;
+use crate::store::existing::checks::{self, STAYS_PENDING, as_database_error};
+use crate::store::existing::{rows, states};
 use crate::store::mysql::admin::IDS_AT_ONCE;
-use crate::store::mysql::checks;
-use crate::store::mysql::lease::{Lease, SERVER};
+use crate::store::mysql::checks::run as check_server;
+use crate::store::mysql::lease::SERVER;
 use crate::store::mysql::script::Row;
 use crate::store::rows::column::{get, unsigned};
-use crate::store::traits::relay::{AdminStore, Encoder, LeaseStore, RelayStore};
+use crate::store::traits::existing::{Conditions, ExistingStore};
+use crate::store::traits::relay::{AdminStore, Encoder, LeaseStore, RelayStore, TableKind};
 use crate::store::{migrate, schema};
 
-pub struct ExistingStore {
-    connections: Connections<MySql>,
-    lease: Lease,
-    table: TableSpec,
-    shape: OnceCell<Shape>,
-}
-
-impl ExistingStore {
-    pub fn new(connections: Connections<MySql>, table: TableSpec) -> Self {
-        Self {
-            lease: Lease {
-                connections: connections.clone(),
-                tables: table.tables.clone(),
-            },
-            shape: OnceCell::new(),
-            connections,
-            table,
-        }
-    }
-
-    async fn checked_shape(&self) -> Result<&Shape, Error> {
-        let read = || Shape::read(&self.connections, &self.table);
-        self.shape.get_or_try_init(read).await
-    }
-
-    async fn shape(&self) -> sqlx::Result<&Shape> {
-        self.checked_shape().await.map_err(|error| match error {
-            Error::Database(error) => error,
-            other => sqlx::Error::InvalidArgument(other.to_string()),
-        })
-    }
-
-    fn record(&self, shape: &Shape, row: &Row) -> sqlx::Result<OutgoingRecord> {
-        let lossy = |column| {
-            let bytes: Option<Vec<u8>> = get(row, column)?;
-            Ok::<_, sqlx::Error>(bytes.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()))
-        };
-        let id = lossy("outbox_id")?.unwrap_or_default();
-        let position = Position::new(get(row, "outbox_number")?, &id);
-        let known = shape.id_of(&position);
-        // Its mark would find no row, and it would be sent again and again.
-        if id != known && id != known.to_uppercase() {
-            return Err(sqlx::Error::InvalidArgument(format!(
-                "table `{}` has the id {id:?}, which is no UUID with hyphens in one case; correct that row",
-                self.tables()
-            )));
-        }
-        let (kind, aggregate): (String, String) =
-            (get(row, "outbox_kind")?, get(row, "outbox_aggregate")?);
-        Ok(self.table.record(ExistingRow {
-            position,
-            id,
-            event_id: lossy("outbox_event_id")?,
-            aggregate: AggregateKey::new(&kind, &aggregate),
-            event_type: lossy("outbox_type")?.unwrap_or_default(),
-            key: lossy("outbox_key")?,
-            payload: get(row, "outbox_payload")?,
-        }))
+impl Table {
+    /// The ids of the rows in `from` that meet the condition.
+    async fn ids(&self, from: &str, condition: &str) -> sqlx::Result<Vec<String>> {
+        let id = self.shape().await?.text(Column::Id);
+        let sql = format!("SELECT {id} AS outbox_id FROM {from} WHERE {condition}");
+        self.connections
+            .select(sql)
+            .await?
+            .map(|row| get(row, "outbox_id"))
     }
 }
 
 #[async_trait]
-impl RelayStore for ExistingStore {
+impl RelayStore for Table {
     fn tables(&self) -> &TableNames {
-        &self.table.tables
+        &self.spec.tables
+    }
+
+    fn kind(&self) -> TableKind {
+        checks::kind(&self.spec)
     }
 
     fn set_deadline(&self, limit: Duration) {
@@ -101,30 +57,28 @@ impl RelayStore for ExistingStore {
         &self.lease
     }
 
-    fn admin_store(&self) -> Option<&dyn AdminStore> {
-        None
+    fn admin_store(&self) -> &dyn AdminStore {
+        self
     }
 
     async fn check(&self) -> Result<(), Error> {
         self.checked_shape().await?;
         let components = schema::relay::<MySql>();
-        let remedy = "run `outbox migrate` with the same table and layout, or start the relay";
-        migrate::check(&self.connections, self.tables(), &components, remedy).await
+        migrate::check(
+            &self.connections,
+            self.tables(),
+            &components,
+            checks::MIGRATE,
+        )
+        .await
     }
 
     async fn prepare(&self) -> Result<(), Error> {
-        self.checked_shape().await?;
-        checks::refuse_unsafe(&self.connections, self.tables()).await?;
-        migrate::migrate(&self.connections, self.tables(), &schema::relay::<MySql>()).await
+        self.trial.at_start(self).await
     }
 
-    /// Its writers promise nothing about positions, so every read starts from the head.
     async fn horizon(&self) -> sqlx::Result<Option<Horizon>> {
-        Ok(Some(Horizon {
-            last_position: i64::MAX,
-            fresh: 0,
-            oldest_running: 0,
-        }))
+        Ok(Some(Horizon::FROM_THE_HEAD))
     }
 
     async fn adopt_blocks(&self, term: i64) -> sqlx::Result<Vec<StoredBlock>> {
@@ -138,63 +92,52 @@ impl RelayStore for ExistingStore {
         _: Encoder<'_>,
     ) -> sqlx::Result<ReadBatch> {
         let shape = self.shape().await?;
-        let (table, relay) = (
-            self.tables().qualified(""),
-            self.tables().qualified("_relay"),
-        );
-        let (id, [kind, aggregate]) = (shape.text(Column::Id), shape.aggregate());
-        let key = match self.table.layout {
-            Layout::V1 => shape.text(Column::AggregateId),
-            Layout::V2 => [Column::PartitionKey, Column::AggregateId]
-                .map(|column| shape.text(column))
-                .join(", "),
-        };
-        let taken = request.taken.iter().map(|each| shape.id_of(each));
+        let taken = request.taken.iter().map(|each| shape.id_kind().text(each));
         let taken: String = taken.map(|id| format!(", '{id}'")).collect();
-        let order = shape.order().iter().map(|each| shape.column(*each).sql());
         let sql = format!(
             "SET @outbox_server = {SERVER}; SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
-             SELECT {} AS outbox_number, {id} AS outbox_id, {} AS outbox_event_id, {kind} AS outbox_kind,
-                 {aggregate} AS outbox_aggregate, {} AS outbox_type, COALESCE({key}) AS outbox_key, {} AS outbox_payload
-             FROM {table} e
-             WHERE {} AND CAST(LOWER(CONVERT({id} USING latin1)) AS BINARY) NOT IN (''{taken}) AND NOT {}
-               AND (SELECT term = {term} AND server = @outbox_server FROM {relay} WHERE id = 1)
+             SELECT {} FROM {}
+             WHERE {} AND CAST(LOWER(CONVERT({} USING latin1)) AS BINARY) NOT IN (''{taken}) AND NOT {}
+               AND (SELECT term = {term} AND server = @outbox_server FROM {} WHERE id = 1)
              ORDER BY {} LIMIT {}",
-            shape.number(),
-            shape.text(Column::EventId),
-            shape.text(Column::EventType),
-            shape.text(Column::Payload),
-            shape.pending(),
+            shape.selection(),
+            self.from(),
+            states::pending(&self.spec),
+            shape.text(Column::Id),
             shape.held("NOT b.trying"),
-            Vec::from_iter(order).join(", "),
+            self.tables().qualified("_relay"),
+            shape.order_by(),
             request.limit
         );
         let mut batch = ReadBatch::default();
+        let keep = |row| {
+            let record = match self.row(shape, &Row(row))? {
+                (row, true) => self.spec.record(row),
+                (row, false) => self.spec.record_of_bad_text(row),
+            };
+            Ok(batch.push(record, request.limit))
+        };
         self.connections
-            .for_each(sqlx::raw_sql(AssertSqlSafe(sql)), |row| {
-                Ok(batch.push(self.record(shape, &Row(row))?, request.limit))
-            })
+            .for_each(sqlx::raw_sql(AssertSqlSafe(sql)), keep)
             .await?;
+        self.trial.before_sending(self, &batch).await?;
         Ok(batch)
     }
 
     async fn mark(&self, term: i64, positions: &[Position], _: bool) -> sqlx::Result<()> {
         let shape = self.shape().await?;
         for positions in positions.chunks(IDS_AT_ONCE) {
-            let (rows, pending) = (shape.rows(positions), shape.pending());
             // After a failover, serial ids may belong to other rows.
             let script = format!(
-                "{}; UPDATE {rows} SET {} WHERE {pending} AND @outbox_leads;
-                 SELECT 1 FROM {rows} WHERE {pending} AND @outbox_leads LIMIT 1",
+                "{}; {}; SELECT 1 FROM {} WHERE {} AND @outbox_leads LIMIT 1",
                 self.lease.check_term(term),
-                shape.finish("PUBLISHED")
+                shape.finish(positions, EventState::Published, "@outbox_leads"),
+                shape.rows(positions),
+                states::pending(&self.spec)
             );
             // Or else they would be sent again and again.
             if !self.connections.transact(&script).await?.rows.is_empty() {
-                return Err(sqlx::Error::InvalidArgument(format!(
-                    "sent rows of `{}` stay pending when they are marked; check its triggers",
-                    self.tables()
-                )));
+                return Err(as_database_error(self.spec.refusal(STAYS_PENDING)));
             }
         }
         Ok(())
@@ -212,41 +155,30 @@ impl RelayStore for ExistingStore {
         adopted_only: bool,
         limit: usize,
     ) -> sqlx::Result<Vec<DueBlock>> {
-        let shape = self.shape().await?;
+        let (shape, pending) = (self.shape().await?, states::pending(&self.spec));
         let blocks = self.lease.take_due(term, adopted_only, limit).await?;
         let positions: Vec<_> = blocks.iter().map(|block| block.position).collect();
-        let mut found = HashSet::new();
+        let mut found = Vec::new();
         for positions in positions.chunks(IDS_AT_ONCE) {
-            let sql = format!(
-                "SELECT {} AS outbox_number, {} AS outbox_id FROM {} WHERE {}",
-                shape.number(),
-                shape.text(Column::Id),
-                shape.rows(positions),
-                shape.pending()
-            );
-            for row in &self.connections.select(sql).await?.rows {
-                let id: String = get(row, "outbox_id")?;
-                found.insert(Position::new(get(row, "outbox_number")?, &id));
-            }
+            found.extend(self.ids(&shape.rows(positions), &pending).await?);
         }
-        let due = |block: StoredBlock| DueBlock {
-            pending: found.contains(&block.position),
-            block,
-        };
-        Ok(blocks.into_iter().map(due).collect())
+        Ok(rows::due(shape.id_kind(), blocks, found))
     }
 
     async fn backlog(&self) -> sqlx::Result<Backlog> {
         let shape = self.shape().await?;
-        let created_at = shape.column(Column::CreatedAt);
+        let age = shape.created_at().map_or("NULL".to_owned(), |time| {
+            format!(
+                "TIMESTAMPDIFF(MICROSECOND, MIN({}), {})",
+                time.sql(),
+                shape.now(time)
+            )
+        });
         let sql = format!(
-            "SELECT COUNT(*) AS pending, COALESCE(SUM({}), 0) AS held, TIMESTAMPDIFF(MICROSECOND, MIN({}), {}) AS age
-             FROM {} e WHERE {}",
-            shape.held("true"),
-            created_at.sql(),
-            shape.now(created_at),
-            self.tables().qualified(""),
-            shape.pending()
+            "SELECT COUNT(*) AS pending, COALESCE(SUM({}), 0) AS held, {age} AS age FROM {} WHERE {}",
+            shape.is_blocked(),
+            self.from(),
+            states::pending(&self.spec)
         );
         let answer = self.connections.select(sql).await?;
         let row = answer.first()?;
@@ -261,18 +193,17 @@ impl RelayStore for ExistingStore {
     /// Its events have no sequence of ours, so nobody waits for a placeholder.
     async fn discard(&self, id: &str, _: bool) -> sqlx::Result<Discard> {
         let shape = self.shape().await?;
-        let position = match shape.has_serial_id() {
-            true => id.parse::<i64>().ok().map(Position::from),
-            false => id.parse().ok().map(|tie| Position { number: 0, tie }),
-        };
-        let (row, pending) = (shape.rows(position.as_slice()), shape.pending());
-        let script = format!(
-            "UPDATE {row} SET {} WHERE {pending} AND ({} OR NOT EXISTS (
-                 SELECT 1 FROM {} WHERE holder IS NOT NULL AND expires_at >= UTC_TIMESTAMP(6)));
-             SELECT 1 FROM {row} WHERE {pending}",
-            shape.finish("DISCARDED"),
+        let row = shape.id_kind().parse(id);
+        let out_of_reach = format!(
+            "{} OR NOT EXISTS (SELECT 1 FROM {} WHERE holder IS NOT NULL AND expires_at >= UTC_TIMESTAMP(6))",
             shape.held("NOT b.trying"),
             self.tables().qualified("_relay")
+        );
+        let script = format!(
+            "{}; SELECT 1 FROM {} WHERE {}",
+            shape.finish(row.as_slice(), EventState::Discarded, &out_of_reach),
+            shape.rows(row.as_slice()),
+            states::pending(&self.spec)
         );
         let answer = self.connections.transact(&script).await?;
         Ok(match (answer.affected, answer.rows.len()) {
@@ -283,17 +214,99 @@ impl RelayStore for ExistingStore {
     }
 
     async fn topics(&self) -> sqlx::Result<Vec<(String, u64)>> {
-        let types = doctor::pending_types(&self.connections, self.tables(), self.shape().await?);
-        Ok(self.table.topics(&types.await?))
+        checks::topics(self).await
     }
 
     async fn checks(&self, long_transaction: Duration) -> sqlx::Result<Vec<Check>> {
-        let (connections, tables, shape) = (&self.connections, self.tables(), self.shape().await?);
-        let mut found = checks::run(connections, tables, long_transaction).await?;
-        let types = doctor::pending_types(connections, tables, shape).await?;
-        found.push(self.table.check_routes(&types));
-        found.push(doctor::index(connections, tables, shape).await?);
-        found.push(doctor::times(connections, tables, shape).await?);
+        let mut found = check_server(&self.connections, self.tables(), long_transaction).await?;
+        found.extend(checks::run(self).await?);
+        found.extend([self.check_index().await?, self.check_times().await?]);
         Ok(found)
+    }
+}
+
+#[async_trait]
+impl ExistingStore for Table {
+    fn spec(&self) -> &TableSpec {
+        &self.spec
+    }
+
+    async fn conditions(&self) -> sqlx::Result<&dyn Conditions> {
+        Ok(self.shape().await?)
+    }
+
+    async fn migrate(&self) -> Result<(), Error> {
+        self.checked_shape().await?;
+        migrate::migrate(&self.connections, self.tables(), &schema::relay::<MySql>()).await
+    }
+
+    async fn try_marking(&self) -> Result<bool, Error> {
+        self.mark_on_trial().await
+    }
+
+    async fn rows(
+        &self,
+        condition: &str,
+        limit: i64,
+        each: &mut (dyn FnMut(ListedRow) + Send),
+    ) -> sqlx::Result<()> {
+        let shape = self.shape().await?;
+        let sql = format!(
+            "SELECT {}, {} AS outbox_created, {} AS outbox_published, {} FROM {} WHERE {condition} ORDER BY {} LIMIT {limit}",
+            shape.selection(),
+            shape.microseconds(Column::CreatedAt),
+            shape.microseconds(Column::PublishedAt),
+            rows::select_state(&self.spec, &shape.is_blocked()),
+            self.from(),
+            shape.order_by()
+        );
+        let keep = |row| {
+            let row = &Row(row);
+            each(ListedRow {
+                row: self.row(shape, row)?.0,
+                state: rows::state(row)?,
+                created_at: shape.time(Column::CreatedAt, get(row, "outbox_created")?),
+                published_at: shape.time(Column::PublishedAt, get(row, "outbox_published")?),
+            });
+            Ok(true)
+        };
+        self.connections
+            .for_each(sqlx::raw_sql(AssertSqlSafe(sql)), keep)
+            .await
+    }
+
+    async fn groups(&self, condition: &str) -> sqlx::Result<Vec<RowGroup>> {
+        let shape = self.shape().await?;
+        let size = format!("LENGTH({})", shape.text(Column::Payload));
+        let [event_type, aggregate_type] =
+            [Column::EventType, Column::AggregateType].map(|column| shape.valid_text(column, 256));
+        let sql = rows::select_groups(&self.spec, [&event_type, &aggregate_type, &size], condition);
+        self.connections.select(sql).await?.map(rows::group)
+    }
+
+    async fn update(&self, rows: &[Position], set: &str, condition: &str) -> sqlx::Result<u64> {
+        let sql = format!(
+            "UPDATE {} SET {set} WHERE {condition}",
+            self.shape().await?.rows(rows)
+        );
+        Ok(self.connections.transact(&sql).await?.affected)
+    }
+
+    async fn count(&self, condition: &str) -> sqlx::Result<u64> {
+        let sql = format!(
+            "SELECT COUNT(*) AS total FROM {} WHERE {condition}",
+            self.from()
+        );
+        unsigned(self.connections.select(sql).await?.first()?, "total")
+    }
+
+    async fn delete(&self, condition: &str, limit: u32) -> sqlx::Result<u64> {
+        let shape = self.shape().await?;
+        let ids = self
+            .ids(&self.from(), &format!("{condition} LIMIT {limit}"))
+            .await?;
+        let rows = Vec::from_iter(ids.iter().filter_map(|id| shape.id_kind().parse(id)));
+        let sql = format!("DELETE e FROM {} WHERE {condition}", shape.rows(&rows));
+        Ok(self.connections.transact(&sql).await?.affected)
     }
 }

@@ -2,18 +2,25 @@
 
 use std::collections::BTreeMap;
 
-use chrono::{FixedOffset, Offset as _, Utc};
+use chrono::{FixedOffset, Offset as _, TimeDelta, Utc};
 use chrono_tz::Tz;
 use sqlx::MySql;
 
 use super::columns::{ColumnType, DESCRIPTION};
 use crate::error::Error;
-use crate::model::existing::{Column, Layout, TableSpec};
+use crate::model::existing::layout::Column;
+use crate::model::existing::row::IdKind;
+use crate::model::existing::spec::TableSpec;
+use crate::model::outbox_views::EventState;
 use crate::model::relay::Position;
+use crate::model::time::Time;
 use crate::store::connections::Connections;
 use crate::store::dialect::Dialect as _;
+use crate::store::existing::states;
 use crate::store::mysql::checks;
+use crate::store::mysql::literal::Literal as _;
 use crate::store::mysql::schema::describes;
+use crate::store::traits::existing::Conditions;
 
 enum Zone {
     Fixed(FixedOffset),
@@ -23,12 +30,9 @@ enum Zone {
 /// Its expressions are over the table as `e`, and over its blocks as `b`.
 pub struct Shape {
     columns: BTreeMap<Column, ColumnType>,
-    table: String,
-    blocked: String,
+    spec: TableSpec,
     /// The index that finds a row by its id.
     id_index: String,
-    layout: Layout,
-    swapped: bool,
     zone: Zone,
 }
 
@@ -40,26 +44,22 @@ impl Shape {
             describes(tables, "")
         );
         let found: Vec<ColumnType> = connections.select(sql).await?.map(ColumnType::read)?;
-        let names: Vec<_> = found.iter().map(|column| column.name.clone()).collect();
-        spec.check_columns(&names, str::eq_ignore_ascii_case)?;
-        let typed = |column: &Column| {
-            let name = spec.column_name(*column);
-            let named = |each: &&ColumnType| each.name.eq_ignore_ascii_case(name.as_str());
-            Some((*column, found.iter().find(named)?.clone()))
-        };
-        let columns: BTreeMap<_, _> = spec.layout.columns().iter().filter_map(typed).collect();
-        for (column, found) in &columns {
-            let fits = match (column, spec.layout) {
-                (Column::Id, Layout::V1) => found.is_integer(),
-                (Column::Id, Layout::V2) => found.is_integer() || found.can_hold_uuid(),
-                (Column::CreatedAt | Column::PublishedAt, _) => found.is_time(),
-                _ => true,
+        let found = Vec::from_iter(
+            found
+                .into_iter()
+                .map(|column| (column.name.clone(), column)),
+        );
+        let columns = spec.find_columns(&found, str::eq_ignore_ascii_case)?;
+        for (&part, found) in &columns {
+            let fits = match part {
+                Column::Id => found.is_integer() || found.can_hold_uuid(),
+                Column::CreatedAt | Column::PublishedAt => found.is_time(),
+                Column::Payload => found.can_be_payload(),
+                Column::Status => true,
+                _ => found.kind != "bit",
             };
             if !fits {
-                return Err(spec.refusal(&format!(
-                    "does not have the types of layout {}: `{}` is a {}; check the layout",
-                    spec.layout, found.name, found.kind
-                )));
+                return Err(spec.wrong_type(&found.name, &found.kind, part));
             }
         }
 
@@ -82,97 +82,126 @@ impl Shape {
         })?;
         Ok(Self {
             columns,
-            table: tables.qualified(""),
-            blocked: tables.qualified("_blocked"),
+            spec: spec.clone(),
             id_index,
-            layout: spec.layout,
-            swapped: spec.swapped_uuids,
             zone,
         })
     }
 
-    /// `read` has found each column of the layout.
+    /// `read` has found each column that is in use.
     pub fn column(&self, column: Column) -> &ColumnType {
         &self.columns[&column]
     }
 
     pub fn text(&self, column: Column) -> String {
-        self.column(column).as_text(self.swapped)
+        self.column(column).as_text(self.spec.swapped_uuids)
     }
 
-    /// Rows with such an id go in its order, which is finer than that of any clock.
-    pub fn has_serial_id(&self) -> bool {
-        self.column(Column::Id).is_integer()
+    pub fn created_at(&self) -> Option<&ColumnType> {
+        self.columns.get(&Column::CreatedAt)
     }
 
     /// The columns by which rows are sent.
-    pub fn order(&self) -> &'static [Column] {
-        match self.has_serial_id() {
-            true => &[Column::Id],
-            false => &[Column::CreatedAt, Column::Id],
-        }
+    pub fn order(&self) -> Vec<&ColumnType> {
+        let time = self.created_at().filter(|_| self.id_kind() == IdKind::Uuid);
+        time.into_iter().chain([self.column(Column::Id)]).collect()
     }
 
-    /// The column that tells pending rows from others.
-    pub fn state(&self) -> &ColumnType {
-        self.column(match self.layout {
-            Layout::V1 => Column::Status,
-            Layout::V2 => Column::PublishedAt,
-        })
+    pub fn order_by(&self) -> String {
+        Vec::from_iter(self.order().into_iter().map(ColumnType::sql)).join(", ")
     }
 
-    pub fn pending(&self) -> String {
-        match self.layout {
-            Layout::V1 => format!("{} = 'PENDING'", self.state().sql()),
-            Layout::V2 => format!("{} IS NULL", self.state().sql()),
-        }
+    /// What `Table::row` reads.
+    pub fn selection(&self) -> String {
+        let keys = [Column::PartitionKey, Column::AggregateId].into_iter();
+        let keys = keys
+            .filter(|key| self.spec.has(*key))
+            .map(|key| self.text(key));
+        let [kind, aggregate] = self.aggregate();
+        format!(
+            "{} AS outbox_number, {} AS outbox_id, {} AS outbox_event_id, {kind} AS outbox_kind, {aggregate} AS outbox_aggregate,
+             {} AS outbox_type, COALESCE({}) AS outbox_key, {} AS outbox_payload",
+            self.number(),
+            self.text(Column::Id),
+            self.text(Column::EventId),
+            self.text(Column::EventType),
+            Vec::from_iter(keys).join(", "),
+            self.text(Column::Payload),
+        )
     }
 
-    /// The assignments that take a row out of the pending ones.
-    pub fn finish(&self, status: &str) -> String {
-        let published_at = self.column(Column::PublishedAt);
-        let time = format!("{} = {}", published_at.sql(), self.now(published_at));
-        match self.layout {
-            Layout::V1 => format!("{time}, {} = '{status}'", self.state().sql()),
-            Layout::V2 => time,
-        }
+    /// The statement that takes those of the rows which meet the condition out of the pending ones.
+    pub fn finish(&self, positions: &[Position], state: EventState, condition: &str) -> String {
+        let (rows, pending) = (self.rows(positions), states::pending(&self.spec));
+        let change = match self.columns.get(&Column::PublishedAt) {
+            Some(time) => format!(
+                "UPDATE {rows} SET {}",
+                states::assignments(&self.spec, state, &self.now(time))
+            ),
+            None => format!("DELETE e FROM {rows}"),
+        };
+        format!("{change} WHERE {pending} AND ({condition})")
     }
 
     /// This moment as the writers would put it in the column. A `DATETIME` holds their wall clock,
     /// and a new server knows no zone by name.
     pub fn now(&self, column: &ColumnType) -> String {
-        let offset = match self.zone {
-            _ if column.kind == "timestamp" => return "NOW(6)".to_owned(),
-            Zone::Fixed(offset) => offset,
-            Zone::Named(zone) => Utc::now().with_timezone(&zone).offset().fix(),
-        };
-        let seconds = offset.local_minus_utc();
-        format!("UTC_TIMESTAMP(6) + INTERVAL {seconds} SECOND")
-    }
-
-    /// The number of a row's [`Position`]. A row with no time sorts first, as it does in `order`.
-    pub fn number(&self) -> String {
-        match self.has_serial_id() {
-            true => self.column(Column::Id).sql(),
+        match column.kind == "timestamp" {
+            true => "NOW(6)".to_owned(),
             false => format!(
-                "COALESCE(TIMESTAMPDIFF(MICROSECOND, '1970-01-01', {}), -9000000000000000000)",
-                self.column(Column::CreatedAt).sql()
+                "UTC_TIMESTAMP(6) + INTERVAL {} SECOND",
+                self.offset(column, Utc::now())
             ),
         }
     }
 
-    /// The row's id as text, in lower case.
-    pub fn id_of(&self, position: &Position) -> String {
-        match self.has_serial_id() {
-            true => position.number.to_string(),
-            false => position.tie.to_string(),
+    /// By how many seconds the column's clock was ahead of UTC. A `TIMESTAMP` is read in UTC.
+    fn offset(&self, column: &ColumnType, time: Time) -> i32 {
+        match self.zone {
+            _ if column.kind == "timestamp" => 0,
+            Zone::Fixed(offset) => offset.local_minus_utc(),
+            Zone::Named(zone) => time.with_timezone(&zone).offset().fix().local_minus_utc(),
+        }
+    }
+
+    /// Since 1970, on the column's own clock.
+    pub fn microseconds(&self, column: Column) -> String {
+        let time = self
+            .columns
+            .get(&column)
+            .map_or("NULL".to_owned(), ColumnType::sql);
+        format!("TIMESTAMPDIFF(MICROSECOND, '1970-01-01', {time})")
+    }
+
+    /// The moment that [`Self::microseconds`] stands for.
+    pub fn time(&self, column: Column, microseconds: Option<i64>) -> Option<Time> {
+        let (column, clock) = (
+            self.columns.get(&column)?,
+            Time::from_timestamp_micros(microseconds?)?,
+        );
+        let back =
+            |about| clock.checked_sub_signed(TimeDelta::seconds(self.offset(column, about).into()));
+        back(back(clock)?)
+    }
+
+    /// The number of a row's [`Position`]. A row with no time sorts first, as it does in `order`.
+    pub fn number(&self) -> String {
+        match self.id_kind() {
+            IdKind::Serial => self.column(Column::Id).sql(),
+            IdKind::Uuid => format!(
+                "COALESCE({}, -9000000000000000000)",
+                self.microseconds(Column::CreatedAt)
+            ),
         }
     }
 
     /// Those rows, as `e`. Each is looked up, so that no other row is locked.
     pub fn rows(&self, positions: &[Position]) -> String {
         let id = self.column(Column::Id);
-        let mut ids: Vec<String> = positions.iter().map(|each| self.id_of(each)).collect();
+        let mut ids: Vec<String> = positions
+            .iter()
+            .map(|each| self.id_kind().text(each))
+            .collect();
         // Its collation may tell the two apart.
         if id.kind.ends_with("char") {
             ids.extend(ids.clone().iter().map(|id| id.to_uppercase()));
@@ -180,20 +209,26 @@ impl Shape {
         format!(
             "JSON_TABLE('{ids:?}', '$[*]' COLUMNS (wanted_id VARCHAR(36) CHARACTER SET ascii PATH '$')) wanted
              STRAIGHT_JOIN {} e FORCE INDEX ({}) ON {} = {}",
-            self.table,
+            self.spec.tables.qualified(""),
             MySql::SYNTAX.quote(&self.id_index),
             id.sql(),
-            id.id_from_text("wanted.wanted_id", self.swapped)
+            id.id_from_text("wanted.wanted_id", self.spec.swapped_uuids)
         )
     }
 
     /// The aggregate's type and id, as text that fits the key of a block.
     pub fn aggregate(&self) -> [String; 2] {
-        [(Column::AggregateType, 256), (Column::AggregateId, 512)].map(|(column, length)| {
-            let text = self.text(column);
-            let valid = format!("COALESCE(CONVERT({text} USING utf8mb4), HEX({text}), '')");
-            format!("CAST(LEFT({valid}, {length}) AS BINARY)")
-        })
+        [
+            self.valid_text(Column::AggregateType, 256),
+            self.valid_text(Column::AggregateId, 512),
+        ]
+    }
+
+    /// Up to `length` characters. Bytes that are not text are given in hexadecimal.
+    pub fn valid_text(&self, column: Column, length: usize) -> String {
+        let text = self.text(column);
+        let valid = format!("COALESCE(CONVERT({text} USING utf8mb4), HEX({text}), '')");
+        format!("CAST(LEFT({valid}, {length}) AS BINARY)")
     }
 
     /// The row is kept from the relay by a block. It cannot be flagged, so each is looked up. A
@@ -201,12 +236,48 @@ impl Shape {
     pub fn held(&self, own: &str) -> String {
         let (id, number, [kind, aggregate]) =
             (self.column(Column::Id), self.number(), self.aggregate());
-        let (row, block) = (id.sql(), id.id_from_text("b.event_id", self.swapped));
-        let blocked = &self.blocked;
+        let (row, block) = (
+            id.sql(),
+            id.id_from_text("b.event_id", self.spec.swapped_uuids),
+        );
+        let blocked = self.spec.tables.qualified("_blocked");
         format!(
             "((SELECT COUNT(*) > 0 FROM {blocked}) AND (
                  SELECT COUNT(*) > 0 FROM {blocked} b WHERE b.aggregate_type = {kind} AND b.aggregate_id = {aggregate}
                    AND ({number} > b.position OR {number} = b.position AND {row} > {block} OR {row} = {block} AND {own})))"
         )
+    }
+}
+
+impl Conditions for Shape {
+    fn id_kind(&self) -> IdKind {
+        match self.column(Column::Id).is_integer() {
+            true => IdKind::Serial,
+            false => IdKind::Uuid,
+        }
+    }
+
+    fn has_id(&self, row: &Position) -> String {
+        let (id, text) = (self.column(Column::Id), self.id_kind().text(row));
+        let [lower, upper] = [text.clone(), text.to_uppercase()]
+            .map(|text| id.id_from_text(&format!("'{text}'"), self.spec.swapped_uuids));
+        format!("{} IN ({lower}, {upper})", id.sql())
+    }
+
+    fn equals(&self, column: Column, text: &str) -> String {
+        format!("{} = {}", self.text(column), text.sql())
+    }
+
+    fn is_before(&self, column: Column, time: Time) -> String {
+        let offset = self
+            .columns
+            .get(&column)
+            .map_or(0, |column| self.offset(column, time));
+        let clock = time.timestamp_micros() + i64::from(offset) * 1_000_000;
+        format!("{} < {clock}", self.microseconds(column))
+    }
+
+    fn is_blocked(&self) -> String {
+        self.held("true")
     }
 }

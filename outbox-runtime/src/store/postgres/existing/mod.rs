@@ -1,9 +1,10 @@
 //! A table that was there before us. Only its rows' marks are written.
 //!
-//! Its columns have the user's names, so its statements are put together from `fragments`.
+//! Its columns have the user's names and types, so its statements are put together from `shape`.
 
-mod fragments;
+mod columns;
+mod doctor;
 mod read;
-pub mod relay;
+mod relay;
 mod shape;
 pub mod table;

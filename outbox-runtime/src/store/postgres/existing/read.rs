@@ -4,28 +4,36 @@ use std::sync::PoisonError;
 
 use sqlx::Row as _;
 
-use super::fragments::Fragments;
-use super::table::{ExistingStore, Span};
-use crate::model::existing::Layout;
-use crate::model::relay::{OutgoingRecord, ReadBatch, ReadRequest};
+use super::shape::Shape;
+use super::table::{Span, Table};
+use crate::model::existing::layout::Column;
+use crate::model::existing::row::IdKind;
+use crate::model::relay::{ReadBatch, ReadRequest};
+use crate::store::existing::states;
+use crate::store::postgres::array::planned;
 use crate::store::postgres::dialect::is_bad_text;
+use crate::store::traits::existing::Conditions as _;
 
 const SPAN_ROWS: usize = 50_000;
 
-impl ExistingStore {
+impl Table {
     pub(super) async fn read_next(
         &self,
         term: i64,
         request: &ReadRequest,
     ) -> sqlx::Result<ReadBatch> {
-        let Fragments { id, pending, .. } = &self.sql;
-        let (taken, held) = (self.ids(&request.taken), self.sql.held());
+        let shape = self.shape().await?;
+        let id = shape.column(Column::Id);
         let sendable = format!(
-            "FROM {{table}} e WHERE {pending} AND {id} <> ALL ({taken}) AND NOT {held}
-               AND EXISTS (SELECT FROM {{table_relay}} WHERE term = {term} AND server = pg_postmaster_start_time())"
+            "FROM {} WHERE {} AND {id} <> ALL ({}) AND NOT {} AND {}",
+            self.from(),
+            states::pending(&self.spec),
+            shape.ids(&request.taken),
+            shape.held("NOT b.trying"),
+            self.in_term(term)
         );
-        if self.table.layout != Layout::V1 {
-            return self.fetch(&sendable, request.limit).await;
+        if shape.id_kind() == IdKind::Uuid || self.spec.deletes_sent_rows() {
+            return self.fetch(shape, &sendable, request.limit).await;
         }
         let within =
             |(first, last): Span| format!("{sendable} AND {id} BETWEEN {first} AND {last}");
@@ -33,12 +41,12 @@ impl ExistingStore {
         loop {
             let is_fresh = span.is_none();
             if is_fresh {
-                span = self.find_span(&sendable).await?;
+                span = self.find_span(&id, &sendable).await?;
             }
             let Some(current) = span.take() else {
                 return Ok(ReadBatch::default());
             };
-            let mut batch = self.fetch(&within(current), request.limit).await?;
+            let mut batch = self.fetch(shape, &within(current), request.limit).await?;
             if is_fresh || !batch.records.is_empty() {
                 self.replace_span(batch.truncated.then_some(current));
                 // More may lie beyond an old span.
@@ -54,27 +62,29 @@ impl ExistingStore {
         std::mem::replace(&mut kept, span)
     }
 
-    async fn find_span(&self, sendable: &str) -> sqlx::Result<Option<Span>> {
+    async fn find_span(&self, id: &str, sendable: &str) -> sqlx::Result<Option<Span>> {
         // `+ 0` and the settings keep the planner on the index of pending rows, even while its
         // statistics tell of a backlog that has gone.
         let sql = format!(
             "SET LOCAL enable_seqscan = off; SET LOCAL jit = off;
-             SELECT min(id), max(id) FROM (SELECT {}::bigint + 0 AS id {sendable} ORDER BY 1 LIMIT {SPAN_ROWS}) next",
-            self.sql.id
+             SELECT min(id), max(id) FROM (SELECT {id}::bigint + 0 AS id {sendable} ORDER BY 1 LIMIT {SPAN_ROWS}) next"
         );
-        let rows = self.connections.fetch_all(self.statement(&sql)).await?;
-        let row = rows.first().ok_or(sqlx::Error::RowNotFound)?;
+        let row = self.connections.fetch_one(planned(sql)).await?;
         Ok(Option::zip(row.try_get(0)?, row.try_get(1)?))
     }
 
-    async fn fetch(&self, from: &str, limit: usize) -> sqlx::Result<ReadBatch> {
-        let Fragments { columns, order, .. } = &self.sql;
-        let sql = format!("SELECT {columns} {from} ORDER BY {order} LIMIT {limit}");
+    async fn fetch(&self, shape: &Shape, from: &str, limit: usize) -> sqlx::Result<ReadBatch> {
+        let first = |contents, limit: usize| {
+            let (columns, order) = (shape.selection(contents), shape.order());
+            planned(format!(
+                "SET LOCAL jit = off; SELECT {columns} {from} ORDER BY {order} LIMIT {limit}"
+            ))
+        };
         let mut batch = ReadBatch::default();
         let read = self
             .connections
-            .for_each(self.statement(&sql), |row| {
-                Ok(batch.push(self.record(&row)?, limit))
+            .for_each(first(true, limit), |row| {
+                Ok(batch.push(self.spec.record(self.row(shape, &row)?), limit))
             })
             .await;
         if !read.as_ref().is_err_and(is_bad_text) {
@@ -82,22 +92,9 @@ impl ExistingStore {
         }
         // The server stops at a row that it cannot convert to UTF-8. Those before it are good.
         if batch.records.is_empty() {
-            let sql = format!(
-                "SELECT {} {from} ORDER BY {order} LIMIT 1",
-                self.sql.columns_of_bad_text
-            );
-            for row in self.connections.fetch_all(self.statement(&sql)).await? {
-                let invalid = Some(
-                    "the row holds text that is not UTF-8; correct it, or discard the event"
-                        .to_owned(),
-                );
-                batch.push(
-                    OutgoingRecord {
-                        invalid,
-                        ..self.record(&row)?
-                    },
-                    limit,
-                );
+            for row in self.connections.fetch_all(first(false, 1)).await? {
+                let shown = self.row(shape, &row)?;
+                batch.push(self.spec.record_of_bad_text(shown), limit);
             }
         }
         batch.truncated = true;

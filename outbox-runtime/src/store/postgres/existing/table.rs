@@ -1,70 +1,162 @@
-//! The table, and how its rows become records.
+//! The table, and how its rows are read and changed.
 
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use sqlx::postgres::PgRow;
-use sqlx::{Postgres, RawSql, Row as _};
+use sqlx::{Postgres, Row as _};
+use tokio::sync::OnceCell;
 
-use super::fragments::Fragments;
-use crate::model::existing::{ExistingRow, Layout, TableSpec};
-use crate::model::relay::{AggregateKey, OutgoingRecord, Position};
+use super::columns;
+use super::shape::Shape;
+use crate::error::Error;
+use crate::model::existing::row::{ExistingRow, IdKind};
+use crate::model::existing::spec::TableSpec;
+use crate::model::outbox_views::EventState;
+use crate::model::relay::AggregateKey;
 use crate::store::connections::Connections;
-use crate::store::postgres::array::{array_literal, planned};
+use crate::store::existing::checks::{Trial, as_database_error};
+use crate::store::existing::{rows, states};
+use crate::store::postgres::array::planned;
 use crate::store::postgres::lease::Lease;
+use crate::store::traits::existing::Conditions as _;
 
-/// The first and last id of the rows that were next to be sent, in a table of layout v1.
+/// The first and last id of the rows that were next to be sent, in a table with a serial id.
 ///
 /// Its index of pending rows is not in id order. So a read either sorts the whole backlog, or walks
 /// the primary key past all of history; with a span it does the first once for many batches. A row
 /// that commits late below the span waits for the next, and its successors are above this one.
 pub type Span = (i64, i64);
 
-pub struct ExistingStore {
+pub struct Table {
     pub(super) connections: Connections<Postgres>,
     pub(super) lease: Lease,
-    pub(super) table: TableSpec,
-    pub(super) sql: Fragments,
+    pub(super) spec: TableSpec,
     pub(super) span: Mutex<Option<Span>>,
+    pub(super) trial: Trial,
+    shape: OnceCell<Shape>,
+    rows_read: AtomicU64,
 }
 
-impl ExistingStore {
-    pub fn new(connections: Connections<Postgres>, table: TableSpec) -> Self {
+impl Table {
+    pub fn new(connections: Connections<Postgres>, spec: TableSpec) -> Self {
         Self {
             lease: Lease {
                 connections: connections.clone(),
-                tables: table.tables.clone(),
+                tables: spec.tables.clone(),
             },
-            sql: Fragments::new(&table),
             span: Mutex::default(),
+            trial: Trial::default(),
+            shape: OnceCell::new(),
+            rows_read: AtomicU64::new(0),
             connections,
-            table,
+            spec,
         }
     }
 
-    /// A statement in which `{table}` and the like stand for the tables' names.
-    pub(super) fn statement(&self, template: &str) -> RawSql {
-        planned(self.table.tables.render(template))
+    pub(super) async fn checked_shape(&self) -> Result<&Shape, Error> {
+        self.shape.get_or_try_init(|| self.read_shape()).await
     }
 
-    /// The rows' ids as an SQL array. They are numbers or UUIDs, so nothing needs quoting.
-    pub(super) fn ids<'a>(&self, positions: impl IntoIterator<Item = &'a Position>) -> String {
-        let id = |position: &Position| match self.table.layout {
-            Layout::V1 => position.number.to_string(),
-            Layout::V2 => position.tie.to_string(),
+    pub(super) async fn shape(&self) -> sqlx::Result<&Shape> {
+        self.checked_shape().await.map_err(as_database_error)
+    }
+
+    async fn read_shape(&self) -> Result<Shape, Error> {
+        let spec = &self.spec;
+        if spec.time_zone.is_some() || spec.swapped_uuids {
+            return Err(Error::Config(
+                "a time zone and swapped UUIDs mean nothing on PostgreSQL; leave them out"
+                    .to_owned(),
+            ));
+        }
+        let shape = Shape::new(spec.clone(), columns::read(&self.connections, spec).await?);
+        // Only the database can say whether the status column has the pending value.
+        let trial = self.select(&shape.selection(true), &states::pending(spec), "LIMIT 0");
+        match trial.await {
+            Err(sqlx::Error::Database(error))
+                if (error.code()).is_some_and(|code| code.starts_with("428") || code.starts_with("22")) =>
+            {
+                Err(spec.refusal(&format!(
+                    "does not have the types of layout {}: {}; check the layout, and --pending-status",
+                    spec.layout,
+                    error.message()
+                )))
+            }
+            outcome => Ok(outcome.map(|_| shape)?),
+        }
+    }
+
+    /// The table as `e`.
+    pub(super) fn from(&self) -> String {
+        format!("{} e", self.spec.tables.qualified(""))
+    }
+
+    pub(super) fn select(
+        &self,
+        columns: &str,
+        condition: &str,
+        rest: &str,
+    ) -> impl Future<Output = sqlx::Result<Vec<PgRow>>> + Send + use<'_> {
+        let sql = format!(
+            "SELECT {columns} FROM {} WHERE {condition} {rest}",
+            self.from()
+        );
+        self.connections.fetch_all(planned(sql))
+    }
+
+    pub(super) async fn change(&self, statement: String) -> sqlx::Result<u64> {
+        Ok(self
+            .connections
+            .execute(planned(statement))
+            .await?
+            .rows_affected())
+    }
+
+    /// The statement that takes the rows which meet the condition out of the pending ones.
+    pub(super) fn finish(&self, state: EventState, condition: &str) -> String {
+        let change = match self.spec.deletes_sent_rows() {
+            true => format!("DELETE FROM {}", self.from()),
+            false => format!(
+                "UPDATE {} SET {}",
+                self.from(),
+                states::assignments(&self.spec, state, "now()")
+            ),
         };
-        array_literal(positions.into_iter().map(id), self.sql.id_type)
+        format!(
+            "{change} WHERE {} AND {condition}",
+            states::pending(&self.spec)
+        )
     }
 
-    pub(super) fn record(&self, row: &PgRow) -> sqlx::Result<OutgoingRecord> {
+    /// After a failover, serial ids may belong to other rows.
+    pub(super) fn in_term(&self, term: i64) -> String {
+        let relay = self.spec.tables.qualified("_relay");
+        format!(
+            "EXISTS (SELECT FROM {relay} WHERE term = {term} AND server = pg_postmaster_start_time())"
+        )
+    }
+
+    /// Reads [`Shape::selection`].
+    pub(super) fn row(&self, shape: &Shape, row: &PgRow) -> sqlx::Result<ExistingRow> {
         let id: String = row.try_get(1)?;
-        Ok(self.table.record(ExistingRow {
-            position: Position::new(row.try_get(0)?, &id),
+        let mut position =
+            rows::position(&self.spec, shape.id_kind(), &id).map_err(as_database_error)?;
+        position.number = row.try_get(0)?;
+        if shape.id_kind() == IdKind::Uuid {
+            position.rank = self.rows_read.fetch_add(1, Ordering::Relaxed);
+        }
+        Ok(ExistingRow {
+            position,
             id,
-            event_id: row.try_get(2)?,
-            aggregate: AggregateKey::new(row.try_get(3)?, row.try_get(4)?),
-            event_type: row.try_get(5)?,
+            aggregate: AggregateKey::new(row.try_get(2)?, row.try_get(3)?),
+            event_type: row.try_get(4)?,
+            event_id: row.try_get(5)?,
             key: row.try_get(6)?,
-            payload: row.try_get::<Option<String>, _>(7)?.map(String::into_bytes),
-        }))
+            payload: match shape.has_binary_payload() {
+                true => row.try_get(7)?,
+                false => row.try_get::<Option<String>, _>(7)?.map(String::into_bytes),
+            },
+        })
     }
 }

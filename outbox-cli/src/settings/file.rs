@@ -1,0 +1,143 @@
+//! The settings file: TOML, with a key for each flag of `relay`.
+
+use std::collections::BTreeMap;
+use std::io::Read as _;
+use std::path::Path;
+
+use anyhow::{Context, anyhow, bail, ensure};
+use clap::{Arg, ArgAction};
+use toml::{Table, Value};
+
+use crate::nearest::nearest;
+
+const MAX_BYTES: u64 = 1 << 20;
+
+/// The values of each flag, by its name.
+pub type Settings = BTreeMap<String, Vec<String>>;
+
+pub fn is_switch(arg: &Arg) -> bool {
+    !arg.get_action().takes_values()
+}
+
+pub fn is_list(arg: &Arg) -> bool {
+    matches!(arg.get_action(), ArgAction::Append)
+}
+
+/// Gives each entry of `[[tables]]` over the keys outside it; without entries, those keys alone.
+/// `of_a_table` says whether a flag can differ between tables.
+pub fn read(
+    path: &Path,
+    flags: &BTreeMap<&str, &Arg>,
+    of_a_table: impl Fn(&str) -> bool,
+) -> anyhow::Result<Vec<Settings>> {
+    let mut top = parse(&text(path)?)?;
+    let entries = match top.remove("tables") {
+        None => vec![Table::new()],
+        Some(entries) => entries
+            .try_into()
+            .ok()
+            .filter(|entries: &Vec<Table>| !entries.is_empty())
+            .context("`tables` is not a list of tables; start each with a line [[tables]]")?,
+    };
+    let mut shared = settings(top, flags)?;
+    for file in shared.get_mut("kafka-properties").into_iter().flatten() {
+        *file = path.with_file_name("").join(&file).display().to_string();
+    }
+    let table = |entry| {
+        let own = settings(entry, flags)?;
+        if let Some(flag) = own.keys().find(|flag| !of_a_table(flag)) {
+            bail!("`{flag}` is the same for all tables; put it before the first [[tables]]");
+        }
+        Ok(shared.clone().into_iter().chain(own).collect())
+    };
+    entries.into_iter().map(table).collect()
+}
+
+/// UTF-8, or UTF-16 with a byte order mark, which is what `>` writes in Windows PowerShell.
+fn text(path: &Path) -> anyhow::Result<String> {
+    let mut bytes = Vec::new();
+    let read =
+        std::fs::File::open(path).and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes));
+    let length = read.map_err(|error| anyhow!("{error}; check the path"))?;
+    ensure!(
+        length as u64 <= MAX_BYTES,
+        "the file is over 1 MiB; check the path"
+    );
+    let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
+    ensure!(
+        !malformed && !text.contains('\0'),
+        "the file is not UTF-8 text; save it as UTF-8"
+    );
+    Ok(text.into_owned())
+}
+
+/// The parser's own report quotes the line, which may hold a password.
+fn parse(text: &str) -> anyhow::Result<Table> {
+    text.parse().map_err(|error: toml::de::Error| {
+        let before = error
+            .span()
+            .and_then(|span| text.get(..span.start))
+            .unwrap_or_default();
+        let line = before.matches('\n').count() + 1;
+        anyhow!(
+            "line {line}: {}; write TOML, as in poll-interval = \"50ms\"",
+            error.message()
+        )
+    })
+}
+
+fn settings(table: Table, flags: &BTreeMap<&str, &Arg>) -> anyhow::Result<Settings> {
+    let mut settings = Settings::new();
+    for (key, value) in table {
+        let flag = key.replace('_', "-");
+        let Some(arg) = flags.get(&*flag).filter(|_| flag != "config") else {
+            let keys = flags
+                .keys()
+                .copied()
+                .filter(|flag| *flag != "config")
+                .chain(["tables"]);
+            let (meant, _) = nearest(&flag, keys).unwrap_or_default();
+            bail!("there is no key `{key}`; the nearest is `{meant}`");
+        };
+        let values = match value {
+            Value::Boolean(on) if is_switch(arg) => Some(vec![on.to_string()]),
+            _ if is_switch(arg) => {
+                bail!("`{key}` is a switch; write true or false, without quotes")
+            }
+            Value::Array(items) if is_list(arg) => items.into_iter().map(scalar).collect(),
+            Value::Table(table) if is_list(arg) => pairs("", table),
+            other => scalar(other).map(|value| vec![value]),
+        };
+        let values = values.with_context(|| {
+            format!(
+                "`{key}` has a value of the wrong kind; write it as its flag takes it, in quotes"
+            )
+        })?;
+        ensure!(
+            settings.insert(flag, values).is_none(),
+            "`{key}` is given twice; keep one"
+        );
+    }
+    Ok(settings)
+}
+
+fn scalar(value: Value) -> Option<String> {
+    match value {
+        Value::String(text) => Some(text),
+        Value::Integer(number) => Some(number.to_string()),
+        Value::Boolean(on) => Some(on.to_string()),
+        _ => None,
+    }
+}
+
+/// As `name=value`. To TOML, a bare name with dots such as `order.placed` is a table in a table.
+fn pairs(prefix: &str, table: Table) -> Option<Vec<String>> {
+    let mut all = Vec::new();
+    for (name, value) in table {
+        match value {
+            Value::Table(inner) => all.extend(pairs(&format!("{prefix}{name}."), inner)?),
+            other => all.push(format!("{prefix}{name}={}", scalar(other)?)),
+        }
+    }
+    Some(all)
+}

@@ -1,0 +1,199 @@
+//! Settings from the environment and from a file. Each is turned into the flag that it stands for, so
+//! that all three are checked alike. A flag beats a variable, which beats the file.
+
+mod file;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use anyhow::{Context, bail, ensure};
+use clap::parser::ValueSource;
+use clap::{Arg, ArgMatches, Args as _, Command};
+
+use self::file::{Settings, is_list, is_switch};
+use crate::target::Target;
+
+/// Besides the global flags, these are the same for all the tables of one process.
+const OF_THE_PROCESS: [&str; 2] = ["listen", "until-empty"];
+
+/// Names each flag's variable in the help.
+pub fn with_variables(command: Command) -> Command {
+    let name_variable = |arg: Arg| match (arg.get_long(), arg.get_help(), arg.get_env()) {
+        (Some(flag), Some(help), None) => {
+            let help = format!("{help} [env: {}]", variable(flag));
+            arg.help(help)
+        }
+        _ => arg,
+    };
+    command
+        .mut_args(name_variable)
+        .mut_subcommand("relay", |relay| relay.mut_args(name_variable))
+}
+
+fn variable(flag: &str) -> String {
+    format!("OUTBOX_{}", flag.to_uppercase().replace('-', "_"))
+}
+
+/// The whole command line for each table. Only `relay` can have more than one.
+pub fn command_lines(
+    mut root: Command,
+    typed: Vec<OsString>,
+) -> anyhow::Result<Vec<Vec<OsString>>> {
+    // What is missing may be in the file, and anything else will be reported again.
+    let Ok(matches) = root
+        .clone()
+        .ignore_errors(true)
+        .try_get_matches_from(&typed)
+    else {
+        return Ok(vec![typed]);
+    };
+    root.build();
+    let (mut command, mut matches) = (&root, &matches);
+    while let Some((name, inner)) = matches.subcommand() {
+        (command, matches) = (command.find_subcommand(name).unwrap_or(command), inner);
+    }
+    let relay = root.find_subcommand("relay").unwrap_or(&root);
+    let known: BTreeMap<&str, &Arg> = flags(relay).filter(|(flag, _)| *flag != "help").collect();
+    let target = Target::augment_args(Command::new(""));
+    let has_table = flags(command).any(|(flag, _)| flag == "layout");
+    let applies = |flag: &str, arg: &Arg| {
+        let is_the_tables = has_table && flags(&target).any(|(each, _)| each == flag);
+        command.get_name() == "relay" || arg.is_global_set() || is_the_tables
+    };
+
+    let (mut settings, mut open) = (Settings::new(), BTreeMap::new());
+    for (&flag, &arg) in known.iter().filter(|(flag, arg)| applies(flag, arg)) {
+        if is_given(matches, arg) {
+            continue;
+        }
+        match from_environment(flag, arg)? {
+            Some(values) => _ = settings.insert(flag.to_owned(), values),
+            None => _ = open.insert(flag, arg),
+        }
+    }
+    let chosen = |flag: &str| {
+        let typed = matches.try_get_one::<String>(flag).ok().flatten();
+        typed
+            .or(settings.get(flag).and_then(|values| values.first()))
+            .cloned()
+    };
+    let typed_path = matches
+        .try_get_one::<PathBuf>("config")
+        .ok()
+        .flatten()
+        .cloned();
+    let path = typed_path.or_else(|| chosen("config").map(PathBuf::from));
+    let mut tables = vec![Settings::new()];
+    if let Some(path) = path {
+        let of_a_table =
+            |flag: &str| !OF_THE_PROCESS.contains(&flag) && !known[flag].is_global_set();
+        tables =
+            file::read(&path, &known, of_a_table).with_context(|| path.display().to_string())?;
+        if has_table {
+            pick(&mut tables, chosen, command.get_name() == "relay")
+                .with_context(|| path.display().to_string())?;
+        } else {
+            tables.truncate(1);
+        }
+    }
+
+    let end = typed
+        .iter()
+        .position(|word| word == "--")
+        .unwrap_or(typed.len());
+    let line = |mut table: Settings| {
+        table.retain(|flag, _| open.contains_key(&**flag));
+        let words = settings.iter().chain(&table).flat_map(|(flag, values)| {
+            let is_switch = is_switch(known[&**flag]);
+            values.iter().filter_map(move |value| match is_switch {
+                true => (value == "true").then(|| format!("--{flag}")),
+                false => Some(format!("--{flag}={value}")),
+            })
+        });
+        let words = words.map(OsString::from);
+        typed[..end]
+            .iter()
+            .cloned()
+            .chain(words)
+            .chain(typed[end..].iter().cloned())
+            .collect()
+    };
+    Ok(tables.into_iter().map(line).collect())
+}
+
+fn flags(command: &Command) -> impl Iterator<Item = (&str, &Arg)> {
+    command
+        .get_arguments()
+        .filter_map(|arg| Some((arg.get_long()?, arg)))
+}
+
+fn is_given(matches: &ArgMatches, arg: &Arg) -> bool {
+    let id = arg.get_id().as_str();
+    matches.try_contains_id(id).unwrap_or(false)
+        && matches.value_source(id) != Some(ValueSource::DefaultValue)
+}
+
+/// An empty variable counts as none, since templates leave them so.
+fn from_environment(flag: &str, arg: &Arg) -> anyhow::Result<Option<Vec<String>>> {
+    let name = variable(flag);
+    let value = std::env::var_os(&name)
+        .filter(|_| arg.get_env().is_none())
+        .unwrap_or_default();
+    let value = value
+        .to_str()
+        .with_context(|| format!("{name} is not UTF-8; set it again"))?
+        .trim();
+    Ok(Some(match &*value.to_lowercase() {
+        "" => return Ok(None),
+        "true" | "yes" | "1" if is_switch(arg) => vec!["true".to_owned()],
+        "false" | "no" | "0" if is_switch(arg) => Vec::new(),
+        _ if is_switch(arg) => bail!("{name} is a switch; set it to true or false"),
+        _ if is_list(arg) => {
+            let values = value.split([',', '\n']).map(str::trim);
+            values
+                .filter(|value| !value.is_empty())
+                .map(String::from)
+                .collect()
+        }
+        _ => vec![value.to_owned()],
+    }))
+}
+
+/// Keeps those of a file's tables that the command line or the environment names.
+fn pick(
+    tables: &mut Vec<Settings>,
+    chosen: impl Fn(&str) -> Option<String>,
+    may_be_several: bool,
+) -> anyhow::Result<()> {
+    const NAMING: [&str; 3] = ["service", "table", "schema"];
+    if tables.len() < 2 {
+        return Ok(());
+    }
+    let name = |table: &Settings| {
+        let flags = NAMING
+            .iter()
+            .filter_map(|flag| Some(format!("--{flag} {}", table.get(*flag)?.first()?)));
+        Vec::from_iter(flags).join(" ")
+    };
+    let names: BTreeSet<String> = tables.iter().map(name).collect();
+    ensure!(
+        names.len() == tables.len(),
+        "it names a table twice; keep one entry"
+    );
+    let is_meant = |table: &Settings, flag: &str| {
+        chosen(flag).is_none_or(|value| table.get(flag) == Some(&vec![value]))
+    };
+    // A schema that no entry has is one for them all.
+    let naming =
+        Vec::from_iter(NAMING.into_iter().filter(|flag| {
+            *flag != "schema" || tables.iter().any(|table| table.contains_key(*flag))
+        }));
+    tables.retain(|table| naming.iter().all(|flag| is_meant(table, flag)));
+    ensure!(
+        tables.len() == 1 || may_be_several && !tables.is_empty(),
+        "it has several tables; pick one with {}",
+        Vec::from_iter(names).join(", or ")
+    );
+    Ok(())
+}
