@@ -22,6 +22,8 @@ use crate::model::relay::{BlockChanges, DueBlock, Position, ReadBatch};
 const LEAST_PATIENCE: Duration = Duration::from_secs(5);
 /// Marking in bulk is far cheaper, and a mark that is lost costs only a repeat.
 const MARK_WITHIN: Duration = Duration::from_millis(50);
+/// Where polls are further apart, one mark still serves several.
+const POLLS_TO_A_MARK: u32 = 4;
 /// Rewriting the rows is the slowest stage, and one statement uses only one core.
 const MARKS_AT_ONCE: usize = 2;
 const LOOK_FOR_DUE: Duration = Duration::from_millis(500);
@@ -386,7 +388,8 @@ impl<'a> Term<'a> {
 
     fn start_marking(&mut self, now: Instant) {
         while self.dispatcher.unmarked() > 0 && self.marking.len() < MARKS_AT_ONCE {
-            let waited = *self.mark_at.get_or_insert(now + MARK_WITHIN) <= now;
+            let within = MARK_WITHIN.max(self.relay.store.quickest_poll() * POLLS_TO_A_MARK);
+            let waited = *self.mark_at.get_or_insert(now + within) <= now;
             let ending = self.stopping || self.relay.until_empty && self.drained;
             if !waited && !ending && self.dispatcher.unmarked() < self.relay.batch_size {
                 return;

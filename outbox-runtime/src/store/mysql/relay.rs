@@ -28,7 +28,7 @@ use crate::store::traits::relay::{AdminStore, Encoder, LeaseStore, RelayStore};
 use crate::store::{migrate, schema};
 
 /// A poll costs this server about as much as a writer's whole transaction.
-const QUICKEST_POLL: Duration = Duration::from_millis(25);
+const QUICKEST_POLL: Duration = Duration::from_millis(50);
 
 pub struct OutboxTable {
     connections: Connections<MySql>,
