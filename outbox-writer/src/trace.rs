@@ -54,5 +54,6 @@ pub fn join(span: &Span, traceparent: &str, tracestate: Option<&str>) {
     }
 }
 
+/// Without the feature there is no trace to join.
 #[cfg(not(feature = "opentelemetry"))]
 pub fn join(_: &Span, _: &str, _: Option<&str>) {}

@@ -151,7 +151,7 @@ fn an_interrupted_run_ends_the_tests_and_its_servers() {
     let output = run.wait_with_output().unwrap();
     assert_eq!(
         (output.status.code(), servers),
-        (Some(143), 2),
+        (Some(143), 3),
         "{output:?}"
     );
     assert!(
