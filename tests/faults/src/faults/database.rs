@@ -1,6 +1,6 @@
 //! Faults of a database, and of the connections to it.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use tokio::time::sleep;
@@ -9,7 +9,7 @@ use super::cut_for;
 use crate::actor::Part;
 use crate::database::Database;
 use crate::engine::{Engine, Sql};
-use crate::progress::{expect, expect_flow};
+use crate::progress::{Broken, expect, expect_flow};
 use crate::services::crash_for;
 use crate::world::World;
 
@@ -71,10 +71,17 @@ pub async fn fail_over_lagging<DB: Engine>(world: &World<DB>, lasts: Duration) -
 }
 
 pub async fn restore(world: &World<impl Engine>, lasts: Duration) -> Result<()> {
-    let dump = world.consumers.dump().await?;
+    let (dumped_at, dump) = (Instant::now(), world.consumers.dump().await?);
     gather_effects_to_lose(world, lasts).await?;
     world.consumers.restore(&dump).await?;
-    expect_flow(world).await
+    // All the work since the dump is to be done again, and a large dump takes minutes to load.
+    let redone_by = Instant::now() + dumped_at.elapsed();
+    loop {
+        match expect_flow(world).await {
+            Err(error) if error.is::<Broken>() && Instant::now() < redone_by => {}
+            outcome => return outcome,
+        }
+    }
 }
 
 /// Waits for a new effect, and then for long enough that its offset is committed.
