@@ -127,7 +127,8 @@ create_cluster() {
 
 create_cluster-mysql() {
   create_cluster_on mysql create_mysql_node "${durable_mysql[@]}" "${replicating_mysql[@]}"
-  variable MYSQL_BIN "$state/mysql/bin"
+  # Not a node's own folder, which is gone for a moment when a replica takes its name.
+  variable MYSQL_BIN "$(mysql_home)/bin"
 }
 
 # create_cluster_on postgres|mysql CREATE_COMMAND [SETTING…]
