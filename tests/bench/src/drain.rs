@@ -1,7 +1,7 @@
 //! `outbox relay --until-empty` on a backlog.
 //!
-//! It is timed from its start to its exit, with the last row marked. The peers are timed more
-//! kindly, from their first record to their last.
+//! It is timed from its start to its exit, with the last row marked. It is also timed as the peers
+//! are, from its first record to its last.
 
 use std::time::{Duration, Instant};
 
@@ -11,7 +11,7 @@ use sqlx::{Pool, Postgres};
 use crate::backlog::Backlog;
 use crate::check;
 use crate::engine::Engine;
-use crate::figures::{Figures, peak_memory, process_of, rate};
+use crate::figures::{Figures, peak_memory, process_of, rate, send_rate};
 use crate::lab::{self, Lab};
 
 const LONGEST_DRAIN: Duration = Duration::from_secs(900);
@@ -72,7 +72,7 @@ pub async fn drain<DB: Engine>(
         "the relay ended with {status}"
     );
 
-    check::topic(&lab.topic, backlog.events)?;
+    let sending = check::topic(&lab.topic, backlog.events)?;
     ensure!(
         lab.stuck_topic.records()? == 0,
         "an event overtook the one that blocks it"
@@ -90,6 +90,7 @@ pub async fn drain<DB: Engine>(
 
     Ok(vec![
         rate(backlog.events, time),
+        send_rate(backlog.events, sending),
         memory.context("the relay's memory was never read")?,
     ])
 }

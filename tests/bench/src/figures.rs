@@ -11,12 +11,16 @@ use crate::trial::Trial;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Metric {
     Rate,
+    /// From a backlog's first record to its last, on the broker's clock.
+    SendRate,
     Memory,
     Parked,
     Behind,
     P50,
     P99,
     Cpu,
+    CpuPerEvent,
+    LogPerEvent,
     Queries,
     BuildTime,
 }
@@ -25,6 +29,9 @@ impl Metric {
     pub fn unit(self) -> &'static str {
         match self {
             Self::Rate => "/s",
+            Self::SendRate => "/s into Kafka",
+            Self::CpuPerEvent => " µs of processor",
+            Self::LogPerEvent => " bytes of log",
             Self::Memory => " MiB",
             Self::Parked => "% parked",
             Self::Behind => " s behind",
@@ -38,7 +45,7 @@ impl Metric {
 
     pub fn number(self, value: f64) -> String {
         let decimals = match self {
-            Self::Rate => 0,
+            Self::Rate | Self::SendRate | Self::CpuPerEvent | Self::LogPerEvent => 0,
             Self::Memory | Self::Queries => 1,
             Self::Parked | Self::Behind | Self::P50 | Self::P99 | Self::Cpu | Self::BuildTime => 2,
         };
@@ -51,6 +58,10 @@ pub type Figures = Vec<(Metric, f64)>;
 
 pub fn rate(count: u64, time: Duration) -> (Metric, f64) {
     (Metric::Rate, count as f64 / time.as_secs_f64())
+}
+
+pub fn send_rate(count: u64, time: Duration) -> (Metric, f64) {
+    (Metric::SendRate, rate(count, time).1)
 }
 
 /// The most that a live process has held resident.

@@ -109,6 +109,14 @@ impl<DB: Engine> Lab<DB> {
         connect(RUN).await
     }
 
+    pub async fn clear_orders(&mut self) -> Result<()> {
+        self.orders = None;
+        for topic in &self.order_topics {
+            topic.clear().await?;
+        }
+        Ok(())
+    }
+
     /// The durability and compression that every contender has, for a peer that sends at once.
     pub fn producer_config(&self) -> ClientConfig {
         let mut config = ClientConfig::new();

@@ -1,6 +1,7 @@
 //! The time from a commit's return to a Kafka consumer, at a steady pace.
 
 use std::collections::HashMap;
+use std::fmt;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
@@ -19,48 +20,65 @@ use crate::figures::{Figures, Metric};
 use crate::lab::{self, Lab};
 use crate::peers::debezium::{self, Tuning};
 use crate::peers::table;
+use crate::size::Load;
 
 /// Enough to keep the pace while commits are slow. It divides the number of aggregates, so that
 /// each aggregate has one writer.
 const WRITERS: u32 = 20;
 
+/// The machine is too slow for the pace.
+#[derive(Debug)]
+pub struct FellBehind;
+
+impl fmt::Display for FellBehind {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("the writers fell behind; use a quieter machine")
+    }
+}
+
 /// When each order's each event was seen.
 type Times = HashMap<(String, u64), Instant>;
 
-pub async fn relay_in_process(lab: &Lab) -> Result<Figures> {
+pub async fn relay_in_process(lab: &Lab, load: Load) -> Result<Figures> {
     let pool = lab.begin_run().await?;
     let outbox = lab::migrated_outbox(&pool).await?;
     let relay = outbox
         .relay(Kafka::new(&lab.brokers).set("compression.type", "lz4")?)
         .spawn();
-    let figures = measure(lab, async |event| publish(&outbox, &pool, event).await).await;
+    let figures = measure(lab, load, async |event| {
+        publish(&outbox, &pool, event).await
+    })
+    .await;
     relay.shutdown().await?;
     figures
 }
 
-pub async fn relay_apart(lab: &Lab) -> Result<Figures> {
+pub async fn relay_apart(lab: &Lab, load: Load) -> Result<Figures> {
     let pool = lab.begin_run().await?;
     let outbox = lab::migrated_outbox(&pool).await?;
     let mut relay = lab::relay_command(lab::RUN)?.spawn()?;
-    let figures = measure(lab, async |event| publish(&outbox, &pool, event).await).await;
+    let figures = measure(lab, load, async |event| {
+        publish(&outbox, &pool, event).await
+    })
+    .await;
     relay.kill().await?;
     figures
 }
 
-pub async fn debezium(lab: &mut Lab) -> Result<Figures> {
+pub async fn debezium(lab: &mut Lab, load: Load) -> Result<Figures> {
     let run = debezium::begin_run(lab).await?;
     run.with_connector(lab, Tuning::Latency, async || {
-        measure(lab, async |event| insert(&run.pool, event).await).await
+        measure(lab, load, async |event| insert(&run.pool, event).await).await
     })
     .await
 }
 
 /// The floor: what loses events in a crash.
-pub async fn direct(lab: &Lab) -> Result<Figures> {
+pub async fn direct(lab: &Lab, load: Load) -> Result<Figures> {
     let pool = lab.begin_run().await?;
     table::create(&pool).await?;
     let producer: ThreadedProducer<DefaultProducerContext> = lab.producer_config().create()?;
-    measure(lab, async |event| {
+    measure(lab, load, async |event| {
         let committed = insert(&pool, event).await?;
         let payload = event.json();
         let record = BaseRecord::to(Placed::TOPIC.as_str())
@@ -86,9 +104,13 @@ async fn insert(pool: &PgPool, event: &Placed) -> Result<Instant> {
     Ok(Instant::now())
 }
 
-async fn measure(lab: &Lab, commit: impl AsyncFn(&Placed) -> Result<Instant>) -> Result<Figures> {
-    let (warm_up, length) = (lab.size.warm_up(), lab.size.warm_up() + lab.size.window);
-    let gap = Duration::from_secs(1) / lab.size.pace;
+async fn measure(
+    lab: &Lab,
+    load: Load,
+    commit: impl AsyncFn(&Placed) -> Result<Instant>,
+) -> Result<Figures> {
+    let (warm_up, length) = (load.window / 3, load.window * 4 / 3);
+    let gap = Duration::from_secs(1) / load.pace;
     let events = length.div_duration_f64(gap) as u32;
     let reader = lab.topic.reader()?;
     // Once the first event is through, everything on its way has started.
@@ -102,7 +124,9 @@ async fn measure(lab: &Lab, commit: impl AsyncFn(&Placed) -> Result<Instant>) ->
         let mut committed = Vec::new();
         for index in (first..events).step_by(WRITERS as usize) {
             let event = Placed::at(index.into(), AGGREGATES);
-            tokio::time::sleep_until((start + gap * index).into()).await;
+            // Anywhere in its gap, or a slow pace could fall in step with a relay's polls.
+            let offset = gap.mul_f64(fastrand::Rng::with_seed(index.into()).f64());
+            tokio::time::sleep_until((start + gap * index + offset).into()).await;
             let time = commit(&event).await?;
             if gap * index >= warm_up {
                 committed.push(((event.order, event.n), time));
@@ -113,10 +137,7 @@ async fn measure(lab: &Lab, commit: impl AsyncFn(&Placed) -> Result<Instant>) ->
     let committed = try_join_all((1..=WRITERS).map(writer)).await?;
     let took = start.elapsed();
     let arrived = consumer.await??;
-    ensure!(
-        took < length.mul_f64(1.1),
-        "the writers fell behind; use a quieter machine"
-    );
+    ensure!(took < length.mul_f64(1.1), FellBehind);
     check::topic(&lab.topic, events.into())?;
 
     let delay = |(event, time): &(_, Instant)| arrived[event].saturating_duration_since(*time);

@@ -19,6 +19,7 @@ mod report;
 mod size;
 mod targets;
 mod trial;
+mod whole_path;
 mod writing;
 
 use std::collections::BTreeSet;
@@ -32,6 +33,7 @@ use clap::{Parser, ValueEnum};
 use crate::engine::Engine;
 use crate::figures::Results;
 use crate::lab::Lab;
+use crate::latency::FellBehind;
 use crate::size::Size;
 use crate::targets::{Row, Target};
 use crate::trial::Trial;
@@ -129,9 +131,13 @@ async fn measure<DB: Engine>(
     // The broker is a JVM too, and whoever came first would find it cold.
     peers::limit::drain(lab).await?;
     // Small requests take other paths through it, and through Debezium. Cold, these may well fail.
-    for trial in trials.iter().filter(|trial| trial.is_latency()) {
+    let paced = Vec::from_iter(trials.iter().filter(|trial| trial.is_latency()));
+    for trial in paced.iter().copied() {
         let progress = report::progress(&DB::run(*trial, lab).await);
         eprintln!("warm-up, {}: {progress}", trial.name());
+    }
+    for trial in paced {
+        lower_pace(lab, *trial).await;
     }
 
     let mut trials = Vec::from_iter(trials);
@@ -154,4 +160,25 @@ async fn measure<DB: Engine>(
         trials.reverse();
     }
     Ok(results)
+}
+
+/// Until the trial holds a quarter more than the pace, so that it holds the pace in a slow run too.
+async fn lower_pace<DB: Engine>(lab: &mut Lab<DB>, trial: Trial) {
+    const SLOWEST: u32 = 50;
+    while lab.size.pace > SLOWEST {
+        let pace = lab.size.pace;
+        lab.size.pace = pace * 5 / 4;
+        let fell_behind = DB::run(trial, lab)
+            .await
+            .is_err_and(|error| error.is::<FellBehind>());
+        lab.size.pace = if fell_behind { pace * 7 / 10 } else { pace };
+        if !fell_behind {
+            return;
+        }
+        eprintln!(
+            "{}: the pace is lowered to {} events/s",
+            trial.name(),
+            lab.size.pace
+        );
+    }
 }

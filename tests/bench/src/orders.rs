@@ -17,13 +17,15 @@ use crate::lab::Lab;
 macro_rules! steps {
     ($($name:ident $topic:literal),*) => {
         $(
-            #[derive(Deserialize, OutboxEvent)]
+            #[derive(Serialize, Deserialize, OutboxEvent)]
             #[topic = $topic]
             #[outbox(no_contract)]
             pub struct $name {
                 #[partition_key]
                 order: String,
                 n: u64,
+                #[serde(skip_deserializing)]
+                text: String,
             }
         )*
 
@@ -36,6 +38,16 @@ macro_rules! steps {
             pub fn place(&self) -> (&str, u64) {
                 match self {
                     $(Self::$name(step) => (&step.order, step.n)),*
+                }
+            }
+        }
+
+        impl From<Step> for AnyStep {
+            fn from(step: Step) -> Self {
+                let (topic, Step { order, n, text }) = (step.topic(), step);
+                match topic {
+                    $($topic => Self::$name($name { order, n, text }),)*
+                    _ => unreachable!("a step's topic is one of these"),
                 }
             }
         }
@@ -70,14 +82,28 @@ pub struct Step {
     text: String,
 }
 
+impl Step {
+    /// The `n`th of an order's four events.
+    pub fn new(order: u64, n: u64, seed: u64) -> Self {
+        Self {
+            order: format!("order-{order}"),
+            n,
+            text: prose(seed, BYTES[n as usize - 1]).to_owned(),
+        }
+    }
+
+    pub fn topic(&self) -> &'static str {
+        TOPICS[self.n as usize - 1]
+    }
+}
+
 /// Leaves this backlog on the topics, and nothing else.
 pub async fn fill(lab: &mut Lab, shape: Shape, events: u64) -> Result<()> {
-    if lab.orders.replace((shape, events)) == Some((shape, events)) {
+    if lab.orders == Some((shape, events)) {
         return Ok(());
     }
-    for topic in &lab.order_topics {
-        topic.clear().await?;
-    }
+    lab.clear_orders().await?;
+    lab.orders = Some((shape, events));
     let producer: BaseProducer = lab.producer_config().set("linger.ms", "50").create()?;
     let (start, mut random) = (
         Utc::now() - TimeDelta::hours(1),

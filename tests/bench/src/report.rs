@@ -9,7 +9,7 @@ use crate::engine::Engine;
 use crate::event::{AGGREGATES, PAYLOAD_BYTES};
 use crate::figures::{Figures, Metric, Results, Spread};
 use crate::lab::{Lab, variable};
-use crate::targets::Target;
+use crate::targets::{Bound, Target};
 
 /// What the figures were measured on, and at what sizes.
 pub async fn conditions<DB: Engine>(lab: &Lab<DB>, runs: u8) -> Result<String> {
@@ -48,10 +48,13 @@ pub fn table(targets: &[&Target], results: &Results) -> Table {
         let cell = |trial| spread(target.metric, results.spread(trial, target.metric));
         let reached = target.reached(results);
         let ratio = target.peer.and(reached).map(|ratio| format!("{ratio:.3}×"));
-        let result = match reached {
-            None => "FAILED",
-            Some(_) if target.is_met(results) => "met",
-            Some(_) => "MISSED",
+        let unit = target.peer.map_or(target.metric.unit(), |_| "×");
+        let goal = format!("{}{unit}", target.bound);
+        let (goal, result) = match (reached, target.bound) {
+            (None, _) => (&*goal, "FAILED"),
+            (_, Bound::Any) => ("", ""),
+            _ if target.is_met(results) => (&*goal, "met"),
+            _ => (&*goal, "MISSED"),
         };
         table.add_row([
             target.ours.name(),
@@ -59,11 +62,7 @@ pub fn table(targets: &[&Target], results: &Results) -> Table {
             target.peer.map_or("", |peer| peer.name()),
             &target.peer.map(cell).unwrap_or_default(),
             &ratio.unwrap_or_default(),
-            &format!(
-                "{}{}",
-                target.bound,
-                target.peer.map_or(target.metric.unit(), |_| "×")
-            ),
+            goal,
             result,
         ]);
     }

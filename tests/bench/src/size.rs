@@ -2,6 +2,13 @@
 
 use std::time::Duration;
 
+/// So many events a second, for so long after a third as long of warming up.
+#[derive(Clone, Copy)]
+pub struct Load {
+    pub pace: u32,
+    pub window: Duration,
+}
+
 #[derive(Clone, Copy)]
 pub struct Size {
     /// The backlog of a drain.
@@ -9,7 +16,7 @@ pub struct Size {
     pub large: u64,
     /// The backlog of an inbox on four topics.
     pub orders: u64,
-    /// The events a second of a latency run.
+    /// The events a second of a latency run. It is lowered until every contender holds it.
     pub pace: u32,
     /// For how long latency and writing are watched, after their warm-up.
     pub window: Duration,
@@ -57,6 +64,21 @@ impl Size {
     /// For the peers that take one event at a time, whose rate does not depend on the backlog.
     pub fn one_by_one(self) -> u64 {
         self.events / 100
+    }
+
+    pub fn busy(self) -> Load {
+        Load {
+            pace: self.pace,
+            window: self.window,
+        }
+    }
+
+    /// Longer, to have enough events for a median.
+    pub fn quiet(self) -> Load {
+        Load {
+            pace: 5,
+            window: self.window * 3,
+        }
     }
 
     pub fn warm_up(self) -> Duration {

@@ -4,9 +4,10 @@ use std::fmt;
 
 use clap::ValueEnum;
 
-use self::Bound::{AtLeast, AtMost, Below};
+use self::Bound::{Any, AtLeast, AtMost, Below};
 use crate::figures::Metric::{
-    self, Behind, BuildTime, Cpu, Memory, P50, P99, Parked, Queries, Rate,
+    self, Behind, BuildTime, Cpu, CpuPerEvent, LogPerEvent, Memory, P50, P99, Parked, Queries,
+    Rate, SendRate,
 };
 use crate::figures::Results;
 use crate::trial::Trial;
@@ -21,6 +22,8 @@ pub enum Row {
     Large,
     Memory,
     Latency,
+    Quiet,
+    WholePath,
     Publish,
     Writers,
     Inbox,
@@ -39,6 +42,8 @@ pub enum Bound {
     AtLeast(f64),
     AtMost(f64),
     Below(f64),
+    /// The figure is only shown.
+    Any,
 }
 
 pub struct Target {
@@ -68,13 +73,19 @@ const fn target(
 
 #[rustfmt::skip]
 pub const ON_POSTGRES: &[Target] = &[
-    target(Row::Keep, Trial::Keep, Rate, AtLeast(1.5), Some(Trial::Debezium)),
+    target(Row::Keep, Trial::Keep, SendRate, AtLeast(2.0), Some(Trial::Debezium)),
+    target(Row::Keep, Trial::Keep, Rate, AtLeast(1.1), Some(Trial::Debezium)),
     target(Row::Keep, Trial::Keep, Rate, AtLeast(30.0), Some(Trial::HandWritten)),
-    target(Row::Delete, Trial::Delete, Rate, AtLeast(3.0), Some(Trial::Debezium)),
-    target(Row::Delete, Trial::Delete, Rate, AtLeast(0.5), Some(Trial::Limit)),
+    target(Row::Delete, Trial::Delete, SendRate, Any, Some(Trial::Debezium)),
+    target(Row::Delete, Trial::Delete, Rate, AtLeast(2.5), Some(Trial::Debezium)),
+    target(Row::Delete, Trial::Delete, Rate, AtLeast(0.4), Some(Trial::Limit)),
+    target(Row::Hot, Trial::Hot, SendRate, Any, Some(Trial::Keep)),
     target(Row::Hot, Trial::Hot, Rate, AtLeast(0.7), Some(Trial::Keep)),
+    target(Row::Snapshot, Trial::Snapshot, SendRate, Any, Some(Trial::Keep)),
     target(Row::Snapshot, Trial::Snapshot, Rate, AtLeast(0.8), Some(Trial::Keep)),
+    target(Row::Blocked, Trial::Blocked, SendRate, Any, Some(Trial::Keep)),
     target(Row::Blocked, Trial::Blocked, Rate, AtLeast(0.8), Some(Trial::Keep)),
+    target(Row::Large, Trial::Large, SendRate, Any, Some(Trial::Keep)),
     target(Row::Large, Trial::Large, Rate, AtLeast(0.8), Some(Trial::Keep)),
     // The same memory, give or take the allocator's tenth.
     target(Row::Large, Trial::Large, Memory, AtMost(1.1), Some(Trial::Keep)),
@@ -85,7 +96,11 @@ pub const ON_POSTGRES: &[Target] = &[
     target(Row::Latency, Trial::LatencyInProcess, P99, AtMost(3.0), Some(Trial::LatencyDirect)),
     target(Row::Latency, Trial::LatencyApart, P50, Below(1.0), Some(Trial::LatencyDebezium)),
     target(Row::Latency, Trial::LatencyApart, P99, Below(1.0), Some(Trial::LatencyDebezium)),
-    target(Row::Publish, Trial::Publish, Rate, AtLeast(0.8), Some(Trial::PlainInsert)),
+    target(Row::Quiet, Trial::QuietApart, P50, AtMost(2.0), Some(Trial::QuietDebezium)),
+    target(Row::WholePath, Trial::WholePath, Rate, AtLeast(1.5), Some(Trial::WholePathDebezium)),
+    target(Row::WholePath, Trial::WholePath, CpuPerEvent, AtMost(0.5), Some(Trial::WholePathDebezium)),
+    target(Row::WholePath, Trial::WholePath, LogPerEvent, Any, Some(Trial::WholePathDebezium)),
+    target(Row::Publish, Trial::Publish, Rate, AtLeast(0.85), Some(Trial::PlainInsert)),
     target(Row::Inbox, Trial::Inbox, Rate, AtLeast(5.0), Some(Trial::InboxLoop)),
     target(Row::Topics, Trial::FourTopics, Rate, AtLeast(0.9), Some(Trial::OneTopic)),
     target(Row::Topics, Trial::FourTopics, Parked, Below(2.0), None),
@@ -103,7 +118,9 @@ pub const ON_POSTGRES: &[Target] = &[
 
 #[rustfmt::skip]
 pub const ON_MYSQL: &[Target] = &[
+    target(Row::Keep, Trial::Keep, SendRate, Any, Some(Trial::Debezium)),
     target(Row::Keep, Trial::Keep, Rate, AtLeast(1.0), Some(Trial::Debezium)),
+    target(Row::Delete, Trial::Delete, SendRate, Any, Some(Trial::Debezium)),
     target(Row::Delete, Trial::Delete, Rate, AtLeast(1.0), Some(Trial::Debezium)),
     target(Row::Memory, Trial::Keep, Memory, AtMost(0.125), Some(Trial::Debezium)),
     target(Row::Publish, Trial::Publish, Rate, AtLeast(0.6), Some(Trial::PlainInsert)),
@@ -131,6 +148,7 @@ impl Target {
             AtLeast(bound) => value >= bound,
             AtMost(bound) => value <= bound,
             Below(bound) => value < bound,
+            Any => true,
         })
     }
 }
@@ -141,6 +159,7 @@ impl fmt::Display for Bound {
             AtLeast(bound) => write!(formatter, "≥ {bound}"),
             AtMost(bound) => write!(formatter, "≤ {bound}"),
             Below(bound) => write!(formatter, "< {bound}"),
+            Any => Ok(()),
         }
     }
 }

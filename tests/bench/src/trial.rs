@@ -9,7 +9,7 @@ use crate::lab::Lab;
 use crate::orders::Shape;
 use crate::peers::debezium::{self, Source};
 use crate::peers::{batching, hand_written, limit};
-use crate::{catch_up, compile, drain, idle, inbox, latency, writing};
+use crate::{catch_up, compile, drain, idle, inbox, latency, whole_path, writing};
 
 /// In the order of running, which puts contenders close to those they are compared with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -27,6 +27,10 @@ pub enum Trial {
     LatencyDebezium,
     LatencyInProcess,
     LatencyDirect,
+    QuietApart,
+    QuietDebezium,
+    WholePathDebezium,
+    WholePath,
     BesideRelay,
     Publish,
     PlainInsert,
@@ -72,6 +76,10 @@ impl Trial {
             Self::LatencyDebezium => "latency, Debezium",
             Self::LatencyInProcess => "latency, relay in process",
             Self::LatencyDirect => "latency, direct send",
+            Self::QuietApart => "5 events/s, relay apart",
+            Self::QuietDebezium => "5 events/s, Debezium",
+            Self::WholePath => "writers, relay and inbox",
+            Self::WholePathDebezium => "Debezium and batching consumer",
             Self::BesideRelay => "publish beside a relay",
             Self::Publish => "transactions with publish",
             Self::PlainInsert => "plain outbox insert",
@@ -132,10 +140,14 @@ impl Trial {
                 .await
             }
             Self::Large => drain::keeping(lab, Backlog::of(size.large)).await,
-            Self::LatencyApart => latency::relay_apart(lab).await,
-            Self::LatencyDebezium => latency::debezium(lab).await,
-            Self::LatencyInProcess => latency::relay_in_process(lab).await,
-            Self::LatencyDirect => latency::direct(lab).await,
+            Self::LatencyApart => latency::relay_apart(lab, size.busy()).await,
+            Self::LatencyDebezium => latency::debezium(lab, size.busy()).await,
+            Self::LatencyInProcess => latency::relay_in_process(lab, size.busy()).await,
+            Self::LatencyDirect => latency::direct(lab, size.busy()).await,
+            Self::QuietApart => latency::relay_apart(lab, size.quiet()).await,
+            Self::QuietDebezium => latency::debezium(lab, size.quiet()).await,
+            Self::WholePath => whole_path::ours(lab).await,
+            Self::WholePathDebezium => whole_path::debezium(lab).await,
             Self::Inbox => inbox::ours(lab).await,
             Self::InboxLoop => inbox::dedupe_loop(lab).await,
             Self::OneTopic => catch_up::backlog(lab, Shape::OneTopic, size.orders, 1).await,

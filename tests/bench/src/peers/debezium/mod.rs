@@ -16,7 +16,7 @@ use super::table;
 use crate::check;
 use crate::engine::Engine;
 use crate::event::Placed;
-use crate::figures::{Figures, peak_memory, rate};
+use crate::figures::{Figures, peak_memory, rate, send_rate};
 use crate::lab::{self, Lab};
 
 /// Debezium has the settings that suit each row, where our relay has its defaults for all.
@@ -24,6 +24,8 @@ use crate::lab::{self, Lab};
 pub enum Tuning {
     Throughput,
     Latency,
+    /// For throughput, from a table whose `event_type` holds each row's topic.
+    FourTopics,
 }
 
 /// A database that Debezium has a connector for.
@@ -103,7 +105,8 @@ impl<DB: Source> Run<DB> {
                 has_all,
             )
             .await?;
-            Ok(vec![rate(events, check::topic(&lab.topic, events)?)])
+            let sending = check::topic(&lab.topic, events)?;
+            Ok(vec![rate(events, sending), send_rate(events, sending)])
         })
         .await
     }
@@ -112,8 +115,12 @@ impl<DB: Source> Run<DB> {
 fn config<DB: Source>(name: &str, tuning: Tuning) -> Result<Value> {
     let url = lab::database_url(lab::RUN)?;
     let (poll_interval, linger, producer_batch) = match tuning {
-        Tuning::Throughput => (10, 50, 512 * 1024),
+        Tuning::Throughput | Tuning::FourTopics => (10, 50, 512 * 1024),
         Tuning::Latency => (1, 0, 16 * 1024),
+    };
+    let (route_by, topic) = match tuning {
+        Tuning::FourTopics => ("event_type", "${routedByValue}"),
+        _ => ("aggregate_type", Placed::TOPIC.as_str()),
     };
     let common = json!({
         "database.hostname": url.host_str(),
@@ -128,8 +135,8 @@ fn config<DB: Source>(name: &str, tuning: Tuning) -> Result<Value> {
         "transforms.outbox.type": "io.debezium.transforms.outbox.EventRouter",
         "transforms.outbox.table.field.event.key": "aggregate_id",
         "transforms.outbox.table.fields.additional.placement": "event_type:header:eventType",
-        "transforms.outbox.route.by.field": "aggregate_type",
-        "transforms.outbox.route.topic.replacement": Placed::TOPIC.as_str(),
+        "transforms.outbox.route.by.field": route_by,
+        "transforms.outbox.route.topic.replacement": topic,
 
         "max.batch.size": 4096,
         "max.queue.size": 16384,
