@@ -25,6 +25,9 @@ struct Sighting {
     count: u32,
 }
 
+/// By the id of each row that is looked for.
+type Sightings = HashMap<Uuid, Option<Sighting>>;
+
 impl Admin {
     /// Looks for each published event that matches in its topic, which it reads from the start, and
     /// for events there that a table of ours has lost. It tells `progress` how many records it has read,
@@ -53,20 +56,25 @@ impl Admin {
             inspector.connect()?;
             let (mut audit, mut records) = (Audit::default(), 0);
             for (topic, events) in by_topic {
-                let known: HashSet<Uuid> = events.iter().map(|event| event.id).collect();
                 let mut existing = ExistingRecords::new(&events);
-                audit_topic(inspector, &topic, &events, &mut audit, &mut |record| {
-                    records += 1;
-                    if records % 1000 == 0 {
-                        progress(records);
-                    }
-                    if !is_ours {
-                        return existing.row_of(record);
-                    }
-                    let (event_id, row_id) = ids_of(record)?;
-                    others.note(record, event_id, known.contains(&row_id));
-                    Some(row_id)
-                })?;
+                audit_topic(
+                    inspector,
+                    &topic,
+                    &events,
+                    &mut audit,
+                    &mut |record, known| {
+                        records += 1;
+                        if records % 1000 == 0 {
+                            progress(records);
+                        }
+                        if !is_ours {
+                            return existing.row_of(record);
+                        }
+                        let (event_id, row_id) = ids_of(record)?;
+                        others.note(record, event_id, known.contains_key(&row_id));
+                        Some(row_id)
+                    },
+                )?;
             }
             Ok((audit, others))
         })
@@ -135,10 +143,9 @@ fn audit_topic(
     topic: &str,
     events: &[PublishedRow],
     audit: &mut Audit,
-    row_of: &mut impl FnMut(&Record) -> Option<Uuid>,
+    row_of: &mut impl FnMut(&Record, &Sightings) -> Option<Uuid>,
 ) -> Result<(), Error> {
-    let mut sightings: HashMap<Uuid, Option<Sighting>> =
-        events.iter().map(|event| (event.id, None)).collect();
+    let mut sightings: Sightings = events.iter().map(|event| (event.id, None)).collect();
     let mut kept_since = DateTime::<Utc>::MIN_UTC;
     let shape = match inspector.shape(topic)? {
         // Not being allowed to look says nothing of what is there.
@@ -148,7 +155,7 @@ fn audit_topic(
     if let Some(TopicShape { partitions, .. }) = shape {
         let settings = inspector.settings(topic)?.unwrap_or_default();
         let trimmed_until = inspector.read(topic, partitions, |record| {
-            if let Some(seen) = row_of(&record).and_then(|id| sightings.get_mut(&id)) {
+            if let Some(seen) = row_of(&record, &sightings).and_then(|id| sightings.get_mut(&id)) {
                 let (partition, offset) = (record.partition, record.offset);
                 seen.get_or_insert(Sighting {
                     partition,
