@@ -71,6 +71,11 @@ impl Scheduler {
         self.waiting.len()
     }
 
+    /// How many transactions of so many streams could start now, with a retry as one.
+    pub fn groups(&self, size: usize) -> usize {
+        self.ready.len() / size.min(self.batch) + self.ready_retries.len()
+    }
+
     pub fn arrive(&mut self, stream: StreamId, arrival: Arrival) {
         self.schedule(stream).arrivals.push_back(arrival);
     }

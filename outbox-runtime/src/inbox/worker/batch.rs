@@ -46,6 +46,8 @@ pub struct Batch<'a, DB: Database> {
     /// Events settled, and since when.
     steps: usize,
     started: Instant,
+    /// How long the handlers took, once they have all run.
+    pub handling: Duration,
 }
 
 impl<'a, DB: Database> Batch<'a, DB> {
@@ -64,6 +66,7 @@ impl<'a, DB: Database> Batch<'a, DB> {
             },
             steps: 0,
             started: Instant::now(),
+            handling: Duration::ZERO,
         }
     }
 
@@ -155,6 +158,7 @@ impl<'a, DB: Database> Batch<'a, DB> {
             let again = sequencer.finish(self.context.now, &mut self.changes);
             self.progress[index] = if again { progress } else { Progress::Finished };
         }
+        self.handling = self.started.elapsed();
         self.write(tx).await
     }
 

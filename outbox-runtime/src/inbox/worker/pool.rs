@@ -13,6 +13,7 @@ use super::rollback::BatchOutcome;
 use super::transact::transact;
 use crate::error::Error;
 use crate::inbox::builder::Inbox;
+use crate::inbox::scheduling::grouping::{Grouping, LINGER};
 use crate::inbox::scheduling::job::{Arrival, Job};
 use crate::inbox::scheduling::scheduler::Scheduler;
 use crate::inbox::shared::Engine;
@@ -40,6 +41,9 @@ pub struct WorkerPool<DB: Database> {
     workers: JoinSet<(Vec<Job>, BatchOutcome, Option<i32>)>,
     idle_workers: Vec<i32>,
     concurrency: usize,
+    grouping: Grouping,
+    /// Until then, a transaction starts only with a whole group.
+    linger_until: Instant,
     backoff: ExponentialBackoff,
     /// Set while waiting for the database to come back.
     resume_at: Option<Instant>,
@@ -63,6 +67,8 @@ impl<DB: Database> WorkerPool<DB> {
             workers: JoinSet::new(),
             idle_workers: Vec::new(),
             concurrency,
+            grouping: Grouping::new(Instant::now().into_std()),
+            linger_until: Instant::now(),
             backoff: OUTAGE_BACKOFF.build(),
             resume_at: None,
             release_at: None,
@@ -82,10 +88,10 @@ impl<DB: Database> WorkerPool<DB> {
             if let Some((stream, entry)) = inbox.decoder.arrive(record.clone(), Utc::now()) {
                 pool.arrive(stream, entry, 0);
             }
-            pool.start_work();
+            pool.start_work(false);
             while !pool.workers.is_empty() || pool.scheduler.has_locked() {
                 pool.next_event().await?;
-                pool.start_work();
+                pool.start_work(false);
             }
         }
         Ok(pool.engine.leave().await?)
@@ -114,8 +120,12 @@ impl<DB: Database> WorkerPool<DB> {
             tokio::time::sleep_until(time).await;
             self.resume_at = None;
         }
-        self.start_work();
-        let finished = self.next_event().await;
+        let is_lingering = self.start_work(true);
+        let linger = tokio::time::sleep_until(self.linger_until);
+        let finished = tokio::select! {
+            finished = self.next_event() => finished,
+            () = linger, if is_lingering => return Vec::new(),
+        };
         if finished.is_err() {
             self.resume_at = self.backoff.next().map(|delay| Instant::now() + delay);
         }
@@ -142,16 +152,23 @@ impl<DB: Database> WorkerPool<DB> {
         }
     }
 
-    fn start_work(&mut self) {
+    /// Says whether streams were left to wait for more.
+    fn start_work(&mut self, may_linger: bool) -> bool {
         while self.workers.len() < self.concurrency {
-            let jobs = self.scheduler.take(
-                self.concurrency - self.workers.len(),
-                &self.engine.crashes.evidence(),
-                Instant::now().into_std(),
-            );
+            let now = Instant::now();
+            let size = self.grouping.size(now.into_std());
+            let groups = self.scheduler.groups(size);
+            if groups == 0 && may_linger && now < self.linger_until {
+                return self.scheduler.groups(1) > 0;
+            }
+            let idle = (self.concurrency - self.workers.len()).min(groups.max(1));
+            let jobs = self
+                .scheduler
+                .take(idle, &self.engine.crashes.evidence(), now.into_std());
             if jobs.is_empty() {
                 break;
             }
+            self.linger_until = now + LINGER;
             let engine = self.engine.clone();
             let worker = self
                 .idle_workers
@@ -162,6 +179,7 @@ impl<DB: Database> WorkerPool<DB> {
                 (jobs, outcome, is_free.then_some(worker))
             });
         }
+        false
     }
 
     /// Gives `None` if no transaction is running.
@@ -177,8 +195,11 @@ impl<DB: Database> WorkerPool<DB> {
                 progress,
                 changes,
                 now,
+                handling,
                 new_types,
             } => {
+                self.grouping
+                    .committed(jobs.len(), handling, Instant::now().into_std());
                 telemetry::new_types(&self.engine.inbox.name, &new_types);
                 telemetry::committed(&self.engine.inbox.name, &changes, &mut self.retry_warned_at);
                 let wakes = changes.cursors.iter().filter_map(|(_, _, wake)| *wake);

@@ -1,5 +1,7 @@
 //! Whose fault a rollback was. Only an event's own failure may use up its attempts.
 
+use std::time::Duration;
+
 use crate::inbox::handler::error::HandlerError;
 use crate::inbox::scheduling::job::{Attempt, Progress, RollbackCause};
 use crate::inbox::types::TypesMet;
@@ -64,6 +66,8 @@ pub enum BatchOutcome {
         progress: Vec<Progress>,
         changes: Box<WriteSet>,
         now: Time,
+        /// How long its handlers took.
+        handling: Duration,
         /// The types that this instance had not met.
         new_types: Vec<TypeCount>,
     },

@@ -48,6 +48,7 @@ pub async fn transact<DB: Database>(
                     progress: batch.progress,
                     changes,
                     now,
+                    handling: batch.handling,
                     new_types,
                 },
                 true,
