@@ -19,7 +19,7 @@ use crate::store::schema::Component;
 use crate::store::traits::database::Database;
 use crate::store::traits::relay::RelayStore;
 use crate::store::{migrate, schema};
-use crate::wake::Wake;
+use crate::wake::{Cause, Wake};
 
 /// One service's outbox: it writes events in your transactions, and starts the relay that sends
 /// them on. Clones share the pool and wake the same relay.
@@ -172,7 +172,7 @@ impl<DB: Database> Outbox<DB> {
     /// `tx.commit()` also works, but its error looks like any other lost connection.
     pub async fn commit(&self, tx: Transaction<'_, DB>) -> Result<(), Error> {
         let committed = tx.commit().await;
-        self.wake.committed();
+        self.wake.tell(Cause::Committed);
         committed.map_err(commit_error)
     }
 
@@ -201,7 +201,7 @@ impl<DB: Database> Outbox<DB> {
         };
         let append = DB::append(tx, &self.tables, &rows).instrument(span.clone());
         let published = published(&rows, append.await?)?;
-        self.wake.written();
+        self.wake.tell(Cause::Written);
         Ok(published)
     }
 

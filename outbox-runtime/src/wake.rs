@@ -1,29 +1,38 @@
-//! Tells a relay in this process that there is, or soon will be, something to send.
+//! Tells a relay that there is, or soon will be, something to send.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, PoisonError};
 
 use tokio::sync::Notify;
+
+/// A later one says more than an earlier one, and stands for both.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Cause {
+    /// This process has written an event, and its transaction is still open.
+    #[default]
+    Written,
+    /// The database tells of a commit, as it does only after a quiet spell.
+    #[cfg_attr(not(feature = "postgres"), expect(dead_code))]
+    Notified,
+    /// This process tells of a commit, as it does of each.
+    Committed,
+}
 
 #[derive(Debug, Default)]
 pub struct Wake {
     notify: Notify,
-    committed: AtomicBool,
+    cause: Mutex<Cause>,
 }
 
 impl Wake {
-    /// An event was written, and its transaction is still open.
-    pub fn written(&self) {
+    pub fn tell(&self, cause: Cause) {
+        let mut told = self.cause.lock().unwrap_or_else(PoisonError::into_inner);
+        *told = cause.max(*told);
         self.notify.notify_one();
     }
 
-    pub fn committed(&self) {
-        self.committed.store(true, Ordering::Release);
-        self.notify.notify_one();
-    }
-
-    /// Says whether anything has committed. No call is missed when this is dropped.
-    pub async fn wait(&self) -> bool {
+    /// No call is missed when this is dropped.
+    pub async fn wait(&self) -> Cause {
         self.notify.notified().await;
-        self.committed.swap(false, Ordering::Acquire)
+        std::mem::take(&mut self.cause.lock().unwrap_or_else(PoisonError::into_inner))
     }
 }

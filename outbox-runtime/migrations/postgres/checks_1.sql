@@ -17,12 +17,35 @@ BEGIN
 END
 $$;
 
+-- An idle relay stores here the last position that it knows of, to be told of the next few.
+CREATE SEQUENCE {table_wake} MINVALUE -9223372036854775808;
+DO $$
+DECLARE
+    v_role oid;
+BEGIN
+    FOR v_role IN SELECT grantee FROM pg_class, aclexplode(coalesce(relacl, acldefault('r', relowner)))
+        WHERE oid = '{table_relay}'::regclass AND privilege_type = 'UPDATE'
+    LOOP
+        EXECUTE format('GRANT UPDATE ON SEQUENCE {table_wake} TO %s',
+            CASE v_role WHEN 0 THEN 'PUBLIC' ELSE v_role::regrole::text END);
+    END LOOP;
+END
+$$;
+
 -- Refuses a position that is not above every unsent one, as after a move by logical replication,
 -- which restarts sequences. Being STABLE, it sees only rows from before the position was drawn.
--- It runs as the owner, since a writer may not read the table.
+-- It runs as the owner, since a writer may not read the table. It also wakes an idle relay, since a
+-- second trigger would cost each writer far more.
 CREATE FUNCTION {table_check_position}() RETURNS trigger
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET enable_seqscan = off AS $$
 BEGIN
+    IF pg_sequence_last_value('{table_wake}') BETWEEN NEW.position - 4 AND NEW.position - 1 THEN
+        PERFORM pg_notify('outbox_' || TG_RELID, '');
+    END IF;
+    -- Under SERIALIZABLE, reading the table would make any two writers conflict.
+    IF current_setting('transaction_isolation') = 'serializable' THEN
+        RETURN NEW;
+    END IF;
     IF EXISTS (SELECT FROM {table} WHERE published_at IS NULL AND NOT held AND position >= NEW.position)
         OR EXISTS (SELECT FROM {table} WHERE held AND published_at IS NULL AND position >= NEW.position
             AND aggregate_type = NEW.aggregate_type AND aggregate_id = NEW.aggregate_id)
@@ -41,9 +64,7 @@ BEGIN
 END
 $$;
 
--- Under SERIALIZABLE, that read would make any two writers conflict.
 CREATE TRIGGER check_position BEFORE INSERT ON {table} FOR EACH ROW
-WHEN (current_setting('transaction_isolation') <> 'serializable')
 EXECUTE FUNCTION {table_check_position}();
 
 -- Publishes from SQL, and refuses what no inbox could read.

@@ -126,6 +126,7 @@ impl Admin {
 
     async fn give_up(&self, event_id: &str, placeholder: bool) -> Result<bool, Error> {
         self.store.check().await?;
+        self.store.settle_receipts().await?;
         let (ids, mut found) = (self.row_ids(event_id).await?, false);
         // Those behind a blocked row first, while that still holds them back.
         for id in &ids {
@@ -170,6 +171,9 @@ impl Admin {
                 ids.push(sent.id);
             }
         };
+        // Or events that were sent a moment ago would be taken for pending, and left out.
+        self.store.check().await?;
+        self.store.settle_receipts().await?;
         self.each_published(filter, &mut keep).await?;
         Ok(Replay {
             admin: self.clone(),

@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::{Duration, Instant};
 
+use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
@@ -103,9 +104,17 @@ impl<'a> Leader<'a> {
         };
         self.telemetry.leading(true);
         let low_watermark = AtomicI64::new(0);
+        let (quiet_at, listen_at) = watch::channel(i64::MIN);
         let send = async {
-            let term =
-                Term::begin(self.relay, self.telemetry, term, &low_watermark, stalls).await?;
+            let term = Term::begin(
+                self.relay,
+                self.telemetry,
+                term,
+                &low_watermark,
+                quiet_at,
+                stalls,
+            )
+            .await?;
             term.run(stop).await
         };
         tokio::select! {
@@ -115,6 +124,7 @@ impl<'a> Leader<'a> {
                 ended => ended,
             }),
             kept = self.keep_lease(term, &low_watermark) => kept.map(|()| Ended::Deposed),
+            never = maintenance::listen(self.relay, listen_at) => match never {},
             never = maintenance::measure(self.relay, self.telemetry) => match never {},
             never = maintenance::watch_copies(self.relay, self.telemetry) => match never {},
             never = maintenance::purge(self.relay, keep_for) => match never {},

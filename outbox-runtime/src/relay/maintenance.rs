@@ -1,9 +1,10 @@
-//! What a leader does beside sending: it counts the backlog, looks for outboxes that have no
-//! relay, and deletes old rows.
+//! What a leader does beside sending: it listens for commits, counts the backlog, looks for outboxes
+//! that have no relay, and deletes old rows.
 
 use std::convert::Infallible;
 use std::time::{Duration, Instant};
 
+use tokio::sync::watch;
 use tokio::time::sleep;
 
 use super::config::{Relay, Retention};
@@ -12,6 +13,7 @@ use crate::error::Error;
 use crate::store::traits::relay::{PURGE_BATCH, TableKind};
 
 const MEASURE_EVERY: Duration = Duration::from_secs(2);
+const LISTEN_AGAIN: Duration = Duration::from_secs(2);
 const PURGE_EVERY: Duration = Duration::from_secs(10);
 const DEFAULT_RETENTION: Duration = Duration::from_secs(7 * 24 * 3600);
 const WATCH_COPIES_EVERY: Duration = Duration::from_secs(10);
@@ -55,6 +57,18 @@ pub async fn keep_for(relay: &Relay) -> sqlx::Result<Option<Duration>> {
         Some(_) => None,
         None => Some(stored.max(DEFAULT_RETENTION)),
     })
+}
+
+/// Polling finds every event without this, so a failure is no more than a delay.
+pub async fn listen(relay: &Relay, mut quiet_at: watch::Receiver<i64>) -> Infallible {
+    while !relay.until_empty
+        && let Err(error) = relay.store.listen(&mut quiet_at, &relay.wake).await
+    {
+        tracing::debug!("cannot listen for commits: {error}");
+        sleep(LISTEN_AGAIN).await;
+        quiet_at.mark_changed();
+    }
+    std::future::pending().await
 }
 
 pub async fn measure(relay: &Relay, telemetry: &Telemetry) -> Infallible {

@@ -6,17 +6,21 @@ use std::time::{Duration, Instant};
 use futures_util::future::{Fuse, FusedFuture};
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt, future::BoxFuture};
+use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use super::config::{Relay, Retention};
 use super::state::dispatcher::Dispatcher;
 use super::state::poll_schedule::PollSchedule;
+use super::state::receipts::{Reads, Receipts};
 use super::telemetry::Telemetry;
 use crate::backoff;
 use crate::error::Error;
 use crate::kafka::producer::{DeliveryReport, Producers};
 use crate::model::delivery::TopicLookup;
 use crate::model::relay::{BlockChanges, DueBlock, Position, ReadBatch};
+use crate::store::traits::relay::MARKS_AT_ONCE;
+use crate::wake::Cause;
 
 /// Finding out that a topic is missing, or that Kafka is out of reach, takes a few seconds.
 const LEAST_PATIENCE: Duration = Duration::from_secs(5);
@@ -24,8 +28,6 @@ const LEAST_PATIENCE: Duration = Duration::from_secs(5);
 const MARK_WITHIN: Duration = Duration::from_millis(50);
 /// Where polls are further apart, one mark still serves several.
 const POLLS_TO_A_MARK: u32 = 4;
-/// Rewriting the rows is the slowest stage, and one statement uses only one core.
-const MARKS_AT_ONCE: usize = 2;
 const LOOK_FOR_DUE: Duration = Duration::from_millis(500);
 /// How long a broken producer may take to answer for what it has sent.
 const LAST_ANSWERS: Duration = Duration::from_secs(1);
@@ -42,6 +44,11 @@ enum TableWork {
     Due(Vec<DueBlock>),
 }
 
+struct Marked {
+    positions: Vec<Position>,
+    by_receipt: bool,
+}
+
 pub enum Ended {
     Done,
     Deposed,
@@ -54,11 +61,16 @@ pub struct Term<'a> {
     telemetry: &'a Telemetry,
     number: i64,
     low_watermark: &'a AtomicI64,
+    /// The last position that had been drawn when the table was last quiet.
+    quiet_at: watch::Sender<i64>,
     dispatcher: Dispatcher,
     schedule: PollSchedule,
     producers: Producers,
     table_work: Fuse<BoxFuture<'a, sqlx::Result<TableWork>>>,
-    marking: FuturesUnordered<BoxFuture<'a, Vec<Position>>>,
+    marking: FuturesUnordered<BoxFuture<'a, Marked>>,
+    takes_receipts: bool,
+    receipts: Receipts,
+    settling: Fuse<BoxFuture<'a, sqlx::Result<()>>>,
     lookups: FuturesUnordered<BoxFuture<'static, (String, TopicLookup)>>,
     mark_at: Option<Instant>,
     /// `None` once no block will be tried again.
@@ -85,8 +97,11 @@ impl<'a> Term<'a> {
         telemetry: &'a Telemetry,
         number: i64,
         low_watermark: &'a AtomicI64,
+        quiet_at: watch::Sender<i64>,
         stalls: u32,
     ) -> Result<Self, Error> {
+        let has_receipts = relay.store.adopt_receipts(number).await?;
+        relay.store.settle_receipts().await?;
         let blocks = relay.store.adopt_blocks(number).await?;
         let now = Instant::now();
         Ok(Self {
@@ -94,6 +109,7 @@ impl<'a> Term<'a> {
             telemetry,
             number,
             low_watermark,
+            quiet_at,
             dispatcher: Dispatcher::new(relay.batch_size, blocks),
             schedule: PollSchedule::new(
                 relay.store.quickest_poll(),
@@ -104,6 +120,10 @@ impl<'a> Term<'a> {
             producers: Producers::new(&relay.kafka)?,
             table_work: Fuse::terminated(),
             marking: FuturesUnordered::new(),
+            // Deleting costs too little to put off.
+            takes_receipts: has_receipts && relay.retention != Some(Retention::DeleteOnAck),
+            receipts: Receipts::default(),
+            settling: Fuse::terminated(),
             lookups: FuturesUnordered::new(),
             mark_at: None,
             due_at: Some(now),
@@ -128,6 +148,9 @@ impl<'a> Term<'a> {
             self.send(now)?;
             self.start_table_work(now);
             self.start_marking(now);
+            if self.receipts.begin_settling(self.reads(now), now) {
+                self.settling = self.relay.store.settle_receipts().fuse();
+            }
             if self.is_done() {
                 self.producers.close().await;
                 return Ok(Ended::Done);
@@ -139,11 +162,17 @@ impl<'a> Term<'a> {
             tokio::select! {
                 work = &mut self.table_work => self.finish_table_work(work?)?,
                 Some(marked) = self.marking.next() => self.finish_marking(marked),
+                settled = &mut self.settling => {
+                    settled?;
+                    self.receipts.end_settling();
+                    self.got_on();
+                }
                 1.. = self.producers.reports.recv_many(&mut reports, 4096) => self.take_reports(&mut reports),
                 Some((topic, lookup)) = self.lookups.next() => self.finish_lookup(&topic, lookup),
-                committed = self.relay.wake.wait() => match committed {
-                    true => self.schedule.committed(Instant::now()),
-                    false => self.schedule.expect(Instant::now()),
+                cause = self.relay.wake.wait() => match cause {
+                    Cause::Written => self.schedule.expect(Instant::now()),
+                    Cause::Notified => self.schedule.hurry(Instant::now()),
+                    Cause::Committed => self.schedule.committed(Instant::now()),
                 },
                 () = stop.cancelled(), if !self.stopping => self.stopping = true,
                 () = alarm => {}
@@ -153,7 +182,9 @@ impl<'a> Term<'a> {
 
     fn is_done(&self) -> bool {
         let tried_all = self.due_at.is_none() || self.dispatcher.blocked() == 0;
-        if self.stopping {
+        if !self.receipts.is_empty() {
+            false
+        } else if self.stopping {
             self.dispatcher.in_flight() == 0
                 && self.marking.is_empty()
                 && self.table_work.is_terminated()
@@ -195,7 +226,7 @@ impl<'a> Term<'a> {
         let alarms = [
             self.schedule
                 .read_at
-                .filter(|_| free && self.dispatcher.has_room()),
+                .filter(|_| free && self.dispatcher.has_room() && self.may_read()),
             self.due_at
                 .filter(|_| free && self.dispatcher.blocked() > 0 && self.dispatcher.has_room()),
             self.mark_at.filter(|_| self.marking.len() < MARKS_AT_ONCE),
@@ -276,6 +307,25 @@ impl<'a> Term<'a> {
         }
     }
 
+    fn lowest_to_read(&self) -> i64 {
+        match self.reused_to {
+            Some(_) => i64::MIN,
+            None => self.dispatcher.lowest_open(),
+        }
+    }
+
+    fn may_read(&self) -> bool {
+        !self.receipts.reach(self.lowest_to_read())
+    }
+
+    fn reads(&self, now: Instant) -> Reads {
+        Reads {
+            // A read from the head is left until there is no receipt.
+            backlog: self.schedule.is_behind() && !self.schedule.is_head_due(now) && !self.stopping,
+            from: self.lowest_to_read(),
+        }
+    }
+
     fn start_table_work(&mut self, now: Instant) {
         if !self.table_work.is_terminated() {
             return;
@@ -294,9 +344,10 @@ impl<'a> Term<'a> {
             let limit = self.dispatcher.room_for_due(self.schedule.limit);
             let due = relay.store.due(term, relay.until_empty, limit);
             due.map(|due| due.map(TableWork::Due)).boxed()
-        } else if is_due(self.schedule.read_at) {
+        } else if is_due(self.schedule.read_at) && self.may_read() {
             let low_watermark = self.low_watermark.load(Ordering::Relaxed);
-            let mut plan = self.schedule.begin_read(now);
+            let from_head = self.receipts.is_empty() && self.schedule.is_head_due(now);
+            let mut plan = self.schedule.begin_read(from_head, now);
             // Having been seen once says nothing of a position that may still come again.
             plan.from_head |= self.reused_to.is_some();
             self.reused_to
@@ -338,6 +389,13 @@ impl<'a> Term<'a> {
                     .end_read(batch.records.len(), batch.bytes, !batch.truncated, now);
                 self.dispatcher
                     .end_read(batch.records, !batch.truncated, low_watermark, now);
+                if let Some(last) = batch
+                    .last_position
+                    .filter(|_| self.drained && self.schedule.is_quiet())
+                {
+                    self.quiet_at
+                        .send_if_modified(|at| std::mem::replace(at, last) != last);
+                }
             }
             TableWork::Stored(changes) => {
                 if !changes.released.is_empty() {
@@ -388,37 +446,50 @@ impl<'a> Term<'a> {
 
     fn start_marking(&mut self, now: Instant) {
         while self.dispatcher.unmarked() > 0 && self.marking.len() < MARKS_AT_ONCE {
-            let within = MARK_WITHIN.max(self.relay.store.quickest_poll() * POLLS_TO_A_MARK);
+            let poll = self
+                .relay
+                .store
+                .quickest_poll()
+                .min(self.relay.poll_interval);
+            let within = MARK_WITHIN.max(poll * POLLS_TO_A_MARK);
             let waited = *self.mark_at.get_or_insert(now + within) <= now;
             let ending = self.stopping || self.relay.until_empty && self.drained;
             if !waited && !ending && self.dispatcher.unmarked() < self.relay.batch_size {
                 return;
             }
             let positions = self.dispatcher.begin_mark();
-            let mark = mark(self.relay, self.telemetry, self.number, positions);
+            let by_receipt =
+                self.takes_receipts && self.receipts.begin_write(&positions, self.reads(now), now);
+            let rows = Marked {
+                positions,
+                by_receipt,
+            };
+            let mark = mark(self.relay, self.telemetry, self.number, rows);
             self.marking.push(mark.boxed());
             self.mark_at = None;
         }
     }
 
-    fn finish_marking(&mut self, marked: Vec<Position>) {
+    fn finish_marking(&mut self, marked: Marked) {
         self.got_on();
-        self.telemetry.published(marked.len());
-        self.dispatcher.end_mark(marked);
+        self.telemetry.published(marked.positions.len());
+        self.dispatcher.end_mark(marked.positions);
+        if marked.by_receipt {
+            self.receipts.end_write();
+        }
     }
 }
 
 /// Tries for as long as the term lasts. Starting over would send the same events again, without
 /// end if the table refuses every mark.
-async fn mark(
-    relay: &Relay,
-    telemetry: &Telemetry,
-    term: i64,
-    positions: Vec<Position>,
-) -> Vec<Position> {
+async fn mark(relay: &Relay, telemetry: &Telemetry, term: i64, rows: Marked) -> Marked {
     let delete = relay.retention == Some(Retention::DeleteOnAck);
+    let attempt = || match rows.by_receipt {
+        true => relay.store.write_receipt(term, &rows.positions),
+        false => relay.store.mark(term, &rows.positions, delete),
+    };
     let mut failures = 0;
-    while let Err(error) = relay.store.mark(term, &positions, delete).await {
+    while let Err(error) = attempt().await {
         telemetry.database_failed(&error.into());
         tokio::time::sleep(backoff::jittered(TICK, relay.max_backoff(), failures)).await;
         failures += 1;
@@ -426,5 +497,5 @@ async fn mark(
     if failures > 0 {
         telemetry.database_answered();
     }
-    positions
+    rows
 }

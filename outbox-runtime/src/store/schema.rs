@@ -30,18 +30,25 @@ pub type Tables = &'static [(&'static str, &'static [&'static str])];
 pub fn outbox<DB: SchemaStore>(keeps_history: bool) -> Vec<Component> {
     let mut components = outbox_tables::<DB>();
     components.extend(keeps_history.then(|| first_release("history", DB::SCRIPTS.history_1, &[])));
-    for (name, sql) in [
-        ("checks", DB::SCRIPTS.checks_1),
-        ("twins", DB::SCRIPTS.twins_1),
-    ] {
+    let later = [
+        ("checks", DB::SCRIPTS.checks_1, &[][..], &[][..]),
+        ("twins", DB::SCRIPTS.twins_1, &[], &[]),
+        (
+            "receipts",
+            DB::SCRIPTS.receipts_1,
+            &[("_receipts", "_blocked")],
+            RECEIPTS,
+        ),
+    ];
+    for (name, sql, grants, tables) in later {
         components.extend(sql.map(|sql| Component {
             name,
             steps: vec![Step {
                 sql,
                 oldest_format: Some(1),
-                grants: &[],
+                grants,
             }],
-            tables: &[],
+            tables,
         }));
     }
     components
@@ -115,6 +122,11 @@ const RELAY: Tables = &[
         "aggregate_type", "aggregate_id", "position", "event_id", "event_type", "topic",
         "error", "attempts", "blocked_at", "trying", "retry_at",
     ]),
+];
+
+#[rustfmt::skip]
+const RECEIPTS: Tables = &[
+    ("_receipts", &["id", "term", "sent_at", "first_position", "last_position", "ids"]),
 ];
 
 #[rustfmt::skip]

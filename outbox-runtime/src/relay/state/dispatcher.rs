@@ -86,6 +86,10 @@ impl Dispatcher {
         rows <= self.batch * (WINDOW_BATCHES - 1) && bytes < WINDOW_BYTES
     }
 
+    pub fn lowest_open(&self) -> i64 {
+        self.scan.lowest_open()
+    }
+
     /// At most one read, one storing of changes or one search for due blocks may run at a time.
     pub fn begin_read(&mut self, read: ReadPlan) -> ReadRequest {
         self.scan.begin_read(read)

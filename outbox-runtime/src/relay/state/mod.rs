@@ -5,6 +5,7 @@ mod blocks;
 pub mod dispatcher;
 mod partition;
 pub mod poll_schedule;
+pub mod receipts;
 pub mod scan;
 #[cfg(test)]
 mod tests;

@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 const QUICKEST_WHEN_TOLD: Duration = Duration::from_millis(10);
 const TOLD_FOR: Duration = Duration::from_secs(1);
+const QUIET: Duration = Duration::from_millis(5);
 /// The least time between two reads from the head.
 const FULL_SCAN_EVERY: Duration = Duration::from_secs(5);
 /// The most that a backlog puts one off. The head is slowest then, with many rows newly marked.
@@ -88,16 +89,28 @@ impl PollSchedule {
         self.read_at = Some(self.read_at.map_or(time, |planned| planned.min(time)));
     }
 
-    pub fn begin_read(&mut self, now: Instant) -> ReadPlan {
-        self.read_at = None;
-        let is_behind = self
+    /// Long enough that writers who tell of their commits will be few.
+    pub fn is_quiet(&self) -> bool {
+        self.delay >= QUIET
+    }
+
+    pub fn is_behind(&self) -> bool {
+        self.backlog
+    }
+
+    pub fn is_head_due(&self, now: Instant) -> bool {
+        let was_behind = self
             .behind_at
             .is_some_and(|time| now < time + FULL_SCAN_EVERY);
-        let put_off = FULL_SCAN_PUT_OFF * u32::from(is_behind);
-        self.full_scan_began = (self.full_scan_at + put_off <= now).then_some(now);
+        self.full_scan_at + FULL_SCAN_PUT_OFF * u32::from(was_behind) <= now
+    }
+
+    pub fn begin_read(&mut self, from_head: bool, now: Instant) -> ReadPlan {
+        self.read_at = None;
+        self.full_scan_began = from_head.then_some(now);
         ReadPlan {
             limit: self.limit,
-            from_head: self.full_scan_began.is_some(),
+            from_head,
             backlog: self.backlog,
         }
     }

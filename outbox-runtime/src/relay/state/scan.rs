@@ -31,6 +31,12 @@ impl Scan {
         self.taken.len()
     }
 
+    /// The lowest position that the next read would ask for.
+    pub fn lowest_open(&self) -> i64 {
+        let firsts = self.open.iter().map(|range| range.0);
+        firsts.min().unwrap_or(i64::MAX)
+    }
+
     /// Rows in the range may have become pending again. Never call this while a read is running.
     pub fn reopen(&mut self, range: Range) {
         self.open.push(range);

@@ -7,6 +7,7 @@ use fastrand::Rng;
 
 use super::dispatcher::Dispatcher;
 use super::poll_schedule::{PollSchedule, ReadPlan};
+use super::receipts::{Reads, Receipts};
 use super::scan::LowWatermark;
 use crate::model::delivery::{DeliveryError, SendMode, TopicLookup};
 use crate::model::relay::{
@@ -417,7 +418,7 @@ fn polls_are_quick_under_load_and_slow_down_to_the_interval_when_idle() {
     let (now, interval) = (Instant::now(), Duration::from_millis(250));
     let mut schedule = PollSchedule::new(Duration::from_millis(1), interval, 2000, now);
     let mut wait_after = |rows: usize, size: usize, complete| {
-        schedule.begin_read(now);
+        schedule.begin_read(false, now);
         schedule.end_read(rows, rows * size, complete, now);
         (schedule.read_at.unwrap() - now, schedule.limit)
     };
@@ -443,9 +444,43 @@ fn a_backlog_puts_off_the_read_from_the_head_but_not_for_ever() {
             start,
         );
         schedule.end_read(2000, 2000, behind.is_none(), at(behind.unwrap_or(0)));
-        schedule.begin_read(at(seconds)).from_head
+        schedule.is_head_due(at(seconds))
     };
     assert!(!from_head(None, 4) && from_head(None, 6));
     assert!(!from_head(Some(20), 21) && from_head(Some(20), 26));
     assert!(from_head(Some(130), 130));
+}
+
+#[test]
+fn receipts_are_settled_before_a_read_reaches_them_and_never_put_off_for_long() {
+    let start = Instant::now();
+    let batch = |first: i64| Vec::from_iter((first..first + 500).map(Position::from));
+    let reads = |backlog, from| Reads { backlog, from };
+    let behind = reads(true, 5000);
+    let mut receipts = Receipts::default();
+    assert!(!receipts.begin_write(&batch(1), reads(false, 5000), start));
+    assert!(!receipts.begin_write(&batch(1), reads(true, 500), start));
+    assert!(!receipts.begin_write(&batch(1)[..10], behind, start));
+    assert!(receipts.is_empty());
+
+    let later = start + Duration::from_secs(11);
+    for (reads, now) in [
+        (reads(false, 5000), start),
+        (reads(true, 700), start),
+        (behind, later),
+    ] {
+        assert!(receipts.begin_write(&batch(501), behind, start));
+        assert!(receipts.begin_write(&batch(1), behind, start));
+        assert!(receipts.reach(1000) && !receipts.reach(1001));
+        receipts.end_write();
+        assert!(!receipts.begin_settling(behind, start));
+        // One is still being written, and would be left behind.
+        assert!(!receipts.begin_settling(reads, now));
+        assert!(!receipts.begin_write(&batch(1001), behind, start));
+        receipts.end_write();
+        assert!(receipts.begin_settling(behind, start));
+        assert!(!receipts.begin_settling(behind, start) && receipts.reach(1));
+        receipts.end_settling();
+        assert!(receipts.is_empty() && !receipts.reach(i64::MIN));
+    }
 }

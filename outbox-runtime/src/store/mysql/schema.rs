@@ -41,6 +41,7 @@ impl SchemaStore for MySql {
         inbox_1: include_str!("../../../migrations/mysql/inbox_1.sql"),
         checks_1: Some(include_str!("../../../migrations/mysql/checks_1.sql")),
         twins_1: Some(include_str!("../../../migrations/mysql/twins_1.sql")),
+        receipts_1: None,
         offsets_1: include_str!("../../../migrations/mysql/offsets_1.sql"),
     };
 

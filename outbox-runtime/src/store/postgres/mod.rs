@@ -10,6 +10,8 @@ mod inbox;
 mod inbox_admin;
 mod inbox_write;
 mod lease;
+mod listener;
+mod marks;
 mod offsets;
 mod outbox;
 mod reader;

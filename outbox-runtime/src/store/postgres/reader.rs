@@ -82,6 +82,11 @@ impl Reader {
     }
 }
 
+/// The last position drawn, from the sequence's row. While `nextval` writes its log, the row alone is
+/// up to 32 too high; the function waits for that, but gives NULL before the first draw.
+pub const LAST_POSITION: &str =
+    "least(last_value - CAST(NOT is_called AS integer), pg_sequence_last_value(tableoid))";
+
 /// What `stored_row` reads. A discarded row's payload is not sent, and may be what is wrong with it.
 const COLUMNS: &str = "position, id::text, topic, aggregate_type, aggregate_id, partition_key, event_type, \
     event_version, occurred_at::text, sequence, previous, actor_id, traceparent, tracestate, headers, extra, \
@@ -107,7 +112,11 @@ impl Read<'_> {
         encode: Encoder<'_>,
         batch: &mut ReadBatch,
     ) -> sqlx::Result<()> {
-        let mut rows = if self.request.backlog || self.request.from_head {
+        let mut rows = if self.request.backlog
+            || self.request.from_head
+            || std::env::var_os("X_PLANNED").is_some()
+        {
+            // HACK
             // So the prepared plan is never older than the last read from the head.
             connection.clear_cached_statements().await?;
             planned(self.planned()).fetch(connection)
@@ -139,27 +148,10 @@ impl Read<'_> {
     }
 
     fn planned(self) -> String {
-        let Self {
-            tables,
-            term,
-            request,
-            columns,
-            limit,
-        } = self;
-        let rows = if let [(first, last)] = request.ranges[..] {
-            // The usual case, and quicker to plan.
-            let (table, relay) = (tables.qualified(""), tables.qualified("_relay"));
-            format!(
-                "SELECT {columns} FROM {table}
-                 WHERE published_at IS NULL AND NOT held AND position BETWEEN '{first}' AND '{last}'
-                   AND EXISTS (SELECT FROM {relay} WHERE term = {term} AND server = pg_postmaster_start_time())
-                 ORDER BY position LIMIT {limit}"
-            )
-        } else {
-            let firsts = array_literal(request.ranges.iter().map(|range| range.0), "bigint");
-            let lasts = array_literal(request.ranges.iter().map(|range| range.1), "bigint");
-            self.in_ranges(&firsts, &lasts)
-        };
+        let request = self.request;
+        let firsts = array_literal(request.ranges.iter().map(|range| range.0), "bigint");
+        let lasts = array_literal(request.ranges.iter().map(|range| range.1), "bigint");
+        let rows = self.in_ranges(&firsts, &lasts);
         // Statistics from before a backlog would have all of it sorted for each batch.
         let by_index = if request.backlog {
             "SET LOCAL enable_sort = off;"
@@ -193,8 +185,6 @@ impl Read<'_> {
     /// Puts a row with no id first, which gives the last position drawn without another round trip.
     fn after_last_position(self, rows: &str) -> String {
         let (sequence, nulls) = (self.tables.qualified("_position"), ", NULL".repeat(17));
-        format!(
-            "SELECT last_value - CAST(NOT is_called AS integer){nulls} FROM {sequence} UNION ALL ({rows})"
-        )
+        format!("SELECT {LAST_POSITION}{nulls} FROM {sequence} UNION ALL ({rows})")
     }
 }

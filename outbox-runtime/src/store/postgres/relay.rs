@@ -4,14 +4,16 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use sqlx::{Postgres, Row as _, query};
+use sqlx::{AssertSqlSafe, Postgres, Row as _, query};
+use tokio::sync::watch;
 use uuid::Uuid;
 
 use super::admin::AdminTable;
 use super::array::{array_literal, planned};
-use super::checks;
 use super::lease::Lease;
-use super::reader::Reader;
+use super::marks::{Marks, position_among};
+use super::reader::{LAST_POSITION, Reader};
+use super::{checks, listener};
 use crate::error::Error;
 use crate::model::outbox_views::Check;
 use crate::model::relay::{
@@ -23,12 +25,14 @@ use crate::store::connections::Connections;
 use crate::store::rows::outbox::{backlog_view, topic_size};
 use crate::store::traits::relay::{AdminStore, Encoder, LeaseStore, RelayStore};
 use crate::store::{migrate, schema};
+use crate::wake::Wake;
 
 pub struct OutboxTable {
     connections: Connections<Postgres>,
     tables: TableNames,
     lease: Lease,
     admin: AdminTable,
+    marks: Marks,
     reader: Reader,
 }
 
@@ -40,6 +44,10 @@ impl OutboxTable {
                 tables: tables.clone(),
             },
             lease: Lease {
+                connections: connections.clone(),
+                tables: tables.clone(),
+            },
+            marks: Marks {
                 connections: connections.clone(),
                 tables: tables.clone(),
             },
@@ -80,12 +88,11 @@ impl RelayStore for OutboxTable {
     }
 
     async fn horizon(&self) -> sqlx::Result<Option<Horizon>> {
-        let sql = "SELECT last_value - CAST(NOT is_called AS integer) FROM {table_position}";
-        let last_position = self
-            .connections
-            .fetch_one(query(self.tables.sql(sql)))
-            .await?
-            .try_get(0)?;
+        let sequence = self.tables.qualified("_position");
+        let last = query(AssertSqlSafe(format!(
+            "SELECT {LAST_POSITION} FROM {sequence}"
+        )));
+        let last_position = self.connections.fetch_one(last).await?.try_get(0)?;
         let sql = "SELECT pg_current_xact_id()::text::bigint, pg_snapshot_xmin(pg_current_snapshot())::text::bigint";
         let ids = self.connections.fetch_one(query(sql)).await?;
         Ok(Some(Horizon {
@@ -118,28 +125,24 @@ impl RelayStore for OutboxTable {
             .await
     }
 
-    /// A mark that a crash takes back costs only a repeat, so it waits for no disk and no replica.
+    async fn listen(&self, quiet_at: &mut watch::Receiver<i64>, wake: &Wake) -> sqlx::Result<()> {
+        listener::listen(&self.connections, &self.tables, quiet_at, wake).await
+    }
+
     async fn mark(&self, term: i64, positions: &[Position], delete: bool) -> sqlx::Result<()> {
-        let (table, relay) = (self.tables.qualified(""), self.tables.qualified("_relay"));
-        let among = position_among(positions);
-        if delete {
-            // History may have been turned on since this relay started.
-            let delete = planned(format!(
-                "SET LOCAL synchronous_commit = off;
-                 DELETE FROM {table} WHERE published_at IS NULL AND NOT held AND {among}
-                   AND EXISTS (SELECT FROM {relay}
-                       WHERE term = {term} AND server = pg_postmaster_start_time() AND NOT keeps_history)"
-            ));
-            if self.connections.execute(delete).await?.rows_affected() > 0 {
-                return Ok(());
-            }
-        }
-        let mark = planned(format!(
-            "SET LOCAL synchronous_commit = off;
-             UPDATE {table} SET published_at = now() WHERE published_at IS NULL AND NOT held AND {among}
-               AND EXISTS (SELECT FROM {relay} WHERE term = {term} AND server = pg_postmaster_start_time())"
-        ));
-        self.connections.execute(mark).await.map(drop)
+        self.marks.mark(term, positions, delete).await
+    }
+
+    async fn adopt_receipts(&self, term: i64) -> sqlx::Result<bool> {
+        self.marks.adopt_receipts(term).await
+    }
+
+    async fn write_receipt(&self, term: i64, positions: &[Position]) -> sqlx::Result<()> {
+        self.marks.write_receipt(term, positions).await
+    }
+
+    async fn settle_receipts(&self) -> sqlx::Result<()> {
+        self.marks.settle_receipts().await
     }
 
     async fn write_blocks(&self, term: i64, changes: &BlockChanges) -> sqlx::Result<()> {
@@ -194,10 +197,22 @@ impl RelayStore for OutboxTable {
 
     async fn backlog(&self) -> sqlx::Result<Backlog> {
         let table = self.tables.qualified("");
+        let receipts = self.tables.render(match self.marks.has_receipts().await? {
+            true => {
+                "SELECT coalesce(sum(cardinality(ids)), 0), max(last_position)
+                 FROM {table_receipts} JOIN {table_relay} USING (term)"
+            }
+            false => "SELECT 0, NULL::bigint",
+        });
+        // The few unsent rows that lie between those with receipts are about as old as these.
         let count = planned(format!(
-            "SELECT *, now() AS now
-             FROM (SELECT count(*) AS sendable, min(created_at) AS oldest_sendable FROM {table}
-                   WHERE published_at IS NULL AND NOT held) pending,
+            "WITH receipts (sent, highest) AS MATERIALIZED ({receipts})
+             SELECT greatest(unmarked - sent, 0) AS sendable, held, oldest_held, now() AS now,
+                 CASE WHEN unmarked > sent THEN coalesce(oldest_above, oldest) END AS oldest_sendable
+             FROM receipts,
+                  (SELECT count(*) AS unmarked, min(created_at) AS oldest,
+                       min(created_at) FILTER (WHERE position > (SELECT highest FROM receipts)) AS oldest_above
+                   FROM {table} WHERE published_at IS NULL AND NOT held) pending,
                   (SELECT count(*) AS held, min(created_at) AS oldest_held FROM {table}
                    WHERE held AND published_at IS NULL) waiting"
         ));
@@ -253,22 +268,4 @@ impl RelayStore for OutboxTable {
     async fn checks(&self, long_transaction: Duration) -> sqlx::Result<Vec<Check>> {
         checks::run(&self.connections, &self.tables, long_transaction).await
     }
-}
-
-/// The condition that picks these rows, which are sorted. The positions find them, and the ids
-/// keep out any other row with such a position. `coalesce` hides those from the planner, which
-/// would weigh each one.
-fn position_among(sorted: &[Position]) -> String {
-    let ids = array_literal(sorted.iter().map(|position| position.tie.simple()), "uuid");
-    let positions = match sorted {
-        // One walk along the index costs less than a descent for each, unless they lie far apart.
-        [first, .., last] if last.number.abs_diff(first.number) / 2 < sorted.len() as u64 => {
-            format!("BETWEEN {} AND {}", first.number, last.number)
-        }
-        _ => format!(
-            "= ANY ({})",
-            array_literal(sorted.iter().map(|position| position.number), "bigint")
-        ),
-    };
-    format!("position {positions} AND coalesce(id = ANY ({ids}), false)")
 }

@@ -19,6 +19,7 @@ impl SchemaStore for Postgres {
         inbox_1: include_str!("../../../migrations/postgres/inbox_1.sql"),
         checks_1: Some(include_str!("../../../migrations/postgres/checks_1.sql")),
         twins_1: Some(include_str!("../../../migrations/postgres/twins_1.sql")),
+        receipts_1: Some(include_str!("../../../migrations/postgres/receipts_1.sql")),
         offsets_1: include_str!("../../../migrations/postgres/offsets_1.sql"),
     };
 

@@ -18,6 +18,7 @@ impl SchemaStore for Sqlite {
         inbox_1: include_str!("../../../migrations/sqlite/inbox_1.sql"),
         checks_1: None,
         twins_1: None,
+        receipts_1: None,
         offsets_1: include_str!("../../../migrations/sqlite/offsets_1.sql"),
     };
 

@@ -329,3 +329,61 @@ async fn published_rows_are_replayed_and_purged<DB: Database>(db: &Fixture<DB>) 
         .unwrap();
     assert_eq!(admin.purge_some(LEASE).await.unwrap(), 1);
 }
+
+#[cfg(feature = "postgres")]
+#[tokio::test]
+async fn a_commit_after_a_quiet_spell_wakes_the_relay() {
+    use crate::wake::{Cause, Wake};
+
+    let db = super::fixture::postgres().await;
+    let store = lead(&db).await.store;
+    let (wake, (quiet_at, mut listen_at)) = (Wake::default(), tokio::sync::watch::channel(0));
+    let write = async {
+        // Nothing tells from outside when the relay has asked, so it is asked again for each event.
+        for last_position in 4.. {
+            quiet_at.send_replace(last_position);
+            db.append(&[new_event(&PLACED, "7")]).await.unwrap();
+        }
+    };
+    tokio::select! {
+        cause = wake.wait() => assert_eq!(cause, Cause::Notified),
+        ended = store.listen(&mut listen_at, &wake) => panic!("{ended:?}"),
+        _ = tokio::time::timeout(Duration::from_secs(60), write) => panic!("it was not woken"),
+    }
+    db.drop_schema().await;
+}
+
+/// One that is too high would have the relay stop waiting for positions that are yet to be drawn.
+#[cfg(feature = "postgres")]
+#[tokio::test]
+async fn the_last_position_is_never_ahead_of_the_writers() {
+    let db = super::fixture::postgres().await;
+    let Leading { store, term, .. } = lead(&db).await;
+    let draw = async {
+        loop {
+            let some = "SELECT count(nextval('{table_position}')) FROM generate_series(1, 200000)";
+            db.run(some).await.unwrap();
+        }
+    };
+    let watch = async {
+        let mut seen = Vec::new();
+        for _ in 0..1500 {
+            seen.push(store.horizon().await.unwrap().unwrap().last_position);
+            let request = ReadRequest {
+                ranges: Vec::new(),
+                taken: Vec::new(),
+                limit: 1,
+                backlog: false,
+                from_head: false,
+            };
+            let batch = store.read(term, request, &|_| OutgoingRecord::default());
+            seen.extend(batch.await.unwrap().last_position);
+        }
+        seen
+    };
+    tokio::select! {
+        seen = watch => assert!(seen.len() == 3000 && seen.is_sorted()),
+        () = draw => {}
+    }
+    db.drop_schema().await;
+}

@@ -6,6 +6,7 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
+use tokio::sync::watch;
 use uuid::Uuid;
 
 use crate::error::Error;
@@ -17,9 +18,13 @@ use crate::model::relay::{
 };
 use crate::model::time::Time;
 use crate::names::TableNames;
+use crate::wake::Wake;
 
 /// Small enough that no writer notices.
 pub const PURGE_BATCH: u32 = 1000;
+
+/// Rewriting the rows is the slowest stage, and one statement uses only one core.
+pub const MARKS_AT_ONCE: usize = 2;
 
 /// Turns a row of our table into a record, while the row is borrowed from the database's answer.
 pub type Encoder<'a> = &'a (dyn Fn(StoredRow<'_>) -> OutgoingRecord + Sync);
@@ -77,9 +82,31 @@ pub trait RelayStore: Send + Sync {
         encode: Encoder<'_>,
     ) -> sqlx::Result<ReadBatch>;
 
+    /// Each time that `quiet_at` gives a last position, has the next commits told to `wake`. It ends
+    /// without an error where the database cannot do that.
+    async fn listen(&self, _quiet_at: &mut watch::Receiver<i64>, _wake: &Wake) -> sqlx::Result<()> {
+        Ok(())
+    }
+
     /// Records that the broker has the rows, which are sorted. It marks no other row that has come to
     /// have one of their positions.
     async fn mark(&self, term: i64, positions: &[Position], delete: bool) -> sqlx::Result<()>;
+
+    /// Takes over the receipts of the term before, and says whether this term may write any. A
+    /// receipt says that the broker has a batch of rows, at far less cost than marking them.
+    async fn adopt_receipts(&self, _term: i64) -> sqlx::Result<bool> {
+        Ok(false)
+    }
+
+    /// In place of `mark`. The rows stay pending in the table until the receipt is settled.
+    async fn write_receipt(&self, term: i64, positions: &[Position]) -> sqlx::Result<()> {
+        self.mark(term, positions, false).await
+    }
+
+    /// Marks the rows of the current term's receipts, and removes every receipt.
+    async fn settle_receipts(&self) -> sqlx::Result<()> {
+        Ok(())
+    }
 
     /// Wherever it stops, it leaves no row held without a block.
     async fn write_blocks(&self, term: i64, changes: &BlockChanges) -> sqlx::Result<()>;

@@ -23,6 +23,8 @@ pub struct Scripts {
     pub checks_1: Option<&'static str>,
     /// For a database that writes events through functions.
     pub twins_1: Option<&'static str>,
+    /// For a database whose relay puts marks off during a backlog.
+    pub receipts_1: Option<&'static str>,
     pub offsets_1: &'static str,
 }
 
