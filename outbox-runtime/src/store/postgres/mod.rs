@@ -14,7 +14,7 @@ mod listener;
 mod marks;
 mod offsets;
 mod outbox;
-mod reader;
+pub(super) mod reader;
 mod relay;
 mod schema;
 mod writer;

@@ -358,31 +358,27 @@ async fn a_commit_after_a_quiet_spell_wakes_the_relay() {
 #[tokio::test]
 async fn the_last_position_is_never_ahead_of_the_writers() {
     let db = super::fixture::postgres().await;
-    let Leading { store, term, .. } = lead(&db).await;
+    lead(&db).await;
     let draw = async {
         loop {
             let some = "SELECT count(nextval('{table_position}')) FROM generate_series(1, 200000)";
             db.run(some).await.unwrap();
         }
     };
-    let watch = async {
-        let mut seen = Vec::new();
-        for _ in 0..1500 {
-            seen.push(store.horizon().await.unwrap().unwrap().last_position);
-            let request = ReadRequest {
-                ranges: Vec::new(),
-                taken: Vec::new(),
-                limit: 1,
-                backlog: false,
-                from_head: false,
-            };
-            let batch = store.read(term, request, &|_| OutgoingRecord::default());
-            seen.extend(batch.await.unwrap().last_position);
-        }
-        seen
-    };
+    // On the server, since the writer would pass such a value during a round trip.
+    let watch = format!(
+        "DO $$ DECLARE v_before bigint; v_now bigint; v_changes integer := 0; BEGIN
+             WHILE v_changes < 20000 AND clock_timestamp() < now() + interval '10 s' LOOP
+                 SELECT {} INTO v_now FROM {{table_position}};
+                 ASSERT v_now >= v_before IS NOT FALSE, 'it went back';
+                 v_changes := v_changes + (v_now IS DISTINCT FROM v_before)::integer;
+                 v_before := v_now;
+             END LOOP;
+         END $$",
+        crate::store::postgres::reader::LAST_POSITION
+    );
     tokio::select! {
-        seen = watch => assert!(seen.len() == 3000 && seen.is_sorted()),
+        watched = db.run(&watch) => watched.unwrap(),
         () = draw => {}
     }
     db.drop_schema().await;
