@@ -73,7 +73,7 @@ create_secure() {
   password=$(secret) kafka_password=$(secret)
   create_certificates
 
-  create_postgres "$state/postgres" "$database" "$password" 'ssl = on'
+  create_postgres "$state/postgres" "$database" "$password" 'ssl = on' 'max_prepared_transactions = 2'
   cp "$state/server.key" "$state/server.crt" "$state/postgres/data"
   echo 'hostssl all all 127.0.0.1/32 scram-sha-256' >"$state/postgres/data/pg_hba.conf"
   hand_to_server "$state/postgres/data"

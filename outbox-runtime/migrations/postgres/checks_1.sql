@@ -40,7 +40,8 @@ CREATE FUNCTION {table_check_position}() RETURNS trigger
 LANGUAGE plpgsql STABLE SECURITY DEFINER SET enable_seqscan = off AS $$
 BEGIN
     IF pg_sequence_last_value('{table_wake}') BETWEEN NEW.position - 4 AND NEW.position - 1 THEN
-        PERFORM pg_notify('outbox_' || TG_RELID, '');
+        -- A transaction that has sent a NOTIFY cannot be prepared for a two-phase commit.
+        PERFORM pg_notify('outbox_' || TG_RELID, '') WHERE current_setting('max_prepared_transactions') = '0';
     END IF;
     -- Under SERIALIZABLE, reading the table would make any two writers conflict.
     IF current_setting('transaction_isolation') = 'serializable' THEN

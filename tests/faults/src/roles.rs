@@ -189,11 +189,9 @@ async fn relay<DB: Engine>(pool: Pool<DB>, kafka: Kafka) -> Result<()> {
     let kafka = kafka
         .set("request.timeout.ms", milliseconds(KAFKA_TIMEOUT))?
         .set("message.max.bytes", MOST_EVENT_BYTES.to_string())?;
-    let mut relay = outbox(pool)?.relay(kafka).lease(TAKEOVER);
-    if cfg!(debug_assertions) {
-        // On a busy machine, unoptimised code needs longer than this lease for a full batch.
-        relay = relay.batch_size(250);
-    }
+    // Small batches make a backlog of what a short fault leaves, so that faults also meet receipts.
+    // Unoptimised code would need longer than this lease for a full batch, too.
+    let relay = outbox(pool)?.relay(kafka).lease(TAKEOVER).batch_size(250);
     relay.run(pending::<()>()).await?;
     Ok(())
 }

@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
-use outbox_tests::{eventually, within_deadline};
-use sqlx::Postgres;
+use outbox_runtime::Outbox;
+use outbox_tests::{eventually, service_variable, unique, within_deadline};
 use sqlx::postgres::PgListener;
+use sqlx::{AssertSqlSafe, PgPool, Postgres};
 
 use crate::rig::Rig;
 
@@ -57,4 +58,24 @@ async fn a_relay_listens_again_after_its_connection_is_ended() {
     rig.write("a").await;
     relay_asks_to_be_told_after(&rig, 1).await;
     assert_eq!(rig.sent().await, "a1");
+}
+
+#[tokio::test]
+async fn a_writer_that_an_idle_relay_waits_for_can_still_commit_in_two_phases() {
+    let (url, schema) = (service_variable("SECURE_DATABASE_URL"), unique("prepared"));
+    let pool = PgPool::connect(&url).await.unwrap();
+    let outbox = Outbox::new("order", pool.clone()).unwrap();
+    outbox.schema(&schema).unwrap().migrate().await.unwrap();
+    for sql in [
+        format!("SELECT setval('{schema}.order_outbox_wake', 0)"),
+        format!(
+            "BEGIN; SELECT {schema}.order_outbox_publish('a.b.c', 'order', '7', 'T', '1');
+             PREPARE TRANSACTION '{schema}'"
+        ),
+        format!("COMMIT PREPARED '{schema}'"),
+        format!("DROP SCHEMA {schema} CASCADE"),
+    ] {
+        let statements = sqlx::raw_sql(AssertSqlSafe(sql));
+        statements.execute(&pool).await.unwrap();
+    }
 }

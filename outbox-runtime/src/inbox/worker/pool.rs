@@ -168,7 +168,8 @@ impl<DB: Database> WorkerPool<DB> {
             if jobs.is_empty() {
                 break;
             }
-            self.linger_until = now + LINGER;
+            // What this one left behind, such as events that run alone, has waited long enough.
+            self.linger_until = now + LINGER * u32::from(self.scheduler.groups(1) == 0);
             let engine = self.engine.clone();
             let worker = self
                 .idle_workers

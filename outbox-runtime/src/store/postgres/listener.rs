@@ -23,10 +23,8 @@ pub async fn listen(
     wake: &Wake,
 ) -> sqlx::Result<()> {
     let sequence = tables.qualified("_wake");
-    // A transaction that has sent a `NOTIFY` cannot be prepared for a two-phase commit.
     let sql = "SELECT 'outbox_' || to_regclass($1)::oid, oid::bigint FROM pg_class
-               WHERE oid = to_regclass($2) AND current_setting('max_prepared_transactions') = '0'
-                 AND CASE relkind WHEN 'S' THEN has_sequence_privilege(oid, 'UPDATE') END";
+               WHERE oid = to_regclass($2) AND CASE relkind WHEN 'S' THEN has_sequence_privilege(oid, 'UPDATE') END";
     let find = query(sql).bind(tables.qualified("")).bind(sequence);
     let Some(found) = connections.fetch_all(find).await?.pop() else {
         return Ok(());
