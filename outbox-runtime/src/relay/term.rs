@@ -389,10 +389,7 @@ impl<'a> Term<'a> {
                     .end_read(batch.records.len(), batch.bytes, !batch.truncated, now);
                 self.dispatcher
                     .end_read(batch.records, !batch.truncated, low_watermark, now);
-                if let Some(last) = batch
-                    .last_position
-                    .filter(|_| self.drained && self.schedule.is_quiet())
-                {
+                if let Some(last) = batch.last_position.filter(|_| self.schedule.is_quiet(now)) {
                     self.quiet_at
                         .send_if_modified(|at| std::mem::replace(at, last) != last);
                 }

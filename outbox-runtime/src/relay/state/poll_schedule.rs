@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 const QUICKEST_WHEN_TOLD: Duration = Duration::from_millis(10);
 const TOLD_FOR: Duration = Duration::from_secs(1);
-const QUIET: Duration = Duration::from_millis(5);
+const QUIET: Duration = Duration::from_millis(10);
 /// The least time between two reads from the head.
 const FULL_SCAN_EVERY: Duration = Duration::from_secs(5);
 /// The most that a backlog puts one off. The head is slowest then, with many rows newly marked.
@@ -31,6 +31,7 @@ pub struct PollSchedule {
     /// `None` while a read runs and nothing has asked for another.
     pub read_at: Option<Instant>,
     told_at: Option<Instant>,
+    found_at: Instant,
     full_scan_at: Instant,
     full_scan_began: Option<Instant>,
     /// When a read last left rows behind.
@@ -50,6 +51,7 @@ impl PollSchedule {
             limit: batch.min(16),
             read_at: Some(now),
             told_at: None,
+            found_at: now,
             full_scan_at: now + FULL_SCAN_EVERY,
             full_scan_began: None,
             behind_at: None,
@@ -89,9 +91,9 @@ impl PollSchedule {
         self.read_at = Some(self.read_at.map_or(time, |planned| planned.min(time)));
     }
 
-    /// Long enough that writers who tell of their commits will be few.
-    pub fn is_quiet(&self) -> bool {
-        self.delay >= QUIET
+    /// No row has come for so long that asking writers for a notification will bring few.
+    pub fn is_quiet(&self, now: Instant) -> bool {
+        self.found_at + QUIET <= now
     }
 
     pub fn is_behind(&self) -> bool {
@@ -127,6 +129,7 @@ impl PollSchedule {
         match bytes.checked_div(rows) {
             Some(size) => {
                 self.limit = (READ_BYTES / size.max(1)).clamp(1, self.batch);
+                self.found_at = now;
                 self.delay = self.quickest(now);
             }
             // Growing by a half keeps the wait below a half of the quiet so far.

@@ -452,6 +452,20 @@ fn a_backlog_puts_off_the_read_from_the_head_but_not_for_ever() {
 }
 
 #[test]
+fn an_empty_read_between_commits_that_are_told_is_no_quiet_spell() {
+    let (start, millis) = (Instant::now(), Duration::from_millis);
+    let mut schedule = PollSchedule::new(millis(1), millis(100), 2000, start);
+    let mut is_quiet_after = |rows, time| {
+        let now = start + millis(time);
+        schedule.committed(now);
+        schedule.end_read(rows, rows * 500, true, now);
+        schedule.is_quiet(now)
+    };
+    assert!(!is_quiet_after(1, 100) && !is_quiet_after(0, 101));
+    assert!(is_quiet_after(0, 120) && !is_quiet_after(1, 200));
+}
+
+#[test]
 fn receipts_are_settled_before_a_read_reaches_them_and_never_put_off_for_long() {
     let start = Instant::now();
     let batch = |first: i64| Vec::from_iter((first..first + 500).map(Position::from));
