@@ -333,6 +333,8 @@ async fn published_rows_are_replayed_and_purged<DB: Database>(db: &Fixture<DB>) 
 #[cfg(feature = "postgres")]
 #[tokio::test]
 async fn a_commit_after_a_quiet_spell_wakes_the_relay() {
+    use futures_util::FutureExt as _;
+
     use crate::wake::{Cause, Wake};
 
     let db = super::fixture::postgres().await;
@@ -340,15 +342,20 @@ async fn a_commit_after_a_quiet_spell_wakes_the_relay() {
     let (wake, (quiet_at, mut listen_at)) = (Wake::default(), tokio::sync::watch::channel(0));
     let write = async {
         // Nothing tells from outside when the relay has asked, so it is asked again for each event.
-        for last_position in 4.. {
+        let mut last_position = 4;
+        loop {
             quiet_at.send_replace(last_position);
             db.append(&[new_event(&PLACED, "7")]).await.unwrap();
+            last_position += 1;
+            // Between two writes, since one that was cut off could deadlock with dropping the schema.
+            if let Some(cause) = wake.wait().now_or_never() {
+                break cause;
+            }
         }
     };
     tokio::select! {
-        cause = wake.wait() => assert_eq!(cause, Cause::Notified),
+        cause = tokio::time::timeout(Duration::from_secs(60), write) => assert_eq!(cause, Ok(Cause::Notified)),
         ended = store.listen(&mut listen_at, &wake) => panic!("{ended:?}"),
-        _ = tokio::time::timeout(Duration::from_secs(60), write) => panic!("it was not woken"),
     }
     db.drop_schema().await;
 }
