@@ -112,11 +112,7 @@ impl Read<'_> {
         encode: Encoder<'_>,
         batch: &mut ReadBatch,
     ) -> sqlx::Result<()> {
-        let mut rows = if self.request.backlog
-            || self.request.from_head
-            || std::env::var_os("X_PLANNED").is_some()
-        {
-            // HACK
+        let mut rows = if self.request.backlog || self.request.from_head {
             // So the prepared plan is never older than the last read from the head.
             connection.clear_cached_statements().await?;
             planned(self.planned()).fetch(connection)
