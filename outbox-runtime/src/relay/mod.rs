@@ -4,6 +4,7 @@ pub mod config;
 pub mod handle;
 mod leader;
 mod maintenance;
+mod marker;
 mod state;
 pub mod telemetry;
 mod term;

@@ -9,25 +9,21 @@ use futures_util::{FutureExt, StreamExt, future::BoxFuture};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-use super::config::{Relay, Retention};
+use super::config::Relay;
+use super::marker::Marker;
 use super::state::dispatcher::Dispatcher;
 use super::state::poll_schedule::PollSchedule;
-use super::state::receipts::{Reads, Receipts};
+use super::state::receipts::Reads;
 use super::telemetry::Telemetry;
 use crate::backoff;
 use crate::error::Error;
 use crate::kafka::producer::{DeliveryReport, Producers};
 use crate::model::delivery::TopicLookup;
 use crate::model::relay::{BlockChanges, DueBlock, Position, ReadBatch};
-use crate::store::traits::relay::MARKS_AT_ONCE;
 use crate::wake::Cause;
 
 /// Finding out that a topic is missing, or that Kafka is out of reach, takes a few seconds.
 const LEAST_PATIENCE: Duration = Duration::from_secs(5);
-/// Marking in bulk is far cheaper, and a mark that is lost costs only a repeat.
-const MARK_WITHIN: Duration = Duration::from_millis(50);
-/// Where polls are further apart, one mark still serves several.
-const POLLS_TO_A_MARK: u32 = 4;
 const LOOK_FOR_DUE: Duration = Duration::from_millis(500);
 /// How long a broken producer may take to answer for what it has sent.
 const LAST_ANSWERS: Duration = Duration::from_secs(1);
@@ -42,11 +38,6 @@ enum TableWork {
     },
     Stored(BlockChanges),
     Due(Vec<DueBlock>),
-}
-
-struct Marked {
-    positions: Vec<Position>,
-    by_receipt: bool,
 }
 
 pub enum Ended {
@@ -67,12 +58,8 @@ pub struct Term<'a> {
     schedule: PollSchedule,
     producers: Producers,
     table_work: Fuse<BoxFuture<'a, sqlx::Result<TableWork>>>,
-    marking: FuturesUnordered<BoxFuture<'a, Marked>>,
-    takes_receipts: bool,
-    receipts: Receipts,
-    settling: Fuse<BoxFuture<'a, sqlx::Result<()>>>,
+    marker: Marker<'a>,
     lookups: FuturesUnordered<BoxFuture<'static, (String, TopicLookup)>>,
-    mark_at: Option<Instant>,
     /// `None` once no block will be tried again.
     due_at: Option<Instant>,
     /// The earliest and the latest time to replace a broken producer.
@@ -100,8 +87,7 @@ impl<'a> Term<'a> {
         quiet_at: watch::Sender<i64>,
         stalls: u32,
     ) -> Result<Self, Error> {
-        let has_receipts = relay.store.adopt_receipts(number).await?;
-        relay.store.settle_receipts().await?;
+        let marker = Marker::begin(relay, telemetry, number).await?;
         let blocks = relay.store.adopt_blocks(number).await?;
         let now = Instant::now();
         Ok(Self {
@@ -119,13 +105,8 @@ impl<'a> Term<'a> {
             ),
             producers: Producers::new(&relay.kafka)?,
             table_work: Fuse::terminated(),
-            marking: FuturesUnordered::new(),
-            // Deleting costs too little to put off.
-            takes_receipts: has_receipts && relay.retention != Some(Retention::DeleteOnAck),
-            receipts: Receipts::default(),
-            settling: Fuse::terminated(),
+            marker,
             lookups: FuturesUnordered::new(),
-            mark_at: None,
             due_at: Some(now),
             restart: None,
             restarts_in_a_row: 0,
@@ -148,9 +129,6 @@ impl<'a> Term<'a> {
             self.send(now)?;
             self.start_table_work(now);
             self.start_marking(now);
-            if self.receipts.begin_settling(self.reads(now), now) {
-                self.settling = self.relay.store.settle_receipts().fuse();
-            }
             if self.is_done() {
                 self.producers.close().await;
                 return Ok(Ended::Done);
@@ -161,12 +139,7 @@ impl<'a> Term<'a> {
             let alarm = tokio::time::sleep_until(self.next_alarm(now).into());
             tokio::select! {
                 work = &mut self.table_work => self.finish_table_work(work?)?,
-                Some(marked) = self.marking.next() => self.finish_marking(marked),
-                settled = &mut self.settling => {
-                    settled?;
-                    self.receipts.end_settling();
-                    self.got_on();
-                }
+                marked = self.marker.next() => self.finish_marking(marked?),
                 1.. = self.producers.reports.recv_many(&mut reports, 4096) => self.take_reports(&mut reports),
                 Some((topic, lookup)) = self.lookups.next() => self.finish_lookup(&topic, lookup),
                 cause = self.relay.wake.wait() => match cause {
@@ -182,11 +155,11 @@ impl<'a> Term<'a> {
 
     fn is_done(&self) -> bool {
         let tried_all = self.due_at.is_none() || self.dispatcher.blocked() == 0;
-        if !self.receipts.is_empty() {
+        if !self.marker.receipts().is_empty() {
             false
         } else if self.stopping {
             self.dispatcher.in_flight() == 0
-                && self.marking.is_empty()
+                && !self.marker.is_marking()
                 && self.table_work.is_terminated()
         } else {
             self.relay.until_empty && self.drained && tried_all && self.dispatcher.is_idle()
@@ -229,7 +202,7 @@ impl<'a> Term<'a> {
                 .filter(|_| free && self.dispatcher.has_room() && self.may_read()),
             self.due_at
                 .filter(|_| free && self.dispatcher.blocked() > 0 && self.dispatcher.has_room()),
-            self.mark_at.filter(|_| self.marking.len() < MARKS_AT_ONCE),
+            self.marker.next_alarm(),
         ];
         let tick = now
             + if self.dispatcher.is_idle() {
@@ -315,15 +288,7 @@ impl<'a> Term<'a> {
     }
 
     fn may_read(&self) -> bool {
-        !self.receipts.reach(self.lowest_to_read())
-    }
-
-    fn reads(&self, now: Instant) -> Reads {
-        Reads {
-            // A read from the head is left until there is no receipt.
-            backlog: self.schedule.is_behind() && !self.schedule.is_head_due(now) && !self.stopping,
-            from: self.lowest_to_read(),
-        }
+        !self.marker.receipts().reach(self.lowest_to_read())
     }
 
     fn start_table_work(&mut self, now: Instant) {
@@ -346,7 +311,7 @@ impl<'a> Term<'a> {
             due.map(|due| due.map(TableWork::Due)).boxed()
         } else if is_due(self.schedule.read_at) && self.may_read() {
             let low_watermark = self.low_watermark.load(Ordering::Relaxed);
-            let from_head = self.receipts.is_empty() && self.schedule.is_head_due(now);
+            let from_head = self.marker.receipts().is_empty() && self.schedule.is_head_due(now);
             let mut plan = self.schedule.begin_read(from_head, now);
             // Having been seen once says nothing of a position that may still come again.
             plan.from_head |= self.reused_to.is_some();
@@ -442,57 +407,20 @@ impl<'a> Term<'a> {
     }
 
     fn start_marking(&mut self, now: Instant) {
-        while self.dispatcher.unmarked() > 0 && self.marking.len() < MARKS_AT_ONCE {
-            let poll = self
-                .relay
-                .store
-                .quickest_poll()
-                .min(self.relay.poll_interval);
-            let within = MARK_WITHIN.max(poll * POLLS_TO_A_MARK);
-            let waited = *self.mark_at.get_or_insert(now + within) <= now;
-            let ending = self.stopping || self.relay.until_empty && self.drained;
-            if !waited && !ending && self.dispatcher.unmarked() < self.relay.batch_size {
-                return;
-            }
-            let positions = self.dispatcher.begin_mark();
-            let by_receipt =
-                self.takes_receipts && self.receipts.begin_write(&positions, self.reads(now), now);
-            let rows = Marked {
-                positions,
-                by_receipt,
-            };
-            let mark = mark(self.relay, self.telemetry, self.number, rows);
-            self.marking.push(mark.boxed());
-            self.mark_at = None;
-        }
+        let reads = Reads {
+            // A read from the head is left until there is no receipt.
+            backlog: self.schedule.is_behind() && !self.schedule.is_head_due(now) && !self.stopping,
+            from: self.lowest_to_read(),
+        };
+        let ending = self.stopping || self.relay.until_empty && self.drained;
+        self.marker.start(&mut self.dispatcher, reads, ending, now);
     }
 
-    fn finish_marking(&mut self, marked: Marked) {
+    fn finish_marking(&mut self, marked: Option<Vec<Position>>) {
         self.got_on();
-        self.telemetry.published(marked.positions.len());
-        self.dispatcher.end_mark(marked.positions);
-        if marked.by_receipt {
-            self.receipts.end_write();
+        if let Some(positions) = marked {
+            self.telemetry.published(positions.len());
+            self.dispatcher.end_mark(positions);
         }
     }
-}
-
-/// Tries for as long as the term lasts. Starting over would send the same events again, without
-/// end if the table refuses every mark.
-async fn mark(relay: &Relay, telemetry: &Telemetry, term: i64, rows: Marked) -> Marked {
-    let delete = relay.retention == Some(Retention::DeleteOnAck);
-    let attempt = || match rows.by_receipt {
-        true => relay.store.write_receipt(term, &rows.positions),
-        false => relay.store.mark(term, &rows.positions, delete),
-    };
-    let mut failures = 0;
-    while let Err(error) = attempt().await {
-        telemetry.database_failed(&error.into());
-        tokio::time::sleep(backoff::jittered(TICK, relay.max_backoff(), failures)).await;
-        failures += 1;
-    }
-    if failures > 0 {
-        telemetry.database_answered();
-    }
-    rows
 }
