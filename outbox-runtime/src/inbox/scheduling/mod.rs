@@ -2,6 +2,7 @@
 //!
 //! Synchronous and handed the time, like `ordering`.
 
+mod contention;
 pub mod grouping;
 pub mod job;
 pub mod scheduler;

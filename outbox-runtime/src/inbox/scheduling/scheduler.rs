@@ -2,8 +2,9 @@
 
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
+use super::contention::Contention;
 use super::job::{Arrival, Job, Progress, RollbackCause};
 use crate::inbox::crashes::Evidence;
 use crate::kafka::consumer::offsets::AckId;
@@ -12,9 +13,6 @@ use crate::model::record::Record;
 
 /// An event that meets so many transient errors in a row, in a database that is up, is their cause.
 const MAX_TRANSIENT_ERRORS: u8 = 8;
-/// Batches whose handlers update the same rows deadlock. For so long after that, one batch runs at a
-/// time, and the other workers take single events.
-const CONTENDED_FOR: Duration = Duration::from_mins(10);
 
 #[derive(Debug)]
 pub struct Scheduler {
@@ -34,7 +32,7 @@ pub struct Scheduler {
     max_batch: usize,
     /// Shrinks while handlers fail, which undoes a whole batch, or are too slow to get through one.
     batch: usize,
-    contended_at: Option<Instant>,
+    contention: Contention,
     exclusive_is_running: bool,
 }
 
@@ -52,7 +50,7 @@ impl Scheduler {
             locked: Vec::new(),
             max_batch,
             batch: max_batch,
-            contended_at: None,
+            contention: Contention::default(),
             exclusive_is_running: false,
         }
     }
@@ -101,9 +99,7 @@ impl Scheduler {
         } else {
             &mut self.ready
         };
-        let is_contended = self
-            .contended_at
-            .is_some_and(|time| now < time + CONTENDED_FOR);
+        let is_contended = self.contention.counts(now);
         let fair_share = ready.len().div_ceil(if is_contended { 1 } else { idle });
         let mut room = self.batch;
         let mut jobs = Vec::new();
@@ -214,7 +210,7 @@ impl Scheduler {
                 }
             }
             RollbackCause::Contention if !jobs.iter().any(|job| job.is_exclusive) => {
-                self.contended_at = Some(now)
+                self.contention.met(now)
             }
             RollbackCause::Contention | RollbackCause::Unknown => {
                 for (job, &calls) in jobs.iter_mut().zip(calls) {

@@ -108,7 +108,7 @@ impl<'a, DB: Engine> Writer<'a, DB> {
 }
 
 /// Has a consumer's handlers lock two rows in either order, until one has swallowed a deadlock. Only
-/// one consumer's, since an inbox batches less for minutes afterwards.
+/// one consumer's, since an inbox batches less for a while afterwards.
 pub async fn handlers(world: &World<impl Engine>, victim: usize) -> Result<()> {
     let folders = world.contention.lock().await;
     let folder = folders.join(CONSUMERS[victim % CONSUMERS.len()].name);
