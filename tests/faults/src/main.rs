@@ -28,7 +28,7 @@ use crate::engine::Engine;
 use crate::kind::Kind;
 use crate::plan::{Goal, Outcome, Tempo};
 use crate::report::Report;
-use crate::roles::Role;
+use crate::roles::{Batching, Role};
 use crate::world::World;
 
 /// About how many seconds the writers get to work during five rounds of faults.
@@ -48,6 +48,9 @@ struct Arguments {
     /// A few events and one fault of each kind, in a debug build
     #[arg(long)]
     short: bool,
+    /// Puts the faults close together, as a short run does, so that several share one wait
+    #[arg(long)]
+    packed: bool,
     /// Repeats an earlier run's faults; by default, a new seed is drawn
     #[arg(long)]
     seed: Option<u64>,
@@ -57,9 +60,14 @@ struct Arguments {
     /// Goes on until this many faults have struck [default: five of each kind]
     #[arg(long)]
     faults: Option<u64>,
+    /// Events a second while the writers are not slowed [default: a 200th of --events, from 30 to 2500]
+    #[arg(long, value_parser = clap::value_parser!(u32).range(2..))]
+    pace: Option<u32>,
     /// Strikes only with these kinds of fault
     #[arg(long, value_name = "KIND,…", value_delimiter = ',')]
     only: Vec<Kind>,
+    #[command(flatten)]
+    batching: Batching,
     /// How long to wait for a recovery before calling it a stall
     #[arg(long, value_name = "SECONDS", default_value_t = 90)]
     patience: u32,
@@ -104,17 +112,20 @@ impl Arguments {
             .copied()
             .filter(is_chosen)
             .collect();
-        let (events, rounds, tempo) = if self.short {
-            (0, 1, Tempo::TIGHT)
+        let (events, rounds) = if self.short { (0, 1) } else { (1_000_000, 5) };
+        let tempo = if self.short || self.packed {
+            Tempo::TIGHT
         } else {
-            (1_000_000, 5, Tempo::LOOSE)
+            Tempo::LOOSE
         };
         let events = self.events.unwrap_or(events);
         Goal {
             events,
             faults: self.faults.unwrap_or(rounds * kinds.len() as u64),
             kinds,
-            pace: (events / WRITING_TIME).clamp(30, 2_500) as u32,
+            pace: self
+                .pace
+                .unwrap_or((events / WRITING_TIME).clamp(30, 2_500) as u32),
             tempo,
         }
     }
@@ -154,7 +165,15 @@ async fn try_promises<DB: Engine>(arguments: &Arguments, seed: u64, logs: &Path)
         Duration::from_secs(arguments.patience.into()),
     );
     let release = arguments.release.as_deref();
-    let mut world = World::<DB>::start(seed, goal.pace, patience, release, logs).await?;
+    let mut world = World::<DB>::start(
+        seed,
+        goal.pace,
+        &arguments.batching,
+        patience,
+        release,
+        logs,
+    )
+    .await?;
     let outcome = plan::carry_out(&world, seed, &goal).await?;
     let mut held = judge(&world, seed, outcome).await?;
     if held && arguments.break_outbox {

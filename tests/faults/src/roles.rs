@@ -7,7 +7,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use clap::Subcommand;
+use clap::{Args, Subcommand};
 use fastrand::Rng;
 use futures_util::future::join_all;
 use outbox_runtime::{Draft, HandlerError, Inbox, Kafka, Outbox, OutboxEvent, Received};
@@ -40,6 +40,28 @@ pub const SWITCHED: &str = "SWITCHED";
 pub const CONTENTION: &str = "CONTENTION";
 /// The file that a handler leaves there when it has swallowed a deadlock.
 pub const SWALLOWED: &str = "swallowed";
+
+/// Fuller batches cost less for each event, which lets a small machine keep a high pace.
+#[derive(Args)]
+pub struct Batching {
+    /// The relays' `linger.ms`
+    #[arg(long, value_name = "MILLISECONDS", default_value_t = 0)]
+    linger: u32,
+    /// How many transactions each consumer runs at once
+    // In a debug build on a busy machine, more slow each other until none has time for a batch.
+    #[arg(long, default_value_t = if cfg!(debug_assertions) { 2 } else { 8 })]
+    concurrency: usize,
+}
+
+impl Batching {
+    /// Not arguments, which a release's build of this program would refuse.
+    pub fn variables(&self) -> [(&str, String); 2] {
+        [
+            ("LINGER", self.linger.to_string()),
+            ("CONCURRENCY", self.concurrency.to_string()),
+        ]
+    }
+}
 
 #[derive(Subcommand)]
 pub enum Role {
@@ -97,9 +119,10 @@ async fn write<DB: Engine>(pool: Pool<DB>, seed: u64, pace: u32) -> Result<()> {
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
             ticks.tick().await;
-            // By degrees, since other faults wait for new events meanwhile.
+            // By degrees, since other faults wait for new events meanwhile. A tenth of a high pace
+            // can still be too much.
             if let Some(age) = age_of_oldest_file(&slow_requests) {
-                tokio::time::sleep((age / 10).min(10 * period)).await;
+                tokio::time::sleep((10 * period).clamp(age / 100, age / 10)).await;
             }
             // Whether it committed is for `committed_events` to say: the answer may have been lost.
             if let Err(error) = write_one_transaction(&outbox, &pool, &mut random).await {
@@ -188,6 +211,7 @@ pub fn draft(topic: &str, order: String, id: Uuid, flaw: Option<Flaw>) -> Draft 
 async fn relay<DB: Engine>(pool: Pool<DB>, kafka: Kafka) -> Result<()> {
     let kafka = kafka
         .set("request.timeout.ms", milliseconds(KAFKA_TIMEOUT))?
+        .set("linger.ms", variable("LINGER")?)?
         .set("message.max.bytes", MOST_EVENT_BYTES.to_string())?;
     // Small batches make a backlog of what a short fault leaves, so that faults also meet receipts.
     // Unoptimised code would need longer than this lease for a full batch, too.
@@ -205,7 +229,8 @@ async fn consume<DB: Engine>(name: &str, pool: Pool<DB>, kafka: Kafka) -> Result
         .set("fetch.wait.max.ms", "300")?
         // For dead letters.
         .set("request.timeout.ms", milliseconds(KAFKA_TIMEOUT))?;
-    Ok(inbox(name, pool)?.run(kafka, pending::<()>()).await?)
+    let inbox = inbox(name, pool)?.concurrency(variable("CONCURRENCY")?.parse()?);
+    Ok(inbox.run(kafka, pending::<()>()).await?)
 }
 
 pub fn inbox<DB: Engine>(name: &str, pool: Pool<DB>) -> Result<Inbox<DB>> {
@@ -218,10 +243,6 @@ pub fn inbox<DB: Engine>(name: &str, pool: Pool<DB>) -> Result<Inbox<DB>> {
         .on(async move |tx, event: Received<Shipped>| {
             apply::<DB>(tx, name, &event.order, event.id).await
         });
-    if cfg!(debug_assertions) {
-        // On a busy machine, more workers slow each other until no transaction has time for a batch.
-        inbox = inbox.concurrency(2);
-    }
     let topics = consumer.topics(variable(SWITCHED).is_ok_and(|value| value == "true"));
     let takes_second = topics.contains(&PlacedV2::TOPIC.as_str());
     if topics.contains(&Placed::TOPIC.as_str()) {

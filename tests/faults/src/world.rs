@@ -14,7 +14,7 @@ use crate::actor::{Actor, Part};
 use crate::database::Database;
 use crate::engine::{Engine, Sql};
 use crate::events::{CONSUMERS, RELEASED_CONSUMER};
-use crate::roles;
+use crate::roles::{self, Batching};
 use crate::services::variable;
 use crate::topics::Topics;
 
@@ -52,6 +52,7 @@ impl<DB: Engine> World<DB> {
     pub async fn start(
         seed: u64,
         pace: u32,
+        batching: &Batching,
         patience: Duration,
         release: Option<&Path>,
         logs: &Path,
@@ -79,6 +80,7 @@ impl<DB: Engine> World<DB> {
             };
             command
                 .args(arguments.split(' '))
+                .envs(batching.variables())
                 .env("SLOW_REQUESTS", slow_requests.path())
                 .env(roles::CONTENTION, &contention)
                 .env("KAFKA_BROKERS", fronts.join(","))
