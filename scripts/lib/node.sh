@@ -64,7 +64,8 @@ launch_node() {
 
 is_ready() { grep -qE 'ready to accept (read.only )?connections|ready for connections|Kafka Server started' "$1/log"; }
 
-is_settled() { is_ready "$1" || ! is_running "$1"; }
+# Not by `is_running`: a process has no command line for a moment whenever a wrapper calls exec.
+is_settled() { is_ready "$1" || has_ended "$(<"$1/pid")"; }
 
 await_node() {
   { wait_for 240 is_settled "$1" && is_running "$1"; } || fail_node "$1"
