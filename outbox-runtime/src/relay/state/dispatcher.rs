@@ -200,6 +200,12 @@ impl Dispatcher {
         if self.topics[topic].learn(lookup, now) {
             self.broken = Some(format!("topic `{name}` has changed"));
         }
+        let queues = &self.topics[topic].queues;
+        if let Some(partition) = queues.iter().position(|queue| queue.needs_new_producer()) {
+            self.broken = Some(format!(
+                "partition {partition} of topic `{name}` still acknowledges nothing"
+            ));
+        }
         if !self.has_room() {
             self.evict_from_stuck_partitions(topic);
         }

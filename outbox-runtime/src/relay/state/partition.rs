@@ -13,6 +13,8 @@ const REMEMBERED_FOR: Duration = Duration::from_secs(10);
 const STALLED_AFTER: Duration = Duration::from_secs(2);
 /// How often the cluster must answer while a partition does not, for the partition to be at fault.
 const MAX_STALLS: u8 = 3;
+/// And for the producer to be suspected. A new one holds up the other partitions for a second.
+const STALLS_FOR_NEW_PRODUCER: u8 = 30;
 
 #[derive(Default)]
 pub struct PartitionQueue {
@@ -85,5 +87,10 @@ impl PartitionQueue {
     /// Stalled, while the rest of the cluster is well.
     pub fn is_stuck(&self) -> bool {
         self.stall_count >= MAX_STALLS
+    }
+
+    /// A producer that knew an earlier topic of this name may never find the partition's leader.
+    pub fn needs_new_producer(&self) -> bool {
+        self.stall_count >= STALLS_FOR_NEW_PRODUCER
     }
 }

@@ -398,6 +398,34 @@ fn a_hole_is_asked_for_until_the_floor_has_passed_it() {
 }
 
 #[test]
+fn a_partition_that_stays_stuck_gets_a_new_producer_again_and_again() {
+    let (mut dispatcher, mut now) = (Dispatcher::new(10, Vec::new()), Instant::now());
+    let record = OutgoingRecord {
+        position: 1.into(),
+        topic: "a".into(),
+        ..OutgoingRecord::default()
+    };
+    dispatcher.begin_read(read(10, false));
+    dispatcher.end_read(vec![record], true, 0, now);
+    let (mut sent, mut replaced_at) = (0, Vec::new());
+    for second in 0..100 {
+        for topic in dispatcher.begin_lookups(now) {
+            dispatcher.end_lookup(&topic, TopicLookup::Partitions(1), now);
+        }
+        dispatcher.dispatch(now, |_| {
+            sent += 1;
+            Ok(())
+        });
+        if dispatcher.broken().is_some() {
+            replaced_at.push(second);
+            dispatcher.restart(now);
+        }
+        now += Duration::from_secs(1);
+    }
+    assert_eq!((replaced_at, sent), (vec![31, 63, 95], 4));
+}
+
+#[test]
 fn the_floor_waits_for_every_transaction_that_may_have_drawn_a_position() {
     let mut low_watermark = LowWatermark::default();
     let mut observe = |last_position, fresh, oldest_running| {
