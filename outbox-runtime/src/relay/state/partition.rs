@@ -89,7 +89,8 @@ impl PartitionQueue {
         self.stall_count >= MAX_STALLS
     }
 
-    /// A producer that knew an earlier topic of this name may never find the partition's leader.
+    /// A producer that knew an earlier topic of this name may never find the partition's leader:
+    /// librdkafka keeps that topic's leader epoch, and ignores metadata with a lower one.
     pub fn needs_new_producer(&self) -> bool {
         self.stall_count >= STALLS_FOR_NEW_PRODUCER
     }
