@@ -113,7 +113,9 @@ impl List {
             State::Discarded => EventState::Discarded,
         });
         let admin = self.target.admin(servers).await?;
-        let mut events = admin.list(&filter, self.limit.saturating_add(1)).await?;
+        let mut events = admin
+            .list(&filter.clone().limit(self.limit.saturating_add(1)))
+            .await?;
         let more = events.len() > self.limit as usize;
         events.truncate(self.limit as usize);
         self.format.show(&events, || print_events(&events))?;
@@ -174,13 +176,7 @@ impl Show {
             self.target.is_existing() || id.parse::<Uuid>().is_ok(),
             "{id} is not a UUID; give an id that `outbox list` shows"
         );
-        let Some(event) = self
-            .target
-            .admin(servers)
-            .await?
-            .find_by_id(&self.id)
-            .await?
-        else {
+        let Some(event) = self.target.admin(servers).await?.find(&self.id).await? else {
             print::note(&format!("there is no event {id}; it may have been purged"));
             return Ok(exit_code(true));
         };

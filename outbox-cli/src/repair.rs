@@ -90,7 +90,7 @@ impl Discard {
     pub async fn run(self, servers: &Servers) -> anyhow::Result<ExitCode> {
         let (admin, id) = (self.target.admin(servers).await?, &self.id);
         let absent = || not_found(&format!("there is no unpublished event {id:?}"));
-        match admin.find_by_id(id).await {
+        match admin.find(id).await {
             Ok(Some(event)) if matches!(event.state, EventState::Pending | EventState::Blocked) => {
                 print_events(&[event])?
             }
@@ -141,7 +141,7 @@ impl Replay {
         let mut filter = self.picks.filter();
         filter.state = Some(EventState::Published);
         let replay = admin.replay(&filter).await?;
-        let first = admin.list(&filter, PREVIEW).await?;
+        let first = admin.list(&filter.clone().limit(PREVIEW)).await?;
         if !first.is_empty() {
             print_events(&first)?;
             print_rest(first.len(), replay.count())?;

@@ -113,11 +113,7 @@ impl Target {
             LayoutName::V2 => Layout::V2,
             LayoutName::Debezium => Layout::Debezium,
         };
-        let mut table = with_pool!(db, |pool| ExistingTable::with_pool(
-            table,
-            layout,
-            pool.clone()
-        )?);
+        let mut table = with_pool!(db, |pool| ExistingTable::new(table, layout, pool.clone())?);
         if let Some(zone) = &self.time_zone {
             table = table.time_zone(zone);
         }

@@ -51,8 +51,8 @@ impl Args {
     pub async fn run(self, servers: &Servers) -> anyhow::Result<ExitCode> {
         let admin = self.target.admin(servers).await?;
         let events = match &self.id {
-            Some(id) => Vec::from_iter(admin.find_by_id(id).await?),
-            None => admin.list(&self.picks.filter(), self.limit).await?,
+            Some(id) => Vec::from_iter(admin.find(id).await?),
+            None => admin.list(&self.picks.filter().limit(self.limit)).await?,
         };
         if events.is_empty() {
             print::note(

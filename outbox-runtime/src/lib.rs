@@ -10,7 +10,7 @@
 //! | test either side without a broker | [`testing`] |
 //! | see and fix what is stuck | [`admin`] |
 
-// Without a database there is nothing to call the stores' traits.
+// Without a database there is nothing that could run a statement.
 #![cfg_attr(
     not(any(feature = "mysql", feature = "postgres", feature = "sqlite")),
     allow(unused)
@@ -18,21 +18,19 @@
 
 pub mod admin;
 mod backoff;
+mod db;
 mod error;
-#[cfg(any(feature = "mysql", feature = "postgres"))]
+#[cfg(feature = "existing")]
 pub mod existing;
-pub mod history;
 pub mod inbox;
 mod kafka;
-mod model;
-mod names;
 mod outbox;
 mod relay;
 mod signal;
-mod store;
 mod task;
 pub mod testing;
-mod wake;
+mod time;
+mod wire;
 
 #[doc(hidden)]
 pub use outbox_contracts::__private;
@@ -48,14 +46,15 @@ pub use outbox_derive::{RuntimeKeyPart as KeyPart, RuntimeOutboxEvent as OutboxE
 pub use outbox_writer::{Draft, Published};
 pub use {chrono, sqlx, uuid};
 
+pub use crate::db::database::Database;
+pub use crate::db::migrate::Migration;
 pub use crate::error::Error;
 pub use crate::inbox::{HandlerError, Inbox, Received};
 pub use crate::kafka::config::Kafka;
-pub use crate::outbox::Outbox;
+pub use crate::outbox::handle::Outbox;
+pub use crate::outbox::history;
 pub use crate::relay::config::{Relay, Retention};
 pub use crate::relay::handle::RelayHandle;
 pub use crate::relay::telemetry::{RelayHealth, RelaySummary, SendFailure};
-pub use crate::relay::wire::WireFormat;
 pub use crate::signal::shutdown_signal;
-pub use crate::store::migrate::Migration;
-pub use crate::store::traits::database::Database;
+pub use crate::wire::writing::WireFormat;

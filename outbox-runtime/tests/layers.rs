@@ -8,13 +8,14 @@ use proc_macro2::{Delimiter, TokenStream, TokenTree};
 
 /// From the bottom up. A module imports only from lower layers, and from within itself.
 const LAYERS: &[&[&str]] = &[
-    &["backoff", "error", "wake"],
-    &["names", "signal", "task"],
-    &["model"],
-    &["kafka", "store"],
-    &["admin", "inbox", "relay"],
+    &["backoff", "error", "time"],
+    &["db", "signal", "task", "wire"],
+    &["kafka"],
+    &["relay"],
+    &["admin"],
+    &["existing", "inbox"],
     &["outbox"],
-    &["existing", "history", "testing"],
+    &["testing"],
 ];
 
 /// The source of each file, by its path below `src`.
@@ -111,7 +112,7 @@ fn layer(module: &str) -> Option<usize> {
 fn forbidden(module: &str) -> &'static [&'static str] {
     match module {
         "kafka" => &["sqlx"],
-        "model" => &["rdkafka", "sqlx", "tokio"],
+        "wire" => &["rdkafka", "sqlx", "tokio"],
         _ => &["rdkafka"],
     }
 }
@@ -192,30 +193,26 @@ fn imports_go_one_way() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
     let mut sources = Sources::new();
     read_sources(&root, &root, &mut sources);
-    assert!(sources.contains_key("store/migrate.rs"));
+    assert!(sources.contains_key("db/migrate.rs"));
     assert_eq!(violations(&sources), [""; 0]);
 }
 
 #[test]
 fn each_kind_of_violation_is_found() {
     let cases = [
+        ("db/a.rs", "use crate::relay::term::Term;", "no lower layer"),
         (
-            "store/a.rs",
-            "use crate::relay::term::Term;",
-            "no lower layer",
-        ),
-        (
-            "store/a.rs",
+            "db/a.rs",
             "use crate::{error::Error, relay::{term}};",
             "no lower layer",
         ),
         (
-            "store/a.rs",
+            "db/a.rs",
             "fn f() { m!(super::super::relay::term::f()) }",
             "no lower layer",
         ),
         (
-            "inbox/a.rs",
+            "wire/a.rs",
             "use crate::relay::term::Term;",
             "no lower layer",
         ),
@@ -227,9 +224,9 @@ fn each_kind_of_violation_is_found() {
             "in a cycle",
         ),
         ("relay/a.rs", "use rdkafka::Message;", "names rdkafka"),
-        ("model/a.rs", "struct A(sqlx::Error);", "names sqlx"),
-        ("store/mod.rs", "pub trait Database {}", "more than declare"),
-        ("store/mod.rs", "#[path = \"b.rs\"] mod a;", "by its path"),
+        ("wire/a.rs", "struct A(sqlx::Error);", "names sqlx"),
+        ("db/mod.rs", "pub trait Database {}", "more than declare"),
+        ("db/mod.rs", "#[path = \"b.rs\"] mod a;", "by its path"),
         ("helpers.rs", "", "in no layer"),
     ];
     let clean = [

@@ -57,15 +57,15 @@ pub fn statement(rows: &[NewEvent], function: impl Fn(&str) -> String) -> (Strin
         pass("counter_type", "text[]", json!(types));
         pass("counter_id", "text[]", json!(ids));
         pass("slot", "integer[]", json!(slots));
-        let twin = rows.iter().any(|row| row.is_twin).then_some(TWIN);
-        for (name, sql_type, value) in EVENT.into_iter().chain([EXPECTED]).chain(twin) {
+
+        for (name, sql_type, value) in EVENT.into_iter().chain([EXPECTED, TWIN]) {
             pass(
                 name,
                 &format!("{sql_type}[]"),
                 rows.iter().map(value).collect(),
             );
         }
-        (twin.map_or("_append_all", |_| "_append_twins"), "numbers")
+        ("_append_twins", "numbers")
     };
     let sql = format!(
         "SELECT json_build_array(outcome, {numbers})::text AS answer FROM json_to_record($1::json) AS given ({}), {}({})",

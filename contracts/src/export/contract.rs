@@ -46,7 +46,7 @@ impl Contract {
         }
     }
 
-    /// Whether the contract is among these files as it is. The first release opened no enum.
+    /// Whether the contract is among these files as it is. Format 1 opened no enum.
     pub fn is_in(&self, files: &BTreeMap<String, String>) -> bool {
         let has_samples = files.contains_key(&samples_path(&self.path));
         files.get(&self.path).is_some_and(|text| {

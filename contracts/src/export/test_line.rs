@@ -3,9 +3,9 @@
 use std::env;
 use std::io::{self, Write};
 
+use super::Export;
 use super::error::{Problem, names};
 use super::folder::Folder;
-use super::{Export, NO_SAMPLES};
 use crate::compare::printable;
 
 const VARIABLE: &str = "OUTBOX_CONTRACTS";
@@ -33,15 +33,11 @@ pub fn run_contracts_test(mut export: Export, package: &str) -> Result<(), Strin
     }
     let export = export.force(mode == "force");
     let command = |mode| format!("{VARIABLE}={mode} cargo test -p {package} outbox_contracts");
-    let outcome = export.plan().and_then(|mut plan| {
+    let outcome = export.plan().and_then(|plan| {
         if writes {
             Folder(&export.folder).apply(&plan.changes)?;
         } else {
             export.check_plan(&plan)?;
-            if plan.predates_samples {
-                plan.warnings
-                    .push(format!("{NO_SAMPLES}, with `{}`", command("write")));
-            }
         }
         for warning in plan.warnings {
             // The test harness hides what `eprintln!` prints in a test that passes.

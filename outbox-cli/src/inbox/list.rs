@@ -2,7 +2,7 @@
 
 use chrono::{DateTime, Utc};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use outbox_runtime::Database;
+use outbox_runtime::Error;
 use outbox_runtime::inbox::{ErrorGroup, Filter, Held, InboxAdmin, Skip, State};
 
 use crate::filter::time;
@@ -37,7 +37,7 @@ pub struct HeldPicks {
 
 fn state_parser() -> impl TypedValueParser<Value = State> {
     PossibleValuesParser::new(State::ALL.iter().map(|state| state.as_str()))
-        .try_map(|name| State::named(&name).ok_or("no such state"))
+        .try_map(|name| name.parse::<State>())
 }
 
 impl HeldPicks {
@@ -94,7 +94,7 @@ enum GroupBy {
 }
 
 impl List {
-    pub async fn run<DB: Database>(&self, admin: &InboxAdmin<DB>) -> anyhow::Result<()> {
+    pub async fn run(&self, admin: &InboxAdmin) -> anyhow::Result<()> {
         let filter = self.picks.filter().after(self.after).limit(self.limit);
         if let Some(GroupBy::Error) = self.group_by {
             let groups = admin.errors(&filter).await?;
@@ -203,11 +203,19 @@ pub fn print_skips(skips: &[Skip]) -> anyhow::Result<()> {
         let what = format!("{what} {}", skip.event_id);
         [
             print::time(skip.skipped_at),
-            skip.by.clone(),
+            skip.reason.to_string(),
             skip.stream.clone(),
             what,
             skip.detail.clone(),
         ]
     });
     print::table(Some(["when", "by", "stream", "skipped", "detail"]), rows)
+}
+
+pub async fn find(admin: &InboxAdmin, id: i64) -> Result<Held, Error> {
+    admin.find(id).await?.ok_or_else(|| {
+        Error::Refused(format!(
+            "no event is held under id {id}; it may have been handled since, so list them again"
+        ))
+    })
 }

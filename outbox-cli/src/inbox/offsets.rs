@@ -122,7 +122,7 @@ pub struct Acknowledge {
 }
 
 impl Acknowledge {
-    pub async fn run<DB: Database>(&self, admin: &InboxAdmin<DB>) -> anyhow::Result<()> {
+    pub async fn run(&self, admin: &InboxAdmin) -> anyhow::Result<()> {
         let mut status = admin.status().await?;
         let is_picked = |topic: &String| self.topic.as_ref().is_none_or(|picked| picked == topic);
         status
@@ -153,7 +153,7 @@ pub struct Group {
 }
 
 impl Group {
-    pub fn admin<DB: Database>(&self, inbox: &Inbox<DB>) -> InboxAdmin<DB> {
+    pub fn admin<DB: Database>(&self, inbox: &Inbox<DB>) -> InboxAdmin {
         self.group.iter().fold(inbox.clone(), Inbox::group).admin()
     }
 }

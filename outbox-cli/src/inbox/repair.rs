@@ -1,10 +1,9 @@
 //! `outbox inbox retry`, `skip` and `skip-gap`.
 
-use outbox_runtime::Database;
 use outbox_runtime::inbox::{self, InboxAdmin};
 use serde_json::json;
 
-use super::list::{HeldPicks, print_errors, print_held};
+use super::list::{HeldPicks, find, print_errors, print_held};
 use crate::print::{self, Output};
 use crate::repair::Consent;
 
@@ -24,14 +23,14 @@ pub struct Repair {
 }
 
 impl Repair {
-    pub async fn retry<DB: Database>(&self, admin: &InboxAdmin<DB>) -> anyhow::Result<()> {
+    pub async fn retry(&self, admin: &InboxAdmin) -> anyhow::Result<()> {
         let Some(id) = self.id else {
             let repair = admin.retry_all(&self.picks.filter()).await?;
             return self
                 .run_all(repair, "retry", "a running inbox will try them now")
                 .await;
         };
-        let order = if admin.find(id).await?.passed {
+        let order = if find(admin, id).await?.passed {
             ", out of order"
         } else {
             ""
@@ -43,14 +42,14 @@ impl Repair {
             .show(&json!({"matched": 1, "changed": 1}), said)
     }
 
-    pub async fn skip<DB: Database>(&self, admin: &InboxAdmin<DB>) -> anyhow::Result<()> {
+    pub async fn skip(&self, admin: &InboxAdmin) -> anyhow::Result<()> {
         let Some(id) = self.id else {
             let repair = admin.skip_all(&self.picks.filter()).await?;
             return self
                 .run_all(repair, "never handle", "see `outbox inbox skips`")
                 .await;
         };
-        let held = admin.find(id).await?;
+        let held = find(admin, id).await?;
         let agreed = self
             .consent
             .after(self.output.format, "never handle this event", || {
@@ -66,12 +65,7 @@ impl Repair {
             })
     }
 
-    async fn run_all<DB: Database>(
-        &self,
-        repair: inbox::Repair<DB>,
-        verb: &str,
-        next: &str,
-    ) -> anyhow::Result<()> {
+    async fn run_all(&self, repair: inbox::Repair, verb: &str, next: &str) -> anyhow::Result<()> {
         let (format, matched) = (self.output.format, repair.count());
         let mut report = json!({"matched": matched, "changed": 0, "errors": repair.errors()});
         let preview = || print_errors(repair.errors(), GROUPS_SHOWN);
@@ -99,8 +93,8 @@ pub struct SkipGap {
 }
 
 impl SkipGap {
-    pub async fn run<DB: Database>(&self, admin: &InboxAdmin<DB>) -> anyhow::Result<()> {
-        print_held(&[admin.find(self.id).await?])?;
+    pub async fn run(&self, admin: &InboxAdmin) -> anyhow::Result<()> {
+        print_held(&[find(admin, self.id).await?])?;
         if self
             .consent
             .to("handle this event without those that it waits for")?

@@ -1,3 +1,10 @@
+-- Each statement commits by itself, so each can be run again. Version 0 says that the step has begun.
+CREATE TABLE IF NOT EXISTS {table_migrations} (
+    component VARBINARY(64) NOT NULL, version INT NOT NULL, PRIMARY KEY (component, version)
+) ENGINE = InnoDB;
+REPLACE INTO {table_migrations} (component, version) VALUES ('checks', 0);
+
+
 -- Makes a UUID of version 7, which sorts by time and so keeps inserts at the end of the table.
 DROP PROCEDURE IF EXISTS {table_new_id};
 CREATE PROCEDURE {table_new_id}(OUT p_id CHAR(36) CHARACTER SET utf8mb4) SQL SECURITY INVOKER
@@ -143,3 +150,13 @@ BEGIN
         END IF;
     END;
 END;
+
+-- For each step, the oldest stored format whose builds can run on it.
+CREATE TABLE IF NOT EXISTS {table_compat} (
+    component VARBINARY(64) NOT NULL, version INT NOT NULL, oldest_format INT NOT NULL,
+    PRIMARY KEY (component, version)
+) ENGINE = InnoDB;
+REPLACE INTO {table_compat} (component, version, oldest_format) VALUES ('checks', 1, 1);
+REPLACE INTO {table_migrations} (component, version) VALUES ('checks', 1);
+DELETE FROM {table_migrations} WHERE component = 'checks' AND version = 0;
+

@@ -1,3 +1,10 @@
+-- Each statement commits by itself, so each can be run again. Version 0 says that the step has begun.
+CREATE TABLE IF NOT EXISTS {table_migrations} (
+    component VARBINARY(64) NOT NULL, version INT NOT NULL, PRIMARY KEY (component, version)
+) ENGINE = InnoDB;
+REPLACE INTO {table_migrations} (component, version) VALUES ('history', 0);
+
+
 -- A new index waits for every open writer, and new writers would queue behind it. So it waits only
 -- briefly each time.
 DROP PROCEDURE IF EXISTS {table_add_history};
@@ -19,3 +26,7 @@ END;
 CALL {table_add_history}();
 DROP PROCEDURE {table_add_history};
 UPDATE {table_relay} SET keeps_history = true;
+
+REPLACE INTO {table_migrations} (component, version) VALUES ('history', 1);
+DELETE FROM {table_migrations} WHERE component = 'history' AND version = 0;
+

@@ -1,3 +1,10 @@
+-- Each statement commits by itself, so each can be run again. Version 0 says that the step has begun.
+CREATE TABLE IF NOT EXISTS {table_migrations} (
+    component VARBINARY(64) NOT NULL, version INT NOT NULL, PRIMARY KEY (component, version)
+) ENGINE = InnoDB;
+REPLACE INTO {table_migrations} (component, version) VALUES ('inbox', 0);
+
+
 -- Events that have arrived and are not applied yet. Text is kept as UTF-8 bytes, since collations
 -- take "a", "A" and "a " for one key. Times are in UTC.
 CREATE TABLE IF NOT EXISTS {table} (
@@ -78,3 +85,7 @@ CREATE TABLE IF NOT EXISTS {table_joined} (
     id        INT         NOT NULL PRIMARY KEY,
     joined_at DATETIME(6) NOT NULL
 ) ENGINE = InnoDB;
+
+REPLACE INTO {table_migrations} (component, version) VALUES ('inbox', 1);
+DELETE FROM {table_migrations} WHERE component = 'inbox' AND version = 0;
+

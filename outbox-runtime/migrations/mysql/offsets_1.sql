@@ -1,3 +1,10 @@
+-- Each statement commits by itself, so each can be run again. Version 0 says that the step has begun.
+CREATE TABLE IF NOT EXISTS {table_migrations} (
+    component VARBINARY(64) NOT NULL, version INT NOT NULL, PRIMARY KEY (component, version)
+) ENGINE = InnoDB;
+REPLACE INTO {table_migrations} (component, version) VALUES ('offsets', 0);
+
+
 -- How far each partition has been read. It is written after the effects, so a backup or a replica
 -- that has it has them too.
 CREATE TABLE IF NOT EXISTS {table_offsets} (
@@ -53,3 +60,13 @@ CREATE TABLE IF NOT EXISTS {table_types} (
     acknowledged       BOOLEAN        NOT NULL DEFAULT false,
     PRIMARY KEY (topic, event_type)
 ) ENGINE = InnoDB ROW_FORMAT = DYNAMIC;
+
+-- For each step, the oldest stored format whose builds can run on it.
+CREATE TABLE IF NOT EXISTS {table_compat} (
+    component VARBINARY(64) NOT NULL, version INT NOT NULL, oldest_format INT NOT NULL,
+    PRIMARY KEY (component, version)
+) ENGINE = InnoDB;
+REPLACE INTO {table_compat} (component, version, oldest_format) VALUES ('offsets', 1, 1);
+REPLACE INTO {table_migrations} (component, version) VALUES ('offsets', 1);
+DELETE FROM {table_migrations} WHERE component = 'offsets' AND version = 0;
+

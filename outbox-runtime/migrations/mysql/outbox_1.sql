@@ -1,3 +1,10 @@
+-- Each statement commits by itself, so each can be run again. Version 0 says that the step has begun.
+CREATE TABLE IF NOT EXISTS {table_migrations} (
+    component VARBINARY(64) NOT NULL, version INT NOT NULL, PRIMARY KEY (component, version)
+) ENGINE = InnoDB;
+REPLACE INTO {table_migrations} (component, version) VALUES ('outbox', 0);
+
+
 -- Text is kept as UTF-8 bytes, since collations take "a", "A" and "a " for one key. Times are in UTC.
 CREATE TABLE IF NOT EXISTS {table} (
     -- With any other primary key, a refused duplicate would lock a gap that every writer needs.
@@ -102,3 +109,7 @@ BEGIN
         END IF;
     END IF;
 END;
+
+REPLACE INTO {table_migrations} (component, version) VALUES ('outbox', 1);
+DELETE FROM {table_migrations} WHERE component = 'outbox' AND version = 0;
+

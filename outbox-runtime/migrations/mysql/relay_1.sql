@@ -1,3 +1,10 @@
+-- Each statement commits by itself, so each can be run again. Version 0 says that the step has begun.
+CREATE TABLE IF NOT EXISTS {table_migrations} (
+    component VARBINARY(64) NOT NULL, version INT NOT NULL, PRIMARY KEY (component, version)
+) ENGINE = InnoDB;
+REPLACE INTO {table_migrations} (component, version) VALUES ('relay', 0);
+
+
 -- One row: the lease of the active relay.
 CREATE TABLE IF NOT EXISTS {table_relay} (
     id            TINYINT     NOT NULL PRIMARY KEY DEFAULT 1,
@@ -31,3 +38,7 @@ CREATE TABLE IF NOT EXISTS {table_blocked} (
     PRIMARY KEY (aggregate_type, aggregate_id),
     KEY by_retry (retry_at)
 ) ENGINE = InnoDB ROW_FORMAT = DYNAMIC;
+
+REPLACE INTO {table_migrations} (component, version) VALUES ('relay', 1);
+DELETE FROM {table_migrations} WHERE component = 'relay' AND version = 0;
+

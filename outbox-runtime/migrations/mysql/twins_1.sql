@@ -1,3 +1,10 @@
+-- Each statement commits by itself, so each can be run again. Version 0 says that the step has begun.
+CREATE TABLE IF NOT EXISTS {table_migrations} (
+    component VARBINARY(64) NOT NULL, version INT NOT NULL, PRIMARY KEY (component, version)
+) ENGINE = InnoDB;
+REPLACE INTO {table_migrations} (component, version) VALUES ('twins', 0);
+
+
 -- Publishes several versions of one event from SQL. `p_topics` is a JSON array of topics, and
 -- `p_payloads` one of as many strings of JSON text. The option `event_versions` is a third such array.
 DROP PROCEDURE IF EXISTS {table_publish_twins};
@@ -88,3 +95,13 @@ BEGIN
         END WHILE;
     END;
 END;
+
+-- For each step, the oldest stored format whose builds can run on it.
+CREATE TABLE IF NOT EXISTS {table_compat} (
+    component VARBINARY(64) NOT NULL, version INT NOT NULL, oldest_format INT NOT NULL,
+    PRIMARY KEY (component, version)
+) ENGINE = InnoDB;
+REPLACE INTO {table_compat} (component, version, oldest_format) VALUES ('twins', 1, 1);
+REPLACE INTO {table_migrations} (component, version) VALUES ('twins', 1);
+DELETE FROM {table_migrations} WHERE component = 'twins' AND version = 0;
+

@@ -1,3 +1,7 @@
+CREATE TABLE IF NOT EXISTS {table_migrations} (
+    component text NOT NULL, version integer NOT NULL, PRIMARY KEY (component, version)
+);
+
 -- A new trigger waits for every open writer, and new writers would queue behind it. So it waits
 -- only briefly each time.
 DO $$
@@ -177,3 +181,13 @@ BEGIN
             jsonb, jsonb, bigint, boolean, integer) SET search_path = %s, pg_temp', v_schema);
 END
 $$;
+
+-- For each step since the first release, the oldest stored format whose builds can run on it.
+CREATE TABLE IF NOT EXISTS {table_compat} (
+    component text NOT NULL, version integer NOT NULL, oldest_format integer NOT NULL,
+    PRIMARY KEY (component, version)
+);
+-- Every role reads it at start-up, and it holds nothing but these numbers.
+GRANT SELECT ON {table_compat} TO PUBLIC;
+INSERT INTO {table_compat} (component, version, oldest_format) VALUES ('checks', 1, 1);
+INSERT INTO {table_migrations} (component, version) VALUES ('checks', 1);

@@ -1,3 +1,7 @@
+CREATE TABLE IF NOT EXISTS {table_migrations} (
+    component text NOT NULL, version integer NOT NULL, PRIMARY KEY (component, version)
+);
+
 -- Events that have arrived and are not applied yet.
 CREATE TABLE {table} (
     id               bigint      GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
@@ -72,3 +76,5 @@ CREATE TABLE {table_joined} (
     id        integer     PRIMARY KEY CHECK (id = 1),
     joined_at timestamptz NOT NULL
 );
+
+INSERT INTO {table_migrations} (component, version) VALUES ('inbox', 1);

@@ -1,3 +1,7 @@
+CREATE TABLE IF NOT EXISTS {table_migrations} (
+    component text NOT NULL, version integer NOT NULL, PRIMARY KEY (component, version)
+);
+
 -- How far each partition has been read. It is written after the effects, so a backup or a replica
 -- that has it has them too.
 CREATE TABLE {table_offsets} (
@@ -56,3 +60,61 @@ CREATE TABLE {table_types} (
 
 -- An id is unique only within its source. NULL, as the first release writes it, matches any source.
 ALTER TABLE {table_seen} ADD COLUMN source text;
+
+-- Whoever may use {table_cursors} may use {table_offsets}.
+DO $$
+DECLARE
+    v_old pg_class := c FROM pg_class c WHERE oid = '{table_cursors}'::regclass;
+    v_grant record;
+BEGIN
+    FOR v_grant IN SELECT * FROM aclexplode(coalesce(v_old.relacl, acldefault('r', v_old.relowner))) LOOP
+        EXECUTE format('GRANT %s ON {table_offsets} TO %s', v_grant.privilege_type,
+            CASE v_grant.grantee WHEN 0 THEN 'PUBLIC' ELSE v_grant.grantee::regrole::text END);
+    END LOOP;
+END
+$$;
+-- Whoever may use {table_cursors} may use {table_workers}.
+DO $$
+DECLARE
+    v_old pg_class := c FROM pg_class c WHERE oid = '{table_cursors}'::regclass;
+    v_grant record;
+BEGIN
+    FOR v_grant IN SELECT * FROM aclexplode(coalesce(v_old.relacl, acldefault('r', v_old.relowner))) LOOP
+        EXECUTE format('GRANT %s ON {table_workers} TO %s', v_grant.privilege_type,
+            CASE v_grant.grantee WHEN 0 THEN 'PUBLIC' ELSE v_grant.grantee::regrole::text END);
+    END LOOP;
+END
+$$;
+-- Whoever may use {table_cursors} may use {table_unread}.
+DO $$
+DECLARE
+    v_old pg_class := c FROM pg_class c WHERE oid = '{table_cursors}'::regclass;
+    v_grant record;
+BEGIN
+    FOR v_grant IN SELECT * FROM aclexplode(coalesce(v_old.relacl, acldefault('r', v_old.relowner))) LOOP
+        EXECUTE format('GRANT %s ON {table_unread} TO %s', v_grant.privilege_type,
+            CASE v_grant.grantee WHEN 0 THEN 'PUBLIC' ELSE v_grant.grantee::regrole::text END);
+    END LOOP;
+END
+$$;
+-- Whoever may use {table_cursors} may use {table_types}.
+DO $$
+DECLARE
+    v_old pg_class := c FROM pg_class c WHERE oid = '{table_cursors}'::regclass;
+    v_grant record;
+BEGIN
+    FOR v_grant IN SELECT * FROM aclexplode(coalesce(v_old.relacl, acldefault('r', v_old.relowner))) LOOP
+        EXECUTE format('GRANT %s ON {table_types} TO %s', v_grant.privilege_type,
+            CASE v_grant.grantee WHEN 0 THEN 'PUBLIC' ELSE v_grant.grantee::regrole::text END);
+    END LOOP;
+END
+$$;
+-- For each step since the first release, the oldest stored format whose builds can run on it.
+CREATE TABLE IF NOT EXISTS {table_compat} (
+    component text NOT NULL, version integer NOT NULL, oldest_format integer NOT NULL,
+    PRIMARY KEY (component, version)
+);
+-- Every role reads it at start-up, and it holds nothing but these numbers.
+GRANT SELECT ON {table_compat} TO PUBLIC;
+INSERT INTO {table_compat} (component, version, oldest_format) VALUES ('offsets', 1, 1);
+INSERT INTO {table_migrations} (component, version) VALUES ('offsets', 1);

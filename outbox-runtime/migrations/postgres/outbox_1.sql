@@ -1,3 +1,7 @@
+CREATE TABLE IF NOT EXISTS {table_migrations} (
+    component text NOT NULL, version integer NOT NULL, PRIMARY KEY (component, version)
+);
+
 -- With a larger cache, a session could hand out a position below one already committed.
 CREATE SEQUENCE {table_position} CACHE 1;
 
@@ -255,3 +259,5 @@ BEGIN
     RETURN CASE WHEN v_result.outcome = 'written' THEN v_id END;
 END
 $$;
+
+INSERT INTO {table_migrations} (component, version) VALUES ('outbox', 1);

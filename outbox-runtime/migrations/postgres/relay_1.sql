@@ -1,3 +1,7 @@
+CREATE TABLE IF NOT EXISTS {table_migrations} (
+    component text NOT NULL, version integer NOT NULL, PRIMARY KEY (component, version)
+);
+
 -- One row: the lease of the active relay. `term` is the key so that a takeover, which changes it,
 -- waits for a statement of the old leader that is still running, while a renewal does not.
 CREATE TABLE {table_relay} (
@@ -31,3 +35,5 @@ CREATE TABLE {table_blocked} (
     PRIMARY KEY (aggregate_type, aggregate_id)
 );
 CREATE INDEX {name_blocked_due} ON {table_blocked} (retry_at);
+
+INSERT INTO {table_migrations} (component, version) VALUES ('relay', 1);

@@ -1,3 +1,7 @@
+CREATE TABLE IF NOT EXISTS {table_migrations} (
+    component text NOT NULL, version integer NOT NULL, PRIMARY KEY (component, version)
+);
+
 -- As the function that appends all, but a row with `p_twin` has the sequence and the `previous` of
 -- the row before it.
 CREATE FUNCTION {table_append_twins}(
@@ -148,3 +152,13 @@ BEGIN
         (SELECT relnamespace::regnamespace FROM pg_class WHERE oid = '{table}'::regclass));
 END
 $$;
+
+-- For each step since the first release, the oldest stored format whose builds can run on it.
+CREATE TABLE IF NOT EXISTS {table_compat} (
+    component text NOT NULL, version integer NOT NULL, oldest_format integer NOT NULL,
+    PRIMARY KEY (component, version)
+);
+-- Every role reads it at start-up, and it holds nothing but these numbers.
+GRANT SELECT ON {table_compat} TO PUBLIC;
+INSERT INTO {table_compat} (component, version, oldest_format) VALUES ('twins', 1, 1);
+INSERT INTO {table_migrations} (component, version) VALUES ('twins', 1);

@@ -1,3 +1,7 @@
+CREATE TABLE IF NOT EXISTS {table_migrations} (
+    component text NOT NULL, version integer NOT NULL, PRIMARY KEY (component, version)
+);
+
 -- The same tables as on PostgreSQL, whose migration explains them.
 CREATE TABLE {table} (
     id               INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -62,3 +66,5 @@ CREATE TABLE {table_joined} (
     id        INTEGER PRIMARY KEY CHECK (id = 1),
     joined_at TEXT    NOT NULL
 );
+
+INSERT INTO {table_migrations} (component, version) VALUES ('inbox', 1);

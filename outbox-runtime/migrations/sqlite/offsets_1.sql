@@ -1,3 +1,7 @@
+CREATE TABLE IF NOT EXISTS {table_migrations} (
+    component text NOT NULL, version integer NOT NULL, PRIMARY KEY (component, version)
+);
+
 -- The same tables as on PostgreSQL, whose migration explains them.
 CREATE TABLE {table_offsets} (
     consumer_group TEXT        NOT NULL,
@@ -42,3 +46,11 @@ CREATE TABLE {table_types} (
 );
 
 ALTER TABLE {table_seen} ADD COLUMN source TEXT;
+
+-- For each step since the first release, the oldest stored format whose builds can run on it.
+CREATE TABLE IF NOT EXISTS {table_compat} (
+    component text NOT NULL, version integer NOT NULL, oldest_format integer NOT NULL,
+    PRIMARY KEY (component, version)
+);
+INSERT INTO {table_compat} (component, version, oldest_format) VALUES ('offsets', 1, 1);
+INSERT INTO {table_migrations} (component, version) VALUES ('offsets', 1);

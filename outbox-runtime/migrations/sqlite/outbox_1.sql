@@ -1,3 +1,7 @@
+CREATE TABLE IF NOT EXISTS {table_migrations} (
+    component text NOT NULL, version integer NOT NULL, PRIMARY KEY (component, version)
+);
+
 CREATE TABLE {table} (
     -- Without AUTOINCREMENT, a deleted row's position would be used again.
     position       INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -39,3 +43,5 @@ CREATE TABLE {table_counters} (
     previous       TEXT    NOT NULL,
     PRIMARY KEY (aggregate_type, aggregate_id)
 ) WITHOUT ROWID;
+
+INSERT INTO {table_migrations} (component, version) VALUES ('outbox', 1);

@@ -1,3 +1,7 @@
+CREATE TABLE IF NOT EXISTS {table_migrations} (
+    component text NOT NULL, version integer NOT NULL, PRIMARY KEY (component, version)
+);
+
 -- One row: the lease of the active relay.
 CREATE TABLE {table_relay} (
     term          INTEGER NOT NULL,
@@ -30,3 +34,5 @@ CREATE TABLE {table_blocked} (
     PRIMARY KEY (aggregate_type, aggregate_id)
 );
 CREATE INDEX {name_blocked_due} ON {table_blocked} (retry_at);
+
+INSERT INTO {table_migrations} (component, version) VALUES ('relay', 1);

@@ -7,15 +7,15 @@ use uuid::Uuid;
 
 use super::handle::Admin;
 use super::other_events::OtherEvents;
+use super::table::{ExistingIdentity, PublishedRow};
+use super::views::{Audit, AuditFinding, Fault, Filter};
 use crate::error::Error;
 use crate::kafka::config::Kafka;
 use crate::kafka::inspector::Inspector;
 use crate::kafka::metadata::TopicShape;
-use crate::model::event::{ExistingIdentity, PublishedRow};
-use crate::model::outbox_views::{Audit, AuditFinding, Fault, Filter};
-use crate::model::record::Record;
-use crate::model::twins::Twins;
-use crate::store::traits::relay::TableKind;
+use crate::relay::source::TableKind;
+use crate::wire::record::Record;
+use crate::wire::twins::Twins;
 
 /// Where an event first appears, and how often.
 #[derive(Clone, Copy)]
@@ -39,8 +39,8 @@ impl Admin {
         mut progress: impl FnMut(u64) + Send + 'static,
     ) -> Result<Audit, Error> {
         // The table first: whatever is marked by now is in Kafka by now.
-        self.store.check().await?;
-        let in_use = self.store.topics().await?.into_iter();
+        self.table.check().await?;
+        let in_use = self.table.topics().await?.into_iter();
         let mut by_topic: BTreeMap<String, Vec<PublishedRow>> =
             in_use.map(|(topic, _)| (topic, Vec::new())).collect();
         let mut keep = |mut sent: PublishedRow| {
@@ -50,7 +50,7 @@ impl Admin {
                 .push(sent)
         };
         self.each_published(filter, &mut keep).await?;
-        let is_ours = self.store.kind() == TableKind::Ours;
+        let is_ours = self.table.kind() == TableKind::Ours;
         let mut others = OtherEvents::new(&self.service, filter);
         let (mut audit, others) = Inspector::run(kafka, move |inspector| {
             inspector.connect()?;
@@ -81,7 +81,7 @@ impl Admin {
         .await?;
         audit
             .findings
-            .extend(others.findings(self.store.admin_store()).await?);
+            .extend(others.findings(self.table.store()).await?);
         Ok(audit)
     }
 }

@@ -4,11 +4,14 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::handle::Admin;
+use super::server::{mysql, postgres};
+use super::views::Check;
+use crate::db::dialect::Dialect;
 use crate::error::Error;
 use crate::kafka::config::Kafka;
 use crate::kafka::inspector::{Inspector, TopicSettings};
 use crate::kafka::metadata::TopicShape;
-use crate::model::outbox_views::{Check, unrelayed_problem};
+use crate::relay::source::unrelayed_problem;
 
 /// librdkafka's default for `message.max.bytes`.
 const PRODUCER_LIMIT: u64 = 1_000_000;
@@ -78,12 +81,18 @@ impl Admin {
         long: Duration,
     ) -> Result<BTreeMap<String, u64>, Error> {
         let mut topics = BTreeMap::new();
-        match self.store.check().await {
+        match self.table.check().await {
             Ok(()) => {
                 checks.push(Check::new("schema version", None));
-                checks.extend(self.store.checks(long).await?);
+                let store = self.table.store();
+                checks.extend(match store.dialect() {
+                    Dialect::Postgres => postgres::checks(store, long).await?,
+                    Dialect::MySql => mysql::checks(store, long).await?,
+                    Dialect::Sqlite => Vec::new(),
+                });
+                checks.extend(self.table.checks().await?);
                 checks.extend(self.check_flow().await?);
-                for (topic, bytes) in self.store.topics().await? {
+                for (topic, bytes) in self.table.topics().await? {
                     let largest = topics.entry(topic).or_default();
                     *largest = bytes.max(*largest);
                 }
@@ -96,7 +105,7 @@ impl Admin {
     }
 
     async fn check_flow(&self) -> Result<[Check; 2], Error> {
-        let (status, copies) = (self.status().await?, self.store.unrelayed_copies().await?);
+        let (status, copies) = (self.status().await?, self.table.unrelayed_copies().await?);
         let waits = status.leader.is_none()
             && status.pending > status.held
             && status.oldest_pending > Some(WITHOUT_RELAY);

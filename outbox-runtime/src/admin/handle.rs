@@ -8,11 +8,10 @@ use std::time::Duration;
 use backon::{ConstantBuilder, Retryable};
 use uuid::Uuid;
 
+use super::table::{AdminTable, Discard, PublishedRow};
+use super::views::{EventState, Filter, Status, StoredEvent};
 use crate::error::Error;
-use crate::model::event::PublishedRow;
-use crate::model::outbox_views::{EventState, Filter, Status, StoredEvent};
-use crate::model::relay::Discard;
-use crate::store::traits::relay::{AdminStore, RelayStore, TableKind};
+use crate::relay::source::TableKind;
 
 const BLOCKED_SHOWN: u32 = 100;
 const REPLAY_BATCH: usize = 1000;
@@ -23,19 +22,19 @@ const REPLAY_BATCH: usize = 1000;
 /// they are sent has nothing to replay, audit or purge, and refuses those calls.
 #[derive(Clone)]
 pub struct Admin {
-    pub(super) store: Arc<dyn RelayStore>,
+    pub(super) table: Arc<dyn AdminTable>,
     pub(super) service: String,
     pub(super) max_event_bytes: Option<usize>,
 }
 
 impl Admin {
     pub(crate) fn new(
-        store: Arc<dyn RelayStore>,
+        table: Arc<dyn AdminTable>,
         service: &str,
         max_event_bytes: Option<usize>,
     ) -> Self {
         Self {
-            store,
+            table,
             service: service.to_owned(),
             max_event_bytes,
         }
@@ -43,55 +42,49 @@ impl Admin {
 
     /// What is pending, who leads, and what is blocked.
     pub async fn status(&self) -> Result<Status, Error> {
-        self.store.check().await?;
-        let (backlog, lease_store) = (self.store.backlog().await?, self.store.lease_store());
-        let (blocked_count, blocked) = lease_store.blocked(BLOCKED_SHOWN).await?;
+        self.table.check().await?;
+        let (backlog, lease) = (self.table.backlog().await?, self.table.lease());
+        let (blocked_count, blocked) = lease.blocked(BLOCKED_SHOWN).await?;
         Ok(Status {
             pending: backlog.pending,
             held: backlog.held,
             oldest_pending: backlog.oldest,
-            leader: lease_store.leader().await?,
+            leader: lease.leader().await?,
             blocked_count,
             blocked,
         })
     }
 
-    /// The first `limit` events that match, in the order of sending.
-    pub async fn list(&self, filter: &Filter, limit: u32) -> Result<Vec<StoredEvent>, Error> {
-        Ok(self.admin_store().await?.list(filter, limit).await?)
+    /// The first events that match, in the order of sending.
+    pub async fn list(&self, filter: &Filter) -> Result<Vec<StoredEvent>, Error> {
+        Ok(self.checked().await?.list(filter).await?)
     }
 
-    /// The event with this id.
-    pub async fn find(&self, id: Uuid) -> Result<Option<StoredEvent>, Error> {
-        Ok(self.admin_store().await?.find(id).await?)
-    }
-
-    /// As [`find`](Self::find), with the id as text, as [`retry`](Self::retry) and
-    /// [`discard`](Self::discard) take it. Text that is no id finds nothing.
-    pub async fn find_by_id(&self, event_id: &str) -> Result<Option<StoredEvent>, Error> {
-        Ok(self.admin_store().await?.find_by_id(event_id).await?)
+    /// The event with this id. Text that is no id finds nothing.
+    pub async fn find(&self, event_id: &str) -> Result<Option<StoredEvent>, Error> {
+        Ok(self.checked().await?.find(event_id).await?)
     }
 
     /// Has the relay try this blocked event now, or every one. Returns how many there were.
     pub async fn retry(&self, event_id: Option<&str>) -> Result<u64, Error> {
-        self.store.check().await?;
+        self.table.check().await?;
         match event_id {
             Some(event_id) => self.retry_rows(&self.row_ids(event_id).await?).await,
-            None => Ok(self.store.lease_store().retry(None).await?),
+            None => Ok(self.table.lease().retry(None).await?),
         }
     }
 
     async fn retry_rows(&self, ids: &[String]) -> Result<u64, Error> {
         let mut total = 0;
         for id in ids {
-            total += self.store.lease_store().retry(Some(id)).await?;
+            total += self.table.lease().retry(Some(id)).await?;
         }
         Ok(total)
     }
 
     /// The row with this id or, if it has twins, all of theirs, from the last that is sent.
     async fn row_ids(&self, id: &str) -> Result<Vec<String>, Error> {
-        let event = match self.store.admin_store().find_by_id(id).await {
+        let event = match self.table.find(id).await {
             // A row that is too damaged to read must still be retried and discarded.
             Err(sqlx::Error::ColumnDecode { .. } | sqlx::Error::Database(_)) => None,
             found => found?,
@@ -125,8 +118,8 @@ impl Admin {
     }
 
     async fn give_up(&self, event_id: &str, placeholder: bool) -> Result<bool, Error> {
-        self.store.check().await?;
-        self.store.settle_receipts().await?;
+        self.table.check().await?;
+        self.table.settle_receipts().await?;
         let (ids, mut found) = (self.row_ids(event_id).await?, false);
         // Those behind a blocked row first, while that still holds them back.
         for id in &ids {
@@ -138,7 +131,7 @@ impl Admin {
 
     async fn discard_row(&self, event_id: &str, placeholder: bool) -> Result<bool, Error> {
         let attempt = || async {
-            match self.store.discard(event_id, placeholder).await? {
+            match self.table.discard(event_id, placeholder).await? {
                 Discard::InFlight => Err(Error::Refused(format!(
                     "event {event_id} is not blocked, so the relay may be sending it; stop the relay first"
                 ))),
@@ -172,8 +165,8 @@ impl Admin {
             }
         };
         // Or events that were sent a moment ago would be taken for pending, and left out.
-        self.store.check().await?;
-        self.store.settle_receipts().await?;
+        self.table.check().await?;
+        self.table.settle_receipts().await?;
         self.each_published(filter, &mut keep).await?;
         Ok(Replay {
             admin: self.clone(),
@@ -185,14 +178,14 @@ impl Admin {
     /// Counts the events that were published longer ago than `older_than`. Nothing changes until
     /// [`Purge::run`]. An outbox that keeps its history is refused.
     pub async fn purge(&self, older_than: Duration) -> Result<Purge, Error> {
-        let store = self.store_of_sent_rows().await?;
-        if self.store.lease_store().keeps_history().await? {
-            let table = self.store.tables();
+        let table = self.with_sent_rows().await?;
+        if self.table.lease().keeps_history().await? {
+            let table = &self.table.store().tables;
             return Err(Error::Config(format!(
                 "`{table}` keeps its history, from which aggregates are loaded; leave it unpurged"
             )));
         }
-        let count = store.count_expired(older_than).await?;
+        let count = table.count_expired(older_than).await?;
         Ok(Purge {
             admin: self.clone(),
             older_than,
@@ -214,7 +207,7 @@ impl Admin {
             }
             _ => each(row),
         };
-        self.store_of_sent_rows()
+        self.with_sent_rows()
             .await?
             .published(filter, &mut sort)
             .await?;
@@ -227,29 +220,29 @@ impl Admin {
         }
     }
 
-    async fn store_of_sent_rows(&self) -> Result<&dyn AdminStore, Error> {
+    async fn with_sent_rows(&self) -> Result<&dyn AdminTable, Error> {
         if let TableKind::Existing {
             keeps_sent_rows: false,
-        } = self.store.kind()
+        } = self.table.kind()
         {
             return Err(Error::Refused(format!(
                 "the rows of `{}` are deleted once they are sent, so it has none for this; look in Kafka instead",
-                self.store.tables()
+                &self.table.store().tables
             )));
         }
-        self.admin_store().await
+        self.checked().await
     }
 
-    async fn admin_store(&self) -> Result<&dyn AdminStore, Error> {
-        self.store.check().await?;
-        Ok(self.store.admin_store())
+    async fn checked(&self) -> Result<&dyn AdminTable, Error> {
+        self.table.check().await?;
+        Ok(&*self.table)
     }
 }
 
 impl fmt::Debug for Admin {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Admin")
-            .field("tables", self.store.tables())
+            .field("tables", &self.table.store().tables)
             .finish_non_exhaustive()
     }
 }
@@ -274,15 +267,15 @@ impl Replay {
     /// Makes them pending again, in order, and tells `progress` the total so far after each batch.
     /// A running relay finds them within a few seconds, and an inbox takes them for repeats.
     pub async fn run(self, mut progress: impl FnMut(u64)) -> Result<u64, Error> {
-        let (store, mut total) = (self.admin.admin_store().await?, 0);
+        let (table, mut total) = (self.admin.checked().await?, 0);
         let mut twins = self.twins.into_iter().peekable();
         for (batch, ids) in self.ids.chunks(REPLAY_BATCH).enumerate() {
             let next_twin = || twins.next_if(|(index, _)| index / REPLAY_BATCH == batch);
             let others: Vec<Uuid> = std::iter::from_fn(next_twin).map(|(_, id)| id).collect();
             if !others.is_empty() {
-                store.unpublish(&others).await?;
+                table.unpublish(&others).await?;
             }
-            total += store.unpublish(ids).await?;
+            total += table.unpublish(ids).await?;
             progress(total);
         }
         Ok(total)
@@ -306,9 +299,9 @@ impl Purge {
 
     /// Deletes them, and tells `progress` the total so far after each batch.
     pub async fn run(self, mut progress: impl FnMut(u64)) -> Result<u64, Error> {
-        let (store, mut total) = (self.admin.admin_store().await?, 0);
+        let (table, mut total) = (self.admin.checked().await?, 0);
         while total < self.count {
-            match store.purge_some(self.older_than).await? {
+            match table.purge_some(self.older_than).await? {
                 0 => break,
                 deleted => total += deleted,
             }

@@ -4,8 +4,10 @@ mod audit;
 mod doctor;
 pub(crate) mod handle;
 mod other_events;
+pub(crate) mod server;
+pub(crate) mod table;
+pub(crate) mod views;
 
 pub use self::handle::{Admin, Purge, Replay};
-pub use crate::model::outbox_views::{
-    Audit, AuditFinding, Blocked, Check, EventState, Fault, Filter, Status, StoredEvent,
-};
+pub use self::views::{Audit, AuditFinding, Check, EventState, Fault, Filter, Status, StoredEvent};
+pub use crate::relay::lease::Blocked;

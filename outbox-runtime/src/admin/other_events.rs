@@ -6,11 +6,16 @@ use chrono::{TimeDelta, Utc};
 use compact_str::CompactString;
 use uuid::Uuid;
 
-use crate::model::outbox_views::{AuditFinding, Fault, Filter};
-use crate::model::record::Record;
-use crate::model::relay::AggregateKey;
-use crate::model::time::Time;
-use crate::store::traits::relay::AdminStore;
+use super::table::{COUNTERS, EVENTS};
+use super::views::{AuditFinding, Fault, Filter};
+use crate::db::errors::{ErrorClass, classify};
+use crate::db::statement::sql;
+use crate::db::store::Store;
+use crate::db::value::row;
+use crate::relay::lease::aggregate_row;
+use crate::time::Time;
+use crate::wire::outgoing::AggregateKey;
+use crate::wire::record::Record;
 
 const LOOKUP_BATCH: usize = 1000;
 /// A record's time is by the relay's clock, and a row's by the database's.
@@ -73,7 +78,7 @@ impl OtherEvents {
         }
     }
 
-    pub async fn findings(self, store: &dyn AdminStore) -> sqlx::Result<Vec<AuditFinding>> {
+    pub async fn findings(self, store: &Store) -> sqlx::Result<Vec<AuditFinding>> {
         let Self {
             sources,
             mut events,
@@ -87,6 +92,10 @@ impl OtherEvents {
                 && ids.insert(event.id)
         });
 
+        // An existing table gives none, and has none of the columns that are asked for below.
+        if events.is_empty() {
+            return Ok(Vec::new());
+        }
         let mut found = Vec::new();
         let mut numbers = HashSet::new();
         for event in &events {
@@ -101,13 +110,10 @@ impl OtherEvents {
         let mut unchecked = false;
         for batch in unknown.chunks(LOOKUP_BATCH) {
             // It may have been pending when the table was read, or lie outside the filter.
-            let ids: Vec<Uuid> = batch.iter().map(|event| event.id).collect();
-            let known: HashSet<Uuid> = store.known_ids(&ids).await?.into_iter().collect();
-            let aggregates: Vec<_> = batch.iter().map(|event| &event.aggregate).collect();
-            let counted = store
-                .sequences(&aggregates)
-                .await?
-                .map(HashMap::<_, _>::from_iter);
+            let ids = batch.iter().map(|event| row! { id: event.id });
+            let known = EVENTS.select("id", "").rows(ids);
+            let known: HashSet<Uuid> = store.read(known).await?.map(|row| row.at(0))?;
+            let counted = sequences(store, batch).await?;
             unchecked |= counted.is_none();
             for event in batch.iter().filter(|event| !known.contains(&event.id)) {
                 let never_numbered = counted
@@ -127,10 +133,30 @@ impl OtherEvents {
     }
 }
 
+/// The sequence of each of the events' aggregates that has one. `None` for a role that may not read them.
+async fn sequences(
+    store: &Store,
+    events: &[&SentEvent],
+) -> sqlx::Result<Option<HashMap<AggregateKey, u64>>> {
+    let counters = COUNTERS
+        .select("aggregate_type, aggregate_id, sequence", "")
+        .rows(events.iter().map(|event| aggregate_row(&event.aggregate)));
+    match store.read(counters).await {
+        Err(error) if classify(&error) == ErrorClass::Denied => Ok(None),
+        answer => answer?
+            .map(|row| Ok((AggregateKey::new(row.at(0)?, row.at(1)?), row.at(2)?)))
+            .map(Some),
+    }
+}
+
 /// No row that was sent after this time has been purged, since the oldest go first. `None` if any
 /// may have been.
-async fn purged_before(store: &dyn AdminStore) -> sqlx::Result<Option<Time>> {
-    let (oldest, keep_seconds) = store.kept_since().await?;
+async fn purged_before(store: &Store) -> sqlx::Result<Option<Time>> {
+    let kept = sql(
+        "SELECT (SELECT min(published_at) FROM {table} WHERE published_at IS NOT NULL), keep_seconds FROM {table_relay}",
+    );
+    let kept = store.read(kept).await?;
+    let (oldest, keep_seconds): (Option<Time>, Option<i64>) = (kept.value()?, kept.first()?.at(1)?);
     let kept = keep_seconds.map_or(Some(TimeDelta::days(7)), TimeDelta::try_seconds);
     let expired = kept.and_then(|kept| Utc::now().checked_sub_signed(kept));
     Ok(oldest.map(|oldest| expired.map_or(oldest, |expired| oldest.max(expired + CLOCK_MARGIN))))

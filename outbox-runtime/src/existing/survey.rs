@@ -1,18 +1,22 @@
 //! Looks at a table, and finds the settings that fit it.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use sqlx::Pool;
 
+use super::checks::try_marking;
+use super::guess::Guess;
+use super::layout::{Column, Layout};
+use super::row::RowGroup;
+use super::source::Table;
 use super::table::ExistingTable;
+use crate::admin::views::EventState;
+use crate::db::catalog::columns;
+use crate::db::database::Database;
+use crate::db::names::TableNames;
+use crate::db::store::Store;
 use crate::error::Error;
-use crate::model::existing::guess::Guess;
-use crate::model::existing::layout::{Column, Layout};
-use crate::model::existing::row::RowGroup;
-use crate::model::outbox_views::EventState;
-use crate::names::TableNames;
-use crate::store::connections::Connections;
-use crate::store::traits::database::Database;
 
 /// What tables call a row that is to be sent, and one that was, from the likeliest.
 const PENDING: [&str; 8] = [
@@ -59,14 +63,10 @@ impl Survey {
         schema: Option<&str>,
         pool: Pool<DB>,
     ) -> Result<Self, Error> {
-        let mut tables = TableNames::named(DB::SYNTAX, table)?;
+        let mut tables = TableNames::named(DB::DIALECT, table)?;
         schema.map(|schema| tables.set_schema(schema)).transpose()?;
-        let connections = Connections::new(pool.clone());
-        let names = connections
-            .acquire()
-            .await?
-            .run(|on| DB::columns(on, &tables, ""))
-            .await?;
+        let store = Store::new(Arc::new(pool.clone()), &tables);
+        let names = columns(&mut store.acquire().await?, "").await?;
         let guess = Guess::new(&names).map_err(|column| {
             Error::Schema(match &names[..] {
                 [] => format!("table `{tables}` does not exist; check its name and schema"),
@@ -77,7 +77,7 @@ impl Survey {
             })
         })?;
         let open = |survey: &Self| {
-            let mut table = ExistingTable::with_pool(table, survey.layout, pool.clone())?;
+            let mut table = ExistingTable::new(table, survey.layout, pool.clone())?;
             if let Some(schema) = schema {
                 table = table.schema(schema)?;
             }
@@ -87,14 +87,15 @@ impl Survey {
             for (state, value) in &survey.statuses {
                 table = table.status(*state, value)?;
             }
-            Ok::<_, Error>(table.store())
+            Ok::<_, Error>(table.source())
         };
+        // An enum may refuse a status, which is then no more than a failed trial.
+        let trial =
+            |table: Arc<Table>| async move { try_marking(table.checked_rows().await?).await };
 
         // The status that means pending is not known yet, and an enum would refuse a wrong one.
         let mut survey = Self::new(&guess.clone().by_published_at());
-        let store = open(&survey)?;
-        store.conditions().await?;
-        let groups = store.groups("true").await?;
+        let groups = open(&survey)?.checked_rows().await?.groups("true").await?;
         let (pending, published) = (pending_status(&groups), published_status(&groups));
         survey = match guess.layout {
             Layout::V1
@@ -113,8 +114,7 @@ impl Survey {
         }
         if survey.layout != Layout::V1 {
             survey.warnings.extend(
-                open(&survey)?
-                    .try_marking()
+                trial(open(&survey)?)
                     .await
                     .err()
                     .map(|error| error.to_string()),
@@ -136,7 +136,7 @@ impl Survey {
                 (EventState::Pending, pending.to_owned()),
                 (EventState::Published, published),
             ];
-            match open(&survey)?.try_marking().await {
+            match trial(open(&survey)?).await {
                 Ok(_) => first_failure = None,
                 Err(error) => {
                     first_failure.get_or_insert((survey.statuses.clone(), error));

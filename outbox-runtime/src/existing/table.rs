@@ -6,19 +6,18 @@ use std::sync::Arc;
 use outbox_contracts::EventSet;
 use sqlx::Pool;
 
+use super::layout::{Column, Layout};
+use super::source::{Table, line};
+use super::spec::TableSpec;
 use crate::admin::handle::Admin;
+use crate::admin::views::EventState;
+use crate::db::database::Database;
+use crate::db::migrate::Migration;
+use crate::db::names::{Identifier, TableNames};
+use crate::db::pool::AnyPool;
 use crate::error::Error;
 use crate::kafka::config::Kafka;
-use crate::model::existing::layout::{Column, Layout};
-use crate::model::existing::spec::TableSpec;
-use crate::model::outbox_views::EventState;
-use crate::names::{Identifier, TableNames};
 use crate::relay::config::Relay;
-use crate::store::connections::Connections;
-use crate::store::migrate::Migration;
-use crate::store::traits::database::Database;
-use crate::store::traits::existing::ExistingStore;
-use crate::store::{migrate, schema};
 
 /// An outbox table that is not ours.
 ///
@@ -39,8 +38,7 @@ use crate::store::{migrate, schema};
 /// ```
 #[derive(Clone)]
 pub struct ExistingTable {
-    store: Arc<dyn Fn(TableSpec) -> Arc<dyn ExistingStore> + Send + Sync>,
-    migrations: fn(&TableNames) -> Vec<Migration>,
+    pool: Arc<dyn AnyPool>,
     spec: TableSpec,
 }
 
@@ -54,28 +52,17 @@ impl fmt::Debug for ExistingTable {
 }
 
 impl ExistingTable {
-    /// The PostgreSQL table of this name, with no routes yet.
-    #[cfg(feature = "postgres")]
-    pub fn new(table: &str, layout: Layout, pool: sqlx::PgPool) -> Result<Self, Error> {
-        Self::with_pool(table, layout, pool)
-    }
-
     /// The table of this name in any database but SQLite, with no routes yet.
-    pub fn with_pool<DB: Database>(
-        table: &str,
-        layout: Layout,
-        pool: Pool<DB>,
-    ) -> Result<Self, Error> {
-        let store = DB::EXISTING_STORE.ok_or_else(|| {
-            Error::Config(format!(
+    pub fn new<DB: Database>(table: &str, layout: Layout, pool: Pool<DB>) -> Result<Self, Error> {
+        if DB::DIALECT.is_embedded() {
+            return Err(Error::Config(format!(
                 "an existing table cannot be relayed from {}; use a database server",
-                DB::SYNTAX.database
-            ))
-        })?;
-        let spec = TableSpec::new(TableNames::named(DB::SYNTAX, table)?, layout);
+                DB::DIALECT
+            )));
+        }
+        let spec = TableSpec::new(TableNames::named(DB::DIALECT, table)?, layout);
         Ok(Self {
-            store: Arc::new(move |spec| store(Connections::new(pool.clone()), spec)),
-            migrations: |tables| migrate::steps::<DB>(tables, &schema::relay::<DB>()),
+            pool: Arc::new(pool),
             spec,
         })
     }
@@ -149,18 +136,18 @@ impl ExistingTable {
 
     /// Creates or upgrades the tables beside it, as a relay does when it starts.
     pub async fn migrate(&self) -> Result<(), Error> {
-        self.store().migrate().await
+        self.source().migrate().await
     }
 
     /// The SQL for those tables, for your own migration tool.
     pub fn migrations(&self) -> Vec<Migration> {
-        (self.migrations)(&self.spec.tables)
+        line().migrations(&self.spec.tables)
     }
 
     /// A relay for this table.
     pub fn relay(&self, kafka: Kafka) -> Relay {
         Relay::new(
-            self.store(),
+            self.source(),
             kafka,
             &self.spec.tables.name(""),
             Arc::default(),
@@ -169,13 +156,10 @@ impl ExistingTable {
 
     /// What an operator needs to see and fix this table's events.
     pub fn admin(&self) -> Admin {
-        Admin::new(self.store(), &self.spec.tables.name(""), None)
+        Admin::new(self.source(), &self.spec.tables.name(""), None)
     }
 
-    pub(super) fn store(&self) -> Arc<dyn ExistingStore> {
-        (self.store)(TableSpec {
-            tables: self.spec.tables.unpinned(),
-            ..self.spec.clone()
-        })
+    pub(super) fn source(&self) -> Arc<Table> {
+        Arc::new(Table::new(self.pool.clone(), &self.spec))
     }
 }

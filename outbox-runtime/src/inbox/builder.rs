@@ -1,10 +1,11 @@
 //! The inbox as a user sets it up.
 
 use std::fmt;
+use std::marker::PhantomData;
 use std::sync::Arc;
 use std::time::Duration;
 
-use outbox_contracts::{Decode, Envelope, Topic};
+use outbox_contracts::{Decode, Envelope};
 use sqlx::{Pool, Transaction};
 
 use super::admin::handle::InboxAdmin;
@@ -14,15 +15,13 @@ use super::handler::error::{BoxError, HandlerError};
 use super::handler::received::Received;
 use super::handler::registry::{HandlerFn, Handlers};
 use super::health::InboxHealth;
+use super::setup::{DLQ, Setup};
+use super::sql::steps;
+use crate::db::database::Database;
+use crate::db::migrate::Migration;
+use crate::db::names::TableNames;
 use crate::error::Error;
-use crate::model::record::Record;
-use crate::names::TableNames;
-use crate::store::connections::Connections;
-use crate::store::migrate::Migration;
-use crate::store::traits::database::Database;
-use crate::store::{migrate, schema};
-
-const DLQ: &str = "{topic}.dlq";
+use crate::wire::record::Record;
 
 /// One consumer: its handlers, its settings, and its tables.
 ///
@@ -52,16 +51,8 @@ const DLQ: &str = "{topic}.dlq";
 /// # }
 /// ```
 pub struct Inbox<DB: Database> {
-    pub(super) name: String,
-    pub(super) group: String,
-    pub(super) pool: Pool<DB>,
-    pub(super) tables: TableNames,
-    pub(super) handlers: Handlers<DB>,
-    pub(super) decoder: RecordDecoder,
-    pub(super) rules: Rules,
-    pub(super) limits: Limits,
-    pub(super) dead_letter_topic: Option<String>,
-    pub(super) health: InboxHealth,
+    pub(crate) setup: Setup,
+    database: PhantomData<fn() -> DB>,
 }
 
 impl<DB: Database> Inbox<DB> {
@@ -70,17 +61,21 @@ impl<DB: Database> Inbox<DB> {
     ///
     /// The name has lower-case letters, digits, `-` and `_`. In table names, `-` becomes `_`.
     pub fn new(name: &str, pool: Pool<DB>) -> Result<Self, Error> {
-        Ok(Self {
+        let setup = Setup {
             name: name.to_owned(),
             group: name.to_owned(),
-            pool,
-            tables: TableNames::of_service(DB::SYNTAX, name, "inbox")?,
-            handlers: Handlers::new(),
+            pool: Arc::new(pool),
+            tables: TableNames::of_service(DB::DIALECT, name, "inbox")?,
+            handlers: Handlers::default(),
             decoder: RecordDecoder::default(),
             rules: Rules::default(),
             limits: Limits::default(),
             dead_letter_topic: Some(DLQ.to_owned()),
             health: InboxHealth::default(),
+        };
+        Ok(Self {
+            setup,
+            database: PhantomData,
         })
     }
 
@@ -144,14 +139,14 @@ impl<DB: Database> Inbox<DB> {
         T: Decode + 'static,
         F: for<'t> HandlerFn<'t, DB, T> + Clone + Send + Sync + 'static,
     {
-        self.rules.topics.extend(
+        self.setup.rules.topics.extend(
             T::MEMBERS
                 .iter()
                 .map(|info| info.topic().as_str().to_owned()),
         );
-        self.rules.handled.extend(T::MEMBERS);
-        self.decoder.handled.extend(T::MEMBERS);
-        self.handlers.add(handler, runs_alone);
+        self.setup.rules.handled.extend(T::MEMBERS);
+        self.setup.decoder.handled.extend(T::MEMBERS);
+        self.setup.handlers.add::<DB, T, F>(handler, runs_alone);
         self
     }
 
@@ -159,7 +154,7 @@ impl<DB: Database> Inbox<DB> {
     /// no `previous` needs this for each of its other topics, or their numbers would be gaps.
     #[must_use]
     pub fn subscribe(mut self, topic: &str) -> Self {
-        self.rules.topics.insert(topic.to_owned());
+        self.setup.rules.topics.insert(topic.to_owned());
         self
     }
 
@@ -173,7 +168,8 @@ impl<DB: Database> Inbox<DB> {
         topic: &str,
         decoder: impl Fn(&Record) -> Result<Option<Envelope>, BoxError> + Send + Sync + 'static,
     ) -> Self {
-        self.decoder
+        self.setup
+            .decoder
             .decoders
             .insert(topic.to_owned(), Arc::new(decoder));
         self.subscribe(topic)
@@ -183,7 +179,7 @@ impl<DB: Database> Inbox<DB> {
     /// event sequence 0. By default it is 1.
     #[must_use]
     pub fn counts_from_zero(mut self, topic: &str) -> Self {
-        self.rules.from_zero.insert(topic.to_owned());
+        self.setup.rules.from_zero.insert(topic.to_owned());
         self.subscribe(topic)
     }
 
@@ -191,8 +187,8 @@ impl<DB: Database> Inbox<DB> {
     /// within each aggregate, as `ce_sequence` counts within the whole source.
     #[must_use]
     pub fn ignore_sequence(mut self, topic: &str) -> Self {
-        self.rules.unsequenced.insert(topic.to_owned());
-        self.decoder.unsequenced.insert(topic.to_owned());
+        self.setup.rules.unsequenced.insert(topic.to_owned());
+        self.setup.decoder.unsequenced.insert(topic.to_owned());
         self.subscribe(topic)
     }
 
@@ -200,37 +196,33 @@ impl<DB: Database> Inbox<DB> {
     /// event's topic.
     #[must_use]
     pub fn dead_letter_topic(mut self, pattern: &str) -> Self {
-        self.dead_letter_topic = Some(pattern.to_owned());
+        self.setup.dead_letter_topic = Some(pattern.to_owned());
         self
     }
 
     /// Sends no copy of a dead event. It is still held in the table.
     #[must_use]
     pub fn no_dead_letters(mut self) -> Self {
-        self.dead_letter_topic = None;
+        self.setup.dead_letter_topic = None;
         self
-    }
-
-    pub(super) fn dead_letter_topic_of(&self, topic: &str) -> Option<String> {
-        Some(self.dead_letter_topic.as_ref()?.replace("{topic}", topic))
     }
 
     /// The Kafka consumer group; by default, the inbox's name.
     #[must_use]
     pub fn group(mut self, group: impl Into<String>) -> Self {
-        self.group = group.into();
+        self.setup.group = group.into();
         self
     }
 
     /// Keeps the tables in this PostgreSQL schema; by default, the search path decides.
     pub fn schema(mut self, schema: &str) -> Result<Self, Error> {
-        self.tables.set_schema(schema)?;
+        self.setup.tables.set_schema(schema)?;
         Ok(self)
     }
 
     /// Names the table, in place of `<name>_inbox`. No two consumers may share one.
     pub fn table(mut self, table: &str) -> Result<Self, Error> {
-        self.tables.set_table(table)?;
+        self.setup.tables.set_table(table)?;
         Ok(self)
     }
 
@@ -238,7 +230,7 @@ impl<DB: Database> Inbox<DB> {
     /// at most one less than the pool's size. On SQLite it is 1.
     #[must_use]
     pub fn concurrency(mut self, handlers: usize) -> Self {
-        self.limits.concurrency = handlers;
+        self.setup.limits.concurrency = handlers;
         self
     }
 
@@ -246,7 +238,7 @@ impl<DB: Database> Inbox<DB> {
     /// A handler given to [`on_alone`](Self::on_alone) shares none.
     #[must_use]
     pub fn batch(mut self, events: usize) -> Self {
-        self.limits.batch = events;
+        self.setup.limits.batch = events;
         self
     }
 
@@ -254,8 +246,8 @@ impl<DB: Database> Inbox<DB> {
     /// 10,000 and 32 MiB.
     #[must_use]
     pub fn buffer(mut self, records: usize, bytes: usize) -> Self {
-        self.limits.buffer_records = records;
-        self.limits.buffer_bytes = bytes;
+        self.setup.limits.buffer_records = records;
+        self.setup.limits.buffer_bytes = bytes;
         self
     }
 
@@ -263,21 +255,21 @@ impl<DB: Database> Inbox<DB> {
     #[must_use]
     pub fn handler_timeout(mut self, timeout: Duration) -> Self {
         // The database's own timeouts are set from this one, and end at 24 days.
-        self.limits.handler_timeout = timeout.min(Duration::from_hours(7 * 24));
+        self.setup.limits.handler_timeout = timeout.min(Duration::from_hours(7 * 24));
         self
     }
 
     /// How long [`run`](Self::run) may take to return once told to stop; 10 seconds by default.
     #[must_use]
     pub fn shutdown_timeout(mut self, timeout: Duration) -> Self {
-        self.limits.shutdown_timeout = timeout;
+        self.setup.limits.shutdown_timeout = timeout;
         self
     }
 
     /// When failed events are tried again.
     #[must_use]
     pub fn retry(mut self, retry: Retry) -> Self {
-        self.rules.retry = retry;
+        self.setup.rules.retry = retry;
         self
     }
 
@@ -285,24 +277,22 @@ impl<DB: Database> Inbox<DB> {
     /// failures use no attempt; an hour by default. With zero, every failure uses one.
     #[must_use]
     pub fn longest_outage(mut self, period: Duration) -> Self {
-        self.limits.longest_outage = period;
+        self.setup.limits.longest_outage = period;
         self
     }
 
     /// Lets an aggregate's later events pass a dead one. By default they wait for an operator.
     #[must_use]
     pub fn go_on_after_dead(mut self) -> Self {
-        self.rules.go_on_after_dead = true;
+        self.setup.rules.go_on_after_dead = true;
         self
     }
 
     /// Makes an event dead if its topic has handlers and none takes its type, so that it can be
     /// retried once one does. By default it is counted, and passed over for good.
-    ///
-    /// The first release lacks this setting, and passes such events over while it runs.
     #[must_use]
     pub fn hold_unhandled(mut self) -> Self {
-        self.rules.hold_unhandled = true;
+        self.setup.rules.hold_unhandled = true;
         self
     }
 
@@ -310,7 +300,7 @@ impl<DB: Database> Inbox<DB> {
     /// by default, and until the group has read all that its topics held by then. It goes on waiting.
     #[must_use]
     pub fn gap_window(mut self, window: Duration) -> Self {
-        self.rules.gap_window = window;
+        self.setup.rules.gap_window = window;
         self
     }
 
@@ -318,7 +308,7 @@ impl<DB: Database> Inbox<DB> {
     /// topics held by then. The skip is recorded; if the predecessor comes after all, it is late.
     #[must_use]
     pub fn skip_gaps(mut self) -> Self {
-        self.rules.skip_gaps = true;
+        self.setup.rules.skip_gaps = true;
         self
     }
 
@@ -330,119 +320,61 @@ impl<DB: Database> Inbox<DB> {
     /// the same, so make `wait` longer than the producer's usual delay.
     #[must_use]
     pub fn join_mid_history(mut self, wait: Duration) -> Self {
-        self.rules.join_wait = Some(wait);
+        self.setup.rules.join_wait = Some(wait);
         self
     }
 
     /// How long the ids of events without a sequence are kept, to drop repeats; 7 days by default.
     #[must_use]
     pub fn remember_ids(mut self, period: Duration) -> Self {
-        self.limits.remember_ids = period;
+        self.setup.limits.remember_ids = period;
         self
     }
 
     /// Creates or upgrades the tables, in one transaction. It is safe to run from several
     /// processes at once, and leaves alone a table of the same name that is not ours.
     pub async fn migrate(&self) -> Result<(), Error> {
-        migrate::migrate(
-            &Connections::new(self.pool.clone()),
-            &self.tables.unpinned(),
-            &schema::inbox::<DB>(),
-        )
-        .await
+        steps::line().migrate(&self.setup.store()).await
     }
 
     /// The SQL that [`migrate`](Self::migrate) runs on an empty database, for your own migration
     /// tool. A schema that you set must exist first.
     pub fn migrations(&self) -> Vec<Migration> {
-        migrate::steps::<DB>(&self.tables, &schema::inbox::<DB>())
+        steps::line().migrations(&self.setup.tables)
     }
 
     /// What an operator needs to see and fix what this inbox holds.
-    pub fn admin(&self) -> InboxAdmin<DB> {
-        InboxAdmin {
-            consumer: self.name.clone(),
-            group: self.group.clone(),
-            connections: Connections::new(self.pool.clone()),
-            tables: self.tables.unpinned(),
-        }
-    }
-
-    /// A view of this inbox that stays up to date while it, or a clone of it, runs.
-    pub fn health(&self) -> InboxHealth {
-        self.health.clone()
+    pub fn admin(&self) -> InboxAdmin {
+        InboxAdmin::new(&self.setup)
     }
 
     /// Checks the settings and handlers, without connecting. [`run`](Self::run) does so first.
     pub fn validate(&self) -> Result<(), Error> {
-        let Limits {
-            concurrency,
-            batch,
-            buffer_records,
-            buffer_bytes,
-            ..
-        } = self.limits;
-        let bad_topic = |topic: &String| Some((topic.clone(), Topic::check(topic).err()?));
-        let bad_dead_letters = |topic: &String| {
-            let is_chosen = self.dead_letter_topic.as_deref() != Some(DLQ);
-            let name = self.dead_letter_topic_of(topic).filter(|_| is_chosen)?;
-            match Topic::check(&name) {
-                Err(error) => Some(format!("{name:?}: {error}")),
-                _ => self
-                    .rules
-                    .topics
-                    .contains(&name)
-                    .then(|| format!("{name:?}, which it reads; name another topic")),
-            }
-        };
-        let problem = if self.rules.topics.is_empty() {
-            "takes no topic; give it a handler with `on`".to_owned()
-        } else if let Some((topic, error)) = self.rules.topics.iter().find_map(bad_topic) {
-            format!("cannot subscribe to {topic:?}: {error}")
-        } else if let Some(problem) = self.rules.topics.iter().find_map(bad_dead_letters) {
-            format!("cannot send dead letters to {problem}")
-        } else if let Some(info) = self.handlers.duplicate() {
-            format!(
-                "has two handlers for {}; call both from one",
-                info.event_type()
-            )
-        } else if [concurrency, batch, buffer_records, buffer_bytes].contains(&0) {
-            "has a concurrency, batch or buffer of 0; make it at least 1".to_owned()
-        } else if self.limits.handler_timeout.is_zero() {
-            "has a handler timeout of 0; give handlers some time".to_owned()
-        } else if self.group.is_empty() {
-            "has an empty group id; name the group".to_owned()
-        } else {
-            return Ok(());
-        };
-        Err(Error::Config(format!("inbox `{}` {problem}", self.name)))
+        self.setup.validate()
     }
-}
 
-impl<DB: Database> Clone for Inbox<DB> {
-    fn clone(&self) -> Self {
-        Self {
-            name: self.name.clone(),
-            group: self.group.clone(),
-            pool: self.pool.clone(),
-            tables: self.tables.clone(),
-            handlers: self.handlers.clone(),
-            decoder: self.decoder.clone(),
-            rules: self.rules.clone(),
-            limits: self.limits,
-            dead_letter_topic: self.dead_letter_topic.clone(),
-            health: self.health.clone(),
-        }
+    /// A view of this inbox that stays up to date while it, or a clone of it, runs.
+    pub fn health(&self) -> InboxHealth {
+        self.setup.health.clone()
     }
 }
 
 impl<DB: Database> fmt::Debug for Inbox<DB> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Inbox")
-            .field("name", &self.name)
-            .field("group", &self.group)
-            .field("rules", &self.rules)
-            .field("limits", &self.limits)
+            .field("name", &self.setup.name)
+            .field("group", &self.setup.group)
+            .field("rules", &self.setup.rules)
+            .field("limits", &self.setup.limits)
             .finish_non_exhaustive()
+    }
+}
+
+impl<DB: Database> Clone for Inbox<DB> {
+    fn clone(&self) -> Self {
+        Self {
+            setup: self.setup.clone(),
+            database: PhantomData,
+        }
     }
 }

@@ -7,8 +7,8 @@
 use std::collections::{HashSet, VecDeque};
 use std::time::{Duration, Instant};
 
+use super::entry::{EntryStatus, StreamId};
 use super::handler::error::{FailureKind, HandlerFailure};
-use crate::model::entry::{EntryStatus, StreamId};
 
 const LEAST_FAILED_STREAMS: usize = 10;
 /// How many first attempts are remembered.
@@ -254,8 +254,8 @@ impl CircuitBreaker {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::entry::{Entry, EventMeta};
-    use crate::model::time::Time;
+    use crate::inbox::entry::{Entry, EventMeta};
+    use crate::time::Time;
 
     const HOUR: Duration = Duration::from_hours(1);
 

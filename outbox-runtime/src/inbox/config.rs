@@ -6,7 +6,7 @@ use std::time::Duration;
 use outbox_contracts::EventInfo;
 
 use crate::backoff;
-use crate::model::time::{Time, time_delta};
+use crate::time::{Time, time_delta};
 
 /// When a failed event is tried again: by default after 1, 2, 4, 8 and 16 seconds, with jitter.
 ///

@@ -6,12 +6,12 @@ use std::sync::Arc;
 
 use outbox_contracts::{Envelope, EventInfo};
 
-use crate::inbox::handler::error::{BoxError, panic_message};
-use crate::model::entry::{Entry, EventMeta, StreamId};
-use crate::model::record::Record;
-use crate::model::sanitize;
-use crate::model::time::Time;
-use crate::model::twins::{Twins, topic_version};
+use super::entry::{Entry, EventMeta, StreamId};
+use super::handler::error::{BoxError, panic_message};
+use super::sanitize;
+use crate::time::Time;
+use crate::wire::record::Record;
+use crate::wire::twins::{Twins, topic_version};
 
 /// Of a record that cannot be read.
 const BYTES_SHOWN: usize = 40;
@@ -97,13 +97,13 @@ impl RecordDecoder {
         }
     }
 
-    /// Fills in the source of a held event, which its row does not have, and its own id where the
-    /// row has one with the source.
+    /// Fills in the source of an event that an earlier format has held, and its id if that is an alias.
     pub fn complete(&self, entry: &mut Entry) {
         if entry.meta.sequence.is_none()
+            && entry.meta.source.is_none()
             && let Ok(Some(Event { meta, .. })) = self.read(&entry.record)
             && (meta.event_id == entry.meta.event_id
-                || meta.id_with_source().as_ref() == Some(&entry.meta.event_id))
+                || meta.alias().as_ref() == Some(&entry.meta.event_id))
         {
             (entry.meta.event_id, entry.meta.source) = (meta.event_id, meta.source);
         }

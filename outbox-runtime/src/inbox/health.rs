@@ -1,7 +1,8 @@
 //! Whether an inbox can work just now.
 
+use parking_lot::{Mutex, MutexGuard};
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 /// A live view of an inbox and its clones, for a health or readiness check.
 #[derive(Clone, Debug, Default)]
@@ -50,7 +51,7 @@ impl InboxHealth {
     }
 
     fn conditions(&self) -> MutexGuard<'_, Conditions> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock()
     }
 }
 

@@ -7,14 +7,16 @@ use chrono::{TimeDelta, Utc};
 use futures_util::future::join_all;
 use tokio::sync::mpsc;
 
-use super::shared::{Engine, POLL};
+use super::engine::{Engine, POLL};
+use super::entry::{Entry, StreamId};
+use super::sql::admin::read_status;
+use super::sql::cursors::due_streams;
+use super::sql::held::{claim_dead_letters, holding_streams, mark_dead_letter_sent};
+use super::sql::seen::prune_seen;
 use super::telemetry;
 use crate::kafka::config::Kafka;
-use crate::kafka::dlq::DlqProducer;
-use crate::model::entry::StreamId;
-use crate::model::inbox_views::{HeldCount, Status};
-use crate::model::time::time_delta;
-use crate::store::traits::database::Database;
+use crate::kafka::dlq::{DeadLetter, DlqProducer};
+use crate::time::time_delta;
 
 const PAGE: usize = 1000;
 const DEAD_LETTERS: usize = 32;
@@ -26,45 +28,28 @@ const PRUNE_INTERVAL: Duration = Duration::from_secs(5);
 const SLOWEST_COUNT: Duration = Duration::from_secs(60);
 
 /// Looks once at every stream that holds events, since the subscription or a policy may have changed.
-pub async fn schedule_all_held<DB: Database>(
-    engine: Arc<Engine<DB>>,
-    due_streams: mpsc::Sender<Vec<StreamId>>,
-) {
-    let (connections, tables) = (&engine.connections, &engine.inbox.tables);
+pub async fn schedule_all_held(engine: Arc<Engine>, send_due: mpsc::Sender<Vec<StreamId>>) {
+    let store = &engine.store;
     let mut after = StreamId::stored("");
     loop {
-        let page = async {
-            connections
-                .acquire()
-                .await?
-                .run(|on| DB::holding_streams(on, tables, &after, PAGE))
-                .await
-        };
+        let page = async { holding_streams(&mut store.acquire().await?, &after, PAGE).await };
         let Some(streams) = engine.attempt("read the held events", page.await) else {
             tokio::time::sleep(POLL).await;
             continue;
         };
         let Some(last) = streams.last() else { return };
         after = last.clone();
-        if due_streams.send(streams).await.is_err() {
+        if send_due.send(streams).await.is_err() {
             return;
         }
     }
 }
 
-pub async fn schedule_when_due<DB: Database>(
-    engine: Arc<Engine<DB>>,
-    due_streams: mpsc::Sender<Vec<StreamId>>,
-) {
-    let (connections, tables) = (&engine.connections, &engine.inbox.tables);
+pub async fn schedule_when_due(engine: Arc<Engine>, send_due: mpsc::Sender<Vec<StreamId>>) {
+    let store = &engine.store;
     loop {
-        let soon = async {
-            connections
-                .acquire()
-                .await?
-                .run(|on| DB::due_streams(on, tables, Utc::now() + POLL, PAGE))
-                .await
-        };
+        let soon =
+            async { due_streams(&mut store.acquire().await?, Utc::now() + POLL, PAGE).await };
         let soon = engine
             .attempt("look for due retries", soon.await)
             .unwrap_or_default();
@@ -75,7 +60,7 @@ pub async fn schedule_when_due<DB: Database>(
             engine.due_streams.wake_at(time);
         }
         let due: Vec<StreamId> = due.into_iter().map(|(stream, _)| stream).collect();
-        if !due.is_empty() && due_streams.send(due).await.is_err() {
+        if !due.is_empty() && send_due.send(due).await.is_err() {
             return;
         }
         engine.due_streams.pause().await;
@@ -83,19 +68,15 @@ pub async fn schedule_when_due<DB: Database>(
 }
 
 /// The table is the dead letters' outbox: one is marked as sent only once Kafka has it.
-pub async fn send_dead_letters<DB: Database>(engine: Arc<Engine<DB>>, kafka: Kafka) {
+pub async fn send_dead_letters(engine: Arc<Engine>, kafka: Kafka) {
     let inbox = &engine.inbox;
-    let (connections, tables) = (&engine.connections, &inbox.tables);
+    let store = &engine.store;
     let producer = DlqProducer::new(kafka, &inbox.group);
     loop {
         let now = Utc::now();
         let lease = now + DEAD_LETTER_LEASE;
         let claim = async {
-            connections
-                .acquire()
-                .await?
-                .run(|on| DB::claim_dead_letters(on, tables, now, lease, DEAD_LETTERS))
-                .await
+            claim_dead_letters(&mut store.acquire().await?, now, lease, DEAD_LETTERS).await
         };
         let dead_letters = engine
             .attempt(DEAD_LETTER_TASK, claim.await)
@@ -104,19 +85,14 @@ pub async fn send_dead_letters<DB: Database>(engine: Arc<Engine<DB>>, kafka: Kaf
             let Some(topic) = inbox.dead_letter_topic_of(&entry.record.topic) else {
                 return true;
             };
-            let sent = producer.send(&topic, entry).await;
+            let sent = producer.send(&topic, &dead_letter(entry)).await;
             telemetry::dead_letter(&inbox.name, entry, &topic, &sent);
             sent.is_ok()
         });
         for (entry, is_done) in dead_letters.iter().zip(join_all(sends).await) {
             if let Some(row) = entry.row.filter(|_| is_done) {
-                let mark = async {
-                    connections
-                        .acquire()
-                        .await?
-                        .run(|on| DB::mark_dead_letter_sent(on, tables, row, lease))
-                        .await
-                };
+                let mark =
+                    async { mark_dead_letter_sent(&mut store.acquire().await?, row, lease).await };
                 engine.attempt(DEAD_LETTER_TASK, mark.await);
             }
         }
@@ -126,19 +102,11 @@ pub async fn send_dead_letters<DB: Database>(engine: Arc<Engine<DB>>, kafka: Kaf
     }
 }
 
-pub async fn update_gauges<DB: Database>(engine: Arc<Engine<DB>>) {
-    let (connections, tables) = (&engine.connections, &engine.inbox.tables);
+pub async fn update_gauges(engine: Arc<Engine>) {
+    let store = &engine.store;
     loop {
         let started = tokio::time::Instant::now();
-        let status = async {
-            let mut session = connections.acquire().await?;
-            Ok(Status {
-                held: HeldCount::by_state(&session.run(|on| DB::count_held(on, tables)).await?),
-                unread: session.run(|on| DB::list_unread(on, tables)).await?,
-                unhandled: session.run(|on| DB::unhandled_types(on, tables)).await?,
-                ..Status::default()
-            })
-        };
+        let status = async { read_status(&mut store.acquire().await?).await };
         if let Some(status) = engine.attempt("count the held events", status.await) {
             telemetry::gauges(&engine.inbox.name, &status);
         }
@@ -152,21 +120,27 @@ pub async fn update_gauges<DB: Database>(engine: Arc<Engine<DB>>) {
 
 /// Deletes old event ids, in small batches. Their age counts from when the topics were last read to
 /// their ends, so that a consumer which was down, or restored, keeps those of its coming repeats.
-pub async fn prune_seen_ids<DB: Database>(engine: Arc<Engine<DB>>) {
-    let (connections, inbox) = (&engine.connections, &engine.inbox);
+pub async fn prune_seen_ids(engine: Arc<Engine>) {
+    let (store, inbox) = (&engine.store, &engine.inbox);
     loop {
         let caught_up = *engine.caught_up.borrow();
         let prune = async {
             let Some(time) = caught_up else { return Ok(0) };
             let cutoff = time - time_delta(inbox.limits.remember_ids);
-            connections
-                .acquire()
-                .await?
-                .run(|on| DB::prune_seen(on, &inbox.tables, cutoff, PAGE))
-                .await
+            prune_seen(&mut store.acquire().await?, cutoff, PAGE).await
         };
-        if engine.attempt("delete old event ids", prune.await) != Some(PAGE) {
+        if engine.attempt("delete old event ids", prune.await) != Some(PAGE as u64) {
             tokio::time::sleep(PRUNE_INTERVAL).await;
         }
+    }
+}
+
+fn dead_letter(entry: &Entry) -> DeadLetter<'_> {
+    let Entry { record, status, .. } = entry;
+    DeadLetter {
+        record,
+        error: status.reason.as_deref().unwrap_or_default(),
+        retries: status.attempts.saturating_sub(1),
+        failed_at: status.failed_at.unwrap_or(entry.received_at),
     }
 }

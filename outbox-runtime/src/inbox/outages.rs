@@ -8,17 +8,17 @@ use tokio::sync::mpsc;
 use tokio::time::sleep;
 
 use super::circuit_breaker::Change;
+use super::engine::Engine;
+use super::entry::{State, StreamId};
 use super::maintenance::schedule_all_held;
-use super::shared::Engine;
+use super::sql::admin::count_held;
 use super::telemetry;
 use crate::kafka::consumer::shared::Shared;
-use crate::model::entry::{State, StreamId};
-use crate::store::traits::database::Database;
 
 const INTERVAL: Duration = Duration::from_millis(250);
 
-pub async fn watch<DB: Database>(
-    engine: Arc<Engine<DB>>,
+pub async fn watch(
+    engine: Arc<Engine>,
     consumer: Arc<Shared>,
     due_streams: mpsc::Sender<Vec<StreamId>>,
 ) {
@@ -50,10 +50,10 @@ pub async fn watch<DB: Database>(
 }
 
 /// Any topic may fill up, since its events can be parked behind those of the handler that fails.
-async fn full_topics<DB: Database>(engine: &Engine<DB>) -> sqlx::Result<BTreeSet<String>> {
+async fn full_topics(engine: &Engine) -> sqlx::Result<BTreeSet<String>> {
     let (inbox, counted_at) = (&engine.inbox, Instant::now());
-    let mut session = engine.connections.acquire().await?;
-    let counts = session.run(|on| DB::count_held(on, &inbox.tables)).await?;
+    let mut session = engine.store.acquire().await?;
+    let counts = count_held(&mut session).await?;
     let count = |topic: &str, states: &[State]| -> u64 {
         let own = counts
             .iter()

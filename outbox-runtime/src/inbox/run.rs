@@ -12,20 +12,25 @@ use tokio::task::JoinSet;
 use tokio::time::timeout;
 
 use super::builder::Inbox;
+use super::engine::Engine;
+use super::entry::{Entry, StreamId};
 use super::health::InboxHealth;
-use super::offsets::checkpoint::Checkpoints;
-use super::offsets::claim::Claims;
-use super::offsets::left_behind;
-use super::shared::Engine;
+use super::maintenance;
+use super::outages;
+use super::progress::checkpoint::Checkpoints;
+use super::progress::claim::Claims;
+use super::progress::left_behind;
+use super::setup::Setup;
+use super::telemetry;
 use super::telemetry::ConsumerTelemetry;
 use super::worker::pool::{OUTAGE_BACKOFF, WorkerPool};
-use super::{maintenance, outages, telemetry};
+use crate::db::database::Database;
+use crate::db::errors::classify;
 use crate::error::Error;
 use crate::kafka::config::Kafka;
+use crate::kafka::consumer::poll::Decoded;
 use crate::kafka::consumer::probe::LogProbe;
 use crate::kafka::consumer::subscription::{Subscription, SubscriptionConfig};
-use crate::store::classify::classify;
-use crate::store::traits::database::Database;
 use crate::task::Task;
 
 /// Streams that only need a look are queued up to this many beyond the buffered records.
@@ -76,36 +81,43 @@ impl<DB: Database> Inbox<DB> {
     /// missing tables, or an error that Kafka calls fatal. Dropping the future is as safe as a
     /// crash: open transactions roll back, and their events come again.
     pub async fn run(self, kafka: Kafka, shutdown: impl Future) -> Result<(), Error> {
-        let mut shutdown = pin!(shutdown.map(drop));
-        let mut has_run = false;
-        loop {
-            let start = || async {
-                let engine = Engine::new(&self, false).await?;
-                engine.look_for_crashes().await?;
-                Ok(engine)
-            };
-            let has_run = std::mem::replace(&mut has_run, true);
-            // A restore drops the tables for a while.
-            let passes = |error: &Error| match error {
-                Error::Database(error) => {
-                    has_run && !matches!(error, sqlx::Error::PoolClosed)
-                        || classify(error).is_transient()
-                }
-                error => has_run && matches!(error, Error::Schema(_)),
-            };
-            let start = start.retry(OUTAGE_BACKOFF).when(passes).notify(|error, _| {
-                tracing::warn!(consumer = self.name, %error, "the inbox waits for its database");
-                self.health.set_database("start", Some(error.to_string()));
-            });
-            let engine = tokio::select! {
-                started = start => started?,
-                () = &mut shutdown => return Ok(()),
-            };
-            match consume(WorkerPool::new(engine), &kafka, &mut shutdown).await? {
-                Stop::Shutdown => return Ok(()),
-                Stop::WentBack => telemetry::went_back(&self.name),
-                Stop::TopicReplaced => {}
+        run(self.setup, kafka, pin!(shutdown.map(drop))).await
+    }
+}
+
+async fn run(
+    inbox: Setup,
+    kafka: Kafka,
+    mut shutdown: impl Future<Output = ()> + Unpin,
+) -> Result<(), Error> {
+    let mut has_run = false;
+    loop {
+        let start = || async {
+            let engine = Engine::new(&inbox, false).await?;
+            engine.look_for_crashes().await?;
+            Ok(engine)
+        };
+        let has_run = std::mem::replace(&mut has_run, true);
+        // A restore drops the tables for a while.
+        let passes = |error: &Error| match error {
+            Error::Database(error) => {
+                has_run && !matches!(error, sqlx::Error::PoolClosed)
+                    || classify(error).is_transient()
             }
+            error => has_run && matches!(error, Error::Schema(_)),
+        };
+        let start = start.retry(OUTAGE_BACKOFF).when(passes).notify(|error, _| {
+            tracing::warn!(consumer = inbox.name, %error, "the inbox waits for its database");
+            inbox.health.set_database("start", Some(error.to_string()));
+        });
+        let engine = tokio::select! {
+            started = start => started?,
+            () = &mut shutdown => return Ok(()),
+        };
+        match consume(WorkerPool::new(engine), &kafka, &mut shutdown).await? {
+            Stop::Shutdown => return Ok(()),
+            Stop::WentBack => telemetry::went_back(&inbox.name),
+            Stop::TopicReplaced => {}
         }
     }
 }
@@ -120,8 +132,8 @@ enum Stop {
 }
 
 /// One spell as a member of the group.
-async fn consume<DB: Database>(
-    mut workers: WorkerPool<DB>,
+async fn consume(
+    mut workers: WorkerPool,
     kafka: &Kafka,
     mut shutdown: impl Future<Output = ()> + Unpin,
 ) -> Result<Stop, Error> {
@@ -168,7 +180,7 @@ async fn consume<DB: Database>(
             }
             arrivals = subscription.receive() => {
                 let Some(arrivals) = arrivals else { break Stop::Shutdown };
-                for (stream, entry, ack_id) in arrivals {
+                for ((stream, entry), ack_id) in arrivals {
                     workers.arrive(stream, entry, ack_id);
                 }
             }
@@ -215,8 +227,8 @@ async fn consume<DB: Database>(
     subscription.close(for_offsets / 2).await.map(|()| stop)
 }
 
-fn subscribe<DB: Database>(kafka: &Kafka, engine: &Engine<DB>) -> Result<Subscription, Error> {
-    let Inbox {
+fn subscribe(kafka: &Kafka, engine: &Engine) -> Result<Subscription<(StreamId, Entry)>, Error> {
+    let Setup {
         name,
         rules,
         limits,
@@ -233,7 +245,7 @@ fn subscribe<DB: Database>(kafka: &Kafka, engine: &Engine<DB>) -> Result<Subscri
         measure_every: Duration::from_millis(if skips { 500 } else { 2000 }),
         listener: Box::new(ConsumerTelemetry {
             consumer: name.clone(),
-            health: engine.inbox.health(),
+            health: engine.inbox.health.clone(),
         }),
     };
     let (consumer, decoder) = (name.clone(), engine.inbox.decoder.clone());
@@ -245,7 +257,11 @@ fn subscribe<DB: Database>(kafka: &Kafka, engine: &Engine<DB>) -> Result<Subscri
             if arrival.is_none() {
                 telemetry::tombstone(&consumer);
             }
-            arrival
+            arrival.map(|(stream, entry)| Decoded {
+                occurred_ms: entry.meta.occurred_ms,
+                sequence: entry.meta.sequence,
+                event: (stream, entry),
+            })
         }),
     )
 }

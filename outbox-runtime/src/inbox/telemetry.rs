@@ -7,12 +7,13 @@ use tracing::Span;
 use tracing::field::Empty;
 
 use super::circuit_breaker::Change;
+use super::entry::{Entry, State, WAITS_FOR_DEPENDENCY};
 use super::handler::error::HandlerError;
 use super::health::InboxHealth;
+use super::ordering::write_set::WriteSet;
+use super::sql::reports::TypeCount;
+use super::views::{Status, Unread};
 use crate::kafka::consumer::callbacks::Listener;
-use crate::model::entry::{Entry, State, WAITS_FOR_DEPENDENCY};
-use crate::model::inbox_views::{Status, Unread};
-use crate::model::write_set::{TypeCount, WriteSet};
 
 /// An outage makes many events fail at once, and one warning will do for them all.
 const RETRY_WARNING_INTERVAL: Duration = Duration::from_secs(60);
@@ -69,7 +70,7 @@ pub fn committed(consumer: &str, changes: &WriteSet, retry_warned_at: &mut Optio
             consumer,
             stream,
             missing,
-            by = skip.by.as_str(),
+            by = %skip.by,
             "skipped a gap"
         );
     }

@@ -4,10 +4,11 @@
 //! for a checkpoint, or all workers would queue for one row.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use crate::model::entry::EventMeta;
-use crate::model::write_set::TypeCount;
+use parking_lot::{Mutex, MutexGuard};
+
+use super::entry::EventMeta;
+use super::sql::reports::TypeCount;
 
 /// Past this many, as when a producer puts an id into the type, the rest share one name.
 const MAX_TYPES: usize = 1000;
@@ -100,7 +101,7 @@ impl TypeTally {
     }
 
     fn known(&self) -> MutexGuard<'_, HashMap<(String, String), TypeCount>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock()
     }
 }
 

@@ -1,6 +1,7 @@
 //! What librdkafka has to say, passed on to `tracing` without secrets.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use parking_lot::Mutex;
+use std::sync::Arc;
 use std::time::{Duration, UNIX_EPOCH};
 
 use RDKafkaErrorCode::{
@@ -44,14 +45,11 @@ impl Diagnostics {
     }
 
     pub fn last_error(&self) -> Option<ConnectError> {
-        self.last
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .clone()
+        self.last.lock().clone()
     }
 
     pub fn take_error(&self) -> Option<ConnectError> {
-        let mut last = self.last.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut last = self.last.lock();
         last.take()
     }
 
@@ -143,7 +141,7 @@ impl ClientContext for Diagnostics {
         );
         let message = format!("{reason}; {remedy}");
         tracing::warn!(target: "librdkafka", "{message}");
-        let mut last = self.last.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut last = self.last.lock();
         if is_denial || !last.as_ref().is_some_and(|error| error.is_denial) {
             *last = Some(ConnectError {
                 message,

@@ -10,7 +10,8 @@ use rdkafka::producer::{FutureProducer, FutureRecord};
 
 use super::config::Kafka;
 use super::diagnostics::{Diagnostics, describe};
-use crate::model::entry::Entry;
+use crate::time::Time;
+use crate::wire::record::Record;
 
 /// The most bytes of an error, or of a key, in a letter that is shortened.
 const SHORT: usize = 200;
@@ -21,6 +22,13 @@ enum Length {
     ShortError,
     /// Only says where the record lies.
     Pointer,
+}
+
+pub struct DeadLetter<'a> {
+    pub record: &'a Record,
+    pub error: &'a str,
+    pub retries: u32,
+    pub failed_at: Time,
 }
 
 pub struct DlqProducer {
@@ -41,10 +49,10 @@ impl DlqProducer {
 
     /// A record that fitted its topic may not fit with our headers. The letter then leaves out more
     /// and more, and says so; the inbox's table has it all.
-    pub async fn send(&self, topic: &str, entry: &Entry) -> Result<(), String> {
+    pub async fn send(&self, topic: &str, letter: &DeadLetter<'_>) -> Result<(), String> {
         let mut sent = Ok(());
         for length in [Length::Whole, Length::ShortError, Length::Pointer] {
-            sent = self.send_as(self.producer()?, topic, entry, length).await;
+            sent = self.send_as(self.producer()?, topic, letter, length).await;
             let code = sent.as_ref().err().and_then(KafkaError::rdkafka_error_code);
             if !matches!(
                 code,
@@ -60,14 +68,14 @@ impl DlqProducer {
         &self,
         producer: &FutureProducer<Diagnostics>,
         topic: &str,
-        entry: &Entry,
+        letter: &DeadLetter<'_>,
         length: Length,
     ) -> KafkaResult<()> {
-        let Entry { record, status, .. } = entry;
-        let retries = status.attempts.saturating_sub(1).to_string();
-        let failed_at = status.failed_at.unwrap_or(entry.received_at);
-        let failed_at = failed_at.to_rfc3339_opts(SecondsFormat::Millis, true);
-        let error = status.reason.as_deref().unwrap_or_default();
+        let DeadLetter { record, error, .. } = *letter;
+        let retries = letter.retries.to_string();
+        let failed_at = letter
+            .failed_at
+            .to_rfc3339_opts(SecondsFormat::Millis, true);
         let short_error = &error[..error.floor_char_boundary(SHORT)];
         let (error, shortened) = match length {
             Length::Whole => (error, None),

@@ -13,11 +13,11 @@ use tokio_util::sync::CancellationToken;
 
 use super::config::Kafka;
 use super::diagnostics::{ConnectError, Diagnostics, serve_callbacks};
+use super::log::LogBounds;
 use super::message::copy_message;
 use super::metadata::{TopicProblem, TopicShape, look_up};
 use crate::error::Error;
-use crate::model::offsets::LogBounds;
-use crate::model::record::Record;
+use crate::wire::record::Record;
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 /// One try at connecting, after which the caller may have left.

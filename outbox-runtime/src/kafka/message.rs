@@ -5,8 +5,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use rdkafka::message::{BorrowedMessage, Headers, Message};
 
 use super::config::Kafka;
-use crate::model::record::Record;
-use crate::model::time::Time;
+use crate::time::Time;
+use crate::wire::record::Record;
 
 pub fn copy_message(message: &BorrowedMessage<'_>, kafka: &Kafka) -> Record {
     let (topic, partition, offset) = (message.topic(), message.partition(), message.offset());

@@ -2,10 +2,12 @@
 
 pub mod config;
 pub mod consumer;
+pub mod delivery;
 mod diagnostics;
 pub mod dlq;
 pub mod inspector;
 mod java;
+pub mod log;
 mod message;
 pub mod metadata;
 pub mod producer;

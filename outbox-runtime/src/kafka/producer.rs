@@ -1,7 +1,8 @@
 //! The two librdkafka producers of one attempt at sending, and their answers.
 
 use std::sync::Arc;
-use std::thread::{self, Thread};
+use std::thread;
+use std::thread::Thread;
 use std::time::Duration;
 
 use rdkafka::client::OAuthToken;
@@ -15,10 +16,10 @@ use rdkafka::{ClientConfig, ClientContext};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
 use super::config::Kafka;
+use super::delivery::{Delivery, DeliveryError, SendMode, TopicLookup};
 use super::diagnostics::Diagnostics;
 use super::metadata::look_up;
 use crate::error::Error;
-use crate::model::delivery::{Delivery, DeliveryError, SendMode, TopicLookup};
 
 const LOOKUP_TIMEOUT: Duration = Duration::from_secs(2);
 

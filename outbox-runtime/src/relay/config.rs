@@ -5,12 +5,12 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::source::Source;
 use super::telemetry::{Hook, RelayHealth, SendFailure};
-use super::wire::{Wire, WireFormat};
+use super::wake::Wake;
 use crate::error::Error;
 use crate::kafka::config::Kafka;
-use crate::store::traits::relay::RelayStore;
-use crate::wake::Wake;
+use crate::wire::writing::{Wire, WireFormat};
 
 /// Keeps sums of times from overflowing.
 const LONGEST_SETTING: Duration = Duration::from_secs(24 * 3600);
@@ -50,7 +50,7 @@ pub enum Retention {
 /// ```
 #[must_use = "a relay does nothing until it is spawned or run"]
 pub struct Relay {
-    pub(super) store: Arc<dyn RelayStore>,
+    pub(super) source: Arc<dyn Source>,
     pub(super) kafka: Kafka,
     pub(super) wire: Wire,
     pub(super) wake: Arc<Wake>,
@@ -68,13 +68,13 @@ pub struct Relay {
 
 impl Relay {
     pub(crate) fn new(
-        store: Arc<dyn RelayStore>,
+        source: Arc<dyn Source>,
         kafka: Kafka,
         service: &str,
         wake: Arc<Wake>,
     ) -> Self {
         Self {
-            store,
+            source,
             kafka,
             wire: Wire {
                 format: WireFormat::default(),
@@ -211,7 +211,7 @@ impl Relay {
 impl fmt::Debug for Relay {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Relay")
-            .field("tables", self.store.tables())
+            .field("tables", &self.source.store().tables)
             .field("kafka", &self.kafka)
             .field("wire", &self.wire)
             .field("poll_interval", &self.poll_interval)

@@ -32,7 +32,7 @@ impl Relay {
         for problem in self.clamped.values() {
             tracing::warn!("{problem}");
         }
-        let table = self.store.tables().to_string();
+        let table = self.source.store().tables.to_string();
         let span = tracing::info_span!("relay", table);
         let telemetry = Telemetry::new(table, self.health(), self.hook.clone());
         let (leader, stop) = (Leader::new(&self, &telemetry), CancellationToken::new());

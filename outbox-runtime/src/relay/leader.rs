@@ -41,7 +41,7 @@ impl<'a> Leader<'a> {
     /// Fails only on what no retry can fix: a bad setting, or the wrong tables.
     pub async fn run(&self, stop: &CancellationToken) -> Result<(), Error> {
         check_settings(&self.relay.kafka).await?;
-        self.relay.store.set_deadline(self.relay.lease);
+        self.relay.source.store().set_deadline(self.relay.lease);
         let (mut failures, mut stalls) = (0, 0);
         loop {
             let (began, published) = (Instant::now(), self.telemetry.summary().published);
@@ -85,7 +85,7 @@ impl<'a> Leader<'a> {
 
     /// Lets a standby take over at once, and not when the lease runs out.
     pub async fn resign(&self) {
-        let resign = self.relay.store.lease_store().resign(&self.holder);
+        let resign = self.relay.source.lease().resign(&self.holder);
         if !matches!(timeout(Duration::from_secs(1), resign).await, Ok(Ok(()))) {
             tracing::debug!("the lease was left to run out");
         }
@@ -133,19 +133,19 @@ impl<'a> Leader<'a> {
 
     /// The term, and how long to keep published rows; `None` if another relay emptied the table.
     async fn stand_by(&self) -> Result<Option<(i64, Option<Duration>)>, Error> {
-        let (store, lease) = (&self.relay.store, self.relay.lease);
-        store.prepare().await?;
+        let (source, lease) = (&self.relay.source, self.relay.lease);
+        source.prepare().await?;
         maintenance::check_retention(self.relay).await?;
         loop {
-            let term = store.lease_store().acquire(&self.holder, lease).await?;
+            let term = source.lease().acquire(&self.holder, lease).await?;
             if let Some(term) = term {
                 return Ok(Some((term, maintenance::keep_for(self.relay).await?)));
             }
             self.telemetry.standing_by();
             if self.relay.until_empty {
-                let backlog = store.backlog().await?;
+                let backlog = source.backlog().await?;
                 if backlog.pending == backlog.held {
-                    let (blocked, _) = store.lease_store().blocked(1).await?;
+                    let (blocked, _) = source.lease().blocked(1).await?;
                     self.telemetry
                         .blocked(usize::try_from(blocked).unwrap_or(usize::MAX));
                     return Ok(None);
@@ -159,7 +159,7 @@ impl<'a> Leader<'a> {
     async fn keep_lease(&self, term: i64, shared: &AtomicI64) -> Result<(), Error> {
         let mut low_watermark = LowWatermark::default();
         loop {
-            let horizon = self.relay.store.horizon().await?;
+            let horizon = self.relay.source.horizon().await?;
             // After the horizon, to show that it was read on the server where the term began.
             if !self.renew(term).await? {
                 return Ok(());
@@ -173,8 +173,8 @@ impl<'a> Leader<'a> {
 
     async fn renew(&self, term: i64) -> sqlx::Result<bool> {
         self.relay
-            .store
-            .lease_store()
+            .source
+            .lease()
             .renew(term, self.relay.lease)
             .await
     }

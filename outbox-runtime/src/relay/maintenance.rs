@@ -8,9 +8,9 @@ use tokio::sync::watch;
 use tokio::time::sleep;
 
 use super::config::{Relay, Retention};
+use super::source::{PURGE_BATCH, TableKind};
 use super::telemetry::Telemetry;
 use crate::error::Error;
-use crate::store::traits::relay::{PURGE_BATCH, TableKind};
 
 const MEASURE_EVERY: Duration = Duration::from_secs(2);
 const LISTEN_AGAIN: Duration = Duration::from_secs(2);
@@ -20,18 +20,18 @@ const WATCH_COPIES_EVERY: Duration = Duration::from_secs(10);
 const QUICKEST_PURGE: Duration = Duration::from_millis(100);
 
 pub async fn check_retention(relay: &Relay) -> Result<(), Error> {
-    let store = &relay.store;
-    let keeps_all = match store.kind() {
+    let source = &relay.source;
+    let keeps_all = match source.kind() {
         TableKind::Existing { .. } => Some("is not ours to clean up"),
-        TableKind::Ours => store
-            .lease_store()
+        TableKind::Ours => source
+            .lease()
             .keeps_history()
             .await?
             .then_some("keeps its history"),
     };
     match (relay.retention, keeps_all) {
         (Some(Retention::For(_) | Retention::DeleteOnAck), Some(why)) => Err(Error::Config(
-            format!("`{}` {why}; leave out the retention", store.tables()),
+            format!("`{}` {why}; leave out the retention", source.store().tables),
         )),
         _ => Ok(()),
     }
@@ -46,11 +46,7 @@ pub async fn keep_for(relay: &Relay) -> sqlx::Result<Option<Duration>> {
         Retention::DeleteOnAck => Duration::ZERO,
     });
     let seconds = given.map(|period| i64::try_from(period.as_secs()).unwrap_or(i64::MAX));
-    let stored = relay
-        .store
-        .lease_store()
-        .remember_retention(seconds)
-        .await?;
+    let stored = relay.source.lease().remember_retention(seconds).await?;
     let stored = Duration::from_secs(stored.unwrap_or(0).unsigned_abs());
     Ok(match relay.retention {
         Some(Retention::For(period)) => Some(period),
@@ -62,7 +58,7 @@ pub async fn keep_for(relay: &Relay) -> sqlx::Result<Option<Duration>> {
 /// Polling finds every event without this, so a failure is no more than a delay.
 pub async fn listen(relay: &Relay, mut quiet_at: watch::Receiver<i64>) -> Infallible {
     while !relay.until_empty
-        && let Err(error) = relay.store.listen(&mut quiet_at, &relay.wake).await
+        && let Err(error) = relay.source.listen(&mut quiet_at, &relay.wake).await
     {
         tracing::debug!("cannot listen for commits: {error}");
         sleep(LISTEN_AGAIN).await;
@@ -79,7 +75,7 @@ pub async fn measure(relay: &Relay, telemetry: &Telemetry) -> Infallible {
     }
     loop {
         let began = Instant::now();
-        match relay.store.backlog().await {
+        match relay.source.backlog().await {
             Ok(backlog) => telemetry.backlog(&backlog),
             Err(error) => tracing::warn!("cannot count the pending events: {error}"),
         }
@@ -90,12 +86,12 @@ pub async fn measure(relay: &Relay, telemetry: &Telemetry) -> Infallible {
 }
 
 pub async fn purge(relay: &Relay, keep_for: Option<Duration>) -> Infallible {
-    let (TableKind::Ours, Some(period)) = (relay.store.kind(), keep_for) else {
+    let (TableKind::Ours, Some(period)) = (relay.source.kind(), keep_for) else {
         return std::future::pending().await;
     };
     loop {
         let began = Instant::now();
-        let pause = match relay.store.admin_store().purge_some(period).await {
+        let pause = match relay.source.purge_some(period).await {
             Ok(deleted) if deleted == u64::from(PURGE_BATCH) => began.elapsed(),
             Ok(_) => PURGE_EVERY.min(period.max(QUICKEST_PURGE)),
             Err(error) => {
@@ -111,7 +107,7 @@ pub async fn watch_copies(relay: &Relay, telemetry: &Telemetry) -> Infallible {
     let mut reported = Vec::new();
     loop {
         let began = Instant::now();
-        match relay.store.unrelayed_copies().await {
+        match relay.source.unrelayed_copies().await {
             Ok(tables) => {
                 telemetry.unrelayed(&tables, tables != reported);
                 reported = tables;

@@ -7,12 +7,12 @@ use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
 
 use super::config::{Relay, Retention};
+use super::source::MARKS_AT_ONCE;
 use super::state::dispatcher::Dispatcher;
 use super::state::receipts::{Reads, Receipts};
 use super::telemetry::Telemetry;
 use crate::backoff;
-use crate::model::relay::Position;
-use crate::store::traits::relay::MARKS_AT_ONCE;
+use crate::wire::outgoing::Position;
 
 /// Marking in bulk is far cheaper, and a mark that is lost costs only a repeat.
 const MARK_WITHIN: Duration = Duration::from_millis(50);
@@ -43,9 +43,9 @@ impl<'a> Marker<'a> {
         telemetry: &'a Telemetry,
         term: i64,
     ) -> sqlx::Result<Self> {
-        let has_receipts = relay.store.adopt_receipts(term).await?;
+        let has_receipts = relay.source.adopt_receipts(term).await?;
         if has_receipts {
-            relay.store.settle_receipts().await?;
+            relay.source.settle_receipts().await?;
         }
         Ok(Self {
             relay,
@@ -76,7 +76,7 @@ impl<'a> Marker<'a> {
     pub fn start(&mut self, dispatcher: &mut Dispatcher, reads: Reads, ending: bool, now: Instant) {
         let relay = self.relay;
         while dispatcher.unmarked() > 0 && self.marks.len() < MARKS_AT_ONCE {
-            let poll = relay.store.quickest_poll().min(relay.poll_interval);
+            let poll = relay.source.quickest_poll().min(relay.poll_interval);
             let within = MARK_WITHIN.max(poll * POLLS_TO_A_MARK);
             let waited = *self.mark_at.get_or_insert(now + within) <= now;
             if !waited && !ending && dispatcher.unmarked() < relay.batch_size {
@@ -93,7 +93,7 @@ impl<'a> Marker<'a> {
             self.mark_at = None;
         }
         if self.receipts.begin_settling(reads, now) {
-            self.settling = relay.store.settle_receipts().fuse();
+            self.settling = relay.source.settle_receipts().fuse();
         }
     }
 
@@ -121,8 +121,8 @@ impl<'a> Marker<'a> {
 async fn write(relay: &Relay, telemetry: &Telemetry, term: i64, mark: Mark) -> Mark {
     let delete = relay.retention == Some(Retention::DeleteOnAck);
     let attempt = || match mark.by_receipt {
-        true => relay.store.write_receipt(term, &mark.positions),
-        false => relay.store.mark(term, &mark.positions, delete),
+        true => relay.source.write_receipt(term, &mark.positions),
+        false => relay.source.mark(term, &mark.positions, delete),
     };
     let mut failures = 0;
     while let Err(error) = attempt().await {

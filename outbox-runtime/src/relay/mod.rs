@@ -3,9 +3,12 @@
 pub mod config;
 pub mod handle;
 mod leader;
+pub mod lease;
 mod maintenance;
 mod marker;
+pub mod rows;
+pub mod source;
 mod state;
 pub mod telemetry;
 mod term;
-pub mod wire;
+pub mod wake;

@@ -1,17 +1,19 @@
 //! What the relay tells the world: metrics, logs, spans, health and the user's hook.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use metrics::{Counter, Gauge, counter, describe_counter, describe_gauge, gauge};
 use outbox_writer::__private::join_trace;
+use parking_lot::{Mutex, MutexGuard};
 use tracing::Span;
 
+use super::rows::{Backlog, BlockChanges};
+use super::source::unrelayed_problem;
 use crate::error::Error;
-use crate::model::delivery::Delivery;
-use crate::model::outbox_views::unrelayed_problem;
-use crate::model::relay::{Backlog, BlockChanges, OutgoingRecord};
+use crate::kafka::delivery::Delivery;
+use crate::wire::outgoing::OutgoingRecord;
 
 /// An event that could not be sent. It stays in the table and is tried again.
 #[derive(Clone, Copy, Debug)]
@@ -77,7 +79,7 @@ impl RelayHealth {
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock()
     }
 }
 

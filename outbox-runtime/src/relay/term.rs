@@ -3,24 +3,25 @@
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::{Duration, Instant};
 
-use futures_util::future::{Fuse, FusedFuture};
+use futures_util::future::{BoxFuture, Fuse, FusedFuture};
 use futures_util::stream::FuturesUnordered;
-use futures_util::{FutureExt, StreamExt, future::BoxFuture};
+use futures_util::{FutureExt, StreamExt};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use super::config::Relay;
 use super::marker::Marker;
+use super::rows::{BlockChanges, DueBlock, ReadBatch};
 use super::state::dispatcher::Dispatcher;
 use super::state::poll_schedule::PollSchedule;
 use super::state::receipts::Reads;
 use super::telemetry::Telemetry;
+use super::wake::Cause;
 use crate::backoff;
 use crate::error::Error;
+use crate::kafka::delivery::TopicLookup;
 use crate::kafka::producer::{DeliveryReport, Producers};
-use crate::model::delivery::TopicLookup;
-use crate::model::relay::{BlockChanges, DueBlock, Position, ReadBatch};
-use crate::wake::Cause;
+use crate::wire::outgoing::Position;
 
 /// Finding out that a topic is missing, or that Kafka is out of reach, takes a few seconds.
 const LEAST_PATIENCE: Duration = Duration::from_secs(5);
@@ -88,7 +89,7 @@ impl<'a> Term<'a> {
         stalls: u32,
     ) -> Result<Self, Error> {
         let marker = Marker::begin(relay, telemetry, number).await?;
-        let blocks = relay.store.adopt_blocks(number).await?;
+        let blocks = relay.source.adopt_blocks(number).await?;
         let now = Instant::now();
         Ok(Self {
             relay,
@@ -98,7 +99,7 @@ impl<'a> Term<'a> {
             quiet_at,
             dispatcher: Dispatcher::new(relay.batch_size, blocks),
             schedule: PollSchedule::new(
-                relay.store.quickest_poll(),
+                relay.source.quickest_poll(),
                 relay.poll_interval,
                 relay.batch_size,
                 now,
@@ -299,7 +300,7 @@ impl<'a> Term<'a> {
         let is_due = |time: Option<Instant>| time.is_some_and(|time| time <= now);
         let work = if let Some(changes) = self.dispatcher.begin_changes() {
             async move {
-                relay.store.write_blocks(term, &changes).await?;
+                relay.source.write_blocks(term, &changes).await?;
                 Ok(TableWork::Stored(changes))
             }
             .boxed()
@@ -307,7 +308,7 @@ impl<'a> Term<'a> {
             return;
         } else if self.dispatcher.blocked() > 0 && is_due(self.due_at) {
             let limit = self.dispatcher.room_for_due(self.schedule.limit);
-            let due = relay.store.due(term, relay.until_empty, limit);
+            let due = relay.source.due(term, relay.until_empty, limit);
             due.map(|due| due.map(TableWork::Due)).boxed()
         } else if is_due(self.schedule.read_at) && self.may_read() {
             let low_watermark = self.low_watermark.load(Ordering::Relaxed);
@@ -320,7 +321,7 @@ impl<'a> Term<'a> {
             let request = self.dispatcher.begin_read(plan);
             async move {
                 let batch = relay
-                    .store
+                    .source
                     .read(term, request, &|row| relay.wire.record(row))
                     .await?;
                 Ok(TableWork::Read {

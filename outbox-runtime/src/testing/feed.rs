@@ -7,13 +7,13 @@ use outbox_contracts::{Encode, Envelope};
 use serde_json::value::RawValue;
 use uuid::Uuid;
 
+use crate::db::database::Database;
 use crate::error::Error;
 use crate::inbox::builder::Inbox;
+use crate::inbox::filter::Filter;
+use crate::inbox::views::Held;
 use crate::inbox::worker::pool::WorkerPool;
-use crate::model::inbox_filter::Filter;
-use crate::model::inbox_views::Held;
-use crate::model::record::Record;
-use crate::store::traits::database::Database;
+use crate::wire::record::Record;
 
 /// Events for an inbox, numbered as an outbox would number them, to deliver in any order.
 ///
@@ -118,7 +118,7 @@ impl Feed {
     /// Returns all that the inbox then holds. It does not wait for retries, so a handler's
     /// failure shows there, with its reason.
     pub async fn deliver<DB: Database>(&self, inbox: &Inbox<DB>) -> Result<Vec<Held>, Error> {
-        WorkerPool::feed(inbox, &self.records).await?;
-        inbox.held(&Filter::default().limit(u32::MAX)).await
+        WorkerPool::feed(&inbox.setup, &self.records).await?;
+        inbox.admin().list(&Filter::default().limit(u32::MAX)).await
     }
 }

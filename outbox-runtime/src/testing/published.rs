@@ -5,10 +5,11 @@ use std::collections::HashSet;
 use outbox_contracts::{Decode, Envelope};
 use sqlx::Transaction;
 
+use crate::db::database::Database;
 use crate::error::Error;
-use crate::model::twins::rank;
-use crate::outbox::Outbox;
-use crate::store::traits::database::Database;
+use crate::outbox::handle::Outbox;
+use crate::outbox::sql::history::all_events;
+use crate::wire::twins::rank;
 
 /// The events that this open transaction has published, in order, read back as `T`: one event
 /// type or a family. An event of any other type is an error. Of twins it gives the highest version
@@ -32,8 +33,9 @@ pub async fn published<T: Decode, DB: Database>(
     outbox: &Outbox<DB>,
     tx: &mut Transaction<'_, DB>,
 ) -> Result<Vec<Envelope<T>>, Error> {
-    let mut within = DB::all_events(tx, &outbox.tables).await?;
-    let without = DB::all_events(&mut *outbox.pool.acquire().await?, &outbox.tables).await?;
+    let mut within = all_events(DB::erase(tx), &outbox.tables).await?;
+    let mut outside = outbox.pool.acquire().await?;
+    let without = all_events(DB::erase(&mut outside), &outbox.tables).await?;
     let others: HashSet<String> = without.into_iter().map(|event| event.event_id).collect();
     within.retain(|event| !others.contains(&event.event_id));
     let rank = |event: &&Envelope<String>| rank::<T>(&event.event_type, event.event_version.into());

@@ -78,7 +78,7 @@ async fn an_event_that_aborts_the_process_is_found_and_dies<DB: Backend>() {
     drop(child.stdin.take());
     assert!(child.wait().await.unwrap().success());
     let fixed = rig.bare().on(crate::rig::record::<DB, Noted>);
-    fixed.retry_held(dead.id).await.unwrap();
+    fixed.admin().retry(dead.id).await.unwrap();
     let _running = rig.start(fixed);
     rig.expect_events((0..40).chain([100])).await;
 }

@@ -89,7 +89,8 @@ async fn an_event_that_keeps_failing_dies_is_copied_and_holds_up_only_its_aggreg
     );
     let pending = async || {
         rig.bare()
-            .held_by_id(dead.id)
+            .admin()
+            .find(dead.id)
             .await
             .unwrap()
             .dead_letter_pending
@@ -97,7 +98,7 @@ async fn an_event_that_keeps_failing_dies_is_copied_and_holds_up_only_its_aggreg
     eventually("the letter to be marked", async || !pending().await).await;
 
     fixed.store(true, Ordering::SeqCst);
-    rig.bare().retry_held(dead.id).await.unwrap();
+    rig.bare().admin().retry(dead.id).await.unwrap();
     rig.expect(&["a1", "a2", "b1"]).await;
 }
 

@@ -211,7 +211,10 @@ async fn tombstones_and_rubbish_do_no_harm<DB: Backend>() {
     let _running = rig.start(inbox);
     rig.wait_for_offsets(8).await;
     rig.expect(&["a1", "a2", "a3"]).await;
-    assert_eq!(rig.bare().held_counts().await.unwrap(), [(State::Dead, 4)]);
+    assert_eq!(
+        rig.bare().admin().counts().await.unwrap(),
+        [(State::Dead, 4)]
+    );
     let letters = rig.broker.wait_for(DLQ, 4).await;
     for Event { record, .. } in rubbish {
         assert!(
@@ -281,7 +284,7 @@ async fn a_record_that_a_new_decoder_can_read_takes_its_place_when_retried<DB: B
         [State::Dead, State::Dead, State::Dead, State::Parked]
     );
     for dead in &held[..3] {
-        rig.bare().retry_held(dead.id).await.unwrap();
+        rig.bare().admin().retry(dead.id).await.unwrap();
     }
     let _running = rig.start(rig.inbox().decoder(PLACED, read_bare));
     rig.expect(&["b1", "b2", "c1", "c2"]).await;

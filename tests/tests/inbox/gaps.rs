@@ -2,6 +2,7 @@
 
 use crate::events::{PAID, PLACED, SHIPPED, feed, history, order, placed};
 use crate::rig::{Gate, Rig, states};
+use outbox_runtime::inbox::SkipReason;
 use outbox_runtime::inbox::State;
 use outbox_tests::{
     Backend, DEADLINE, Server, eventually, on_each_database, on_each_server, unique,
@@ -34,7 +35,7 @@ async fn a_stalled_aggregate_says_what_it_waits_for_and_still_heals<DB: Backend>
     );
     rig.send([&placed]).await;
     rig.expect(&["a1", "a2"]).await;
-    assert!(rig.bare().skips(10).await.unwrap().is_empty());
+    assert!(rig.bare().admin().skips(10).await.unwrap().is_empty());
 }
 
 async fn a_skipped_gap_is_recorded_and_its_event_is_late<DB: Backend>() {
@@ -43,16 +44,16 @@ async fn a_skipped_gap_is_recorded_and_its_event_is_late<DB: Backend>() {
     rig.send([&placed, &shipped]).await;
     let _running = rig.start(rig.inbox().gap_window(SHORT).skip_gaps());
     rig.expect(&["a1", "a3"]).await;
-    let skips = rig.bare().skips(10).await.unwrap();
+    let skips = rig.bare().admin().skips(10).await.unwrap();
     let skips: Vec<_> = skips
         .iter()
-        .map(|skip| (skip.gap, &*skip.by, &*skip.event_id, &*skip.detail))
+        .map(|skip| (skip.gap, skip.reason, &*skip.event_id, &*skip.detail))
         .collect();
     assert_eq!(
         skips,
         [(
             true,
-            "window",
+            SkipReason::Window,
             "a3",
             "sequence 2 on inbox.order.paid, after sequence 1"
         )]
@@ -73,13 +74,13 @@ async fn a_consumer_that_joins_mid_history_skips_the_lowest_gap<DB: Backend>() {
     rig.send([&events[1], &events[3]]).await;
     let _running = rig.start(inbox);
     rig.expect(&["a2", "a3", "a4"]).await;
-    let skips = rig.bare().skips(10).await.unwrap();
+    let skips = rig.bare().admin().skips(10).await.unwrap();
     assert_eq!(
         skips
             .iter()
-            .map(|skip| (&*skip.by, skip.sequence))
+            .map(|skip| (skip.reason, skip.sequence))
             .collect::<Vec<_>>(),
-        [("join", Some(2))]
+        [(SkipReason::Join, Some(2))]
     );
 }
 
@@ -109,7 +110,7 @@ async fn no_gap_is_skipped_while_the_group_has_records_left_to_read<DB: Server>(
     assert_eq!(states(&rig.held().await), [("a2", State::Parked)]);
     gate.open();
     rig.expect(&["a1", "a2", "slow1"]).await;
-    assert!(rig.bare().skips(10).await.unwrap().is_empty());
+    assert!(rig.bare().admin().skips(10).await.unwrap().is_empty());
 }
 
 #[tokio::test]

@@ -31,8 +31,8 @@ async fn only_the_first_waiting_event_can_skip_its_gap<DB: Backend>() {
     billing.expect(&["a2", "a3"]).await;
     assert!(admin.list(&Filter::default()).await.unwrap().is_empty());
     assert_eq!(
-        admin.skips(9).await.unwrap()[0].reason(),
-        Some(SkipReason::Operator)
+        admin.skips(9).await.unwrap()[0].reason,
+        SkipReason::Operator
     );
 }
 

@@ -62,7 +62,7 @@ async fn an_id_is_unique_only_within_its_source<DB: Backend>() {
         .await
         .unwrap();
     assert_eq!(held.len(), 4, "{held:?}");
-    inbox.skip_held(held[0].id).await.unwrap();
+    inbox.admin().skip(held[0].id).await.unwrap();
     assert!(
         feed(waiting.iter().rev())
             .deliver(&inbox)
@@ -146,7 +146,7 @@ async fn hold_unhandled_keeps_an_event_for_a_later_handler<DB: Backend>() {
         .hold_unhandled();
     let held = feed(&events).deliver(&inbox).await.unwrap();
     assert_eq!(states(&held), [("a1", State::Dead)]);
-    inbox.retry_held(held[0].id).await.unwrap();
+    inbox.admin().retry(held[0].id).await.unwrap();
     feed(&events)
         .deliver(&inbox.on(record::<DB, Amended>))
         .await

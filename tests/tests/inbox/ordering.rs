@@ -104,7 +104,7 @@ async fn events_of_a_topic_added_afterwards_are_late_and_can_be_retried<DB: Back
     let late = rig.wait_until("a2", State::Late).await;
     rig.expect(&["a1", "a3", "a4"]).await;
     assert!(late.passed);
-    rig.bare().retry_held(late.id).await.unwrap();
+    rig.bare().admin().retry(late.id).await.unwrap();
     rig.expect(&["a1", "a3", "a4", "a2"]).await;
     assert_eq!(
         states(&feed(&events).deliver(&rig.inbox()).await.unwrap()),
@@ -164,7 +164,7 @@ async fn a_number_used_again_holds_its_aggregate_until_an_operator_decides<DB: B
         [("again", State::Late), ("a1000", State::Parked)]
     );
     assert!(held[0].reason.as_ref().unwrap().contains("restored"));
-    billing.bare().skip_held(held[0].id).await.unwrap();
+    billing.bare().admin().skip(held[0].id).await.unwrap();
     assert!(
         feed([&jumped, &again])
             .deliver(&billing.inbox())
@@ -182,7 +182,7 @@ async fn a_number_used_again_holds_its_aggregate_until_an_operator_decides<DB: B
         .await
         .unwrap();
     assert_eq!(states(&held), [("c1", State::Late), ("c2", State::Parked)]);
-    billing.bare().retry_held(held[0].id).await.unwrap();
+    billing.bare().admin().retry(held[0].id).await.unwrap();
     feed(&other).deliver(&billing.inbox()).await.unwrap();
     billing
         .expect(&["a1", "a2", "a3", "a1000", "b1", "c1", "c2"])

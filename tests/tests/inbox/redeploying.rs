@@ -49,7 +49,7 @@ async fn a_passed_over_event_is_handled_when_retried_under_a_fixed_decoder<DB: B
     let (billing, [first, second, third]) = (Billing::<DB>::new().await, order("a"));
     let dead = refuse_a1(&billing, &[first, second]).await;
     let fixed = stamping(billing.inbox(), PLACED);
-    fixed.retry_held(dead).await.unwrap();
+    fixed.admin().retry(dead).await.unwrap();
     assert!(feed([&third]).deliver(&fixed).await.unwrap().is_empty());
     assert_eq!(billing.effects().await, ["a2", "a1", "a3"]);
 }
@@ -67,7 +67,7 @@ async fn a_retried_event_is_not_dropped_by_an_instance_without_its_handler<DB: B
     let (billing, [first, second, _]) = (Billing::<DB>::new().await, order("a"));
     let dead = refuse_a1(&billing, &[first]).await;
     let older = billing.bare().subscribe(PLACED).subscribe(PAID);
-    older.retry_held(dead).await.unwrap();
+    older.admin().retry(dead).await.unwrap();
     let held = feed([&second]).deliver(&older).await.unwrap();
     assert_eq!(states(&held), [("a1", State::Dead)]);
 }

@@ -130,7 +130,8 @@ impl<DB: Backend> Billing<DB> {
 
     pub async fn held(&self) -> Vec<Held> {
         self.bare()
-            .held(&Filter::default().limit(u32::MAX))
+            .admin()
+            .list(&Filter::default().limit(u32::MAX))
             .await
             .unwrap()
     }

@@ -54,7 +54,7 @@ async fn printed_migrations_make_the_same_tables_and_a_foreign_table_is_left_alo
     for step in inbox.migrations() {
         db.execute(&step.sql).await;
     }
-    assert_eq!(inbox.held_counts().await.unwrap(), []);
+    assert_eq!(inbox.admin().counts().await.unwrap(), []);
     tokio::try_join!(inbox.migrate(), inbox.migrate()).unwrap();
 
     db.execute("CREATE TABLE theirs (event_id text); INSERT INTO theirs VALUES ('kept')")
@@ -101,10 +101,11 @@ async fn the_documented_grants_are_enough() {
     let running = rig.start(inbox.clone());
     rig.expect(&["a2", "b1"]).await;
     inbox
-        .skip_held(rig.wait_until("c1", State::Dead).await.id)
+        .admin()
+        .skip(rig.wait_until("c1", State::Dead).await.id)
         .await
         .unwrap();
-    assert_eq!(inbox.skips(10).await.unwrap().len(), 2);
+    assert_eq!(inbox.admin().skips(10).await.unwrap().len(), 2);
     running.stop().await;
     pool.close().await;
     rig.db

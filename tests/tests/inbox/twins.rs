@@ -280,7 +280,7 @@ async fn the_lower_version_is_kept_until_the_higher_is_handled<DB: Backend>() {
         .on(async |_, _: Received<PlacedV2>| Err(HandlerError::permanent("no")));
     let held = of(&[V1, V2], "b").deliver(&failing).await.unwrap();
     let dead = held.iter().find(|held| held.state == State::Dead).unwrap();
-    failing.retry_held(dead.id).await.unwrap();
+    failing.admin().retry(dead.id).await.unwrap();
     let fixed = taking(billing, &[V1, V2]).gap_window(Duration::ZERO);
     of(&[V1], "b").deliver(&fixed).await.unwrap();
 
@@ -391,7 +391,7 @@ async fn an_operator_counts_twins_as_one_event<DB: Backend>() {
         });
     assert_eq!(feed(&records).deliver(&inbox).await.unwrap().len(), 0);
     billing.expect(&["a1 v2", "a3 v1"]).await;
-    for row in admin.list(&Filter::default(), 2).await.unwrap() {
+    for row in admin.list(&Filter::default().limit(2)).await.unwrap() {
         assert!(matches!(
             inbox.admin().trace("order", &row).await,
             Ok(Trace::Handled)

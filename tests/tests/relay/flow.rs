@@ -237,6 +237,6 @@ async fn validate_names_a_setting_that_run_would_only_adjust() {
     assert!(problem.to_string().contains("batch_size of 0"), "{problem}");
     rig.relay().batch_size(0).batch_size(1).validate().unwrap();
     assert_eq!(drain(rig.relay().batch_size(0)).await, 1);
-    let found = rig.outbox.admin().find_by_id(&id).await.unwrap();
+    let found = rig.outbox.admin().find(&id).await.unwrap();
     assert!(found.unwrap().published_at.is_some());
 }

@@ -205,7 +205,12 @@ async fn options_are_stored<DB: Backend>() {
     );
     tx.commit().await.unwrap();
     for published in published {
-        let event = outbox.admin().find(published.id).await.unwrap().unwrap();
+        let event = outbox
+            .admin()
+            .find(&published.id.to_string())
+            .await
+            .unwrap()
+            .unwrap();
         assert_eq!(event.actor_id.as_deref(), Some("o'brien"));
         assert_eq!(event.traceparent.as_deref(), Some("00-ab-cd-01"));
         assert_eq!(event.headers.as_deref(), Some(r#"{"region":"eu"}"#));

@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
-use crate::model::entry::State;
-use crate::model::inbox_views::{ErrorGroup, HeldSummary};
+use crate::inbox::entry::State;
+use crate::inbox::views::{ErrorGroup, HeldSummary};
 
 #[derive(Default)]
 pub struct ErrorGroups(HashMap<(State, String, Option<String>), ErrorGroup>);

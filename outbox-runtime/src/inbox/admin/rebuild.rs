@@ -5,11 +5,13 @@ use serde::Serialize;
 
 use super::handle::InboxAdmin;
 use crate::error::Error;
-use crate::inbox::crashes::has_crashed;
+use crate::inbox::liveness::crashes::has_crashed;
+use crate::inbox::sql::admin::forget_events;
+use crate::inbox::sql::offsets::{OffsetWrite, stored_offsets, write_offsets};
+use crate::inbox::sql::workers::other_workers;
 use crate::kafka::config::Kafka;
 use crate::kafka::consumer::probe::LogProbe;
-use crate::model::offsets::{LogBounds, OffsetWrite, TopicPartition};
-use crate::store::traits::database::Database;
+use crate::kafka::log::{LogBounds, TopicPartition};
 
 /// What a [`Rebuild`] reads of one topic.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -25,26 +27,28 @@ pub struct RebuildTopic {
 
 /// A consumer that is about to start over.
 #[must_use = "nothing changes until this is run"]
-pub struct Rebuild<DB: Database> {
-    admin: InboxAdmin<DB>,
+pub struct Rebuild {
+    admin: InboxAdmin,
     probe: LogProbe,
     /// Sorted.
     logs: Vec<(TopicPartition, LogBounds)>,
 }
 
-impl<DB: Database> InboxAdmin<DB> {
+impl InboxAdmin {
     /// Prepares to have every event handled again, for a projection that is built anew. No other
     /// consumer is affected. It is refused while an instance runs. Nothing changes until
     /// [`Rebuild::run`].
-    pub async fn rebuild(&self, kafka: &Kafka) -> Result<Rebuild<DB>, Error> {
+    pub async fn rebuild(&self, kafka: &Kafka) -> Result<Rebuild, Error> {
         let mut partitions: Vec<TopicPartition> =
             self.stored_offsets().await?.into_keys().collect();
         if partitions.is_empty() {
-            return Err(Error::Refused("the inbox has stored no offsets, so its topics are not known; run it once with this release".to_owned()));
+            return Err(Error::Refused(
+                "the inbox has stored no offsets, so its topics are not known; run it once"
+                    .to_owned(),
+            ));
         }
-        let mut session = self.connections.acquire().await?;
-        if !session
-            .run(|on| DB::other_workers(on, &self.tables, ""))
+        let mut session = self.store.acquire().await?;
+        if !other_workers(&mut session, "")
             .await?
             .iter()
             .all(has_crashed)
@@ -74,7 +78,7 @@ impl<DB: Database> InboxAdmin<DB> {
     }
 }
 
-impl<DB: Database> Rebuild<DB> {
+impl Rebuild {
     /// The topics that the consumer has read.
     pub fn topics(&self) -> Vec<RebuildTopic> {
         let topics = self.logs.chunk_by(|one, next| one.0.topic == next.0.topic);
@@ -92,40 +96,29 @@ impl<DB: Database> Rebuild<DB> {
     /// Deletes the held events, cursors and ids, and moves every offset to the start of its log.
     /// The handlers' own tables are yours to empty.
     pub async fn run(self) -> Result<(), Error> {
-        // Kafka refuses this while the group has a member, of whichever release.
+        // Kafka refuses this while the group has a member.
         for (partition, log) in &self.logs {
             if !self.probe.commit(partition, log.start).await? {
                 return Err(still_running());
             }
         }
-        let InboxAdmin {
-            connections,
-            tables,
-            group,
-            ..
-        } = &self.admin;
-        let mut tx = connections.begin(DB::begin).await?;
-        let stored = tx.run(|on| DB::stored_offsets(on, tables, group)).await?;
+        let InboxAdmin { store, group, .. } = &self.admin;
+        let mut tx = store.begin().await?;
+        let stored = stored_offsets(&mut tx, group).await?;
         let seek = |(partition, log): (TopicPartition, LogBounds)| {
             OffsetWrite::seek(partition, &stored, log.start, Utc::now())
         };
         let writes: Vec<OffsetWrite> = self.logs.into_iter().map(seek).collect();
-        tx.run(|on| DB::write_offsets(on, tables, group, &writes))
-            .await?;
-        tx.run(|on| DB::forget_events(on, tables)).await?;
-        if !tx
-            .run(|on| DB::other_workers(on, tables, ""))
-            .await?
-            .iter()
-            .all(has_crashed)
-        {
+        write_offsets(&mut tx, group, &writes).await?;
+        forget_events(&mut tx).await?;
+        if !other_workers(&mut tx, "").await?.iter().all(has_crashed) {
             return Err(still_running());
         }
         Ok(tx.commit().await?)
     }
 }
 
-impl<DB: Database> std::fmt::Debug for Rebuild<DB> {
+impl std::fmt::Debug for Rebuild {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("Rebuild")
             .field("topics", &self.topics())

@@ -5,14 +5,16 @@ use std::collections::HashMap;
 use chrono::Utc;
 
 use super::errors::ErrorGroups;
-use super::handle::{InboxAdmin, not_held};
+use super::handle::InboxAdmin;
 use crate::error::Error;
+use crate::inbox::entry::{Entry, SkipReason, State, StreamId, WAITS_FOR_TWIN};
+use crate::inbox::filter::Filter;
 use crate::inbox::ordering::reorder_buffer;
-use crate::model::entry::{Entry, SkipReason, State, StreamId, WAITS_FOR_TWIN};
-use crate::model::inbox_filter::Filter;
-use crate::model::inbox_views::ErrorGroup;
-use crate::model::write_set::{Skipped, WriteSet};
-use crate::store::traits::database::Database;
+use crate::inbox::ordering::write_set::{Skipped, WriteSet};
+use crate::inbox::sql::cursors::lock_streams;
+use crate::inbox::sql::held::{held_after, held_entries};
+use crate::inbox::sql::write::write_changes;
+use crate::inbox::views::ErrorGroup;
 
 /// Events to a transaction.
 const CHUNK: usize = 200;
@@ -83,15 +85,15 @@ struct Picked {
 /// Held events that are about to be retried or skipped.
 #[derive(Debug)]
 #[must_use = "nothing changes until this is run"]
-pub struct Repair<DB: Database> {
-    admin: InboxAdmin<DB>,
+pub struct Repair {
+    admin: InboxAdmin,
     action: Action,
     state: Option<State>,
     events: Vec<Picked>,
     errors: Vec<ErrorGroup>,
 }
 
-impl<DB: Database> Repair<DB> {
+impl Repair {
     /// How many there are.
     pub fn count(&self) -> u64 {
         self.events.len() as u64
@@ -118,7 +120,7 @@ impl<DB: Database> Repair<DB> {
     }
 }
 
-impl<DB: Database> InboxAdmin<DB> {
+impl InboxAdmin {
     /// Has a dead, late or failing event tried now, with a fresh set of attempts. One that
     /// [its aggregate has passed](crate::inbox::Held::passed) is applied out of order.
     pub async fn retry(&self, id: i64) -> Result<(), Error> {
@@ -133,7 +135,7 @@ impl<DB: Database> InboxAdmin<DB> {
     /// Gives up on the missing events before this one, which then goes ahead. The skip is
     /// recorded when it does.
     pub async fn skip_gap(&self, id: i64) -> Result<(), Error> {
-        let held = self.find(id).await?;
+        let held = self.find(id).await?.ok_or_else(|| not_held(id))?;
         let waits = |reason: &String| held.sequence.is_some() || reason.starts_with(WAITS_FOR_TWIN);
         if !held.reason.as_ref().is_some_and(waits)
             || !self
@@ -147,16 +149,16 @@ impl<DB: Database> InboxAdmin<DB> {
 
     /// Finds all the events that match and can be [retried](Self::retry). The filter's limit is not
     /// used. Nothing changes until [`Repair::run`].
-    pub async fn retry_all(&self, filter: &Filter) -> Result<Repair<DB>, Error> {
+    pub async fn retry_all(&self, filter: &Filter) -> Result<Repair, Error> {
         self.plan(filter, Action::Retry).await
     }
 
     /// As [`retry_all`](Self::retry_all), to [skip](Self::skip) them.
-    pub async fn skip_all(&self, filter: &Filter) -> Result<Repair<DB>, Error> {
+    pub async fn skip_all(&self, filter: &Filter) -> Result<Repair, Error> {
         self.plan(filter, Action::Skip).await
     }
 
-    async fn plan(&self, filter: &Filter, action: Action) -> Result<Repair<DB>, Error> {
+    async fn plan(&self, filter: &Filter, action: Action) -> Result<Repair, Error> {
         let (mut events, mut errors) = (Vec::new(), ErrorGroups::default());
         self.for_each(filter, |event| {
             if action.refusal(event.state).is_none() {
@@ -181,12 +183,10 @@ impl<DB: Database> InboxAdmin<DB> {
 
     /// An event keeps its reason when an earlier one arrives, so the reason does not show this.
     async fn is_first_waiting(&self, stream: &StreamId, id: i64) -> Result<bool, Error> {
-        let (mut session, mut start) = (self.connections.acquire().await?, reorder_buffer::START);
+        let (mut session, mut start) = (self.store.acquire().await?, reorder_buffer::START);
         loop {
             let starts = [(stream, start)];
-            let page = session
-                .run(|on| DB::held_after(on, &self.tables, &starts, 1))
-                .await?;
+            let page = held_after(&mut session, &starts, 1).await?;
             match page
                 .first()
                 .map(|(_, entry)| (entry.row.unwrap_or_default(), &entry.status))
@@ -200,7 +200,7 @@ impl<DB: Database> InboxAdmin<DB> {
     }
 
     async fn update_one(&self, id: i64, action: Action) -> Result<(), Error> {
-        let stream = StreamId::stored(&self.find(id).await?.stream);
+        let stream = StreamId::stored(&self.find(id).await?.ok_or_else(|| not_held(id))?.stream);
         let mut refusal = None;
         let note_refusal = |state| {
             refusal = action.refusal(state);
@@ -238,14 +238,10 @@ impl<DB: Database> InboxAdmin<DB> {
         let ids: Vec<i64> = events.iter().map(|event| event.id).collect();
         let mut streams: Vec<&StreamId> = events.iter().map(|event| &event.stream).collect();
         streams.dedup();
-        let mut tx = self.connections.begin(DB::begin).await?;
-        tx.run(|on| DB::lock_streams(on, &self.tables, &streams))
-            .await?;
+        let mut tx = self.store.begin().await?;
+        lock_streams(&mut tx, &streams).await?;
         let mut changes = WriteSet::default();
-        for mut entry in tx
-            .run(|on| DB::held_entries(on, &self.tables, &ids))
-            .await?
-        {
+        for mut entry in held_entries(&mut tx, &ids).await? {
             let state = entry.status.state;
             if let Some(&stream) = entry.row.and_then(|row| stream_of.get(&row))
                 && fits(state)
@@ -256,9 +252,14 @@ impl<DB: Database> InboxAdmin<DB> {
             }
         }
         changes.woken.extend(streams.into_iter().cloned());
-        tx.run(|on| DB::write_changes(on, &self.tables, &changes, Utc::now()))
-            .await?;
+        write_changes(&mut tx, &changes, Utc::now()).await?;
         tx.commit().await?;
         Ok(changes.updated.len() as u64)
     }
+}
+
+fn not_held(id: i64) -> Error {
+    Error::Refused(format!(
+        "no event is held under id {id}; it may have been handled since, so list them again"
+    ))
 }

@@ -7,14 +7,17 @@ use serde::Serialize;
 
 use super::handle::InboxAdmin;
 use crate::error::Error;
+use crate::inbox::entry::{EventMeta, SkipReason, StreamId};
+use crate::inbox::ordering::write_set::{Skipped, WriteSet};
+use crate::inbox::sql::offsets::{
+    OffsetWrite, StoredOffset, groups, stored_offsets, write_offsets,
+};
+use crate::inbox::sql::reports::{list_unread, remove_unread};
+use crate::inbox::sql::write::write_changes;
+use crate::inbox::views::{Unread, UnreadCause};
 use crate::kafka::config::Kafka;
 use crate::kafka::consumer::probe::LogProbe;
-use crate::model::entry::{EventMeta, SkipReason, StreamId};
-use crate::model::inbox_views::{Unread, UnreadCause};
-use crate::model::offsets::{LogBounds, OffsetWrite, StoredOffset, TopicPartition};
-use crate::model::write_set::{Skipped, WriteSet};
-use crate::store::schema;
-use crate::store::traits::database::Database;
+use crate::kafka::log::{LogBounds, TopicPartition};
 
 /// Where to [seek](InboxAdmin::seek) to, in each partition.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,37 +48,25 @@ pub struct Move {
 /// Offsets that are about to be moved.
 #[derive(Debug)]
 #[must_use = "nothing moves until this is run"]
-pub struct Seek<DB: Database> {
-    admin: InboxAdmin<DB>,
+pub struct Seek {
+    admin: InboxAdmin,
     topic: String,
     moves: Vec<Move>,
 }
 
-impl<DB: Database> InboxAdmin<DB> {
+impl InboxAdmin {
     /// Refuses a group that is not the inbox's, for which a change would do nothing.
     pub(super) async fn stored_offsets(
         &self,
     ) -> Result<HashMap<TopicPartition, StoredOffset>, Error> {
-        self.check(&schema::inbox::<DB>()).await?;
-        let (tables, group) = (&self.tables, &self.group);
-        let groups = self
-            .connections
-            .acquire()
-            .await?
-            .run(|on| DB::groups(on, tables))
-            .await?;
+        let (mut session, group) = (self.connect().await?, &self.group);
+        let groups = groups(&mut session).await?;
         if !groups.is_empty() && !groups.contains(group) {
             return Err(Error::Refused(format!(
                 "the inbox has no offsets of group {group:?}; name one of {groups:?}"
             )));
         }
-        let stored = self
-            .connections
-            .acquire()
-            .await?
-            .run(|on| DB::stored_offsets(on, tables, group))
-            .await?;
-        Ok(stored)
+        Ok(stored_offsets(&mut session, group).await?)
     }
 
     /// Works out how to move one partition of a topic, or all. Nothing changes until [`Seek::run`].
@@ -88,7 +79,7 @@ impl<DB: Database> InboxAdmin<DB> {
         topic: &str,
         partition: Option<i32>,
         to: SeekTo,
-    ) -> Result<Seek<DB>, Error> {
+    ) -> Result<Seek, Error> {
         let stored = self.stored_offsets().await?;
         let probe = LogProbe::new(kafka, &self.group)?;
         let all = 0..i32::try_from(probe.partitions(topic).await?).unwrap_or(i32::MAX);
@@ -134,7 +125,7 @@ impl<DB: Database> InboxAdmin<DB> {
     }
 }
 
-impl<DB: Database> Seek<DB> {
+impl Seek {
     /// What it does to each partition.
     pub fn moves(&self) -> &[Move] {
         &self.moves
@@ -143,15 +134,10 @@ impl<DB: Database> Seek<DB> {
     /// Moves the offsets, and records each move forward among the skips. Running instances first
     /// handle what they have read, and follow within a few seconds.
     pub async fn run(self) -> Result<(), Error> {
-        let InboxAdmin {
-            connections,
-            tables,
-            group,
-            ..
-        } = &self.admin;
+        let InboxAdmin { store, group, .. } = &self.admin;
         let now = Utc::now();
-        let mut tx = connections.begin(DB::begin).await?;
-        let stored = tx.run(|on| DB::stored_offsets(on, tables, group)).await?;
+        let mut tx = store.begin().await?;
+        let stored = stored_offsets(&mut tx, group).await?;
         let (mut writes, mut changes) = (Vec::new(), WriteSet::default());
         for &Move {
             partition,
@@ -178,7 +164,7 @@ impl<DB: Database> Seek<DB> {
             };
             writes.push(OffsetWrite::seek(partition, &stored, to, now));
         }
-        let is_answered = |unread: &&Unread| {
+        let is_answered = |unread: &Unread| {
             unread.cause == UnreadCause::ReadByAnother
                 && unread.topic == self.topic
                 && self
@@ -186,17 +172,14 @@ impl<DB: Database> Seek<DB> {
                     .iter()
                     .any(|each| each.partition == unread.partition)
         };
-        let stored = tx
-            .run(|on| async {
-                DB::write_offsets(on, tables, group, &writes).await?;
-                DB::write_changes(on, tables, &changes, now).await?;
-                let unread = DB::list_unread(on, tables).await?;
-                for unread in unread.iter().filter(is_answered).collect::<Vec<_>>() {
-                    DB::remove_unread(on, tables, unread).await?;
-                }
-                DB::stored_offsets(on, tables, group).await
-            })
-            .await?;
+        write_offsets(&mut tx, group, &writes).await?;
+        write_changes(&mut tx, &changes, now).await?;
+        let mut answered = list_unread(&mut tx).await?;
+        answered.retain(is_answered);
+        for unread in &answered {
+            remove_unread(&mut tx, unread).await?;
+        }
+        let stored = stored_offsets(&mut tx, group).await?;
         if writes.iter().any(|write| {
             stored
                 .get(&write.partition)

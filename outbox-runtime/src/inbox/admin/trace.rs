@@ -3,15 +3,19 @@
 use serde::Serialize;
 
 use super::handle::InboxAdmin;
+use crate::admin::views::{EventState, StoredEvent};
 use crate::error::Error;
-use crate::model::entry::{EventMeta, State, StreamId};
-use crate::model::inbox_filter::Filter;
-use crate::model::inbox_views::{Held, Skip};
-use crate::model::outbox_views::{EventState, StoredEvent};
-use crate::model::record::Record;
-use crate::model::sanitize;
-use crate::model::write_set::SeenIds;
-use crate::store::traits::database::Database;
+use crate::inbox::entry::{EventMeta, State, StreamId};
+use crate::inbox::filter::Filter;
+use crate::inbox::ordering::write_set::SeenIds;
+use crate::inbox::sanitize;
+use crate::inbox::sql::admin::list_skips;
+use crate::inbox::sql::cursors::read_cursor;
+use crate::inbox::sql::offsets::{groups, stored_offsets};
+use crate::inbox::sql::reports::unhandled_types;
+use crate::inbox::sql::seen::learn_seen;
+use crate::inbox::views::{Held, Skip};
+use crate::wire::record::Record;
 
 /// What a consumer has done with an event.
 #[derive(Clone, Debug, Serialize)]
@@ -54,11 +58,11 @@ fn identity_of_existing(event: &StoredEvent, header: &str) -> (String, Option<St
     (sanitize::identifier(id.as_bytes()), source)
 }
 
-impl<DB: Database> InboxAdmin<DB> {
+impl InboxAdmin {
     /// What this consumer has done with an event that [`Admin`](crate::admin::Admin) has found in the
     /// outbox of `service`. For an existing table, `service` is not used.
     pub async fn trace(&self, service: &str, event: &StoredEvent) -> Result<Trace, Error> {
-        let (tables, topic) = (&self.tables, &event.topic);
+        let topic = &event.topic;
         let twins = event.twins();
         let (id, source) = match &event.event_id {
             Some(header) => identity_of_existing(event, header),
@@ -85,17 +89,13 @@ impl<DB: Database> InboxAdmin<DB> {
         if let Some(held) = held.into_iter().find(|held| held.state != State::Skipped) {
             return Ok(Trace::Held(held.into()));
         }
-        self.check(&crate::store::schema::inbox::<DB>()).await?;
-        let mut session = self.connections.acquire().await?;
-        let skips = session
-            .run(|on| DB::list_skips(on, tables, Some(&id), u32::MAX))
-            .await?;
+        let mut session = self.store.acquire().await?;
+        let skips = list_skips(&mut session, Some(&id), u32::MAX).await?;
         let (is_passed, is_missed) = match event.sequence.map(u64::cast_signed) {
             Some(sequence) => {
                 let aggregate = sanitize::identifier(event.aggregate_id.as_bytes());
                 let stream = StreamId::aggregate(service, &event.aggregate_type, &aggregate);
-                let cursor = session
-                    .run(|on| DB::cursor(on, tables, &stream))
+                let cursor = read_cursor(&mut session, &stream)
                     .await?
                     .unwrap_or_default();
                 (
@@ -104,9 +104,8 @@ impl<DB: Database> InboxAdmin<DB> {
                 )
             }
             None => {
-                let ids: Vec<_> = meta.seen_ids().collect();
                 let mut seen = SeenIds::default();
-                seen.learn(session.run(|on| DB::seen_among(on, tables, &ids)).await?);
+                learn_seen(&mut session, vec![&meta], &mut seen).await?;
                 (seen.contains(&meta), false)
             }
         };
@@ -114,7 +113,7 @@ impl<DB: Database> InboxAdmin<DB> {
             return Ok(Trace::Skipped(skip));
         }
         if is_passed {
-            let unhandled = session.run(|on| DB::unhandled_types(on, tables)).await?;
+            let unhandled = unhandled_types(&mut session).await?;
             let has_no_handler = unhandled
                 .iter()
                 .any(|each| (&each.topic, &each.event_type) == (topic, &event.event_type));
@@ -125,10 +124,8 @@ impl<DB: Database> InboxAdmin<DB> {
             });
         }
         let mut topics = Vec::new();
-        for group in session.run(|on| DB::groups(on, tables)).await? {
-            let offsets = session
-                .run(|on| DB::stored_offsets(on, tables, &group))
-                .await?;
+        for group in groups(&mut session).await? {
+            let offsets = stored_offsets(&mut session, &group).await?;
             topics.extend(offsets.into_keys().map(|partition| partition.topic));
         }
         Ok(match is_missed {

@@ -5,10 +5,9 @@ use std::error::Error as StdError;
 use std::fmt;
 use std::time::Duration;
 
+use crate::db::errors::{ErrorClass, classify};
 use crate::error::Error;
-use crate::model::sanitize;
-use crate::store::classify::classify;
-use crate::store::dialect::ErrorClass;
+use crate::inbox::sanitize;
 
 pub type BoxError = Box<dyn StdError + Send + Sync>;
 

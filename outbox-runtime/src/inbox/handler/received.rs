@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use outbox_contracts::Envelope;
 
-use crate::model::record::Record;
+use crate::wire::record::Record;
 
 /// An event as its handler gets it. It dereferences to the event's own type.
 #[derive(Clone, Debug)]

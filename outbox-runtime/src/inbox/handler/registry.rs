@@ -1,5 +1,6 @@
 //! Typed handlers, and which one takes an event.
 
+use std::any::Any;
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
@@ -9,6 +10,7 @@ use sqlx::{Database, Transaction};
 
 use super::error::HandlerError;
 use super::received::{Delivery, Received};
+use crate::db::pool::Link;
 
 /// Names a handler's future, so that it can be required to be `Send`. Every fitting async closure
 /// and function implements it.
@@ -28,19 +30,18 @@ where
 }
 
 type Call<'t> = BoxFuture<'t, Result<(), HandlerError>>;
-type Erased<DB> =
-    dyn for<'t> Fn(&'t mut Transaction<'static, DB>, Delivery) -> Call<'t> + Send + Sync;
+type Erased = dyn for<'t> Fn(&'t mut dyn Link, Delivery) -> Call<'t> + Send + Sync;
 
-pub struct Handler<DB: Database> {
+pub struct Handler {
     /// Its place among the inbox's handlers.
     pub number: usize,
     pub takes: &'static [EventInfo],
     /// It shares no transaction.
     pub runs_alone: bool,
-    pub call: Box<Erased<DB>>,
+    pub call: Box<Erased>,
 }
 
-impl<DB: Database> Handler<DB> {
+impl Handler {
     /// For logs and metrics.
     pub fn name(&self) -> String {
         let types: Vec<&str> = self.takes.iter().map(EventInfo::event_type).collect();
@@ -48,29 +49,22 @@ impl<DB: Database> Handler<DB> {
     }
 }
 
-pub struct Handlers<DB: Database>(Vec<Arc<Handler<DB>>>);
+#[derive(Clone, Default)]
+pub struct Handlers(Vec<Arc<Handler>>);
 
-impl<DB: Database> Clone for Handlers<DB> {
-    fn clone(&self) -> Self {
-        Self(self.0.clone())
-    }
-}
-
-impl<DB: Database> Handlers<DB> {
-    pub fn new() -> Self {
-        Self(Vec::new())
-    }
-
-    pub fn add<T, F>(&mut self, handler: F, runs_alone: bool)
+impl Handlers {
+    pub fn add<DB, T, F>(&mut self, handler: F, runs_alone: bool)
     where
+        DB: Database,
         T: Decode + 'static,
         F: for<'t> HandlerFn<'t, DB, T> + Clone + Send + Sync + 'static,
     {
-        let call: Box<Erased<DB>> =
-            Box::new(move |tx, delivery| match decode(&delivery.envelope) {
-                Ok(event) => Box::pin(handler.clone()(tx, Received { event, delivery })),
+        let call: Box<Erased> = Box::new(move |tx, delivery| {
+            match transaction_of::<DB>(tx).and_then(|tx| Ok((tx, decode(&delivery.envelope)?))) {
+                Ok((tx, event)) => Box::pin(handler.clone()(tx, Received { event, delivery })),
                 Err(error) => Box::pin(std::future::ready(Err(error))),
-            });
+            }
+        });
         self.0.push(Arc::new(Handler {
             number: self.0.len(),
             takes: T::MEMBERS,
@@ -79,11 +73,11 @@ impl<DB: Database> Handlers<DB> {
         }));
     }
 
-    pub fn all(&self) -> &[Arc<Handler<DB>>] {
+    pub fn all(&self) -> &[Arc<Handler>] {
         &self.0
     }
 
-    fn by_type(&self) -> impl Iterator<Item = (&EventInfo, &Handler<DB>)> {
+    fn by_type(&self) -> impl Iterator<Item = (&EventInfo, &Handler)> {
         self.0
             .iter()
             .flat_map(|handler| handler.takes.iter().map(move |info| (info, &**handler)))
@@ -109,7 +103,7 @@ impl<DB: Database> Handlers<DB> {
     }
 
     /// Gives `None` for a type that this consumer has no interest in.
-    pub fn find(&self, topic: &str, envelope: &Envelope) -> Option<&Handler<DB>> {
+    pub fn find(&self, topic: &str, envelope: &Envelope) -> Option<&Handler> {
         let Envelope {
             event_type,
             event_version,
@@ -142,4 +136,13 @@ fn decode<T: Decode>(envelope: &Envelope) -> Result<T, HandlerError> {
     Err(HandlerError::permanent(format!(
         "{problem} and retry the event, or skip it"
     )))
+}
+
+/// An inbox's transactions come from the pool that it was given, so this does not fail.
+fn transaction_of<DB: Database>(
+    link: &mut dyn Link,
+) -> Result<&mut Transaction<'static, DB>, HandlerError> {
+    (link as &mut dyn Any)
+        .downcast_mut()
+        .ok_or_else(|| "the transaction is of another database".into())
 }

@@ -6,9 +6,10 @@ use sqlx::query::Query;
 use sqlx::{Encode, Transaction, Type};
 
 use super::error::HandlerError;
+use crate::db::database::Database;
+use crate::db::dialect::Dialect;
+use crate::db::names::Identifier;
 use crate::error::Error;
-use crate::names::{Identifier, VersionedTable};
-use crate::store::traits::database::Database;
 
 /// Applies an update to a row of your own only when the row is at the expected version.
 ///
@@ -23,7 +24,12 @@ use crate::store::traits::database::Database;
 /// # }
 /// ```
 #[derive(Clone, Debug)]
-pub struct VersionGuard(VersionedTable);
+pub struct VersionGuard {
+    /// The table's name, after that of its schema if it has one.
+    path: Vec<Identifier>,
+    id: Identifier,
+    version: Identifier,
+}
 
 /// What a [`VersionGuard`] found.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -72,20 +78,20 @@ impl VersionGuard {
         let path = table
             .splitn(2, '.')
             .map(|part| Identifier::new("table", part));
-        Ok(Self(VersionedTable {
+        Ok(Self {
             path: path.collect::<Result<_, _>>()?,
             id: Identifier::ours("id"),
             version: Identifier::ours("version"),
-        }))
+        })
     }
 
     /// Names the two columns.
     pub fn columns(self, id: &str, version: &str) -> Result<Self, Error> {
-        Ok(Self(VersionedTable {
+        Ok(Self {
             id: Identifier::new("column", id)?,
             version: Identifier::new("column", version)?,
-            ..self.0
-        }))
+            ..self
+        })
     }
 
     /// Locks the row. If it is at version `expected`, runs `update` and sets the version to the
@@ -101,7 +107,9 @@ impl VersionGuard {
         DB: Database,
         Id: for<'q> Encode<'q, DB> + Type<DB> + Sync,
     {
-        let Some(version) = DB::lock_version(tx, &self.0, id).await? else {
+        let [lock, raise] = self.statements(DB::DIALECT);
+        let locked = DB::run_query(tx, DB::query(lock, expected).bind(id)).await?;
+        let Some(version) = locked.optional(|row| row.at::<i64>(0))? else {
             return Ok(Guarded::TooEarly { version: None });
         };
         Ok(match version.cmp(&expected) {
@@ -109,11 +117,32 @@ impl VersionGuard {
                 version: Some(version),
             },
             Ordering::Greater => Guarded::Superseded { version },
-            Ordering::Equal if DB::rows_changed_by(tx, update).await? == 0 => Guarded::Conflict,
+            Ordering::Equal if DB::run_query(tx, update).await?.affected == 0 => Guarded::Conflict,
             Ordering::Equal => {
-                DB::raise_version(tx, &self.0, id, expected).await?;
+                DB::run_query(tx, DB::query(raise, expected).bind(id)).await?;
                 Guarded::Applied
             }
         })
+    }
+
+    /// One that locks the row and gives its version, and one that sets the version to the next. Each
+    /// takes the expected version, and then the id.
+    fn statements(&self, dialect: Dialect) -> [String; 2] {
+        let quote = |name: &Identifier| dialect.quote(name.as_str());
+        let table = Vec::from_iter(self.path.iter().map(quote)).join(".");
+        let (id, version) = (quote(&self.id), quote(&self.version));
+        let ([first, second], integer, lock) = match dialect {
+            Dialect::Postgres => (["$1", "$2"], "bigint", "FOR NO KEY UPDATE"),
+            Dialect::MySql => (["?", "?"], "SIGNED", "FOR UPDATE"),
+            // The transaction has locked the whole file.
+            Dialect::Sqlite => (["$1", "$2"], "bigint", ""),
+        };
+        // SQLite would take a bare quoted name that is no column for a string.
+        [
+            format!(
+                "SELECT CAST(own.{version} AS {integer}), {first} FROM {table} AS own WHERE own.{id} = {second} {lock}"
+            ),
+            format!("UPDATE {table} SET {version} = {first} + 1 WHERE {id} = {second}"),
+        ]
     }
 }

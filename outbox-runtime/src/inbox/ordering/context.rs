@@ -1,7 +1,7 @@
 //! What is known at the moment of deciding.
 
 use crate::inbox::config::Rules;
-use crate::model::time::Time;
+use crate::time::Time;
 
 #[derive(Clone, Copy, Debug)]
 pub struct DecisionContext<'a> {

@@ -3,9 +3,11 @@
 //! Everything here is synchronous and is handed the time. It knows neither SQL nor Kafka.
 
 pub mod context;
-mod cursor;
+pub mod cursor;
 pub mod reorder_buffer;
 pub mod sequencer;
 #[cfg(test)]
 mod tests;
 mod waits;
+
+pub mod write_set;

@@ -4,8 +4,8 @@
 
 use std::collections::{HashSet, VecDeque};
 
-use crate::model::entry::{Entry, EntryStatus, Identity, StreamId};
-use crate::model::write_set::WriteSet;
+use super::write_set::WriteSet;
+use crate::inbox::entry::{Entry, EntryStatus, Identity, StreamId};
 
 /// A position and row before any held event.
 pub const START: (i64, i64) = (-1, 0);

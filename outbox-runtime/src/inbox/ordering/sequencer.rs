@@ -1,14 +1,13 @@
 //! Goes through the events of a locked stream in order until one has to wait.
 
 use super::context::DecisionContext;
-use super::cursor::SequenceCheck;
+use super::cursor::{Cursor, SequenceCheck};
 use super::reorder_buffer::ReorderBuffer;
 use super::waits;
+use super::write_set::{Skipped, WriteSet};
+use crate::inbox::entry::{Entry, EventMeta, SkipReason, State, StreamId, WAITS_FOR_TWIN};
 use crate::inbox::handler::error::{FailureKind, HandlerFailure};
-use crate::model::cursor::Cursor;
-use crate::model::entry::{Entry, EventMeta, SkipReason, State, StreamId, WAITS_FOR_TWIN};
-use crate::model::time::Time;
-use crate::model::write_set::{Skipped, WriteSet};
+use crate::time::Time;
 
 /// What the caller must do before the sequencer can go on.
 #[derive(Debug, PartialEq, Eq)]

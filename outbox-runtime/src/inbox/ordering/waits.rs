@@ -3,10 +3,10 @@
 use chrono::TimeDelta;
 
 use super::context::DecisionContext;
+use super::cursor::Cursor;
+use crate::inbox::entry::{Entry, SkipReason, State, WAITS_FOR_DEPENDENCY, WAITS_FOR_TWIN};
 use crate::inbox::handler::error::{FailureKind, HandlerFailure};
-use crate::model::cursor::Cursor;
-use crate::model::entry::{Entry, SkipReason, State, WAITS_FOR_DEPENDENCY, WAITS_FOR_TWIN};
-use crate::model::time::{Time, time_delta};
+use crate::time::{Time, time_delta};
 
 /// Returns when to look again at an event with a gap before it, or `None` if it may go ahead.
 pub fn for_gap(entry: &mut Entry, cursor: &Cursor, context: &DecisionContext<'_>) -> Option<Time> {

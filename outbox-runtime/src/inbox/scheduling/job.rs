@@ -2,10 +2,10 @@
 
 use std::collections::VecDeque;
 
-use crate::inbox::crashes::work_key;
+use crate::inbox::entry::{Entry, Identity, StreamId};
 use crate::inbox::handler::error::HandlerFailure;
+use crate::inbox::liveness::crashes::work_key;
 use crate::kafka::consumer::offsets::AckId;
-use crate::model::entry::{Entry, Identity, StreamId};
 
 /// Names one attempt at one event, in one state of its stream.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -6,10 +6,10 @@ use std::time::Instant;
 
 use super::contention::Contention;
 use super::job::{Arrival, Job, Progress, RollbackCause};
-use crate::inbox::crashes::Evidence;
+use crate::inbox::entry::StreamId;
+use crate::inbox::liveness::crashes::Evidence;
 use crate::kafka::consumer::offsets::AckId;
-use crate::model::entry::StreamId;
-use crate::model::record::Record;
+use crate::wire::record::Record;
 
 /// An event that meets so many transient errors in a row, in a database that is up, is their cause.
 const MAX_TRANSIENT_ERRORS: u8 = 8;

@@ -8,11 +8,11 @@ use fastrand::Rng;
 
 use super::job::{Arrival, Attempt, Job, Progress, RollbackCause};
 use super::scheduler::Scheduler;
-use crate::inbox::crashes::Evidence;
+use crate::inbox::entry::{Entry, EventMeta, StreamId};
 use crate::inbox::handler::error::HandlerError;
-use crate::model::entry::{Entry, EventMeta, StreamId};
-use crate::model::record::Record;
-use crate::model::time::Time;
+use crate::inbox::liveness::crashes::Evidence;
+use crate::time::Time;
+use crate::wire::record::Record;
 
 const EVENTS: u64 = 200;
 

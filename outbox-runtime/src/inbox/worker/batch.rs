@@ -8,25 +8,26 @@ use std::time::Duration;
 use chrono::Utc;
 use tokio::time::Instant;
 
-use super::identity::{learn_seen, rename_namesakes};
 use super::invoke::{check_open, invoke, prepare};
 use super::rollback::{Abort, Calls};
+use crate::db::errors::{ErrorClass, classify};
+use crate::db::store::Session;
 use crate::inbox::circuit_breaker::Admission;
-use crate::inbox::crashes::attempt_key;
+use crate::inbox::engine::Engine;
+use crate::inbox::entry::{Entry, State, StreamId};
+use crate::inbox::liveness::crashes::attempt_key;
 use crate::inbox::ordering::context::DecisionContext;
+use crate::inbox::ordering::cursor::Cursor;
 use crate::inbox::ordering::reorder_buffer;
 use crate::inbox::ordering::sequencer::{Outcome, Sequencer, Step};
+use crate::inbox::ordering::write_set::WriteSet;
 use crate::inbox::scheduling::job::{Job, Progress};
-use crate::inbox::shared::Engine;
+use crate::inbox::sql::cursors::{lock_free_streams, lock_streams};
+use crate::inbox::sql::held::held_after;
+use crate::inbox::sql::reports::{TypeCount, count_types};
+use crate::inbox::sql::seen::learn_seen;
+use crate::inbox::sql::write::{WriteOutcome, write_changes};
 use crate::inbox::types::TypesMet;
-use crate::model::cursor::Cursor;
-use crate::model::entry::{Entry, State, StreamId};
-use crate::model::write_set::{TypeCount, WriteSet};
-use crate::store::classify::classify;
-use crate::store::dialect::ErrorClass;
-use crate::store::traits::database::Database;
-use crate::store::traits::inbox::WriteOutcome;
-use crate::store::transaction::OwnTransaction;
 
 /// No handler starts in a transaction this old, since other streams and instances wait for it.
 const TIME_SLICE: Duration = Duration::from_millis(200);
@@ -36,8 +37,8 @@ const PAGE: usize = 32;
 /// The cursor whose lock is held by the one batch that may run. No stream has such a name.
 const EXCLUSIVE_BATCH: &str = "lock:batch";
 
-pub struct Batch<'a, DB: Database> {
-    engine: &'a Engine<DB>,
+pub struct Batch<'a> {
+    engine: &'a Engine,
     jobs: &'a [Job],
     pub context: DecisionContext<'a>,
     pub changes: WriteSet,
@@ -50,8 +51,8 @@ pub struct Batch<'a, DB: Database> {
     pub handling: Duration,
 }
 
-impl<'a, DB: Database> Batch<'a, DB> {
-    pub fn new(engine: &'a Engine<DB>, jobs: &'a [Job]) -> Self {
+impl<'a> Batch<'a> {
+    pub fn new(engine: &'a Engine, jobs: &'a [Job]) -> Self {
         Self {
             engine,
             jobs,
@@ -76,31 +77,20 @@ impl<'a, DB: Database> Batch<'a, DB> {
 
     /// Waiting for streams that another instance is handling would let only one instance work at a
     /// time, so it takes the free ones. With none free it waits briefly for the first, rather than spin.
-    pub async fn lock(
-        &self,
-        tx: &mut OwnTransaction<'_, DB>,
-    ) -> Result<HashMap<StreamId, Cursor>, Abort> {
-        let tables = &self.engine.inbox.tables;
+    pub async fn lock(&self, tx: &mut Session) -> Result<HashMap<StreamId, Cursor>, Abort> {
         let streams: Vec<&StreamId> = self.jobs.iter().map(|job| &job.stream).collect();
         let was_locked = self.was_locked();
         let mut locked = Ok(HashMap::new());
         if self.jobs.iter().any(|job| job.is_exclusive) {
             let name = StreamId::stored(EXCLUSIVE_BATCH);
             let names = [&name];
-            locked = tx
-                .run(|on| DB::lock_streams(on, tables, &names))
-                .await
-                .map(|_| HashMap::new());
+            locked = lock_streams(tx, &names).await.map(|_| HashMap::new());
         }
         if locked.is_ok() && (streams.len() > 1 || was_locked) {
-            locked = tx
-                .run(|on| DB::lock_free_streams(on, tables, &streams))
-                .await;
+            locked = lock_free_streams(tx, &streams).await;
         }
         if locked.as_ref().is_ok_and(HashMap::is_empty) && !was_locked {
-            locked = tx
-                .run(|on| DB::lock_streams(on, tables, &streams[..1]))
-                .await;
+            locked = lock_streams(tx, &streams[..1]).await;
         }
         match locked {
             Ok(cursors) if cursors.is_empty() => Err(Abort::Locked),
@@ -112,15 +102,17 @@ impl<'a, DB: Database> Batch<'a, DB> {
     /// Gives the event types that it is the first to count.
     pub async fn fill(
         &mut self,
-        tx: &mut OwnTransaction<'_, DB>,
+        tx: &mut Session,
         mut cursors: HashMap<StreamId, Cursor>,
     ) -> Result<Vec<TypeCount>, Abort> {
         let jobs = self.jobs;
         let locked = || jobs.iter().filter(|job| cursors.contains_key(&job.stream));
         learn_seen(
-            self.engine,
             tx,
-            locked().flat_map(Job::arrivals).collect(),
+            locked()
+                .flat_map(Job::arrivals)
+                .map(|entry| &entry.meta)
+                .collect(),
             &mut self.changes.seen,
         )
         .await?;
@@ -165,7 +157,7 @@ impl<'a, DB: Database> Batch<'a, DB> {
     /// Goes through a stream as far as this transaction may. Gives the progress in case work is left.
     async fn advance(
         &mut self,
-        tx: &mut OwnTransaction<'_, DB>,
+        tx: &mut Session,
         index: usize,
         sequencer: &mut Sequencer,
     ) -> Result<Progress, Abort> {
@@ -232,22 +224,19 @@ impl<'a, DB: Database> Batch<'a, DB> {
 
     async fn load(
         &mut self,
-        tx: &mut OwnTransaction<'_, DB>,
+        tx: &mut Session,
         starts: &[(&StreamId, (i64, i64))],
         size: usize,
     ) -> Result<HashMap<StreamId, Vec<Entry>>, Abort> {
         let inbox = &self.engine.inbox;
         check_open(tx, &mut self.calls).await?;
         // A statement of its own, after the lock: only then does it see what the last holder parked.
-        let mut held = tx
-            .run(|on| DB::held_after(on, &inbox.tables, starts, size))
-            .await?;
+        let mut held = held_after(tx, starts, size).await?;
         held.iter_mut()
             .for_each(|(_, entry)| inbox.decoder.complete(entry));
         learn_seen(
-            self.engine,
             tx,
-            held.iter().map(|(_, entry)| entry).collect(),
+            held.iter().map(|(_, entry)| &entry.meta).collect(),
             &mut self.changes.seen,
         )
         .await?;
@@ -261,23 +250,18 @@ impl<'a, DB: Database> Batch<'a, DB> {
         Ok(pages)
     }
 
-    async fn write(&mut self, tx: &mut OwnTransaction<'_, DB>) -> Result<Vec<TypeCount>, Abort> {
-        let (tables, now) = (&self.engine.inbox.tables, self.context.now);
+    async fn write(&mut self, tx: &mut Session) -> Result<Vec<TypeCount>, Abort> {
+        let now = self.context.now;
         check_open(tx, &mut self.calls).await?;
-        rename_namesakes(self.engine, tx, &mut self.changes).await?;
-        match tx
-            .run(|on| DB::write_changes(on, tables, &self.changes, now))
-            .await?
-        {
+
+        match write_changes(tx, &self.changes, now).await? {
             WriteOutcome::Raced => return Err(Abort::Raced),
             WriteOutcome::Written { already_held } => {
                 self.changes.counts.repeats += already_held as u64
             }
         }
         let new_types = self.engine.types.take_new(&mut self.calls.types);
-        for count in &new_types {
-            tx.run(|on| DB::count_type(on, tables, count)).await?;
-        }
+        count_types(tx, &new_types).await?;
         Ok(new_types)
     }
 }

@@ -10,36 +10,37 @@ use outbox_contracts::Envelope;
 use tracing::Instrument;
 
 use super::rollback::{Abort, Calls};
-use crate::inbox::crashes::attempt_key;
+use crate::db::dialect::Dialect;
+use crate::db::store::Session;
+use crate::inbox::engine::Engine;
+use crate::inbox::entry::Entry;
 use crate::inbox::handler::error::{HandlerError, panic_message};
 use crate::inbox::handler::received::Delivery;
 use crate::inbox::handler::registry::Handler;
+use crate::inbox::liveness::crashes::attempt_key;
 use crate::inbox::ordering::sequencer::Outcome;
 use crate::inbox::scheduling::job::{Attempt, Job};
-use crate::inbox::shared::Engine;
+use crate::inbox::sql::transaction::check_can_commit;
 use crate::inbox::telemetry;
-use crate::model::entry::Entry;
-use crate::store::traits::database::Database;
-use crate::store::transaction::OwnTransaction;
 
 /// A query that a cancelled handler has left running would keep the locks for as long as it runs.
 const ANSWER_AFTER_TIMEOUT: Duration = Duration::from_millis(500);
 
 /// A handler that is about to get an event.
-pub struct Call<'a, DB: Database> {
-    pub handler: &'a Handler<DB>,
+pub struct Call<'a> {
+    pub handler: &'a Handler,
     envelope: Arc<Envelope>,
     attempt: Attempt,
 }
 
 /// Gives the outcome instead, if that is known without running a handler.
-pub fn prepare<'a, DB: Database>(
-    engine: &'a Engine<DB>,
+pub fn prepare<'a>(
+    engine: &'a Engine,
     calls: &mut Calls,
     job: &Job,
     entry: &Entry,
     turns: i64,
-) -> Result<Call<'a, DB>, Box<Outcome>> {
+) -> Result<Call<'a>, Box<Outcome>> {
     let inbox = &engine.inbox;
     let attempt = Attempt {
         event: entry.meta.identity(),
@@ -108,9 +109,9 @@ pub fn prepare<'a, DB: Database>(
     })
 }
 
-pub async fn invoke<DB: Database>(
-    engine: &Engine<DB>,
-    tx: &mut OwnTransaction<'_, DB>,
+pub async fn invoke(
+    engine: &Engine,
+    tx: &mut Session,
     calls: &mut Calls,
     (index, job): (usize, &Job),
     entry: &Entry,
@@ -118,7 +119,7 @@ pub async fn invoke<DB: Database>(
         handler,
         envelope,
         attempt,
-    }: Call<'_, DB>,
+    }: Call<'_>,
 ) -> Result<Outcome, Abort> {
     let inbox = &engine.inbox;
     calls.unchecked = true;
@@ -131,13 +132,13 @@ pub async fn invoke<DB: Database>(
         record: entry.record.clone(),
         attempt,
     };
-    let theirs = tx.get()?;
+    let theirs = tx.link()?;
     let call = AssertUnwindSafe(async { (handler.call)(theirs, delivery).await }).catch_unwind();
     let limit = inbox.limits.handler_timeout;
     let (error, returned) = match tokio::time::timeout(limit, call.instrument(span.clone())).await {
         Ok(Ok(Ok(()))) => {
             // Otherwise the next handler would write outside any transaction.
-            if DB::FAILURE_CAN_END_TRANSACTION {
+            if tx.dialect() != Dialect::Postgres {
                 check_open(tx, calls).await?;
             }
             engine
@@ -158,7 +159,7 @@ pub async fn invoke<DB: Database>(
     telemetry::fail_span(&span, &error);
     // This also collects the error of a query left running, which would fail the rollback.
     let check = check_open(tx, calls);
-    let checked = match returned || DB::EMBEDDED {
+    let checked = match returned || engine.store.dialect().is_embedded() {
         true => check.await,
         false => match tokio::time::timeout(ANSWER_AFTER_TIMEOUT, check).await {
             Ok(checked) => checked,
@@ -173,12 +174,9 @@ pub async fn invoke<DB: Database>(
 }
 
 /// PostgreSQL turns the commit of a failed transaction into a rollback, without an error.
-pub async fn check_open<DB: Database>(
-    tx: &mut OwnTransaction<'_, DB>,
-    calls: &mut Calls,
-) -> Result<(), Abort> {
+pub async fn check_open(tx: &mut Session, calls: &mut Calls) -> Result<(), Abort> {
     if std::mem::take(&mut calls.unchecked) {
-        tx.run(DB::check_open).await.map_err(|_| Abort::Swallowed)?;
+        check_can_commit(tx).await.map_err(|_| Abort::Swallowed)?;
     }
     Ok(())
 }

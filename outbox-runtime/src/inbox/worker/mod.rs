@@ -1,7 +1,7 @@
 //! The transactions in which handlers run.
 
 mod batch;
-mod identity;
+
 mod invoke;
 pub mod pool;
 mod rollback;

@@ -12,16 +12,15 @@ use tokio::time::Instant;
 use super::rollback::BatchOutcome;
 use super::transact::transact;
 use crate::error::Error;
-use crate::inbox::builder::Inbox;
+use crate::inbox::engine::Engine;
+use crate::inbox::entry::{Entry, State, StreamId};
 use crate::inbox::scheduling::grouping::{Grouping, LINGER};
 use crate::inbox::scheduling::job::{Arrival, Job};
 use crate::inbox::scheduling::scheduler::Scheduler;
-use crate::inbox::shared::Engine;
+use crate::inbox::setup::Setup;
 use crate::inbox::telemetry;
 use crate::kafka::consumer::offsets::AckId;
-use crate::model::entry::{Entry, State, StreamId};
-use crate::model::record::Record;
-use crate::store::traits::database::Database;
+use crate::wire::record::Record;
 
 /// For trying a database that is down.
 pub const OUTAGE_BACKOFF: ExponentialBuilder = ExponentialBuilder::new()
@@ -34,8 +33,8 @@ pub const OUTAGE_BACKOFF: ExponentialBuilder = ExponentialBuilder::new()
 const LOCKED_PAUSE: Duration = Duration::from_millis(100);
 
 /// Dropping it cancels the running transactions.
-pub struct WorkerPool<DB: Database> {
-    pub engine: Arc<Engine<DB>>,
+pub struct WorkerPool {
+    pub engine: Arc<Engine>,
     pub scheduler: Scheduler,
     /// Each gives back its number if that can be used again.
     workers: JoinSet<(Vec<Job>, BatchOutcome, Option<i32>)>,
@@ -52,16 +51,16 @@ pub struct WorkerPool<DB: Database> {
     retry_warned_at: Option<std::time::Instant>,
 }
 
-impl<DB: Database> WorkerPool<DB> {
-    pub fn new(engine: Engine<DB>) -> Self {
+impl WorkerPool {
+    pub fn new(engine: Engine) -> Self {
         let inbox = &engine.inbox;
         // One is left for the periodic tasks, and for a handler that also uses the pool.
-        let connections = inbox.pool.options().get_max_connections().max(2) as usize - 1;
-        let concurrency = inbox
-            .limits
-            .concurrency
-            .min(connections)
-            .min(DB::MAX_WRITERS);
+        let connections = inbox.pool.max_connections().max(2) as usize - 1;
+        let concurrency = inbox.limits.concurrency.min(if engine.has_one_writer() {
+            1
+        } else {
+            connections
+        });
         Self {
             scheduler: Scheduler::new(inbox.limits.batch, concurrency),
             workers: JoinSet::new(),
@@ -78,7 +77,7 @@ impl<DB: Database> WorkerPool<DB> {
     }
 
     /// Deals with the records one by one, each with whatever it releases, and with no Kafka.
-    pub async fn feed(inbox: &Inbox<DB>, records: &[Record]) -> Result<(), Error> {
+    pub async fn feed(inbox: &Setup, records: &[Record]) -> Result<(), Error> {
         let mut pool = Self::new(Engine::new(inbox, true).await?);
         for record in records
             .iter()

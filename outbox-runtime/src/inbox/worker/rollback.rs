@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
+use crate::db::errors::{ErrorClass, classify};
 use crate::inbox::handler::error::HandlerError;
+use crate::inbox::ordering::write_set::WriteSet;
 use crate::inbox::scheduling::job::{Attempt, Progress, RollbackCause};
+use crate::inbox::sql::reports::TypeCount;
 use crate::inbox::types::TypesMet;
-use crate::model::time::Time;
-use crate::model::write_set::{TypeCount, WriteSet};
-use crate::store::classify::classify;
-use crate::store::dialect::ErrorClass;
+use crate::time::Time;
 
 /// Why a transaction did not commit.
 pub enum Abort {

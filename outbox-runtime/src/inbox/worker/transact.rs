@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use super::batch::Batch;
 use super::rollback::{Abort, BatchOutcome, blame};
+use crate::db::deadline::no_answer;
+use crate::inbox::engine::Engine;
 use crate::inbox::scheduling::job::Job;
-use crate::inbox::shared::Engine;
-use crate::model::workers::{InFlightEvents, ServerTransaction};
-use crate::model::write_set::TypeCount;
-use crate::store::deadline::no_answer;
-use crate::store::traits::database::Database;
+use crate::inbox::sql::reports::TypeCount;
+use crate::inbox::sql::transaction::{ServerTransaction, begin_inbox, end_transaction};
+use crate::inbox::sql::workers::{InFlightEvents, set_running};
 
 /// How long a worker waits for a stream that another transaction holds. That may be a handler that
 /// hangs, and other streams need the worker.
@@ -17,24 +17,20 @@ const LOCK_WAIT: Duration = Duration::from_millis(500);
 
 /// Also says whether the worker's row is free again. It may stay locked by a transaction that was
 /// cut off. Dropping the future rolls the transaction back.
-pub async fn transact<DB: Database>(
-    engine: &Engine<DB>,
-    worker: i32,
-    jobs: &[Job],
-) -> (BatchOutcome, bool) {
+pub async fn transact(engine: &Engine, worker: i32, jobs: &[Job]) -> (BatchOutcome, bool) {
     let alone = jobs.first().and_then(|job| job.announced);
-    let _turn = match alone.is_some() || DB::MAX_WRITERS == 1 {
+    let _turn = match alone.is_some() || engine.has_one_writer() {
         true => (Some(engine.turns.write().await), None),
         false => (None, Some(engine.turns.read().await)),
     };
     let mut batch = Batch::new(engine, jobs);
-    let write_down = alone.is_some() || engine.crashes.evidence().must_write_down();
-    if write_down {
+    let must_write_down = alone.is_some() || engine.crashes.evidence().must_write_down();
+    if must_write_down {
         let running = InFlightEvents {
             keys: jobs.iter().flat_map(Job::keys).collect(),
             alone,
         };
-        if let Err(error) = set_running(engine, worker, Some(&running)).await {
+        if let Err(error) = write_down(engine, worker, Some(&running)).await {
             return (blame(batch.calls, Abort::Store(error)), true);
         }
     }
@@ -69,17 +65,17 @@ pub async fn transact<DB: Database>(
         Abort::Hung(_) => Abort::Lost(no_answer(engine.inbox.limits.handler_timeout)),
         abort => abort,
     };
-    if write_down && ended.is_some() {
-        let _ = set_running(engine, worker, None).await;
+    if must_write_down && ended.is_some() {
+        let _ = write_down(engine, worker, None).await;
     }
     (blame(batch.calls, abort), ended.is_some())
 }
 
 /// Leaves in `server` a transaction that may still be open there.
-async fn commit_batch<DB: Database>(
-    engine: &Engine<DB>,
+async fn commit_batch(
+    engine: &Engine,
     worker: i32,
-    batch: &mut Batch<'_, DB>,
+    batch: &mut Batch<'_>,
     server: &mut Option<ServerTransaction>,
 ) -> Result<Vec<TypeCount>, Abort> {
     let lock_wait = if batch.was_locked() {
@@ -87,8 +83,12 @@ async fn commit_batch<DB: Database>(
     } else {
         LOCK_WAIT
     };
-    let begin = |pool| DB::begin_inbox(pool, engine.inbox.limits.handler_timeout, lock_wait);
-    let mut tx = engine.connections.begin(begin).await?;
+    let mut tx = begin_inbox(
+        &engine.store,
+        engine.inbox.limits.handler_timeout,
+        lock_wait,
+    )
+    .await?;
     let filled = async {
         let cursors = batch.lock(&mut tx).await?;
         let (advance, name) = engine.advance_counter(&mut tx, worker).await?;
@@ -110,25 +110,19 @@ async fn commit_batch<DB: Database>(
     }
 }
 
-async fn set_running<DB: Database>(
-    engine: &Engine<DB>,
+async fn write_down(
+    engine: &Engine,
     worker: i32,
     running: Option<&InFlightEvents>,
 ) -> sqlx::Result<()> {
-    let mut session = engine.connections.acquire().await?;
-    session
-        .run(|on| DB::set_running(on, &engine.inbox.tables, engine.worker(worker), running))
-        .await
+    set_running(
+        &mut engine.store.acquire().await?,
+        engine.worker(worker),
+        running,
+    )
+    .await
 }
 
-async fn end_on_server<DB: Database>(
-    engine: &Engine<DB>,
-    server: &ServerTransaction,
-) -> sqlx::Result<bool> {
-    engine
-        .connections
-        .acquire()
-        .await?
-        .run(|on| DB::end_transaction(on, server))
-        .await
+async fn end_on_server(engine: &Engine, server: &ServerTransaction) -> sqlx::Result<bool> {
+    end_transaction(&mut engine.store.acquire().await?, server).await
 }

@@ -13,7 +13,7 @@ use super::commit::commit_list;
 use super::shared::Shared;
 use crate::kafka::config::Kafka;
 use crate::kafka::diagnostics::Diagnostics;
-use crate::model::offsets::TopicPartition;
+use crate::kafka::log::TopicPartition;
 
 /// The id that librdkafka has for a topic before it has asked.
 const NO_TOPIC_ID: &str = "from AAAAAAAAAAAAAAAAAAAAAA";

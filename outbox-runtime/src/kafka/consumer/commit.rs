@@ -5,7 +5,7 @@ use rdkafka::topic_partition_list::TopicPartitionListElem;
 use rdkafka::{Offset, TopicPartitionList};
 
 use crate::kafka::config::Kafka;
-use crate::model::offsets::{GroupOffset, TopicPartition};
+use crate::kafka::log::{GroupOffset, TopicPartition};
 
 /// Shows that the offset is also in a database, and from where that has the partition's events.
 const FIRST_OFFSET: &str = "outbox first-offset=";

@@ -4,7 +4,7 @@ pub mod callbacks;
 mod commit;
 mod merge;
 pub mod offsets;
-mod poll;
+pub mod poll;
 pub mod probe;
 pub mod shared;
 pub mod subscription;

@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use crate::model::offsets::{Fingerprint, TopicPartition};
+use crate::kafka::log::{Fingerprint, TopicPartition};
 
 /// Names a record that has been read, to say later that it is dealt with.
 pub type AckId = u64;

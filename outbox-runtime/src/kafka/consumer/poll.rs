@@ -19,38 +19,45 @@ use super::commit::commit_list;
 use super::merge::{Head, Polled, merge};
 use super::offsets::{AckId, AssignmentId};
 use crate::error::Error;
+use crate::kafka::log::{Fingerprint, TopicPartition};
 use crate::kafka::message::copy_message;
-use crate::model::entry::{Entry, StreamId};
-use crate::model::offsets::{Fingerprint, TopicPartition};
-use crate::model::record::Record;
+use crate::wire::record::Record;
 
 const TICK: Duration = Duration::from_millis(200);
 /// Records are handed over in chunks, so that an aggregate's events meet in memory.
 const CHUNK: usize = 500;
 
-pub type Arrivals = Vec<(StreamId, Entry, AckId)>;
+pub type Arrivals<T> = Vec<(T, AckId)>;
+
+/// What the consumer's user has made of a record.
+pub struct Decoded<T> {
+    pub event: T,
+    /// These two place it in the merge of the partitions.
+    pub occurred_ms: Option<i64>,
+    pub sequence: Option<i64>,
+}
 
 /// Gives `None` for a record that needs no handling.
-pub type Decode = dyn Fn(Record) -> Option<(StreamId, Entry)> + Send;
+pub type Decode<T> = dyn Fn(Record) -> Option<Decoded<T>> + Send;
 
-struct Fetched {
+struct Fetched<T> {
     fingerprint: Fingerprint,
     bytes: usize,
-    event: Option<(StreamId, Entry)>,
+    event: Option<T>,
 }
 
-struct Partition {
+struct Partition<T> {
     name: TopicPartition,
     queue: PartitionQueue<Callbacks>,
-    head: Head<Fetched>,
+    head: Head<Fetched<T>>,
 }
 
-type Partitions = BTreeMap<AssignmentId, Partition>;
+type Partitions<T> = BTreeMap<AssignmentId, Partition<T>>;
 
-pub fn run(
+pub fn run<T>(
     consumer: &Arc<Consumer>,
-    decode: &Decode,
-    arrivals: UnboundedSender<Arrivals>,
+    decode: &Decode<T>,
+    arrivals: UnboundedSender<Arrivals<T>>,
 ) -> Result<(), Error> {
     let context = consumer.context();
     let shared = &context.shared;
@@ -70,7 +77,7 @@ pub fn run(
                 offsets.track(id, fetched.fingerprint, fetched.bytes),
                 fetched.event,
             ) {
-                (Some(ack_id), Some((stream, entry))) => tracked.push((stream, entry, ack_id)),
+                (Some(ack_id), Some(event)) => tracked.push((event, ack_id)),
                 (Some(ack_id), None) => offsets.ack(ack_id),
                 (None, _) => {}
             }
@@ -124,7 +131,7 @@ fn serve_main_queue(consumer: &Consumer) {
     }
 }
 
-fn seek_started(consumer: &Arc<Consumer>, partitions: &mut Partitions) {
+fn seek_started<T>(consumer: &Arc<Consumer>, partitions: &mut Partitions<T>) {
     let Callbacks { shared, kafka, .. } = &**consumer.context();
     let seeks = shared.offsets().seeks();
     for (id, (name, next, first)) in seeks {
@@ -154,9 +161,9 @@ fn seek_started(consumer: &Arc<Consumer>, partitions: &mut Partitions) {
 
 /// librdkafka's position also passes offsets that hold no record. It is past a head too, which has
 /// not been tracked yet.
-fn positions(consumer: &Consumer, partitions: &Partitions) -> Vec<(AssignmentId, i64)> {
+fn positions<T>(consumer: &Consumer, partitions: &Partitions<T>) -> Vec<(AssignmentId, i64)> {
     let all = consumer.position().unwrap_or_default();
-    let position = |(id, Partition { name, head, .. }): (&AssignmentId, &Partition)| match all
+    let position = |(id, Partition { name, head, .. }): (&AssignmentId, &Partition<T>)| match all
         .find_partition(
             &consumer.context().kafka.prefixed(&name.topic),
             name.partition,
@@ -169,11 +176,11 @@ fn positions(consumer: &Consumer, partitions: &Partitions) -> Vec<(AssignmentId,
     partitions.iter().filter_map(position).collect()
 }
 
-fn read_chunk(
+fn read_chunk<T>(
     consumer: &Consumer,
-    partitions: &mut Partitions,
-    decode: &Decode,
-) -> Vec<(AssignmentId, Fetched)> {
+    partitions: &mut Partitions<T>,
+    decode: &Decode<T>,
+) -> Vec<(AssignmentId, Fetched<T>)> {
     let context = consumer.context();
     let (records, mut bytes) = context.shared.offsets().room();
     if records == 0 || bytes == 0 {
@@ -208,10 +215,10 @@ fn read_chunk(
     chunk
 }
 
-fn fetched(record: Record, decode: &Decode, now_ms: i64) -> Polled<Fetched> {
+fn fetched<T>(record: Record, decode: &Decode<T>, now_ms: i64) -> Polled<Fetched<T>> {
     let (fingerprint, bytes) = (Fingerprint::of(&record), size(&record));
-    let event = decode(record);
-    let meta = event.as_ref().map(|(_, entry)| &entry.meta);
+    let decoded = decode(record);
+    let meta = decoded.as_ref();
     // The earliest of these, or an event dated in the future would hold its partition back.
     let times = [
         meta.and_then(|meta| meta.occurred_ms),
@@ -224,7 +231,7 @@ fn fetched(record: Record, decode: &Decode, now_ms: i64) -> Polled<Fetched> {
         Fetched {
             fingerprint,
             bytes,
-            event,
+            event: decoded.map(|decoded| decoded.event),
         },
     )
 }

@@ -1,9 +1,10 @@
 //! Asks about partitions and reads single records, on a client apart from the group's member, whose
 //! fetches would keep each question waiting.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use rdkafka::consumer::{BaseConsumer, CommitMode, Consumer as _};
 use rdkafka::error::{KafkaError, KafkaResult, RDKafkaErrorCode};
 use rdkafka::{Message as _, Offset, TopicPartitionList};
@@ -12,9 +13,9 @@ use super::commit;
 use crate::error::Error;
 use crate::kafka::config::Kafka;
 use crate::kafka::diagnostics::{Diagnostics, describe, serve_callbacks};
+use crate::kafka::log::{Fingerprint, GroupOffset, LogBounds, TopicPartition};
 use crate::kafka::message::copy_message;
 use crate::kafka::metadata::look_up;
-use crate::model::offsets::{Fingerprint, GroupOffset, LogBounds, TopicPartition};
 
 const TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -123,10 +124,7 @@ impl LogProbe {
     ) -> Result<Option<Fingerprint>, Error> {
         let (topic, partition) = self.on_cluster(partition);
         self.run(move |client, consumer| {
-            let _alone = client
-                .fetching
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner);
+            let _alone = client.fetching.lock();
             let mut list = TopicPartitionList::new();
             list.add_partition_offset(&topic, partition, Offset::Offset(offset))?;
             consumer.assign(&list)?;
@@ -173,7 +171,7 @@ impl LogProbe {
             let consumer = client.consumer.as_ref().ok_or(KafkaError::Canceled)?;
             // Whoever is fetching polls anyway.
             if client.kafka.has_token_hook()
-                && let Ok(_alone) = client.fetching.try_lock()
+                && let Some(_alone) = client.fetching.try_lock()
             {
                 serve_callbacks(consumer);
             }

@@ -1,15 +1,16 @@
 //! What the consumer's threads share with the rest of the inbox.
 
 use std::collections::{BTreeSet, HashMap};
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::thread::Thread;
 
+use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::{Notify, watch};
 use tokio_util::sync::CancellationToken;
 
 use super::offsets::OffsetTracker;
-use crate::model::offsets::TopicPartition;
+use crate::kafka::log::TopicPartition;
 
 pub struct Shared {
     offsets: Mutex<OffsetTracker>,
@@ -40,7 +41,7 @@ impl Shared {
     }
 
     pub fn offsets(&self) -> MutexGuard<'_, OffsetTracker> {
-        self.offsets.lock().unwrap_or_else(PoisonError::into_inner)
+        self.offsets.lock()
     }
 
     pub fn wake_reader(&self) {

@@ -10,12 +10,13 @@ use tokio::sync::{mpsc, oneshot, watch};
 
 use super::callbacks::{Callbacks, Consumer, Listener};
 use super::offsets::AckId;
+use super::poll;
 use super::poll::{Arrivals, Decode};
 use super::shared::Shared;
-use super::{poll, watermark};
+use super::watermark;
 use crate::error::Error;
 use crate::kafka::config::Kafka;
-use crate::model::time::Time;
+use crate::time::Time;
 
 /// A user's properties override these.
 const DEFAULTS: &[(&str, &str)] = &[
@@ -50,19 +51,19 @@ pub struct SubscriptionConfig {
 }
 
 /// Dropping it has the consumer leave its group in the background.
-pub struct Subscription {
+pub struct Subscription<T> {
     shared: Arc<Shared>,
     /// Bounded by the offset tracker.
-    arrivals: mpsc::UnboundedReceiver<Arrivals>,
+    arrivals: mpsc::UnboundedReceiver<Arrivals<T>>,
     closed: oneshot::Receiver<Result<(), Error>>,
 }
 
-impl Subscription {
+impl<T: Send + 'static> Subscription<T> {
     /// `decode` runs on the consumer's thread.
     pub fn start(
         kafka: &Kafka,
         subscription: SubscriptionConfig,
-        decode: Box<Decode>,
+        decode: Box<Decode<T>>,
     ) -> Result<Self, Error> {
         let SubscriptionConfig {
             topics,
@@ -158,7 +159,7 @@ impl Subscription {
     }
 
     /// Gives `None` once the consumer has failed. Dropping the future loses nothing.
-    pub async fn receive(&mut self) -> Option<Arrivals> {
+    pub async fn receive(&mut self) -> Option<Arrivals<T>> {
         self.arrivals.recv().await
     }
 
@@ -189,7 +190,7 @@ impl Subscription {
     }
 }
 
-impl Drop for Subscription {
+impl<T> Drop for Subscription<T> {
     fn drop(&mut self) {
         self.shared.stop();
     }

@@ -13,8 +13,8 @@ use rdkafka::{Offset, TopicPartitionList};
 use tokio::sync::watch;
 
 use super::callbacks::Consumer;
-use crate::model::offsets::TopicPartition;
-use crate::model::time::Time;
+use crate::kafka::log::TopicPartition;
+use crate::time::Time;
 
 const TIMEOUT: Duration = Duration::from_secs(2);
 

@@ -8,9 +8,8 @@ use std::time::Duration;
 
 use super::scan::Scan;
 use crate::backoff;
-use crate::model::relay::{
-    AggregateKey, BlockChanges, DueBlock, NewBlock, OutgoingRecord, Position, StoredBlock,
-};
+use crate::relay::rows::{BlockChanges, DueBlock, NewBlock, StoredBlock};
+use crate::wire::outgoing::{AggregateKey, OutgoingRecord, Position};
 
 const FIRST_RETRY: Duration = Duration::from_secs(1);
 const SLOWEST_RETRY: Duration = Duration::from_secs(30);

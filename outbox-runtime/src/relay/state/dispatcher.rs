@@ -10,10 +10,9 @@ use super::blocks::Blocks;
 use super::poll_schedule::ReadPlan;
 use super::scan::Scan;
 use super::topic::{Route, Topic};
-use crate::model::delivery::{Delivery, DeliveryError, SendMode, TopicLookup};
-use crate::model::relay::{
-    AggregateKey, BlockChanges, DueBlock, OutgoingRecord, Position, ReadRequest, StoredBlock,
-};
+use crate::kafka::delivery::{Delivery, DeliveryError, SendMode, TopicLookup};
+use crate::relay::rows::{BlockChanges, DueBlock, ReadRequest, StoredBlock};
+use crate::wire::outgoing::{AggregateKey, OutgoingRecord, Position};
 
 /// How many batches may be in memory, sent or not.
 const WINDOW_BATCHES: usize = 4;

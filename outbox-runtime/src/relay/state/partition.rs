@@ -3,8 +3,8 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use crate::model::delivery::SendMode;
-use crate::model::relay::OutgoingRecord;
+use crate::kafka::delivery::SendMode;
+use crate::wire::outgoing::OutgoingRecord;
 
 /// So that a partition without a leader cannot take the whole window.
 const MAX_IN_FLIGHT: usize = 4000;

@@ -6,7 +6,7 @@
 
 use std::time::{Duration, Instant};
 
-use crate::model::relay::Position;
+use crate::wire::outgoing::Position;
 
 /// Settling takes about as long again, and after a crash the next leader does that before it sends.
 const LONGEST_PUT_OFF: Duration = Duration::from_secs(10);

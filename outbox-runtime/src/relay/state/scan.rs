@@ -8,7 +8,8 @@
 use std::collections::VecDeque;
 
 use super::poll_schedule::ReadPlan;
-use crate::model::relay::{Horizon, Position, Range, ReadRequest};
+use crate::relay::rows::{Horizon, Range, ReadRequest};
+use crate::wire::outgoing::Position;
 
 /// Beyond this, the oldest ranges are read as one.
 const MAX_RANGES: usize = 128;

@@ -9,10 +9,9 @@ use super::dispatcher::Dispatcher;
 use super::poll_schedule::{PollSchedule, ReadPlan};
 use super::receipts::{Reads, Receipts};
 use super::scan::LowWatermark;
-use crate::model::delivery::{DeliveryError, SendMode, TopicLookup};
-use crate::model::relay::{
-    AggregateKey, BlockChanges, DueBlock, Horizon, OutgoingRecord, Position, StoredBlock,
-};
+use crate::kafka::delivery::{DeliveryError, SendMode, TopicLookup};
+use crate::relay::rows::{BlockChanges, DueBlock, Horizon, StoredBlock};
+use crate::wire::outgoing::{AggregateKey, OutgoingRecord, Position};
 
 const TOPICS: [&str; 3] = ["a", "b", "c"];
 

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::partition::PartitionQueue;
-use crate::model::delivery::TopicLookup;
+use crate::kafka::delivery::TopicLookup;
 
 /// A topic that is being created on demand is reported as unknown at first.
 const CREATION_GRACE: Duration = Duration::from_secs(3);

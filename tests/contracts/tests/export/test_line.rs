@@ -126,14 +126,11 @@ fn the_command_that_a_refusal_prints_accepts_its_findings_once_it_has_a_reason()
 }
 
 #[test]
-fn a_folder_of_the_first_release_passes_with_a_warning_that_says_how_to_add_samples() {
+fn a_folder_of_format_1_is_stale_until_it_is_written_with_samples() {
     let folder = crate::stored_formats::format_1();
     let command = "OUTBOX_CONTRACTS=write cargo test -p outbox-export-tests outbox_contracts";
-    assert_mentions(
-        run(&folder, "").unwrap(),
-        &["no samples", command, "Odd` without `Deserialize`"],
-    );
+    assert_mentions(run(&folder, "").unwrap_err(), &["stale", command]);
     run(&folder, "write").unwrap();
     assert_eq!(contents(&folder), contents(snapshot()));
-    assert!(!run(&folder, "").unwrap().contains("no samples"));
+    run(&folder, "").unwrap();
 }

@@ -49,7 +49,7 @@ pub async fn dead(world: &World<impl Engine>) -> Result<()> {
         let inbox = roles::inbox(consumer.name, world.consumers.pool.clone())?;
         let what = format!("`{}` has sent the dead letter of {order}", consumer.name);
         let dead = expect(world, &what, async || {
-            let mut held = inbox.held(&filter).await?.into_iter();
+            let mut held = inbox.admin().list(&filter).await?.into_iter();
             Ok(held.find(|held| !held.dead_letter_pending))
         })
         .await?;
@@ -60,7 +60,7 @@ pub async fn dead(world: &World<impl Engine>) -> Result<()> {
     let fix = format!("INSERT INTO fixed_orders VALUES ('{order}')");
     world.consumers.pool.run(&fix).await?;
     for (inbox, id) in deaths {
-        inbox.retry_held(id).await?;
+        inbox.admin().retry(id).await?;
     }
     expect_handled(world, &order).await
 }

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
+use crate::inbox::entry::{Entry, EventMeta};
 use crate::inbox::ordering::reorder_buffer::ReorderBuffer;
-use crate::model::entry::{Entry, EventMeta};
-use crate::model::record::Record;
-use crate::model::time::Time;
+use crate::time::Time;
+use crate::wire::record::Record;
 
 /// The record's offset tells the copies apart.
 fn arrival(sequence: i64, offset: i64) -> Entry {

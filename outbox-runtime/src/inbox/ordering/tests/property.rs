@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use fastrand::Rng;
 
 use super::world::{World, history};
+use crate::inbox::entry::{EventMeta, SkipReason, State};
 use crate::inbox::handler::error::FailureKind;
-use crate::model::entry::{EventMeta, SkipReason, State};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Producer {

@@ -6,10 +6,10 @@ use chrono::TimeDelta;
 
 use super::world::{World, history};
 use crate::inbox::config::Retry;
+use crate::inbox::entry::State::{Dead, Early, Late, Parked, Retrying, Skipped, Stalled};
+use crate::inbox::entry::{EventMeta, SkipReason};
 use crate::inbox::handler::error::FailureKind;
-use crate::model::entry::State::{Dead, Early, Late, Parked, Retrying, Skipped, Stalled};
-use crate::model::entry::{EventMeta, SkipReason};
-use crate::model::time::Time;
+use crate::time::Time;
 
 fn counted(sequence: i64) -> EventMeta {
     EventMeta {

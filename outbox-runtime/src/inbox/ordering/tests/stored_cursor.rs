@@ -2,8 +2,8 @@
 //! fail to load: it would reset every cursor.
 
 use crate::inbox::config::Rules;
-use crate::model::cursor::Cursor;
-use crate::model::entry::EventMeta;
+use crate::inbox::entry::EventMeta;
+use crate::inbox::ordering::cursor::Cursor;
 
 /// As the first release writes it, with every key in use.
 const STORED: &str = concat!(

@@ -6,13 +6,13 @@ use std::sync::Arc;
 use chrono::TimeDelta;
 
 use crate::inbox::config::Rules;
+use crate::inbox::entry::{Entry, EventMeta, State, StreamId};
 use crate::inbox::handler::error::{FailureKind, HandlerFailure};
 use crate::inbox::ordering::context::DecisionContext;
+use crate::inbox::ordering::cursor::Cursor;
 use crate::inbox::ordering::sequencer::{Outcome, Sequencer, Step};
-use crate::model::cursor::Cursor;
-use crate::model::entry::{Entry, EventMeta, State, StreamId};
-use crate::model::time::Time;
-use crate::model::write_set::{SeenId, Skipped, WriteSet};
+use crate::inbox::ordering::write_set::{SeenId, Skipped, WriteSet};
+use crate::time::Time;
 
 pub struct World {
     pub rules: Rules,

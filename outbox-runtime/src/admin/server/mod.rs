@@ -1,0 +1,4 @@
+//! What `doctor` looks at in a database server, for our tables and for an existing one.
+
+pub mod mysql;
+pub mod postgres;

@@ -1,0 +1,104 @@
+//! What an operator asks of a table, beyond what its relay does.
+
+use std::hash::{BuildHasher as _, BuildHasherDefault, DefaultHasher};
+use std::time::Duration;
+
+use async_trait::async_trait;
+use chrono::{DateTime, Utc};
+use uuid::Uuid;
+
+use super::views::{Check, Filter, StoredEvent};
+use crate::db::by_key::ByKey;
+use crate::error::Error;
+use crate::relay::source::Source;
+use crate::wire::twins::Twins;
+
+/// The events of an outbox of ours, and its counters.
+pub const EVENTS: ByKey = ByKey {
+    table: "{table}",
+    key: &["id"],
+};
+pub const COUNTERS: ByKey = ByKey {
+    table: "{table_counters}",
+    key: &["aggregate_type", "aggregate_id"],
+};
+
+/// A row that is marked as published.
+pub struct PublishedRow {
+    pub id: Uuid,
+    pub twins: Twins,
+    pub topic: String,
+    pub key: String,
+    pub aggregate_type: String,
+    pub aggregate_id: String,
+    pub sequence: Option<u64>,
+    pub published_at: DateTime<Utc>,
+    pub discarded: bool,
+    pub existing: Option<Box<ExistingIdentity>>,
+}
+
+/// How the record of a row in an existing table is known. An earlier poller may have sent no header.
+pub struct ExistingIdentity {
+    pub row_id: String,
+    pub event_id: String,
+    pub event_type: String,
+    pub digest: u64,
+}
+
+impl ExistingIdentity {
+    pub fn digest(key: Option<&[u8]>, value: Option<&[u8]>) -> u64 {
+        BuildHasherDefault::<DefaultHasher>::default().hash_one((key.unwrap_or_default(), value))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Discard {
+    Done,
+    /// There is no such unpublished event.
+    Absent,
+    /// It is not held, and a relay is running.
+    InFlight,
+}
+
+impl Discard {
+    pub fn of(was_changed: bool, is_pending: bool) -> Self {
+        match (was_changed, is_pending) {
+            (true, _) => Self::Done,
+            (false, true) => Self::InFlight,
+            (false, false) => Self::Absent,
+        }
+    }
+}
+
+#[async_trait]
+pub trait AdminTable: Source {
+    /// Fails unless the tables are as a relay needs them.
+    async fn check(&self) -> Result<(), Error>;
+
+    async fn list(&self, filter: &Filter) -> sqlx::Result<Vec<StoredEvent>>;
+
+    /// Text that is no id finds nothing.
+    async fn find(&self, id: &str) -> sqlx::Result<Option<StoredEvent>>;
+
+    /// The published and discarded rows that match, in order of position.
+    async fn published(
+        &self,
+        filter: &Filter,
+        each: &mut (dyn FnMut(PublishedRow) + Send),
+    ) -> sqlx::Result<()>;
+
+    /// Makes published rows pending again, and says how many there were.
+    async fn unpublish(&self, ids: &[Uuid]) -> sqlx::Result<u64>;
+
+    /// Gives up on an unpublished event, unless a relay may be sending it.
+    async fn discard(&self, id: &str, placeholder: bool) -> sqlx::Result<Discard>;
+
+    /// How many rows were published longer ago than `period`; none where history is kept.
+    async fn count_expired(&self, period: Duration) -> sqlx::Result<u64>;
+
+    /// The topics in use, each with the size of its largest unpublished payload.
+    async fn topics(&self) -> sqlx::Result<Vec<(String, u64)>>;
+
+    /// What `doctor` finds in the table, apart from its server.
+    async fn checks(&self) -> sqlx::Result<Vec<Check>>;
+}

@@ -1,0 +1,241 @@
+//! What an operator is shown. The JSON of each is what `outbox --format json` prints.
+
+use std::time::Duration;
+
+use chrono::{DateTime, Utc};
+use serde::{Serialize, Serializer};
+use uuid::Uuid;
+
+use crate::relay::lease::Blocked;
+use crate::wire::twins::Twins;
+
+/// How an outbox is doing.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Status {
+    /// Events that are not published yet.
+    pub pending: u64,
+    /// Those of them that wait behind a blocked aggregate.
+    pub held: u64,
+    /// The age of the oldest of them.
+    #[serde(rename = "oldest_pending_seconds", serialize_with = "seconds")]
+    pub oldest_pending: Option<Duration>,
+    /// The relay that holds the lease.
+    pub leader: Option<String>,
+    /// How many aggregates are blocked.
+    pub blocked_count: u64,
+    /// Up to 100 of them, those blocked for longest first.
+    pub blocked: Vec<Blocked>,
+}
+
+fn seconds<S: Serializer>(age: &Option<Duration>, serializer: S) -> Result<S::Ok, S::Error> {
+    age.map(|age| age.as_secs_f64()).serialize(serializer)
+}
+
+/// Where an event is on its way.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum EventState {
+    /// To be sent.
+    Pending,
+    /// It cannot be sent, or waits behind one that cannot.
+    Blocked,
+    /// Kafka has it.
+    Published,
+    /// An operator gave up on it.
+    Discarded,
+}
+
+/// An event as the outbox holds it.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct StoredEvent {
+    /// The event's id. In an existing table it is the row's, and a number stands in the low half.
+    pub id: Uuid,
+    /// In an existing table, the row's id as it is stored.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub row_id: Option<String>,
+    /// In an existing table, what the `eventId` header holds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub event_id: Option<String>,
+    /// Where it is on its way.
+    pub state: EventState,
+    /// Its topic. It is empty in an existing table that has no route for it.
+    pub topic: String,
+    /// Its record's key.
+    pub partition_key: String,
+    /// The kind of aggregate.
+    pub aggregate_type: String,
+    /// Which aggregate.
+    pub aggregate_id: String,
+    /// Its number within the aggregate.
+    pub sequence: Option<u64>,
+    /// The kind of event.
+    pub event_type: String,
+    /// The version of its contract.
+    pub event_version: u32,
+    /// When it was written. It is the start of 1970 in an existing table that does not say.
+    pub created_at: DateTime<Utc>,
+    /// When Kafka acknowledged it.
+    pub published_at: Option<DateTime<Utc>>,
+    /// Who caused it.
+    pub actor_id: Option<String>,
+    /// Its trace context.
+    pub traceparent: Option<String>,
+    /// Its own headers, as JSON text.
+    pub headers: Option<String>,
+    /// Its own envelope fields, as JSON text.
+    pub extra: Option<String>,
+    /// Its payload, as JSON text.
+    pub payload: String,
+}
+
+/// Picks events. The default picks them all, of which [`Admin::list`](crate::admin::Admin::list) gives
+/// the first 100.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Filter {
+    /// Only those in this state.
+    pub state: Option<EventState>,
+    /// Only those of this aggregate type and id.
+    pub aggregate: Option<(String, String)>,
+    /// Only those written at this time or later.
+    pub since: Option<DateTime<Utc>>,
+    /// Only those written before this time.
+    pub until: Option<DateTime<Utc>>,
+    /// At most so many in a list.
+    pub limit: Option<u32>,
+}
+
+impl Filter {
+    /// Only those in this state.
+    #[must_use]
+    pub fn state(self, state: EventState) -> Self {
+        Self {
+            state: Some(state),
+            ..self
+        }
+    }
+
+    /// Only those of this aggregate.
+    #[must_use]
+    pub fn aggregate(self, aggregate_type: &str, id: &str) -> Self {
+        Self {
+            aggregate: Some((aggregate_type.to_owned(), id.to_owned())),
+            ..self
+        }
+    }
+
+    /// Only those written at this time or later.
+    #[must_use]
+    pub fn since(self, time: DateTime<Utc>) -> Self {
+        Self {
+            since: Some(time),
+            ..self
+        }
+    }
+
+    /// Only those written before this time.
+    #[must_use]
+    pub fn until(self, time: DateTime<Utc>) -> Self {
+        Self {
+            until: Some(time),
+            ..self
+        }
+    }
+
+    /// At most so many in a list.
+    #[must_use]
+    pub fn limit(self, limit: u32) -> Self {
+        Self {
+            limit: Some(limit),
+            ..self
+        }
+    }
+
+    pub(crate) fn listed(&self) -> u32 {
+        self.limit.unwrap_or(100)
+    }
+}
+
+/// One thing that [`Admin::doctor`](crate::admin::Admin::doctor) looked at.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Check {
+    /// What it was.
+    pub name: String,
+    /// The cause and the remedy, if something is wrong.
+    pub problem: Option<String>,
+}
+
+impl Check {
+    pub(crate) fn new(name: impl Into<String>, problem: Option<String>) -> Self {
+        let name = name.into();
+        Self { name, problem }
+    }
+}
+
+/// What [`Admin::audit`](crate::admin::Admin::audit) found.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Audit {
+    /// How many published events were looked for.
+    pub checked: u64,
+    /// How many of them are gone from Kafka, as their topic's retention or compaction allows.
+    pub expired: u64,
+    /// Each event that is not there exactly once and in its place.
+    pub findings: Vec<AuditFinding>,
+}
+
+impl Audit {
+    /// Whether nothing was found but repeats, which break no promise.
+    pub fn is_clean(&self) -> bool {
+        self.findings
+            .iter()
+            .all(|finding| finding.fault == Fault::Repeated)
+    }
+}
+
+/// One event that is not as it should be.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct AuditFinding {
+    /// What is wrong.
+    pub fault: Fault,
+    /// The event's id.
+    pub event_id: Uuid,
+    /// In an existing table, the row's id as it is stored.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub row_id: Option<String>,
+    /// Its topic.
+    pub topic: String,
+    /// The kind of aggregate.
+    pub aggregate_type: String,
+    /// Which aggregate.
+    pub aggregate_id: String,
+}
+
+/// What can be wrong with an event.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Fault {
+    /// The topic does not hold it.
+    Missing,
+    /// It first appears before an earlier event of its aggregate with the same key.
+    OutOfOrder,
+    /// The topic holds it more than once.
+    Repeated,
+    /// The topic holds it and the table does not, though no purge explains that. The database has
+    /// lost its transaction, as in a restore or the promotion of a replica that was behind.
+    NotInDatabase,
+    /// The topics hold an earlier event of its aggregate with the same sequence.
+    SequenceReused,
+}
+
+impl StoredEvent {
+    pub(crate) fn twins(&self) -> Twins {
+        Twins::of_row(self.headers.as_deref(), &self.topic, &self.id.to_string())
+    }
+}

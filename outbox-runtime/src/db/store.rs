@@ -1,0 +1,291 @@
+//! The only way from a pool to a statement of ours. Every call gets a deadline here, and a
+//! connection that has failed one does not go back into the pool.
+
+use std::panic::Location;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::BoxFuture;
+use futures_util::{FutureExt as _, TryStreamExt as _};
+use tokio::runtime::Handle;
+
+use super::connection::gather;
+use super::deadline::{CallSite, Deadlines, is_timeout, no_answer};
+use super::dialect::Dialect;
+use super::errors::{ErrorClass, classify};
+use super::mysql::RESTORE_SESSION;
+use super::names::TableNames;
+use super::pool::{AnyPool, CloseOnDrop, Ending, Link};
+use super::render::{Message, messages};
+use super::row::{Answer, Row};
+use super::statement::{Statement, verbatim};
+
+/// For an operator's calls. A relay and an inbox set their own.
+const DEFAULT_DEADLINE: Duration = Duration::from_secs(60);
+
+/// Some tables of ours, and the pool that reaches them. Clones share their deadlines.
+#[derive(Clone, Debug)]
+pub struct Store {
+    pub pool: Arc<dyn AnyPool>,
+    pub tables: TableNames,
+    deadlines: Arc<Deadlines>,
+}
+
+impl Store {
+    /// It finds the tables' schema for itself, apart from any other holder of these names.
+    pub fn new(pool: Arc<dyn AnyPool>, tables: &TableNames) -> Self {
+        Self {
+            pool,
+            tables: tables.unpinned(),
+            deadlines: Arc::new(Deadlines::new(DEFAULT_DEADLINE)),
+        }
+    }
+
+    pub fn dialect(&self) -> Dialect {
+        self.tables.dialect()
+    }
+
+    pub fn set_deadline(&self, limit: Duration) {
+        self.deadlines.set_base(limit);
+    }
+
+    pub async fn acquire(&self) -> sqlx::Result<Session> {
+        Ok(self.session(self.call(None, self.pool.acquire()).await?, false))
+    }
+
+    pub async fn begin(&self) -> sqlx::Result<Session> {
+        self.begin_with(self.dialect().begin().to_owned()).await
+    }
+
+    pub async fn begin_with(&self, statement: String) -> sqlx::Result<Session> {
+        Ok(self.session(
+            self.call_owning(None, self.pool.begin(statement)).await?,
+            true,
+        ))
+    }
+
+    /// Runs a statement that changes nothing.
+    pub async fn read(&self, statement: Statement<'_>) -> sqlx::Result<Answer> {
+        self.acquire().await?.run(statement).await
+    }
+
+    /// Runs a statement in a transaction of its own. The commit is in the same message, so a process
+    /// that freezes holds no lock. On MySQL it locks no gaps, and so keeps no writer waiting.
+    pub async fn change(&self, statement: Statement<'_>) -> sqlx::Result<Answer> {
+        let (statements, mut answer) = ([statement], Answer::default());
+        for mut message in messages(&self.tables, &statements) {
+            if self.dialect() == Dialect::MySql {
+                message.sql = format!("{}; {}; COMMIT", self.dialect().begin(), message.sql);
+            }
+            self.acquire().await?.send(message, &mut answer).await?;
+        }
+        Ok(answer)
+    }
+
+    /// Gives any work on this database a deadline.
+    pub async fn call<T>(
+        &self,
+        site: Option<CallSite>,
+        work: impl Future<Output = sqlx::Result<T>>,
+    ) -> sqlx::Result<T> {
+        let answer = self.deadlines.enforce(site, work).await;
+        // What silenced or demoted one connection has mostly done so to all, and finding that out
+        // for each in turn would take a deadline each.
+        if let Err(error) = &answer
+            && (is_timeout(error) || classify(error) == ErrorClass::BadSession)
+            && !self.dialect().is_embedded()
+        {
+            self.pool.close_idle();
+        }
+        answer
+    }
+
+    /// For work that owns its connection.
+    async fn call_owning<T>(
+        &self,
+        site: Option<CallSite>,
+        work: BoxFuture<'_, sqlx::Result<T>>,
+    ) -> sqlx::Result<T> {
+        let mut work = CloseOnDrop {
+            owner: Some(work),
+            dialect: self.dialect(),
+        };
+        self.call(site, work.owner.as_mut().ok_or(sqlx::Error::PoolClosed)?)
+            .await
+    }
+
+    fn session(&self, link: Box<dyn Link>, is_transaction: bool) -> Session {
+        Session {
+            store: self.clone(),
+            link: CloseOnDrop {
+                owner: Some(link),
+                dialect: self.dialect(),
+            },
+            is_transaction,
+            last_call: LastCall::Succeeded,
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum LastCall {
+    Succeeded,
+    Failed,
+    /// The next would wait behind it.
+    Unanswered,
+}
+
+/// A connection, or a transaction on one. When this is dropped, the connection goes back to the pool
+/// only if its last call ended well and no transaction is open. Otherwise it is closed.
+pub struct Session {
+    store: Store,
+    link: CloseOnDrop<Box<dyn Link>>,
+    is_transaction: bool,
+    last_call: LastCall,
+}
+
+impl Session {
+    pub fn tables(&self) -> &TableNames {
+        &self.store.tables
+    }
+
+    pub fn dialect(&self) -> Dialect {
+        self.store.dialect()
+    }
+
+    /// For this session alone.
+    pub fn set_deadline(&mut self, limit: Duration) {
+        self.store.deadlines = Arc::new(Deadlines::new(limit));
+    }
+
+    /// For a handler, which has a timeout of its own.
+    pub fn link(&mut self) -> sqlx::Result<&mut dyn Link> {
+        self.link
+            .owner
+            .as_deref_mut()
+            .ok_or(sqlx::Error::PoolClosed)
+    }
+
+    pub async fn run(&mut self, statement: Statement<'_>) -> sqlx::Result<Answer> {
+        self.run_all(&[statement]).await
+    }
+
+    /// Runs a statement for its effect alone.
+    pub async fn execute(&mut self, statement: Statement<'_>) -> sqlx::Result<()> {
+        self.run(statement).await.map(drop)
+    }
+
+    /// It stops at the first statement that fails.
+    pub async fn run_all(&mut self, statements: &[Statement<'_>]) -> sqlx::Result<Answer> {
+        let mut answer = Answer::default();
+        for message in messages(&self.store.tables, statements) {
+            self.send(message, &mut answer).await?;
+        }
+        Ok(answer)
+    }
+
+    async fn send(&mut self, message: Message<'_>, answer: &mut Answer) -> sqlx::Result<()> {
+        self.last_call = LastCall::Unanswered;
+        let mut connection = self
+            .link
+            .owner
+            .as_mut()
+            .ok_or(sqlx::Error::PoolClosed)?
+            .connection();
+        let site = Some(message.site);
+        let sent = self
+            .store
+            .call(site, gather(connection.send(message), answer))
+            .await;
+        self.last_call = match &sent {
+            Ok(()) => LastCall::Succeeded,
+            Err(error) if is_timeout(error) => LastCall::Unanswered,
+            Err(_) => LastCall::Failed,
+        };
+        sent
+    }
+
+    /// Hands over each row as it comes. The deadline is for each wait, not for them all.
+    pub async fn for_each(
+        &mut self,
+        statement: Statement<'_>,
+        mut each: impl FnMut(Row) -> sqlx::Result<()>,
+    ) -> sqlx::Result<()> {
+        self.last_call = LastCall::Unanswered;
+        let mut connection = self
+            .link
+            .owner
+            .as_mut()
+            .ok_or(sqlx::Error::PoolClosed)?
+            .connection();
+        let statements = [statement];
+        for message in messages(&self.store.tables, &statements) {
+            let (site, mut results) = (Some(message.site), connection.send(message));
+            while let Some(result) = match results.try_next().now_or_never() {
+                Some(result) => result?,
+                None => self.store.call(site, results.try_next()).await?,
+            } {
+                result.right().map(&mut each).transpose()?;
+            }
+        }
+        self.last_call = LastCall::Succeeded;
+        Ok(())
+    }
+
+    pub async fn forget_plans(&mut self) -> sqlx::Result<()> {
+        let mut connection = self
+            .link
+            .owner
+            .as_mut()
+            .ok_or(sqlx::Error::PoolClosed)?
+            .connection();
+        self.store.call(None, connection.forget_plans()).await
+    }
+
+    /// Takes the connection out of the pool for good.
+    pub fn detach(&mut self) {
+        self.link.owner = self.link.owner.take().map(Link::detach);
+    }
+
+    #[track_caller]
+    pub fn commit(self) -> impl Future<Output = sqlx::Result<()>> + Send {
+        self.end(Ending::Commit, Some(Location::caller()))
+    }
+
+    pub async fn rollback(self) -> sqlx::Result<()> {
+        if self.last_call == LastCall::Unanswered && !self.dialect().is_embedded() {
+            return Err(no_answer(self.store.deadlines.base()));
+        }
+        self.end(Ending::Rollback, None).await
+    }
+
+    async fn end(mut self, ending: Ending, site: Option<CallSite>) -> sqlx::Result<()> {
+        debug_assert!(self.is_transaction);
+        // MySQL's settings and named locks outlast a transaction, so it is ended ahead of sqlx.
+        if self.dialect() == Dialect::MySql {
+            let end = if ending == Ending::Commit {
+                "COMMIT"
+            } else {
+                "ROLLBACK"
+            };
+            self.execute(verbatim(format!("{end}; {RESTORE_SESSION}")))
+                .await?;
+        }
+        let link = self.link.owner.take().ok_or(sqlx::Error::PoolClosed)?;
+        self.store.call_owning(site, link.end(ending)).await
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        if self.last_call == LastCall::Succeeded
+            && !self.is_transaction
+            && !self.dialect().is_embedded()
+            && let Ok(runtime) = Handle::try_current()
+            && let Some(link) = self.link.owner.take()
+        {
+            let limit = self.store.deadlines.base();
+            runtime.spawn(tokio::time::timeout(limit, link.end(Ending::Rollback)));
+        }
+    }
+}

@@ -1,0 +1,5 @@
+//! MySQL and MariaDB.
+
+mod checks;
+mod columns;
+pub mod shape;

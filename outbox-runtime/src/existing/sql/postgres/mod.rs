@@ -1,0 +1,6 @@
+//! PostgreSQL.
+
+mod checks;
+mod columns;
+mod read;
+pub mod shape;

@@ -1,0 +1,279 @@
+//! An event as the decisions see it, and the stream in which it is ordered.
+
+use std::borrow::Borrow;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use outbox_contracts::Envelope;
+use serde::Serialize;
+use strum::{EnumString, IntoStaticStr};
+
+use super::sanitize;
+use crate::time::Time;
+use crate::wire::record::Record;
+use crate::wire::twins::Twins;
+
+/// Names the events that are handled one at a time, and so the row that is locked for them.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct StreamId(Arc<str>);
+
+impl Borrow<str> for StreamId {
+    fn borrow(&self) -> &str {
+        &self.0
+    }
+}
+
+impl StreamId {
+    /// The sequenced events of one aggregate: `source/type/id`.
+    pub fn aggregate(source: &str, aggregate_type: &str, id: &str) -> Self {
+        // With these escaped, no two aggregates share a name, and none starts like a key's.
+        let escape = |part: &str| {
+            part.replace('%', "%25")
+                .replace('/', "%2F")
+                .replace(':', "%3A")
+        };
+        Self::new(format!("{}/{}/{id}", escape(source), escape(aggregate_type)).as_bytes())
+    }
+
+    /// The unsequenced events with one key, on all topics.
+    pub fn key(key: &[u8]) -> Self {
+        Self::new(&[b"key:", key].concat())
+    }
+
+    /// An event with neither sequence nor key, which waits for no other.
+    pub fn single(topic: &str, event_id: &str) -> Self {
+        Self::new(format!("event:{topic}/{event_id}").as_bytes())
+    }
+
+    pub fn stored(name: &str) -> Self {
+        Self(name.into())
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    /// Whether order comes from sequences, rather than from arrival.
+    pub fn is_sequenced(&self) -> bool {
+        !self.0.starts_with("key:") && !self.0.starts_with("event:")
+    }
+
+    fn new(name: &[u8]) -> Self {
+        Self(sanitize::identifier(name).into())
+    }
+}
+
+/// What a record says about itself. All text is safe to store and index.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct EventMeta {
+    pub topic: String,
+    pub event_id: String,
+    /// Of an unsequenced event, whose id is unique only within it. `None` matches any: format 1 did
+    /// not store it, and nor did format 2 for a held event.
+    pub source: Option<String>,
+    pub event_type: Option<String>,
+    pub aggregate_id: Option<String>,
+    pub sequence: Option<i64>,
+    pub previous: Option<BTreeMap<String, i64>>,
+    /// In milliseconds since 1970: wire formats differ in precision, and all keep those.
+    pub occurred_ms: Option<i64>,
+    pub twins: Twins,
+}
+
+/// Topic, id, source and sequence.
+pub type Identity = (String, String, Option<String>, Option<i64>);
+
+impl EventMeta {
+    /// Equal for two copies of one event in a stream.
+    pub fn identity(&self) -> Identity {
+        (
+            self.topic.clone(),
+            self.event_id.clone(),
+            self.source.clone(),
+            self.sequence,
+        )
+    }
+
+    /// Its own topic, and those of its twins.
+    pub fn topics(&self) -> impl Iterator<Item = &str> {
+        let others = self.twins.topics().filter(|topic| *topic != self.topic);
+        std::iter::once(self.topic.as_str()).chain(others)
+    }
+
+    /// A cursor of format 1 has a twin under the id of its row.
+    pub fn has_id(&self, id: &str) -> bool {
+        id == self.event_id || self.twins.row_ids().any(|row| id.parse() == Ok(row))
+    }
+
+    /// The id under which format 2 stored it if an event from another source had its own id already.
+    pub fn alias(&self) -> Option<String> {
+        // The NUL makes it a digest, which no id can be taken for.
+        let source = self.source.as_ref()?;
+        Some(sanitize::identifier(
+            format!("{}\0{source}", self.event_id).as_bytes(),
+        ))
+    }
+
+    /// Each topic and id under which it may have been passed, if it has no sequence.
+    pub fn seen_ids(&self) -> impl Iterator<Item = (&str, String)> {
+        let ids = || std::iter::once(self.event_id.clone()).chain(self.alias());
+        self.topics()
+            .flat_map(move |topic| ids().map(move |id| (topic, id)))
+    }
+
+    /// Whether two readings of a record agree on all that its place in the order depends on.
+    pub fn same_place(&self, other: &Self) -> bool {
+        self.identity() == other.identity() && self.previous == other.previous
+    }
+}
+
+/// Why an event is held in the inbox's table.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Hash,
+    Serialize,
+    strum::Display,
+    EnumString,
+    IntoStaticStr,
+    strum::VariantArray,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+#[non_exhaustive]
+pub enum State {
+    /// It waits for an earlier event.
+    Parked,
+    /// It has waited for an earlier event for longer than the gap window.
+    Stalled,
+    /// Its handler failed, and it will be tried again.
+    Retrying,
+    /// Its handler called it too early. Later arrivals of its key pass it.
+    Early,
+    /// It cannot be read, its handler refused it for good, or its retries ran out.
+    Dead,
+    /// A later event of its aggregate was handled first, or another event had its sequence.
+    Late,
+    /// An operator skipped it. It leaves the table once it is next in order.
+    Skipped,
+}
+
+impl State {
+    /// Every state.
+    pub const ALL: &[Self] = <Self as strum::VariantArray>::VARIANTS;
+
+    /// The name in the table, in metrics and on the command line, from which it also parses.
+    pub fn as_str(self) -> &'static str {
+        self.into()
+    }
+}
+
+/// On whose word a gap or an event was given up.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display, EnumString)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+#[non_exhaustive]
+pub enum SkipReason {
+    /// The gap window ran out, with [`skip_gaps`](crate::Inbox::skip_gaps) on.
+    Window,
+    /// The gap lay before the consumer [joined](crate::Inbox::join_mid_history).
+    Join,
+    /// An operator said so.
+    Operator,
+}
+
+/// Starts the reason of an event that is held by an outage. The error follows.
+pub const WAITS_FOR_DEPENDENCY: &str = "waits for a dependency of its handler: ";
+
+/// Starts the reason of an event whose twin has the handler to run. The twin's topic follows.
+pub const WAITS_FOR_TWIN: &str = "waits for its twin on ";
+
+/// The part of an entry that changes while it is held.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct EntryStatus {
+    /// Its sequence, or else its number in the order of arrival.
+    pub position: i64,
+    pub state: State,
+    /// The stream has gone on without it. Copies that arrive now are repeats: this is the only one.
+    pub passed: bool,
+    /// Failed attempts so far.
+    pub attempts: u32,
+    /// The last error, or what it waits for.
+    pub reason: Option<String>,
+    pub retry_at: Option<Time>,
+    pub failed_at: Option<Time>,
+    /// The cursor's count of passed events when the handler last called it too early.
+    pub early_turn: i64,
+    pub gap_skip: Option<SkipReason>,
+    /// Since when it has been next, with no instance that subscribes to its topic taking it.
+    pub unclaimed_at: Option<Time>,
+}
+
+impl EntryStatus {
+    /// When the dead letter of an event that has just come into this state falls due.
+    pub fn dead_letter_due(&self) -> Option<Time> {
+        self.failed_at.filter(|_| self.state == State::Dead)
+    }
+
+    /// Only an operator can bring it back, so workers do not load it.
+    pub fn needs_operator(&self) -> bool {
+        self.passed && matches!(self.state, State::Dead | State::Late)
+    }
+}
+
+/// An event that has just arrived, or one from the table.
+#[derive(Clone, Debug)]
+pub struct Entry {
+    /// Its id in the table, if it is there.
+    pub row: Option<i64>,
+    pub meta: EventMeta,
+    pub status: EntryStatus,
+    pub received_at: Time,
+    pub record: Arc<Record>,
+    /// Saves reading a fresh arrival twice.
+    pub envelope: Option<Arc<Envelope>>,
+}
+
+impl Entry {
+    pub fn arrived(meta: EventMeta, record: Arc<Record>, now: Time) -> Self {
+        let status = EntryStatus {
+            position: meta.sequence.unwrap_or(0),
+            state: State::Parked,
+            passed: false,
+            attempts: 0,
+            reason: None,
+            retry_at: None,
+            failed_at: None,
+            early_turn: 0,
+            gap_skip: None,
+            unclaimed_at: None,
+        };
+        Self {
+            row: None,
+            meta,
+            status,
+            received_at: now,
+            record,
+            envelope: None,
+        }
+    }
+
+    /// Gives it a fresh set of attempts, starting now.
+    pub fn reset_attempts(&mut self) {
+        self.status.state = State::Parked;
+        self.status.attempts = 0;
+        self.status.reason = None;
+        self.status.retry_at = None;
+        self.status.unclaimed_at = None;
+    }
+
+    pub fn mark_dead(&mut self, reason: String, now: Time) {
+        self.status.state = State::Dead;
+        self.status.reason = Some(reason);
+        self.status.retry_at = None;
+        self.status.failed_at = Some(now);
+    }
+}

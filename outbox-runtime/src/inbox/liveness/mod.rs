@@ -1,0 +1,4 @@
+//! Finds out that the database has gone back in time, and that other instances have crashed.
+
+pub mod counters;
+pub mod crashes;

@@ -1,0 +1,107 @@
+//! What a transaction has decided, for the store to write.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::cursor::Cursor;
+use crate::inbox::entry::{Entry, EventMeta, SkipReason, StreamId};
+use crate::time::Time;
+use crate::wire::record::Record;
+
+#[derive(Debug, Default)]
+pub struct WriteSet {
+    /// Each cursor to keep, with the time at which its stream next needs a look.
+    pub cursors: Vec<(StreamId, Cursor, Option<Time>)>,
+    /// Cursors of keys with nothing held, which would only pile up.
+    pub idle_keys: Vec<StreamId>,
+    pub inserted: Vec<(StreamId, Entry)>,
+    pub updated: Vec<Entry>,
+    pub deleted: Vec<i64>,
+    /// Arrivals for which the transaction had no room. They are not written, and go into the next.
+    pub returned: Vec<Arc<Record>>,
+    /// Streams, not locked here, to which an event was moved.
+    pub woken: Vec<StreamId>,
+    pub skips: Vec<Skipped>,
+    pub seen: SeenIds,
+    pub counts: Counts,
+}
+
+impl WriteSet {
+    /// The events that were put into the table, or changed there.
+    pub fn held(&self) -> impl Iterator<Item = &Entry> {
+        self.inserted
+            .iter()
+            .map(|(_, entry)| entry)
+            .chain(&self.updated)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Counts {
+    pub applied: u64,
+    pub repeats: u64,
+    pub unhandled: u64,
+    pub failures: u64,
+}
+
+/// A gap or an event that was given up.
+#[derive(Clone, Debug)]
+pub struct Skipped {
+    pub stream: StreamId,
+    /// The event that was given up, or the one that followed the gap.
+    pub meta: EventMeta,
+    pub gap: bool,
+    pub by: SkipReason,
+    pub detail: String,
+}
+
+/// A row for an unsequenced event that has been passed.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct SeenId {
+    pub topic: String,
+    pub event_id: String,
+    /// `None` matches any source.
+    pub source: Option<String>,
+}
+
+/// The unsequenced events that are known to have been passed.
+#[derive(Debug, Default)]
+pub struct SeenIds {
+    /// The sources, by topic and id.
+    known: HashMap<(String, String), Vec<Option<String>>>,
+    /// Those that the table does not hold yet.
+    pub added: Vec<SeenId>,
+}
+
+impl SeenIds {
+    pub fn learn(&mut self, stored: impl IntoIterator<Item = SeenId>) {
+        for row in stored {
+            self.known
+                .entry((row.topic, row.event_id))
+                .or_default()
+                .push(row.source);
+        }
+    }
+
+    pub fn contains(&self, meta: &EventMeta) -> bool {
+        let rows = meta
+            .seen_ids()
+            .filter_map(|(topic, id)| self.known.get(&(topic.to_owned(), id)));
+        rows.flatten()
+            .any(|source| source.is_none() || meta.source.is_none() || *source == meta.source)
+    }
+
+    /// On its twins' topics too, so that two transactions which each pass one of them collide.
+    pub fn add(&mut self, meta: &EventMeta) {
+        if self.contains(meta) {
+            return;
+        }
+        let rows = Vec::from_iter(meta.topics().map(|topic| SeenId {
+            topic: topic.to_owned(),
+            event_id: meta.event_id.clone(),
+            source: meta.source.clone(),
+        }));
+        self.learn(rows.clone());
+        self.added.extend(rows);
+    }
+}

@@ -1,0 +1,175 @@
+//! Stores how far each partition has been dealt with, and so shows that this instance is alive.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use chrono::{TimeDelta, Utc};
+use tokio::sync::{Mutex, MutexGuard};
+use tokio::time::{Instant, sleep};
+
+use crate::inbox::engine::Engine;
+use crate::inbox::sql::offsets::{OffsetWrite, StoredOffset, stored_offsets, write_offsets};
+use crate::inbox::sql::reports::{add_unread, count_types};
+use crate::inbox::sql::transaction::begin_inbox;
+use crate::inbox::sql::workers::other_workers;
+use crate::inbox::views::Unread;
+use crate::kafka::consumer::offsets::{AssignmentId, PartitionProgress};
+use crate::kafka::consumer::shared::Shared;
+use crate::kafka::log::TopicPartition;
+
+const INTERVAL: Duration = Duration::from_millis(500);
+/// With nothing to store, for the sake of the heartbeat and the check of the counters.
+const IDLE_INTERVAL: Duration = Duration::from_millis(900);
+/// A row that has not moved is written this often, since its time says up to when ids are remembered.
+const REFRESH: TimeDelta = TimeDelta::seconds(10);
+/// A frozen instance keeps its rows locked for little longer than this.
+const TRANSACTION_LIMIT: Duration = Duration::from_secs(3);
+
+/// A partition that this instance is reading.
+pub struct Owned {
+    pub row: StoredOffset,
+    /// The row differs from the database's.
+    pub changed: bool,
+    pub verified_at: Instant,
+}
+
+#[derive(Default)]
+pub struct Places {
+    pub owned: HashMap<AssignmentId, Owned>,
+    /// All of the group's rows, as of the last checkpoint.
+    pub stored: HashMap<TopicPartition, StoredOffset>,
+    worker: Option<i32>,
+}
+
+pub struct Checkpoints {
+    pub engine: Arc<Engine>,
+    pub consumer: Arc<Shared>,
+    places: Mutex<Places>,
+}
+
+impl Checkpoints {
+    pub fn new(engine: Arc<Engine>, consumer: Arc<Shared>) -> Self {
+        Self {
+            engine,
+            consumer,
+            places: Mutex::default(),
+        }
+    }
+
+    pub async fn places(&self) -> MutexGuard<'_, Places> {
+        self.places.lock().await
+    }
+
+    pub async fn run(self: Arc<Self>) {
+        let mut stored_at = None::<Instant>;
+        loop {
+            let mut places = self.places().await;
+            self.note_progress(&mut places);
+            if places.owned.values().any(|owned| owned.changed)
+                || stored_at.is_none_or(|time| time.elapsed() >= IDLE_INTERVAL)
+            {
+                let stored = self.store(&mut places, Vec::new(), &[]).await;
+                self.engine.attempt("store the offsets", stored);
+                stored_at = Some(Instant::now());
+            }
+            drop(places);
+            sleep(INTERVAL).await;
+        }
+    }
+
+    /// Stores the progress of every partition with these further rows, in a transaction that first
+    /// makes sure that the database still has all that this instance has committed.
+    pub async fn store(
+        &self,
+        places: &mut Places,
+        mut writes: Vec<OffsetWrite>,
+        unread: &[Unread],
+    ) -> sqlx::Result<()> {
+        let Engine {
+            inbox,
+            store,
+            counters,
+            types,
+            ..
+        } = &*self.engine;
+        // Before the counters are read, so that they cover every commit behind this progress.
+        let progress = self.note_progress(places);
+        for each in &progress {
+            let is_new = writes.iter().any(|write| write.partition == each.partition);
+            if let Some(Owned { row, .. }) = places
+                .owned
+                .get(&each.id)
+                .filter(|owned| owned.changed && !is_new)
+            {
+                writes.push(OffsetWrite {
+                    partition: each.partition.clone(),
+                    read_generation: row.generation,
+                    row: row.clone(),
+                });
+            }
+        }
+        writes.sort_by(|one, other| one.partition.cmp(&other.partition));
+
+        let _turn = self.engine.turn_to_write().await;
+        let (group, type_counts) = (&inbox.group, types.uncounted());
+        let mut tx = begin_inbox(store, TRANSACTION_LIMIT, TRANSACTION_LIMIT).await?;
+        // Kept only if this commits, since a transaction that was cut off may still lock the row.
+        let worker = places
+            .worker
+            .take()
+            .unwrap_or_else(|| counters.new_worker());
+        let (advance, _) = self.engine.advance_counter(&mut tx, worker).await?;
+        write_offsets(&mut tx, group, &writes).await?;
+        for range in unread {
+            add_unread(&mut tx, range).await?;
+        }
+        count_types(&mut tx, &type_counts).await?;
+        let stored = stored_offsets(&mut tx, group).await?;
+        let others = other_workers(&mut tx, &counters.instance).await?;
+        tx.commit().await?;
+        counters.committed(advance);
+        types.counted(&type_counts);
+        self.engine.crashes.learn(&others);
+
+        places
+            .owned
+            .values_mut()
+            .for_each(|owned| owned.changed = false);
+        // An operator has moved these, or another instance has found their log replaced.
+        self.consumer.offsets().suspend(|id, partition| {
+            Option::zip(places.owned.get(&id), stored.get(partition))
+                .is_some_and(|(own, stored)| own.row.generation != stored.generation)
+        });
+        self.consumer.stored.send_replace(Some(
+            stored
+                .iter()
+                .map(|(partition, row)| (partition.clone(), row.next))
+                .collect(),
+        ));
+        (places.stored, places.worker) = (stored, Some(worker));
+        Ok(())
+    }
+
+    fn note_progress(&self, places: &mut Places) -> Vec<PartitionProgress> {
+        let (progress, now) = (self.consumer.offsets().progress(), Utc::now());
+        places
+            .owned
+            .retain(|id, _| progress.iter().any(|each| each.id == *id));
+        for each in &progress {
+            let Some(Owned { row, changed, .. }) = places.owned.get_mut(&each.id) else {
+                continue;
+            };
+            let is_old = now - row.stored_at > REFRESH;
+            if each.safe > Some(row.next) || is_old {
+                row.next = row.next.max(each.safe.unwrap_or(0));
+                row.fingerprints.latest = each.latest.or(row.fingerprints.latest);
+                row.fingerprints.verified = row.fingerprints.verified.or(each.latest);
+                // By now the group has been told of a seek.
+                row.sought &= !is_old;
+                (row.stored_at, *changed) = (now, true);
+            }
+        }
+        progress
+    }
+}

@@ -1,0 +1,92 @@
+//! All that a user has said about an inbox, whichever database it is on.
+
+use std::sync::Arc;
+
+use outbox_contracts::Topic;
+
+use super::config::{Limits, Rules};
+use super::decoder::RecordDecoder;
+use super::handler::registry::Handlers;
+use super::health::InboxHealth;
+use super::sql::steps;
+use crate::db::names::TableNames;
+use crate::db::pool::AnyPool;
+use crate::db::store::Store;
+use crate::error::Error;
+
+pub const DLQ: &str = "{topic}.dlq";
+
+#[derive(Clone)]
+pub struct Setup {
+    pub name: String,
+    pub group: String,
+    pub pool: Arc<dyn AnyPool>,
+    pub tables: TableNames,
+    pub handlers: Handlers,
+    pub decoder: RecordDecoder,
+    pub rules: Rules,
+    pub limits: Limits,
+    pub dead_letter_topic: Option<String>,
+    pub health: InboxHealth,
+}
+
+impl Setup {
+    pub fn store(&self) -> Store {
+        Store::new(self.pool.clone(), &self.tables)
+    }
+
+    pub fn dead_letter_topic_of(&self, topic: &str) -> Option<String> {
+        Some(self.dead_letter_topic.as_ref()?.replace("{topic}", topic))
+    }
+
+    pub fn validate(&self) -> Result<(), Error> {
+        let Limits {
+            concurrency,
+            batch,
+            buffer_records,
+            buffer_bytes,
+            ..
+        } = self.limits;
+        let bad_topic = |topic: &String| Some((topic.clone(), Topic::check(topic).err()?));
+        let bad_dead_letters = |topic: &String| {
+            let is_chosen = self.dead_letter_topic.as_deref() != Some(DLQ);
+            let name = self.dead_letter_topic_of(topic).filter(|_| is_chosen)?;
+            match Topic::check(&name) {
+                Err(error) => Some(format!("{name:?}: {error}")),
+                _ => self
+                    .rules
+                    .topics
+                    .contains(&name)
+                    .then(|| format!("{name:?}, which it reads; name another topic")),
+            }
+        };
+        let problem = if self.rules.topics.is_empty() {
+            "takes no topic; give it a handler with `on`".to_owned()
+        } else if let Some((topic, error)) = self.rules.topics.iter().find_map(bad_topic) {
+            format!("cannot subscribe to {topic:?}: {error}")
+        } else if let Some(problem) = self.rules.topics.iter().find_map(bad_dead_letters) {
+            format!("cannot send dead letters to {problem}")
+        } else if let Some(info) = self.handlers.duplicate() {
+            format!(
+                "has two handlers for {}; call both from one",
+                info.event_type()
+            )
+        } else if [concurrency, batch, buffer_records, buffer_bytes].contains(&0) {
+            "has a concurrency, batch or buffer of 0; make it at least 1".to_owned()
+        } else if self.limits.handler_timeout.is_zero() {
+            "has a handler timeout of 0; give handlers some time".to_owned()
+        } else if self.group.is_empty() {
+            "has an empty group id; name the group".to_owned()
+        } else {
+            return Ok(());
+        };
+        Err(Error::Config(format!("inbox `{}` {problem}", self.name)))
+    }
+}
+
+/// Fails unless the consumer's tables are there, and of this build's format.
+pub async fn check_tables(store: &Store, consumer: &str) -> Result<(), Error> {
+    let remedy =
+        format!("call `Inbox::migrate`, or run `outbox inbox migrate --consumer {consumer}`");
+    steps::line().check(store, &remedy).await
+}

@@ -1,0 +1,15 @@
+//! The statements on an inbox's tables.
+
+pub mod admin;
+pub mod cursors;
+pub mod held;
+pub mod offsets;
+pub mod reports;
+mod rows;
+pub mod seen;
+pub mod steps;
+#[cfg(test)]
+mod tests;
+pub mod transaction;
+pub mod workers;
+pub mod write;

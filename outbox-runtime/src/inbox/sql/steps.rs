@@ -1,0 +1,34 @@
+//! The steps that make an inbox's tables, and the columns that those must have.
+
+use crate::db::migrate::{Line, TableColumns, step};
+
+pub fn line() -> Line {
+    Line {
+        name: "inbox",
+        steps: vec![step!("inbox_1"), step!("offsets_1"), step!("inbox_3")],
+        tables: TABLES.to_vec(),
+        advice: |_, _| None,
+    }
+}
+
+#[rustfmt::skip]
+const TABLES: &[TableColumns] = &[
+    ("", &[
+        "id", "stream", "position", "state", "aside", "attempts", "reason", "retry_at",
+        "failed_at", "early_turn", "excuse", "unclaimed_at", "letter_at", "received_at",
+        "topic", "event_id", "event_type", "aggregate_id", "sequence", "previous",
+        "occurred_ms", "record_partition", "record_offset", "record_key", "record_value",
+        "record_headers", "source",
+    ]),
+    ("_cursors", &["stream", "progress", "wake_at"]),
+    ("_seen", &["topic", "event_id", "seen_at", "source"]),
+    ("_skips", &["id", "skipped_at", "gap", "decided_by", "stream", "topic", "event_id", "sequence", "detail"]),
+    ("_joined", &["id", "joined_at"]),
+    ("_offsets", &[
+        "consumer_group", "topic", "partition_id", "next_offset", "first_offset", "generation", "sought",
+        "fingerprints", "stored_at",
+    ]),
+    ("_workers", &["instance", "worker", "counter", "running", "alive_at"]),
+    ("_unread", &["topic", "partition_id", "cause", "first_offset", "end_offset", "noticed_at"]),
+    ("_types", &["topic", "event_type", "topic_has_handlers", "handled", "unhandled", "acknowledged"]),
+];

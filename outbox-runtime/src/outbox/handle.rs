@@ -1,0 +1,210 @@
+//! The handle on one service's outbox.
+
+use std::sync::Arc;
+
+use outbox_writer::__private::{DEFAULT_MAX_EVENT_BYTES, NewEvent, open_spans, published, rows_of};
+use outbox_writer::{Draft, Published};
+use sqlx::{Pool, Transaction};
+use tracing::Instrument as _;
+
+use super::sql::append::append;
+use super::sql::table::OutboxTable;
+use super::steps;
+use crate::admin::handle::Admin;
+use crate::db::database::Database;
+use crate::db::errors::commit_error;
+use crate::db::migrate::{Line, Migration};
+use crate::db::names::TableNames;
+use crate::db::store::Store;
+use crate::error::Error;
+use crate::kafka::config::Kafka;
+use crate::relay::config::Relay;
+use crate::relay::wake::{Cause, Wake};
+
+/// One service's outbox: it writes events in your transactions, and starts the relay that sends
+/// them on. Clones share the pool and wake the same relay.
+///
+/// ```
+/// use outbox_runtime::{Outbox, OutboxEvent, sqlx};
+///
+/// #[derive(serde::Serialize, serde::Deserialize, schemars::JsonSchema, OutboxEvent)]
+/// #[topic = "order.order.placed"]
+/// struct OrderPlaced {
+///     #[partition_key]
+///     order_id: i64,
+/// }
+///
+/// # #[tokio::main(flavor = "current_thread")]
+/// # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// # let pool = sqlx::SqlitePool::connect("sqlite::memory:").await?;
+/// let outbox = Outbox::new("order", pool.clone())?;
+/// outbox.migrate().await?;
+///
+/// let mut tx = pool.begin().await?;
+/// let published = outbox.publish(&mut tx, &OrderPlaced { order_id: 7 }).await?;
+/// tx.commit().await?;
+///
+/// assert_eq!(published.sequence, Some(1));
+/// assert_eq!(outbox.admin().status().await?.pending, 1);
+/// # Ok(())
+/// # }
+/// ```
+#[derive(Debug)]
+pub struct Outbox<DB: Database> {
+    pub(crate) service: String,
+    pub(crate) pool: Pool<DB>,
+    pub(crate) tables: TableNames,
+    pub(crate) max_event_bytes: usize,
+    pub(crate) keeps_history: bool,
+    pub(crate) wake: Arc<Wake>,
+}
+
+impl<DB: Database> Clone for Outbox<DB> {
+    fn clone(&self) -> Self {
+        Self {
+            service: self.service.clone(),
+            pool: self.pool.clone(),
+            tables: self.tables.clone(),
+            wake: self.wake.clone(),
+            ..*self
+        }
+    }
+}
+
+impl<DB: Database> Outbox<DB> {
+    /// The outbox of `service`, in the table `<service>_outbox` and those named after it.
+    ///
+    /// The name has lower-case letters, digits, `-` and `_`. In table names, `-` becomes `_`.
+    pub fn new(service: &str, pool: Pool<DB>) -> Result<Self, Error> {
+        Ok(Self {
+            service: service.to_owned(),
+            pool,
+            tables: TableNames::of_service(DB::DIALECT, service, "outbox")?,
+            max_event_bytes: DEFAULT_MAX_EVENT_BYTES,
+            keeps_history: false,
+            wake: Arc::default(),
+        })
+    }
+
+    /// Keeps the tables in this PostgreSQL schema; by default, the search path decides.
+    pub fn schema(mut self, schema: &str) -> Result<Self, Error> {
+        self.tables.set_schema(schema)?;
+        Ok(self)
+    }
+
+    /// Names the table, in place of `<service>_outbox`.
+    pub fn table(mut self, table: &str) -> Result<Self, Error> {
+        self.tables.set_table(table)?;
+        Ok(self)
+    }
+
+    /// The most bytes that a payload may have together with its options; 900,000 by default.
+    /// To go higher, also raise the topic's `max.message.bytes` and the relay's `message.max.bytes`.
+    #[must_use]
+    pub fn max_event_bytes(mut self, bytes: usize) -> Self {
+        self.max_event_bytes = bytes;
+        self
+    }
+
+    /// Keeps every event for ever, so that aggregates can be loaded from their events.
+    ///
+    /// [`migrate`](Self::migrate) then adds an index and records the choice in the database, where
+    /// every relay and `outbox purge` honour it.
+    #[must_use]
+    pub fn keep_history(mut self) -> Self {
+        self.keeps_history = true;
+        self
+    }
+
+    /// Creates or upgrades the tables, in one transaction. It is safe to run from several
+    /// processes at once, and leaves alone a table of the same name that is not ours.
+    pub async fn migrate(&self) -> Result<(), Error> {
+        self.line().migrate(&self.store()).await
+    }
+
+    /// The SQL that [`migrate`](Self::migrate) runs on an empty database, for your own migration
+    /// tool. A schema that you set must exist first.
+    pub fn migrations(&self) -> Vec<Migration> {
+        self.line().migrations(&self.tables)
+    }
+
+    /// Writes an event, a member of a family or a [`Draft`] in your transaction.
+    ///
+    /// Unless the type is unsequenced, this locks its aggregate until the transaction ends. Two
+    /// transactions that publish for two aggregates in opposite order can deadlock: use
+    /// [`publish_all`](Self::publish_all), or run again when [`Error::is_retryable`] says so.
+    ///
+    /// The transaction stays usable after every error but [`Error::Database`]. If the future is
+    /// dropped, the event is either wholly written or not at all.
+    pub async fn publish(
+        &self,
+        tx: &mut Transaction<'_, DB>,
+        event: impl Into<Draft>,
+    ) -> Result<Published, Error> {
+        let rows = rows_of([event], self.max_event_bytes)?;
+        let written = self.write(tx, rows).await?.pop();
+        Ok(written.ok_or(sqlx::Error::RowNotFound)?)
+    }
+
+    /// Writes all the events in the given order, or none of them, in one round trip on
+    /// PostgreSQL. It locks their aggregates in sorted order, so two batches cannot deadlock.
+    pub fn publish_all<'a, 'c, I>(
+        &'a self,
+        tx: &'a mut Transaction<'c, DB>,
+        events: I,
+    ) -> impl Future<Output = Result<Vec<Published>, Error>> + Send + use<'a, 'c, I, DB>
+    where
+        I: IntoIterator<Item: Into<Draft>>,
+    {
+        // Outside the future, which is then `Send` whatever the iterator is.
+        let rows = rows_of(events, self.max_event_bytes);
+        async move { self.write(tx, rows?).await }
+    }
+
+    /// Commits, and has a relay in this process send at once.
+    ///
+    /// If the reply is lost, this gives [`Error::CommitUnknown`], which is not retryable. A plain
+    /// `tx.commit()` also works, but its error looks like any other lost connection.
+    pub async fn commit(&self, tx: Transaction<'_, DB>) -> Result<(), Error> {
+        let committed = tx.commit().await;
+        self.wake.tell(Cause::Committed);
+        committed.map_err(commit_error)
+    }
+
+    /// A relay for this outbox, which `publish` and `commit` wake.
+    pub fn relay(&self, kafka: Kafka) -> Relay {
+        Relay::new(self.source(), kafka, &self.service, self.wake.clone())
+    }
+
+    /// What an operator needs to see and fix this outbox.
+    pub fn admin(&self) -> Admin {
+        Admin::new(self.source(), &self.service, Some(self.max_event_bytes))
+    }
+
+    async fn write(
+        &self,
+        tx: &mut Transaction<'_, DB>,
+        mut rows: Vec<NewEvent>,
+    ) -> Result<Vec<Published>, Error> {
+        let spans = open_spans(&mut rows);
+        let Some(span) = spans.first() else {
+            return Ok(Vec::new());
+        };
+        let appended = append(DB::erase(tx), &self.tables, &rows).instrument(span.clone());
+        let published = published(&rows, appended.await?)?;
+        self.wake.tell(Cause::Written);
+        Ok(published)
+    }
+
+    fn store(&self) -> Store {
+        Store::new(Arc::new(self.pool.clone()), &self.tables)
+    }
+
+    fn source(&self) -> Arc<OutboxTable> {
+        Arc::new(OutboxTable::new(self.store()))
+    }
+
+    fn line(&self) -> Line {
+        steps::line(DB::DIALECT, self.keeps_history)
+    }
+}

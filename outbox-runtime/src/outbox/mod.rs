@@ -1,0 +1,6 @@
+//! Our own table of events: how it is made, written, read by a relay, and loaded as history.
+
+pub mod handle;
+pub mod history;
+pub mod sql;
+pub mod steps;

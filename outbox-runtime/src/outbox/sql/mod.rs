@@ -1,0 +1,15 @@
+//! The statements on our own table. A database has a folder for those in which it differs.
+
+mod admin;
+pub mod append;
+pub mod history;
+mod mysql;
+#[cfg(any(feature = "mysql", feature = "sqlite"))]
+mod new_row;
+mod postgres;
+mod rows;
+mod source;
+mod sqlite;
+pub mod table;
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,236 @@
+//! Numbers and writes events.
+//!
+//! A failed statement leaves a transaction open, and after a deadlock the session goes on in
+//! autocommit. Either way a caller who ignores the error could commit a change without its event.
+//! So any failure here rolls the transaction back, and leaves one in its place that refuses writes.
+
+use std::collections::BTreeMap;
+
+use outbox_writer::__private::{AppendOutcome, NewEvent, Refusal};
+use sqlx::{AssertSqlSafe, Connection as _, Executor as _, MySqlConnection, Row as _};
+
+use crate::admin::table::{COUNTERS, EVENTS};
+use crate::db::connection::Connection;
+use crate::db::errors::mysql_number;
+use crate::db::names::TableNames;
+use crate::db::statement::{Statement, sql};
+use crate::db::value::{row, to_json};
+use crate::outbox::sql::new_row::new_row;
+use crate::time::Time;
+
+const DUPLICATE_KEY: u16 = 1062;
+
+pub async fn append(
+    tx: &mut MySqlConnection,
+    tables: &TableNames,
+    rows: &[NewEvent],
+) -> sqlx::Result<AppendOutcome> {
+    let outcome = match rows {
+        [row] => append_one(tx, tables, row).await,
+        rows => append_all(tx, tables, rows).await,
+    };
+    if outcome.is_err() {
+        // The first may meet the error of a savepoint that a deadlock took with it.
+        let _ = tx.execute("DO 0").await;
+        let _ = tx.execute("ROLLBACK; START TRANSACTION READ ONLY").await;
+    }
+    outcome
+}
+
+async fn append_one(
+    connection: &mut MySqlConnection,
+    tables: &TableNames,
+    row: &NewEvent,
+) -> sqlx::Result<AppendOutcome> {
+    // The last two are its results, which a prepared call gives as a row.
+    let call = "CALL {table_append}(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+    let results = sqlx::query(AssertSqlSafe(tables.render(call)))
+        .bind(row.id)
+        .bind(row.info.topic().as_str())
+        .bind(row.info.aggregate_type().as_bytes())
+        .bind(row.aggregate_id.as_bytes())
+        .bind(row.partition_key.as_bytes())
+        .bind(row.info.event_type().as_bytes())
+        .bind(i64::from(row.info.version()))
+        .bind(row.payload.as_bytes())
+        .bind(row.occurred_at.map(|time| time.naive_utc()))
+        .bind(row.actor_id.as_deref().map(str::as_bytes))
+        .bind(row.traceparent.as_deref().map(str::as_bytes))
+        .bind(row.tracestate.as_deref().map(str::as_bytes))
+        .bind(row.headers.as_deref().map(str::as_bytes))
+        .bind(row.extra.as_deref().map(str::as_bytes))
+        .bind(row.info.is_sequenced())
+        .bind(row.expected)
+        .bind(None::<&[u8]>)
+        .bind(None::<i64>)
+        .fetch_all(connection)
+        .await?;
+    let results = results.first().ok_or(sqlx::Error::RowNotFound)?;
+    let number: Option<i64> = results.try_get_unchecked(1)?;
+    Ok(match results.try_get_unchecked(0)? {
+        "written" => Ok(vec![number]),
+        "duplicate" => Err((0, Refusal::Duplicate)),
+        _ => {
+            let actual = number.unwrap_or(0);
+            Err((0, Refusal::Conflict { actual }))
+        }
+    })
+}
+
+async fn append_all(
+    connection: &mut MySqlConnection,
+    tables: &TableNames,
+    rows: &[NewEvent],
+) -> sqlx::Result<AppendOutcome> {
+    // Undoes a batch whose future is dropped half way. sqlx refuses it outside a transaction.
+    let mut savepoint = connection.begin().await?;
+    let mut connection = Connection::MySql(&mut savepoint);
+    let (mut counters, now) = lock_counters(&mut connection, tables, rows).await?;
+    let mut numbered: Vec<Numbered<'_>> = Vec::with_capacity(rows.len());
+    let mut refusal = None;
+    for (index, row) in rows.iter().enumerate() {
+        let (mut sequence, mut previous) = (None, None);
+        if let Some(counter) = aggregate(row).and_then(|key| counters.get_mut(&key)) {
+            previous = match numbered.last().filter(|_| row.is_twin) {
+                Some(twin) => twin.previous.clone(),
+                None => {
+                    counter.sequence += 1;
+                    Some(to_json(&counter.latest))
+                }
+            };
+            sequence = Some(counter.sequence);
+            let topic = row.info.topic().as_str().to_owned();
+            counter.latest.insert(topic, counter.sequence);
+        }
+        numbered.push(Numbered {
+            row,
+            sequence,
+            previous,
+        });
+        let actual = sequence.map_or(0, |sequence| sequence - 1);
+        if row.expected.is_some_and(|expected| expected != actual) {
+            refusal = Some((index, Refusal::Conflict { actual }));
+            break;
+        }
+    }
+
+    // Also before a conflict: a repeated command is behind its own first event, and only an insert
+    // finds that event without locking a gap.
+    let written = insert_events(&mut connection, tables, &numbered, now).await?;
+    if written < numbered.len() {
+        refusal = Some((written, Refusal::Duplicate));
+    }
+    let finish = match refusal {
+        // Rolling back over an inserted row would lock a gap too.
+        Some(_) => EVENTS
+            .delete("true")
+            .rows(rows[..written].iter().map(|row| row! { id: row.id })),
+        None => upsert_counters(
+            &counters,
+            "sequence = {new sequence}, latest = {new latest}",
+        ),
+    };
+    connection
+        .run_all(
+            tables,
+            &[finish, sql("DO LAST_INSERT_ID(@outbox_callers_id)")],
+        )
+        .await?;
+    savepoint.commit().await?;
+    Ok(refusal.map_or_else(
+        || Ok(numbered.iter().map(|event| event.sequence).collect()),
+        Err,
+    ))
+}
+
+struct Numbered<'a> {
+    row: &'a NewEvent,
+    sequence: Option<i64>,
+    previous: Option<String>,
+}
+
+#[derive(Default)]
+struct Counter {
+    sequence: i64,
+    latest: BTreeMap<String, i64>,
+}
+
+/// By the aggregate's type and id.
+type Counters = BTreeMap<(String, String), Counter>;
+
+fn aggregate(row: &NewEvent) -> Option<(String, String)> {
+    let key = || (row.info.aggregate_type().into(), row.aggregate_id.clone());
+    row.info.is_sequenced().then(key)
+}
+
+fn upsert_counters<'a>(counters: &'a Counters, update: &str) -> Statement<'a> {
+    let upsert = sql("INSERT INTO {table_counters} {values} ON DUPLICATE KEY UPDATE {update}");
+    upsert
+        .with("{update}", update)
+        .rows(counters.iter().map(|((kind, id), counter)| {
+            row! {
+                aggregate_type: kind,
+                aggregate_id: id,
+                sequence: counter.sequence,
+                latest: to_json(&counter.latest),
+                previous: "{}",
+            }
+        }))
+}
+
+/// In one order, so that two batches cannot deadlock. Also gives the time once they are locked.
+async fn lock_counters(
+    connection: &mut Connection<'_>,
+    tables: &TableNames,
+    rows: &[NewEvent],
+) -> sqlx::Result<(Counters, Time)> {
+    let new = |key| (key, Counter::default());
+    let counters: Counters = rows.iter().filter_map(aggregate).map(new).collect();
+    let keys = counters
+        .keys()
+        .map(|(kind, id)| row! { aggregate_type: kind, aggregate_id: id });
+    let statements = [
+        sql("SET @outbox_callers_id = LAST_INSERT_ID()"),
+        upsert_counters(&counters, "sequence = sequence"),
+        // Without `FOR UPDATE`, an old snapshot would show an old sequence.
+        COUNTERS
+            .select(
+                "aggregate_type, aggregate_id, sequence, latest",
+                "FOR UPDATE",
+            )
+            .rows(keys),
+        sql("SELECT {now}"),
+    ];
+    let mut locked = connection.run_all(tables, &statements).await?;
+    let now = locked.rows.pop().ok_or(sqlx::Error::RowNotFound)?.at(0)?;
+    let counters = locked.map(|row| {
+        let (sequence, latest) = (row.get("sequence")?, row.json("latest")?);
+        Ok(((row.at(0)?, row.at(1)?), Counter { sequence, latest }))
+    })?;
+    Ok((counters, now))
+}
+
+/// Says how many were written before the first duplicate.
+async fn insert_events(
+    connection: &mut Connection<'_>,
+    tables: &TableNames,
+    events: &[Numbered<'_>],
+    now: Time,
+) -> sqlx::Result<usize> {
+    let mut written = 0;
+    // An event that may be a duplicate has a statement of its own, which shows which one was.
+    for alike in events.chunk_by(|one, next| !one.row.id_given && !next.row.id_given) {
+        let rows = alike
+            .iter()
+            .map(|event| new_row(event.row, event.sequence, event.previous.clone(), now));
+        match connection
+            .run(tables, sql("INSERT INTO {table} {values}").rows(rows))
+            .await
+        {
+            Ok(_) => written += alike.len(),
+            Err(error) if alike.len() == 1 && mysql_number(&error) == Some(DUPLICATE_KEY) => break,
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(written)
+}

@@ -1,0 +1,5 @@
+//! MySQL and MariaDB.
+
+#[cfg(feature = "mysql")]
+pub mod append;
+pub mod read;

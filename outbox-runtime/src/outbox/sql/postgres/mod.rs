@@ -1,0 +1,9 @@
+//! PostgreSQL.
+
+#[cfg(feature = "postgres")]
+pub mod append;
+pub mod checks;
+#[cfg(feature = "postgres")]
+pub mod listener;
+pub mod read;
+pub mod receipts;

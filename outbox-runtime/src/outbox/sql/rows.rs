@@ -1,0 +1,144 @@
+//! The rows of an outbox's tables.
+
+use std::cell::Cell;
+
+use outbox_contracts::Envelope;
+use outbox_writer::__private::trace_id;
+use uuid::Uuid;
+
+use crate::admin::table::PublishedRow;
+use crate::admin::views::{EventState, StoredEvent};
+use crate::db::row::Row;
+use crate::relay::rows::Backlog;
+use crate::time::Time;
+use crate::wire::twins::Twins;
+use crate::wire::writing::StoredRow;
+
+/// Reads the columns in the order of the fields.
+pub fn stored_row(row: &Row, time: fn(&str) -> Option<Time>) -> sqlx::Result<StoredRow<'_>> {
+    let damaged = Cell::new(None);
+    let optional = |index, column| {
+        let text: sqlx::Result<Option<&str>> = row.at(index);
+        text.inspect_err(|_| damaged.set(Some(column)))
+            .unwrap_or_default()
+    };
+    let text = |index, column| {
+        let text = optional(index, column);
+        damaged.set(damaged.get().or(text.is_none().then_some(column)));
+        text.unwrap_or_default()
+    };
+    Ok(StoredRow {
+        position: row.at(0)?,
+        id: text(1, "id"),
+        topic: text(2, "topic"),
+        aggregate_type: text(3, "aggregate_type"),
+        aggregate_id: text(4, "aggregate_id"),
+        partition_key: text(5, "partition_key"),
+        event_type: text(6, "event_type"),
+        event_version: row.at(7)?,
+        occurred_at: row.at(8).ok().and_then(time),
+        sequence: row.at(9)?,
+        previous: optional(10, "previous"),
+        actor_id: optional(11, "actor_id"),
+        traceparent: optional(12, "traceparent"),
+        tracestate: optional(13, "tracestate"),
+        headers: optional(14, "headers"),
+        extra: optional(15, "extra"),
+        discarded: row.at(16)?,
+        payload: text(17, "payload"),
+        damaged: damaged.get(),
+    })
+}
+
+fn twins(row: &Row, id: Uuid) -> sqlx::Result<Twins> {
+    // A damaged column blocks its event, and must not keep an operator from the others.
+    let headers: Option<String> = row.get("headers").unwrap_or_default();
+    Ok(Twins::of_row(
+        headers.as_deref(),
+        row.get("topic")?,
+        &id.to_string(),
+    ))
+}
+
+pub fn published_row(row: &Row) -> sqlx::Result<PublishedRow> {
+    let id = row.get("id")?;
+    Ok(PublishedRow {
+        id,
+        twins: twins(row, id)?,
+        topic: row.get("topic")?,
+        key: row.get("partition_key")?,
+        aggregate_type: row.get("aggregate_type")?,
+        aggregate_id: row.get("aggregate_id")?,
+        sequence: row.get("sequence")?,
+        published_at: row.get("published_at")?,
+        discarded: row.get("discarded")?,
+        existing: None,
+    })
+}
+
+pub fn stored_envelope(row: &Row) -> sqlx::Result<Envelope<String>> {
+    let id = row.get("id")?;
+    let text = |column| row.get::<String>(column);
+    let id = twins(row, id)?.event_id().unwrap_or(id);
+    let mut envelope = Envelope::new(id, text("event_type")?, text("payload")?);
+    let traceparent: Option<String> = row.get("traceparent")?;
+    envelope.event_version = row
+        .get::<u64>("event_version")?
+        .try_into()
+        .unwrap_or(u32::MAX);
+    envelope.occurred_at = row.get("occurred_at")?;
+    envelope.aggregate_type = text("aggregate_type")?;
+    envelope.aggregate_id = text("aggregate_id")?;
+    envelope.trace_id = traceparent.as_deref().and_then(trace_id).map(String::from);
+    envelope.actor_id = row.get("actor_id")?;
+    envelope.sequence = row.get("sequence")?;
+    envelope.previous = row.json("previous")?;
+    envelope.extra = row.json::<Option<_>>("extra")?.unwrap_or_default();
+    Ok(envelope)
+}
+
+pub fn stored_event(row: &Row) -> sqlx::Result<StoredEvent> {
+    let id = row.get("id")?;
+    let published_at: Option<Time> = row.get("published_at")?;
+    let state = match (published_at, row.get("held")?, row.get("discarded")?) {
+        (None, false, _) => EventState::Pending,
+        (None, true, _) => EventState::Blocked,
+        (Some(_), _, false) => EventState::Published,
+        (Some(_), _, true) => EventState::Discarded,
+    };
+    Ok(StoredEvent {
+        id,
+        row_id: None,
+        event_id: None,
+        state,
+        topic: row.get("topic")?,
+        partition_key: row.get("partition_key")?,
+        aggregate_type: row.get("aggregate_type")?,
+        aggregate_id: row.get("aggregate_id")?,
+        sequence: row.get("sequence")?,
+        event_type: row.get("event_type")?,
+        event_version: row
+            .get::<u64>("event_version")?
+            .try_into()
+            .unwrap_or(u32::MAX),
+        created_at: row.get("created_at")?,
+        published_at,
+        actor_id: row.get("actor_id")?,
+        traceparent: row.get("traceparent")?,
+        headers: row.get("headers")?,
+        extra: row.get("extra")?,
+        payload: row.get("payload")?,
+    })
+}
+
+pub fn backlog_view(row: &Row) -> sqlx::Result<Backlog> {
+    let (sendable, held): (u64, u64) = (row.get("sendable")?, row.get("held")?);
+    let times: [Option<Time>; 2] = [row.get("oldest_sendable")?, row.get("oldest_held")?];
+    let now: Time = row.get("now")?;
+    let age = |time: Time| (now - time).to_std().unwrap_or_default();
+    Ok(Backlog {
+        pending: sendable + held,
+        held,
+        oldest: times.into_iter().flatten().min().map(age),
+    })
+}

@@ -1,0 +1,6 @@
+//! SQLite.
+
+#[cfg(feature = "sqlite")]
+pub mod append;
+pub mod checks;
+pub mod read;

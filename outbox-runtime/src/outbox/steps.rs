@@ -1,0 +1,56 @@
+//! The steps that make an outbox's tables, and the columns that those must have.
+
+use crate::db::dialect::Dialect;
+use crate::db::migrate::{Line, Step, TableColumns, step};
+use crate::relay::lease::LEASE_TABLES;
+
+/// In the order in which they were released, so that a user's numbered files keep their numbers.
+pub fn line(dialect: Dialect, keeps_history: bool) -> Line {
+    let mut steps = vec![
+        step!("outbox_1"),
+        step!("relay_1"),
+        Step {
+            is_optional: true,
+            ..step!("history_1")
+        },
+        step!("checks_1" on servers),
+        step!("twins_1" on servers),
+        step!("receipts_1": Postgres "postgres"),
+        step!("outbox_3"),
+    ];
+    steps.retain(|step| keeps_history || !step.is_optional);
+    let receipts = if dialect == Dialect::Postgres {
+        RECEIPTS
+    } else {
+        &[]
+    };
+    Line {
+        name: "outbox",
+        steps,
+        tables: [OUTBOX, LEASE_TABLES, receipts].concat(),
+        #[cfg(feature = "existing")]
+        advice: if dialect.is_embedded() {
+            |_, _| None
+        } else {
+            crate::existing::guess::advice
+        },
+        #[cfg(not(feature = "existing"))]
+        advice: |_, _| None,
+    }
+}
+
+#[rustfmt::skip]
+const OUTBOX: &[TableColumns] = &[
+    ("", &[
+        "position", "sequence", "created_at", "occurred_at", "published_at", "id",
+        "event_version", "held", "discarded", "topic", "aggregate_type", "aggregate_id",
+        "partition_key", "event_type", "previous", "actor_id", "traceparent", "tracestate",
+        "headers", "extra", "payload",
+    ]),
+    ("_counters", &["sequence", "aggregate_type", "aggregate_id", "latest", "previous"]),
+];
+
+#[rustfmt::skip]
+const RECEIPTS: &[TableColumns] = &[
+    ("_receipts", &["id", "term", "sent_at", "first_position", "last_position", "ids"]),
+];

@@ -1,0 +1,121 @@
+//! What a relay asks of the table that it sends: ours, or one that another program writes.
+//!
+//! A `term` is one spell of leadership. Whatever takes one does nothing once another has begun, so
+//! a leader that was frozen can neither read past a block nor hold a row that nobody releases.
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use tokio::sync::watch;
+
+use super::lease::Lease;
+use super::rows::{Backlog, BlockChanges, DueBlock, Horizon, ReadBatch, ReadRequest, StoredBlock};
+use super::wake::Wake;
+use crate::db::store::Store;
+use crate::error::Error;
+use crate::wire::outgoing::{OutgoingRecord, Position};
+use crate::wire::writing::StoredRow;
+
+/// Small enough that no writer notices.
+pub const PURGE_BATCH: u32 = 1000;
+
+/// Rewriting the rows is the slowest stage, and one statement uses only one core.
+pub const MARKS_AT_ONCE: usize = 2;
+
+/// Turns a row of our table into a record, while the row is borrowed from the database's answer.
+pub type Encoder<'a> = &'a (dyn Fn(StoredRow<'_>) -> OutgoingRecord + Sync);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TableKind {
+    Ours,
+    /// Another program writes it.
+    Existing {
+        keeps_sent_rows: bool,
+    },
+}
+
+#[async_trait]
+pub trait Source: Send + Sync {
+    fn store(&self) -> &Store;
+
+    fn kind(&self) -> TableKind;
+
+    fn lease(&self) -> Lease<'_> {
+        Lease(self.store())
+    }
+
+    /// The least time between two polls while events keep coming.
+    fn quickest_poll(&self) -> Duration {
+        Duration::from_millis(1)
+    }
+
+    /// Fails unless the tables are as the relay needs them. First makes what a relay may make for itself.
+    async fn prepare(&self) -> Result<(), Error>;
+
+    /// `None` from a database that cannot tell which transactions are running. The relay then goes
+    /// on asking for every position that it has not seen, which is correct and only slower.
+    async fn horizon(&self) -> sqlx::Result<Option<Horizon>>;
+
+    /// The blocks of earlier terms, each made due at once: the new relay may be set up better.
+    async fn adopt_blocks(&self, term: i64) -> sqlx::Result<Vec<StoredBlock>>;
+
+    /// The pending rows that were asked for, in order, as one snapshot shows them.
+    async fn read(
+        &self,
+        term: i64,
+        request: ReadRequest,
+        encode: Encoder<'_>,
+    ) -> sqlx::Result<ReadBatch>;
+
+    /// Each time that `quiet_at` gives a last position, has the next commits told to `wake`. It ends
+    /// without an error where the database cannot do that.
+    async fn listen(&self, _quiet_at: &mut watch::Receiver<i64>, _wake: &Wake) -> sqlx::Result<()> {
+        Ok(())
+    }
+
+    /// Records that the broker has the rows, which are sorted. It marks no other row that has come to
+    /// have one of their positions.
+    async fn mark(&self, term: i64, positions: &[Position], delete: bool) -> sqlx::Result<()>;
+
+    /// Takes over the receipts of the term before, and says whether this term may write any. A
+    /// receipt says that the broker has a batch of rows, at far less cost than marking them.
+    async fn adopt_receipts(&self, _term: i64) -> sqlx::Result<bool> {
+        Ok(false)
+    }
+
+    /// In place of `mark`. The rows stay pending in the table until the receipt is settled.
+    async fn write_receipt(&self, term: i64, positions: &[Position]) -> sqlx::Result<()> {
+        self.mark(term, positions, false).await
+    }
+
+    /// Marks the rows of the current term's receipts, and removes every receipt.
+    async fn settle_receipts(&self) -> sqlx::Result<()> {
+        Ok(())
+    }
+
+    /// Wherever it stops, it leaves no row held without a block.
+    async fn write_blocks(&self, term: i64, changes: &BlockChanges) -> sqlx::Result<()>;
+
+    /// Lets the events of up to `limit` due blocks through; with `adopted_only`, of those not tried yet.
+    async fn due(&self, term: i64, adopted_only: bool, limit: usize)
+    -> sqlx::Result<Vec<DueBlock>>;
+
+    async fn backlog(&self) -> sqlx::Result<Backlog>;
+
+    /// Deletes up to [`PURGE_BATCH`] rows that were published longer ago than `period`.
+    async fn purge_some(&self, period: Duration) -> sqlx::Result<u64>;
+
+    /// Where several schemas have an outbox of this name, those with events to send and no relay. A
+    /// writer's search path may lead to any of them.
+    async fn unrelayed_copies(&self) -> sqlx::Result<Vec<String>> {
+        Ok(Vec::new())
+    }
+}
+
+/// What to say of outboxes in several schemas that have events to send and no relay.
+pub fn unrelayed_problem(tables: &[String]) -> String {
+    let (shown, count) = (tables[..tables.len().min(10)].join(", "), tables.len());
+    format!(
+        "{count} outboxes of this name have events to send and no relay: {shown}; start one for each with --schema, or keep the writers' search path from leading there with `Outbox::schema`"
+    )
+}
