@@ -34,7 +34,7 @@ async fn an_id_is_unique_only_within_its_source<DB: Backend>() {
             )
             .await?)
         });
-    // As the first release has stored it, with no source.
+    // As format 1 stores it, with no source.
     let now = DB::time_literal(chrono::Utc::now());
     let seen = format!(
         "INSERT INTO billing_inbox_seen (topic, event_id, seen_at) VALUES ('{PLACED}', '9', {now})"

@@ -171,7 +171,7 @@ fn feed<'a>(records: impl IntoIterator<Item = &'a (&'static str, Record)>) -> Fe
         })
 }
 
-/// As the first release's relay sends it: under the id of its row.
+/// As a relay that does not know twins sends it: under the id of its row.
 fn under_row_id((topic, record): &(&'static str, Record)) -> (&'static str, Record) {
     let mut record = record.clone();
     if *topic == V2 {

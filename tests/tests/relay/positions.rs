@@ -48,7 +48,7 @@ async fn publish_refuses_a_position_below_unsent_events_and_its_remedy_works() {
 #[tokio::test]
 async fn a_row_that_shares_a_position_with_one_in_flight_is_not_marked_with_it() {
     let rig = Rig::<Postgres>::on(Broker::private(), 1, &[]).await;
-    // As in a database that only the first release has migrated.
+    // The trigger would refuse the repeated position.
     rig.db
         .execute("DROP TRIGGER check_position ON order_outbox")
         .await;

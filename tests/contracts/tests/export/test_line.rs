@@ -126,7 +126,7 @@ fn the_command_that_a_refusal_prints_accepts_its_findings_once_it_has_a_reason()
 }
 
 #[test]
-fn a_folder_of_the_first_release_passes_with_a_warning_that_says_how_to_add_samples() {
+fn a_folder_without_samples_passes_with_a_warning_that_says_how_to_add_samples() {
     let folder = crate::first_release::copy();
     let command = "OUTBOX_CONTRACTS=write cargo test -p outbox-export-tests outbox_contracts";
     assert_mentions(
