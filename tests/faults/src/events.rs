@@ -18,9 +18,6 @@ pub const TOPICS: [&str; 4] = [
 pub const KINDS: [&str; 3] = [TOPICS[0], TOPICS[1], TOPICS[2]];
 const UNPAID: &[&str] = &[KINDS[0], KINDS[2]];
 
-/// The first release's harness has this consumer too, and can stand in for it.
-pub const RELEASED_CONSUMER: &str = "unpaid";
-
 pub struct Consumer {
     pub name: &'static str,
     pub kinds: &'static [&'static str],
@@ -46,7 +43,7 @@ pub const CONSUMERS: [Consumer; 4] = [
         processes: 2,
     },
     Consumer {
-        name: RELEASED_CONSUMER,
+        name: "first",
         kinds: UNPAID,
         takes: Takes::First,
         processes: 1,

@@ -17,7 +17,7 @@ mod services;
 mod topics;
 mod world;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -74,9 +74,6 @@ struct Arguments {
     /// After the report, makes the outbox lose events and reports again, to show that a run can fail
     #[arg(long)]
     break_outbox: bool,
-    /// A release's build of this program, to run the consumer that takes the first version
-    #[arg(long, value_name = "PROGRAM")]
-    release: Option<PathBuf>,
     /// The harness runs itself with one of these, for each of its processes.
     #[command(subcommand)]
     role: Option<Role>,
@@ -133,7 +130,7 @@ impl Arguments {
 
 async fn play_or_run<DB: Engine>(arguments: &Arguments) -> Result<bool> {
     match &arguments.role {
-        Some(role) => role.play::<DB>().await.map(|()| true),
+        Some(role) => role.play::<DB>(&arguments.batching).await.map(|()| true),
         None => run::<DB>(arguments).await,
     }
 }
@@ -164,16 +161,8 @@ async fn try_promises<DB: Engine>(arguments: &Arguments, seed: u64, logs: &Path)
         arguments.goal(),
         Duration::from_secs(arguments.patience.into()),
     );
-    let release = arguments.release.as_deref();
-    let mut world = World::<DB>::start(
-        seed,
-        goal.pace,
-        &arguments.batching,
-        patience,
-        release,
-        logs,
-    )
-    .await?;
+    let mut world =
+        World::<DB>::start(seed, goal.pace, &arguments.batching, patience, logs).await?;
     let outcome = plan::carry_out(&world, seed, &goal).await?;
     let mut held = judge(&world, seed, outcome).await?;
     if held && arguments.break_outbox {

@@ -54,11 +54,11 @@ pub struct Batching {
 }
 
 impl Batching {
-    /// Not arguments, which a release's build of this program would refuse.
-    pub fn variables(&self) -> [(&str, String); 2] {
+    /// For a process that plays a role.
+    pub fn arguments(&self) -> [String; 2] {
         [
-            ("LINGER", self.linger.to_string()),
-            ("CONCURRENCY", self.concurrency.to_string()),
+            format!("--linger={}", self.linger),
+            format!("--concurrency={}", self.concurrency),
         ]
     }
 }
@@ -75,7 +75,7 @@ pub enum Role {
 
 impl Role {
     /// Runs until the process is killed, or the harness has gone.
-    pub async fn play<DB: Engine>(&self) -> Result<()> {
+    pub async fn play<DB: Engine>(&self, batching: &Batching) -> Result<()> {
         tracing_subscriber::fmt()
             .with_ansi(io::stdout().is_terminal())
             .init();
@@ -95,8 +95,8 @@ impl Role {
             )?;
         match self {
             Self::Writer { seed, pace } => write(pool, *seed, *pace).await,
-            Self::Relay => relay(pool, kafka).await,
-            Self::Consumer { name } => consume(name, pool, kafka).await,
+            Self::Relay => relay(pool, kafka, batching.linger).await,
+            Self::Consumer { name } => consume(name, pool, kafka, batching.concurrency).await,
         }
     }
 }
@@ -208,10 +208,10 @@ pub fn draft(topic: &str, order: String, id: Uuid, flaw: Option<Flaw>) -> Draft 
     }
 }
 
-async fn relay<DB: Engine>(pool: Pool<DB>, kafka: Kafka) -> Result<()> {
+async fn relay<DB: Engine>(pool: Pool<DB>, kafka: Kafka, linger: u32) -> Result<()> {
     let kafka = kafka
         .set("request.timeout.ms", milliseconds(KAFKA_TIMEOUT))?
-        .set("linger.ms", variable("LINGER")?)?
+        .set("linger.ms", linger.to_string())?
         .set("message.max.bytes", MOST_EVENT_BYTES.to_string())?;
     // Small batches make a backlog of what a short fault leaves, so that faults also meet receipts.
     // Unoptimised code would need longer than this lease for a full batch, too.
@@ -220,7 +220,12 @@ async fn relay<DB: Engine>(pool: Pool<DB>, kafka: Kafka) -> Result<()> {
     Ok(())
 }
 
-async fn consume<DB: Engine>(name: &str, pool: Pool<DB>, kafka: Kafka) -> Result<()> {
+async fn consume<DB: Engine>(
+    name: &str,
+    pool: Pool<DB>,
+    kafka: Kafka,
+    workers: usize,
+) -> Result<()> {
     let kafka = kafka
         .set("session.timeout.ms", milliseconds(TAKEOVER))?
         .set("max.poll.interval.ms", milliseconds(KAFKA_TIMEOUT))?
@@ -229,7 +234,7 @@ async fn consume<DB: Engine>(name: &str, pool: Pool<DB>, kafka: Kafka) -> Result
         .set("fetch.wait.max.ms", "300")?
         // For dead letters.
         .set("request.timeout.ms", milliseconds(KAFKA_TIMEOUT))?;
-    let inbox = inbox(name, pool)?.concurrency(variable("CONCURRENCY")?.parse()?);
+    let inbox = inbox(name, pool)?.concurrency(workers);
     Ok(inbox.run(kafka, pending::<()>()).await?)
 }
 

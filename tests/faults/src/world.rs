@@ -13,7 +13,7 @@ use tokio::sync::Mutex;
 use crate::actor::{Actor, Part};
 use crate::database::Database;
 use crate::engine::{Engine, Sql};
-use crate::events::{CONSUMERS, RELEASED_CONSUMER};
+use crate::events::CONSUMERS;
 use crate::roles::{self, Batching};
 use crate::services::variable;
 use crate::topics::Topics;
@@ -54,7 +54,6 @@ impl<DB: Engine> World<DB> {
         pace: u32,
         batching: &Batching,
         patience: Duration,
-        release: Option<&Path>,
         logs: &Path,
     ) -> Result<Self> {
         let kafka_proxies = kafka_proxies().await?;
@@ -70,17 +69,11 @@ impl<DB: Engine> World<DB> {
                 Part::Writer | Part::Relay => &producer,
                 Part::Consumer => &consumers,
             };
-            let mut command = match release {
-                Some(program) if arguments.ends_with(RELEASED_CONSUMER) => Command::new(program),
-                _ => {
-                    let mut command = Command::new(std::env::current_exe()?);
-                    command.args(["--database", DB::KEY]);
-                    command
-                }
-            };
+            let mut command = Command::new(std::env::current_exe()?);
             command
+                .args(["--database", DB::KEY])
+                .args(batching.arguments())
                 .args(arguments.split(' '))
-                .envs(batching.variables())
                 .env("SLOW_REQUESTS", slow_requests.path())
                 .env(roles::CONTENTION, &contention)
                 .env("KAFKA_BROKERS", fronts.join(","))
