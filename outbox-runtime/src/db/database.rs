@@ -20,7 +20,7 @@ pub trait Driver: sqlx::Database {
     fn erase(connection: &mut Self::Connection) -> Connection<'_>;
 
     /// A query with `number` as its first value, to which values of a user's types can be bound.
-    fn query(sql: String, number: i64) -> Query<'static, Self, Self::Arguments>;
+    fn query_with_number(sql: String, number: i64) -> Query<'static, Self, Self::Arguments>;
 
     fn run_query(
         connection: &mut Self::Connection,
@@ -41,7 +41,10 @@ macro_rules! database {
                 Connection::$name(connection)
             }
 
-            fn query(sql: String, number: i64) -> Query<'static, Self, Self::Arguments> {
+            fn query_with_number(
+                sql: String,
+                number: i64,
+            ) -> Query<'static, Self, Self::Arguments> {
                 sqlx::query(AssertSqlSafe(sql)).bind(number)
             }
 

@@ -71,7 +71,7 @@ pub(super) fn given(rows: &[GivenRow<'_>]) -> String {
             (Value::Bool(_) | Value::Integer(_), _) => ("BIGINT".to_owned(), ""),
             (Value::Real(_), _) => ("DOUBLE".to_owned(), ""),
             (Value::Time(_), _) => ("DATETIME(6)".to_owned(), ""),
-            (_, LONGEST_VARCHAR..) => ("LONGTEXT CHARACTER SET ascii".to_owned(), "UNHEX"),
+            (_, LONGEST_VARCHAR..) => ("MEDIUMTEXT CHARACTER SET ascii".to_owned(), "UNHEX"),
             (_, longest) => (
                 format!("VARCHAR({}) CHARACTER SET ascii", longest + 1),
                 "UNHEX",

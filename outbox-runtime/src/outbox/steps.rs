@@ -54,3 +54,15 @@ const OUTBOX: &[TableColumns] = &[
 const RECEIPTS: &[TableColumns] = &[
     ("_receipts", &["id", "term", "sent_at", "first_position", "last_position", "ids"]),
 ];
+
+#[test]
+fn released_steps_are_unchanged() {
+    assert_eq!(
+        crate::db::tests::fixture::digests_of_released_steps(|dialect| line(dialect, true)),
+        [
+            "fb5473c94f1de1ba78c059d97e80178d393eed8acf2467696b8e8d80c208f3c4",
+            "880f27709f0c76c527236e4cdaff09a8f95c092348623d9acdc94184ab6986a7",
+            "4bc7783b965177318f69676ed382d6f82e928a65f04dc83fe96c1b68a5385030"
+        ]
+    );
+}

@@ -93,6 +93,7 @@ async fn an_event_that_keeps_failing_dies_is_copied_and_holds_up_only_its_aggreg
             .find(dead.id)
             .await
             .unwrap()
+            .unwrap()
             .dead_letter_pending
     };
     eventually("the letter to be marked", async || !pending().await).await;

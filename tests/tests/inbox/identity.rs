@@ -34,10 +34,10 @@ async fn an_id_is_unique_only_within_its_source<DB: Backend>() {
             )
             .await?)
         });
-    // As format 1 stores it, with no source.
+    // As an id of format 1 is migrated, which had no source.
     let now = DB::time_literal(chrono::Utc::now());
     let seen = format!(
-        "INSERT INTO billing_inbox_seen (topic, event_id, seen_at) VALUES ('{PLACED}', '9', {now})"
+        "INSERT INTO billing_inbox_seen (topic, event_id, seen_at, source) VALUES ('{PLACED}', '9', {now}, '#sha256:any')"
     );
     billing.db.execute(&seen).await;
     let events = [

@@ -11,14 +11,13 @@ async fn flyway_runs_the_printed_migrations_on_mysql() {
         TestDb::<sqlx::MySql>::new().await,
         tempfile::tempdir().unwrap(),
     );
-    let commands = [
+    let mut printed = String::new();
+    for command in [
         "migrate --service order --keep-history",
         "inbox migrate --consumer billing",
-    ];
-    for (version, command) in (1..).zip(commands) {
-        let printed = run(outbox(&db.url).args(command.split(' ')).arg("--print")).await;
-        let file = folder.path().join(format!("V{version}__outbox.sql"));
-        std::fs::write(file, printed.exits(0).stdout).unwrap();
+    ] {
+        let output = run(outbox(&db.url).args(command.split(' ')).arg("--print")).await;
+        printed += &output.exits(0).stdout;
     }
     let url = Url::parse(&db.url).unwrap();
     let jdbc = format!(
@@ -34,7 +33,18 @@ async fn flyway_runs_the_printed_migrations_on_mysql() {
         password,
         folder.path().to_str().unwrap(),
     ];
-    assert_eq!(java("RunFlyway.java", &arguments).await, [2]);
+    // First the steps of format 2, as a project has them, and then those that it adds to upgrade.
+    let (mut files, mut is_new) = ([String::new(), String::new()], false);
+    for line in printed.split_inclusive('\n') {
+        if let Some(name) = line.strip_prefix("-- ").filter(|rest| !rest.contains(' ')) {
+            is_new = name.ends_with("_3\n");
+        }
+        files[usize::from(is_new)] += line;
+    }
+    for (version, text) in (1..).zip(files) {
+        std::fs::write(folder.path().join(format!("V{version}__outbox.sql")), text).unwrap();
+        assert_eq!(java("RunFlyway.java", &arguments).await, [1]);
+    }
 
     db.execute(
         r#"START TRANSACTION;

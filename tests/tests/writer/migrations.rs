@@ -1,5 +1,5 @@
 use futures_util::future::join_all;
-use outbox_runtime::{Error, Outbox};
+use outbox_runtime::{Error, Inbox, Outbox};
 use outbox_tests::{Backend, TestDb, on_each_database, outbox, run};
 use sqlx::Postgres;
 use sqlx::migrate::{Migrate, Migrator};
@@ -11,6 +11,7 @@ on_each_database!(
     the_applications_sqlx_migrations_and_ours_run_in_either_order,
     a_table_of_another_shape_is_refused_untouched,
     a_changed_or_newer_schema_is_refused,
+    migrate_goes_on_from_any_step_that_another_tool_has_run,
     the_command_migrates_and_its_printed_sql_does_the_same,
 );
 
@@ -109,6 +110,32 @@ async fn a_changed_or_newer_schema_is_refused<DB: Backend>() {
     );
 }
 
+async fn migrate_goes_on_from_any_step_that_another_tool_has_run<DB: Backend>() {
+    let db = TestDb::<DB>::new().await;
+    let named = |name: &str| {
+        let outbox = Outbox::new(name, db.pool.clone()).unwrap();
+        (outbox, Inbox::new(name, db.pool.clone()).unwrap())
+    };
+    for count in 1..named("any").0.migrations().len() {
+        let (outbox, inbox) = named(&format!("after{count}"));
+        for steps in [outbox.migrations(), inbox.migrations()] {
+            for step in steps.iter().take(count) {
+                db.execute(&step.sql).await;
+            }
+        }
+        let error = outbox.admin().status().await.unwrap_err().to_string();
+        assert!(
+            error.contains("out of date; run `outbox migrate`"),
+            "{error}"
+        );
+        outbox.migrate().await.unwrap();
+        inbox.migrate().await.unwrap();
+        can_publish(&db, &outbox).await;
+        assert_eq!(outbox.admin().status().await.unwrap().pending, 1);
+        assert!(!inbox.admin().status().await.unwrap().needs_operator());
+    }
+}
+
 async fn the_command_migrates_and_its_printed_sql_does_the_same<DB: Backend>() {
     for by_hand in [false, true] {
         let db = TestDb::<DB>::new().await;
@@ -122,11 +149,11 @@ async fn the_command_migrates_and_its_printed_sql_does_the_same<DB: Backend>() {
         run(outbox(&db.url).args(migrate)).await.exits(0);
         can_publish(&db, &Outbox::new("order-desk", db.pool.clone()).unwrap()).await;
         assert_eq!(db.count("order_desk_outbox").await, 1);
-        let steps = Outbox::new("order-desk", db.pool.clone())
-            .unwrap()
-            .migrations()
-            .len();
-        assert_eq!(db.count("order_desk_outbox_migrations").await, steps);
+        assert_eq!(
+            db.count("order_desk_outbox_migrations WHERE version = 3")
+                .await,
+            1
+        );
     }
 }
 

@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
+use sha2::{Digest as _, Sha256};
 use sqlx::Pool;
 use uuid::Uuid;
 
 use crate::db::database::Database;
 use crate::db::dialect::Dialect;
+use crate::db::migrate::Line;
 use crate::db::names::TableNames;
 use crate::db::row::Answer;
 use crate::db::statement::script;
@@ -102,4 +104,16 @@ impl Fixture {
             .run(script(template.to_owned()))
             .await
     }
+}
+
+/// The SHA-256 of what `--print` gives for the line's steps of formats 1 and 2, on each database.
+pub fn digests_of_released_steps(line: impl Fn(Dialect) -> Line) -> [String; 3] {
+    [Dialect::Postgres, Dialect::MySql, Dialect::Sqlite].map(|dialect| {
+        let mut steps = line(dialect).migrations(&TableNames::named(dialect, "t").unwrap());
+        steps.pop_if(|step| step.name.ends_with("_3"));
+        let printed = steps
+            .iter()
+            .map(|step| format!("-- {}\n{}\n", step.name, step.sql));
+        hex::encode(Sha256::digest(String::from_iter(printed)))
+    })
 }

@@ -108,7 +108,7 @@ impl VersionGuard {
         Id: for<'q> Encode<'q, DB> + Type<DB> + Sync,
     {
         let [lock, raise] = self.statements(DB::DIALECT);
-        let locked = DB::run_query(tx, DB::query(lock, expected).bind(id)).await?;
+        let locked = DB::run_query(tx, DB::query_with_number(lock, expected).bind(id)).await?;
         let Some(version) = locked.optional(|row| row.at::<i64>(0))? else {
             return Ok(Guarded::TooEarly { version: None });
         };
@@ -119,7 +119,7 @@ impl VersionGuard {
             Ordering::Greater => Guarded::Superseded { version },
             Ordering::Equal if DB::run_query(tx, update).await?.affected == 0 => Guarded::Conflict,
             Ordering::Equal => {
-                DB::run_query(tx, DB::query(raise, expected).bind(id)).await?;
+                DB::run_query(tx, DB::query_with_number(raise, expected).bind(id)).await?;
                 Guarded::Applied
             }
         })

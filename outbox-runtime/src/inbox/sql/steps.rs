@@ -32,3 +32,15 @@ const TABLES: &[TableColumns] = &[
     ("_unread", &["topic", "partition_id", "cause", "first_offset", "end_offset", "noticed_at"]),
     ("_types", &["topic", "event_type", "topic_has_handlers", "handled", "unhandled", "acknowledged"]),
 ];
+
+#[test]
+fn released_steps_are_unchanged() {
+    assert_eq!(
+        crate::db::tests::fixture::digests_of_released_steps(|_| line()),
+        [
+            "95bd2609547ce060ffc42542416a900418a1f9f96e5c20a76014298ebb57788f",
+            "52b9ad85c68b6465bd83066d9353926a754290b35f9946c90013ceb6ff1f6e02",
+            "5cbb949372c9a06dfe9d3f3b48c043b1ec4587f7616566c652f3b8613ae42d3b"
+        ]
+    );
+}
