@@ -32,7 +32,7 @@ impl Output {
 
 /// The `outbox` binary on the given database. It is killed when its child handle is dropped.
 ///
-/// `cargo test --test NAME` does not rebuild it; run `cargo build --workspace` first.
+/// `cargo test --test suites` does not rebuild it; run `cargo build --workspace` first.
 pub fn outbox(database_url: &str) -> Command {
     // Cargo tells only a package's own tests where its binary is.
     let tests = std::env::current_exe().expect("the test has a path");

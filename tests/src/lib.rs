@@ -5,6 +5,7 @@ mod broker;
 mod database;
 mod macros;
 mod metadata;
+mod recorder;
 mod services;
 mod wait;
 
@@ -12,6 +13,7 @@ pub use binary::{Output, outbox, program, run};
 pub use broker::{Broker, Record, Topics};
 pub use database::{Backend, Server, TestDb};
 pub use outbox_rig::Proxy;
+pub use recorder::recorder;
 pub use services::{service_variable, unique};
 pub use wait::{DEADLINE, eventually, until, within_deadline};
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use outbox_contracts::compare::{Comparison, Direction, Report};
 use serde_json::{Value, json};
 
-use crate::check::{check, event, expect};
+use crate::compare::check::{check, event, expect};
 
 /// The event with some of its facts replaced.
 fn with(facts: &Value) -> Value {

@@ -3,7 +3,7 @@
 use outbox_contracts::compare::Comparison;
 use serde_json::{Value, json};
 
-use crate::check::{check, check_strict};
+use crate::compare::check::{check, check_strict};
 
 const DRAFT_7: &str = "http://json-schema.org/draft-07/schema#";
 

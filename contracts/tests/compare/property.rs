@@ -7,7 +7,7 @@ use jsonschema::Validator;
 use outbox_contracts::compare::{Comparison, Direction, Verdict};
 use serde_json::Value;
 
-use crate::generate::Generator;
+use crate::compare::generate::Generator;
 
 fn seeds() -> Range<u64> {
     let Ok(range) = std::env::var("OUTBOX_SEEDS") else {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::check::{check, check_strict};
+use crate::compare::check::{check, check_strict};
 
 /// An object whose one required field `a` has this schema.
 fn field(schema: Value) -> Value {

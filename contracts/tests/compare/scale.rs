@@ -3,7 +3,7 @@
 use outbox_contracts::compare::{Comparison, Direction, Verdict};
 use serde_json::{Map, Value, json};
 
-use crate::check::check;
+use crate::compare::check::check;
 
 fn object(properties: impl IntoIterator<Item = (impl Into<String>, Value)>) -> Value {
     let properties: Map<_, _> = properties

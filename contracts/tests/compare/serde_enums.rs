@@ -1,6 +1,6 @@
 //! Changes to enums in each of serde's representations, on real schemars output.
 
-use crate::check::{check, contract, evolve, types};
+use crate::compare::check::{check, contract, evolve, types};
 
 types! {
     struct Field<T> { a: T }

@@ -9,7 +9,7 @@ use outbox_contracts::compare::Comparison;
 use serde_json::Value;
 use uuid::Uuid;
 
-use crate::check::{check, contract, evolve, expect, types};
+use crate::compare::check::{check, contract, evolve, expect, types};
 
 types! {
     struct Order { id: Uuid }

@@ -1,8 +1,5 @@
 //! The records that the relay really sends agree with the committed contracts.
 
-/// A consumer's copies, which `outbox contracts generate` wrote from the contracts.
-mod generated;
-
 use std::path::Path;
 use std::time::Duration;
 
@@ -16,6 +13,8 @@ use rdkafka::{ClientConfig, Message, Offset, TopicPartitionList};
 use serde_json::{Map, Value, json};
 use shop::events::{OrderCancelled, OrderEvent, OrderPaid, OrderPlaced, OrderShipped};
 use uuid::Uuid;
+
+use crate::generated;
 
 fn contract(name: &str) -> Result<Value> {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../specs/contracts/events");

@@ -1,8 +1,8 @@
 //! What a backlog costs beside its handlers: rows parked, rows read, bytes fetched and deadlocks.
 
-use crate::events::{Event, Order, PLACED, feed, history, order};
-use crate::one_topic::OneTopic;
-use crate::rig::{Billing, Rig, Running, id, record};
+use crate::inbox::events::{Event, Order, PLACED, feed, history, order};
+use crate::inbox::one_topic::OneTopic;
+use crate::inbox::rig::{Billing, Rig, Running, id, record};
 use outbox_runtime::inbox::Retry;
 use outbox_runtime::{Kafka, Received};
 use outbox_tests::{Backend, Broker, Proxy, Server, on_each_database, on_each_server};

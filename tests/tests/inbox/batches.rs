@@ -1,7 +1,7 @@
 //! Concurrency, shared transactions, back-pressure, and a database that fails.
 
-use crate::events::{Order, PLACED, Placed, feed, history, placed};
-use crate::rig::{Gate, Rig, id, record, states};
+use crate::inbox::events::{Order, PLACED, Placed, feed, history, placed};
+use crate::inbox::rig::{Gate, Rig, id, record, states};
 use outbox_runtime::inbox::{Retry, State};
 use outbox_runtime::{HandlerError, Received};
 use outbox_tests::{Backend, Proxy, Server, eventually, on_each_database, on_each_server};
@@ -19,7 +19,7 @@ on_each_server!(
     a_handler_that_always_ends_its_own_connection_is_no_outage,
 );
 
-fn many(count: usize) -> Vec<crate::events::Event> {
+fn many(count: usize) -> Vec<crate::inbox::events::Event> {
     (0..count)
         .map(|number| placed(&format!("{number}-")))
         .collect()
@@ -100,7 +100,7 @@ async fn aggregates_of_one_partition_run_in_parallel_up_to_the_limit_and_reading
         .set("max.poll.interval.ms", "6000")
         .unwrap();
     let _running =
-        crate::rig::Running::start(inbox, kafka.set("session.timeout.ms", "6000").unwrap());
+        crate::inbox::rig::Running::start(inbox, kafka.set("session.timeout.ms", "6000").unwrap());
     gate.wait_for(3).await;
     let long_wait = "pg_stat_activity WHERE datname = current_database() AND xact_start < now() - interval '1 s'";
     eventually("the handlers to have waited", async || {

@@ -1,6 +1,6 @@
 //! An inbox in a process of its own: its crashes, and what it logs.
 
-use crate::one_topic::OneTopic;
+use crate::inbox::one_topic::OneTopic;
 use outbox_runtime::inbox::State;
 use outbox_tests::{
     Backend, Broker, eventually, on_each_database, service_variable, within_deadline,
@@ -77,7 +77,7 @@ async fn an_event_that_aborts_the_process_is_found_and_dies<DB: Backend>() {
     // With a handler that has been fixed, a retry completes it.
     drop(child.stdin.take());
     assert!(child.wait().await.unwrap().success());
-    let fixed = rig.bare().on(crate::rig::record::<DB, Noted>);
+    let fixed = rig.bare().on(crate::inbox::rig::record::<DB, Noted>);
     fixed.retry_held(dead.id).await.unwrap();
     let _running = rig.start(fixed);
     rig.expect_events((0..40).chain([100])).await;

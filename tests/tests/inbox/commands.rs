@@ -1,7 +1,7 @@
 //! `outbox inbox`, through the binary.
 
-use crate::events::{feed, order, placed};
-use crate::rig::{Rig, states};
+use crate::inbox::events::{feed, order, placed};
+use crate::inbox::rig::{Rig, states};
 use outbox_runtime::HandlerError;
 use outbox_runtime::inbox::State;
 use outbox_tests::{Backend, Output, TestDb, eventually, on_each_database, outbox, run};

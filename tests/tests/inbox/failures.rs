@@ -1,7 +1,7 @@
 //! Handlers that fail: retries, dead events and dead letters.
 
-use crate::events::{Order, PAID, PLACED, Placed, feed, order, placed, plain};
-use crate::rig::{Billing, Outcome, Rig, id, record, states};
+use crate::inbox::events::{Order, PAID, PLACED, Placed, feed, order, placed, plain};
+use crate::inbox::rig::{Billing, Outcome, Rig, id, record, states};
 use chrono::{DateTime, TimeDelta, Utc};
 use outbox_runtime::inbox::{Retry, State};
 use outbox_runtime::{HandlerError, Received};

@@ -1,7 +1,9 @@
 //! Other people's events: other formats, no `previous`, no sequence, and plain rubbish.
 
-use crate::events::{Event, Order, PAID, PLACED, Placed, SHIPPED, feed, order, placed, plain, raw};
-use crate::rig::{Billing, Rig, record, states};
+use crate::inbox::events::{
+    Event, Order, PAID, PLACED, Placed, SHIPPED, feed, order, placed, plain, raw,
+};
+use crate::inbox::rig::{Billing, Rig, record, states};
 use outbox_runtime::inbox::{Record, State};
 use outbox_runtime::{Envelope, HandlerError, Received};
 use outbox_tests::{Backend, eventually, on_each_database};

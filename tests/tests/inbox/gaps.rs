@@ -1,7 +1,7 @@
 //! Predecessors that are slow in coming, or never come.
 
-use crate::events::{PAID, PLACED, SHIPPED, feed, history, order, placed};
-use crate::rig::{Gate, Rig, states};
+use crate::inbox::events::{PAID, PLACED, SHIPPED, feed, history, order, placed};
+use crate::inbox::rig::{Gate, Rig, states};
 use outbox_runtime::inbox::State;
 use outbox_tests::{
     Backend, DEADLINE, Server, eventually, on_each_database, on_each_server, unique,

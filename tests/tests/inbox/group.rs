@@ -1,7 +1,7 @@
 //! Crashes, shutdown and rebalances.
 
-use crate::events::{Event, Order, PLACED, TOPICS, history, placed};
-use crate::rig::{Gate, Rig, Running, record, states, usual_broker};
+use crate::inbox::events::{Event, Order, PLACED, TOPICS, history, placed};
+use crate::inbox::rig::{Gate, Rig, Running, record, states, usual_broker};
 use outbox_runtime::{Kafka, Received};
 use outbox_tests::{Backend, Broker, Proxy, Server, eventually, on_each_database, on_each_server};
 use sqlx::Postgres;

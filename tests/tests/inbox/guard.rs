@@ -1,7 +1,7 @@
 //! The version guard.
 
-use crate::events::{Order, PLACED, feed, plain};
-use crate::rig::{Billing, states};
+use crate::inbox::events::{Order, PLACED, feed, plain};
+use crate::inbox::rig::{Billing, states};
 use outbox_runtime::inbox::{Guarded, Retry, State, VersionGuard};
 use outbox_runtime::{Error, Received};
 use outbox_tests::{Backend, on_each_database};

@@ -1,7 +1,7 @@
 //! The handles on an inbox: its task, its health and its operator's calls.
 
-use crate::events::{Order, feed, order, placed};
-use crate::rig::{Billing, Rig, record, states};
+use crate::inbox::events::{Order, feed, order, placed};
+use crate::inbox::rig::{Billing, Rig, record, states};
 use outbox_runtime::inbox::{Filter, SkipReason, State};
 use outbox_runtime::{Error, Inbox, Kafka, Received};
 use outbox_tests::{

@@ -1,7 +1,7 @@
 //! A header whose name is not UTF-8. No Rust client can send one, so this speaks Kafka's protocol.
 
-use crate::events::{PLACED, placed};
-use crate::rig::Rig;
+use crate::inbox::events::{PLACED, placed};
+use crate::inbox::rig::Rig;
 use outbox_tests::Broker;
 use sqlx::Sqlite;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};

@@ -1,7 +1,7 @@
 //! Two events are never taken for one, nor one for none.
 
-use crate::events::{Event, PLACED, feed, placed, plain, raw};
-use crate::rig::{Billing, record, states};
+use crate::inbox::events::{Event, PLACED, feed, placed, plain, raw};
+use crate::inbox::rig::{Billing, record, states};
 use outbox_runtime::inbox::State;
 use outbox_runtime::{HandlerError, OutboxEvent, Received};
 use outbox_tests::{Backend, on_each_database, outbox, run};
@@ -26,7 +26,7 @@ async fn an_id_is_unique_only_within_its_source<DB: Backend>() {
     let billing = Billing::<DB>::new().await;
     let inbox = billing
         .bare()
-        .on(async |tx, event: Received<crate::events::Placed>| {
+        .on(async |tx, event: Received<crate::inbox::events::Placed>| {
             let name = format!("{}{}", event.envelope().event_id, event.envelope().source);
             Ok(DB::run(
                 tx,

@@ -1,7 +1,7 @@
 //! The users' test kit, and handlers that publish.
 
-use crate::events::{Order, Paid, Placed, life};
-use crate::rig::{Billing, states};
+use crate::inbox::events::{Order, Paid, Placed, life};
+use crate::inbox::rig::{Billing, states};
 use outbox_runtime::inbox::State;
 use outbox_runtime::testing::{Feed, published};
 use outbox_runtime::{Draft, HandlerError, Received};
@@ -72,7 +72,7 @@ async fn a_feed_shuffles_and_repeats_by_its_seed_and_handlers_still_see_order<DB
             noted.lock().unwrap().push(event.into_inner());
             Ok(())
         });
-        for topic in crate::events::TOPICS {
+        for topic in crate::inbox::events::TOPICS {
             let offsets = offsets.clone();
             inbox = inbox.decoder(topic, move |record| {
                 offsets.lock().unwrap().push(record.offset());

@@ -1,7 +1,7 @@
 //! A topic of one partition for one test, so that it need not queue for the shared ones.
 
-use crate::events::{Event, history, plain};
-use crate::rig::{Billing, Running, usual_broker};
+use crate::inbox::events::{Event, history, plain};
+use crate::inbox::rig::{Billing, Running, usual_broker};
 use outbox_runtime::{Decode, Inbox};
 use outbox_tests::{Backend, Broker, Topics};
 use serde_json::json;

@@ -1,9 +1,9 @@
 //! Once and in order: the cursor, parking, and late events.
 
-use crate::events::{
+use crate::inbox::events::{
     Order, PAID, PLACED, Paid, Placed, SHIPPED, Shipped, feed, history, order, placed, plain,
 };
-use crate::rig::{Billing, Rig, record, states};
+use crate::inbox::rig::{Billing, Rig, record, states};
 use outbox_runtime::Inbox;
 use outbox_runtime::inbox::State;
 use outbox_tests::{Backend, Server, eventually, on_each_database, on_each_server, unique};

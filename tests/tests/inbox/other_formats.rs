@@ -1,7 +1,7 @@
 //! Records of other producers that are read with no decoder.
 
-use crate::events::{Event, PLACED, Placed, feed, placed, plain, raw};
-use crate::rig::{Billing, Rig, record, states};
+use crate::inbox::events::{Event, PLACED, Placed, feed, placed, plain, raw};
+use crate::inbox::rig::{Billing, Rig, record, states};
 use outbox_runtime::inbox::State;
 use outbox_runtime::{OutboxEvent, Received};
 use outbox_tests::{Backend, on_each_database};

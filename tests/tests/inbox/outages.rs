@@ -1,8 +1,8 @@
 //! A handler whose dependency is down.
 
-use crate::events::{PAID, Paid, Placed, placed, plain};
-use crate::one_topic::OneTopic;
-use crate::rig::{Dependency, Rig, id, record};
+use crate::inbox::events::{PAID, Paid, Placed, placed, plain};
+use crate::inbox::one_topic::OneTopic;
+use crate::inbox::rig::{Dependency, Rig, id, record};
 use outbox_runtime::inbox::{Retry, State};
 use outbox_runtime::{HandlerError, Received};
 use outbox_tests::{Backend, Broker, eventually, on_each_database};

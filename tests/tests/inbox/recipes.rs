@@ -1,7 +1,7 @@
 //! Runs the commands of each recipe in the manual, on the trouble that it is for.
 
-use crate::events::{Order, PLACED, life};
-use crate::rig::{Dependency, Rig, record};
+use crate::inbox::events::{Order, PLACED, life};
+use crate::inbox::rig::{Dependency, Rig, record};
 use outbox_runtime::inbox::State;
 use outbox_runtime::{Draft, HandlerError, Inbox, Received};
 use outbox_tests::{Backend, eventually, on_each_database, unique};

@@ -9,8 +9,8 @@ use outbox_runtime::{HandlerError, Inbox, Received};
 use outbox_tests::{Backend, Server, eventually, on_each_database, on_each_server};
 use serde_json::json;
 
-use crate::events::{PAID, PLACED, Placed, feed, history, order, placed, plain};
-use crate::rig::{Billing, Rig, record, states};
+use crate::inbox::events::{PAID, PLACED, Placed, feed, history, order, placed, plain};
+use crate::inbox::rig::{Billing, Rig, record, states};
 
 on_each_database!(
     a_passed_over_event_is_handled_when_retried_under_a_fixed_decoder,
@@ -32,7 +32,10 @@ fn stamping<DB: Backend>(inbox: Inbox<DB>, topic: &str) -> Inbox<DB> {
     })
 }
 
-async fn refuse_a1<DB: Backend>(billing: &Billing<DB>, events: &[crate::events::Event]) -> i64 {
+async fn refuse_a1<DB: Backend>(
+    billing: &Billing<DB>,
+    events: &[crate::inbox::events::Event],
+) -> i64 {
     let refusing = billing.failing(|id, _| match id {
         "a1" => Err(HandlerError::permanent("not yet")),
         _ => Ok(()),

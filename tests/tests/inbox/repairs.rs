@@ -1,8 +1,8 @@
 //! Many held events at once, and the settings for dead letters.
 
-use crate::events::{Event, PAID, PLACED, feed, history, order, placed};
-use crate::one_topic::OneTopic;
-use crate::rig::{Billing, Rig, record, states};
+use crate::inbox::events::{Event, PAID, PLACED, feed, history, order, placed};
+use crate::inbox::one_topic::OneTopic;
+use crate::inbox::rig::{Billing, Rig, record, states};
 use outbox_runtime::inbox::{Filter, State};
 use outbox_runtime::{HandlerError, Received};
 use outbox_tests::{Backend, Server, eventually, on_each_database, on_each_server};

@@ -1,6 +1,6 @@
 //! A database in which handlers leave their effects, empty topics, and running inboxes.
 
-use crate::events::{Event, Order, TOPICS};
+use crate::inbox::events::{Event, Order, TOPICS};
 use outbox_runtime::inbox::{Filter, Held, Retry, State};
 use outbox_runtime::{Decode, Draft, Error, HandlerError, Inbox, Kafka, Published, Received};
 use outbox_tests::{

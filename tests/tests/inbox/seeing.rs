@@ -1,13 +1,12 @@
 //! Metrics and spans.
 
-use crate::events::{Order, PAID, PLACED, feed, order, placed};
-use crate::rig::{Billing, Gate, Rig, Running, id};
-use metrics_exporter_prometheus::PrometheusBuilder;
+use crate::inbox::events::{Order, PAID, PLACED, feed, order, placed};
+use crate::inbox::rig::{Billing, Gate, Rig, Running, id};
 use opentelemetry::trace::{SpanKind, Status, TracerProvider};
 use opentelemetry_sdk::error::OTelSdkResult;
 use opentelemetry_sdk::trace::{SdkTracerProvider, SpanData, SpanExporter};
 use outbox_runtime::{HandlerError, Inbox, Received};
-use outbox_tests::eventually;
+use outbox_tests::{eventually, recorder};
 use serde_json::json;
 use sqlx::{Postgres, Sqlite};
 use std::sync::{Arc, Mutex};
@@ -15,7 +14,7 @@ use tracing_subscriber::layer::{Layer, SubscriberExt};
 
 #[tokio::test]
 async fn metrics_count_what_was_applied_repeated_parked_dead_and_unread() {
-    let recorder = PrometheusBuilder::new().install_recorder().unwrap();
+    let recorder = recorder();
     let rig = Rig::<Postgres>::new().await;
     // A name of its own, since the recorder hears every test.
     let inbox = Inbox::new("metered", rig.db.pool.clone())

@@ -1,8 +1,8 @@
 //! A database session is changed by a handler, goes read-only, or goes silent.
 
-use crate::events::{Order, PAID, PLACED, feed, history, placed};
-use crate::one_topic::OneTopic;
-use crate::rig::{Billing, id, record, states};
+use crate::inbox::events::{Order, PAID, PLACED, feed, history, placed};
+use crate::inbox::one_topic::OneTopic;
+use crate::inbox::rig::{Billing, id, record, states};
 use outbox_runtime::Received;
 use outbox_runtime::inbox::{Retry, State};
 use outbox_tests::{Backend, Proxy, Server, TestDb, eventually, on_each_server};

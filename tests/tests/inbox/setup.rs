@@ -1,7 +1,7 @@
 //! Settings, tables and grants.
 
-use crate::events::{Order, PLACED, Placed, feed, order, placed, plain};
-use crate::rig::{Billing, Rig, Running, record};
+use crate::inbox::events::{Order, PLACED, Placed, feed, order, placed, plain};
+use crate::inbox::rig::{Billing, Rig, Running, record};
 use outbox_runtime::inbox::State;
 use outbox_runtime::{Error, Inbox, Kafka, Received};
 use outbox_tests::{Backend, Broker, Server, TestDb, on_each_database, on_each_server, unique};

@@ -1,8 +1,8 @@
 //! One event must not hold up the others for long.
 
-use crate::events::{Order, feed, placed};
-use crate::one_topic::OneTopic;
-use crate::rig::{Billing, Gate, id, record};
+use crate::inbox::events::{Order, feed, placed};
+use crate::inbox::one_topic::OneTopic;
+use crate::inbox::rig::{Billing, Gate, id, record};
 use outbox_runtime::inbox::{Retry, State};
 use outbox_runtime::{HandlerError, Received};
 use outbox_tests::{

@@ -1,7 +1,7 @@
 //! The consumer's database goes back in time.
 
-use crate::one_topic::OneTopic;
-use crate::rig::record;
+use crate::inbox::one_topic::OneTopic;
+use crate::inbox::rig::record;
 use outbox_tests::{Backend, eventually, on_each_database};
 use std::time::Duration;
 

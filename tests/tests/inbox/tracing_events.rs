@@ -1,7 +1,7 @@
 //! `outbox trace`.
 
-use crate::events::{Order, Paid, Placed, life};
-use crate::rig::{Billing, Rig, record};
+use crate::inbox::events::{Order, Paid, Placed, life};
+use crate::inbox::rig::{Billing, Rig, record};
 use outbox_runtime::inbox::State;
 use outbox_runtime::{Draft, HandlerError, OutboxEvent, Received};
 use outbox_tests::{Backend, eventually, on_each_database};
@@ -56,7 +56,7 @@ async fn a_trace_follows_events_from_the_outbox_to_consumers_in_any_database<DB:
         });
     let _running = (
         rig.start(inbox),
-        crate::rig::Running::start(
+        crate::inbox::rig::Running::start(
             other.bare().on(record::<Sqlite, Placed>),
             rig.broker.kafka(),
         ),

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use sqlx::Transaction;
 
-use crate::rig::{Billing, Outcome, Running, id};
+use crate::inbox::rig::{Billing, Outcome, Running, id};
 
 on_each_database!(
     any_consumer_in_any_order_runs_one_handler_for_the_highest_version_that_it_takes,

@@ -1,8 +1,8 @@
 //! Kafka's log is cut or replaced.
 
-use crate::events::{history, plain};
-use crate::one_topic::OneTopic;
-use crate::rig::{Gate, Running, id, record};
+use crate::inbox::events::{history, plain};
+use crate::inbox::one_topic::OneTopic;
+use crate::inbox::rig::{Gate, Running, id, record};
 use outbox_runtime::inbox::State;
 use outbox_runtime::inbox::UnreadCause::{self, Expired, LogReplaced};
 use outbox_runtime::{Kafka, Received};

@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde_json::json;
 use sqlx::Postgres;
 
-use crate::tools::java;
+use crate::interop::tools::java;
 
 const TIME: &str = "2026-01-02T03:04:05.678Z";
 

@@ -3,7 +3,7 @@
 use outbox_tests::{TestDb, outbox, run};
 use url::Url;
 
-use crate::tools::java;
+use crate::interop::tools::java;
 
 #[tokio::test]
 async fn flyway_runs_the_printed_migrations_on_mysql() {

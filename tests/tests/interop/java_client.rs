@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::json;
 use sqlx::Postgres;
 
-use crate::tools::java;
+use crate::interop::tools::java;
 
 /// Not a power of two, so that every bit of the hash counts.
 const PARTITIONS: i32 = 7;

@@ -1,7 +1,7 @@
 use outbox_tests::{Broker, TestDb, outbox, run};
 use sqlx::Postgres;
 
-use crate::tools::node;
+use crate::interop::tools::node;
 
 #[tokio::test]
 async fn kafkajs_reads_what_is_sent_without_compression_or_with_gzip_and_not_the_default() {

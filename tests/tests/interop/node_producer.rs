@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 use sqlx::{PgTransaction, Postgres};
 use tokio_util::sync::CancellationToken;
 
-use crate::tools::node;
+use crate::interop::tools::node;
 
 const ORDERS: usize = 20;
 const STEPS: usize = 10;

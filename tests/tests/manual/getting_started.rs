@@ -15,8 +15,8 @@ use sqlx::Postgres;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
 use tokio::process::Command;
 
-use crate::markdown::Page;
-use crate::project::Project;
+use crate::manual::markdown::Page;
+use crate::manual::project::Project;
 
 /// If the tests were built without `--workspace --all-features`, a command builds librdkafka first.
 const BUILD_DEADLINE: Duration = Duration::from_secs(600);

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::markdown::{Page, checkout, pages};
+use crate::manual::markdown::{Page, checkout, pages};
 
 #[test]
 fn relative_links_and_anchors_resolve() {

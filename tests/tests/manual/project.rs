@@ -14,7 +14,7 @@ use std::process::Stdio;
 use tempfile::TempDir;
 use tokio::process::Command;
 
-use crate::markdown::checkout;
+use crate::manual::markdown::checkout;
 
 pub struct Project {
     home: TempDir,

@@ -4,8 +4,8 @@ use std::fs;
 
 use outbox_tests::run;
 
-use crate::markdown::Page;
-use crate::project::Project;
+use crate::manual::markdown::Page;
+use crate::manual::project::Project;
 
 #[tokio::test]
 async fn the_readme_quotes_the_compilers_error_for_a_bad_topic() {

@@ -2,7 +2,7 @@
 
 use outbox_tests::{Broker, Output, outbox, run};
 
-use crate::rig::{Db, sql};
+use crate::mysql::rig::{Db, sql};
 
 on_both_servers!(
     each_type_of_id_is_sent_once_and_in_order,

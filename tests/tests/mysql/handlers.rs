@@ -9,7 +9,9 @@ use outbox_runtime::{Inbox, OutboxEvent, Received};
 use outbox_tests::{Backend, Broker, eventually, unique};
 use sqlx::{MySql, MySqlPool};
 
-use crate::rig::{Db, Placed, TABLES, drain, lose_a_deadlock, placed, publish_unhindered, sql};
+use crate::mysql::rig::{
+    Db, Placed, TABLES, drain, lose_a_deadlock, placed, publish_unhindered, sql,
+};
 
 on_both_servers!(what_a_handler_writes_after_a_swallowed_deadlock_is_rolled_back);
 

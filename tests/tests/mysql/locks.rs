@@ -6,7 +6,7 @@ use outbox_runtime::{OutboxEvent, Retention};
 use outbox_tests::{Broker, eventually};
 use uuid::Uuid;
 
-use crate::rig::{Db, Placed, drain, placed, publish_unhindered};
+use crate::mysql::rig::{Db, Placed, drain, placed, publish_unhindered};
 
 on_both_servers!(
     a_refused_event_keeps_no_other_writer_waiting,

@@ -7,7 +7,9 @@ use outbox_tests::Broker;
 use serde_json::{Value, json};
 use sqlx::MySqlConnection;
 
-use crate::rig::{Db, Placed, TABLES, drain, lose_a_deadlock, placed, publish_unhindered, sql};
+use crate::mysql::rig::{
+    Db, Placed, TABLES, drain, lose_a_deadlock, placed, publish_unhindered, sql,
+};
 
 on_both_servers!(
     sql_and_rust_share_one_sequence_and_every_option_reaches_kafka,

@@ -6,7 +6,7 @@ use outbox_tests::{Broker, Output, outbox, run, unique};
 use sqlx::{Connection, MySqlConnection};
 use url::Url;
 
-use crate::rig::{Db, sql};
+use crate::mysql::rig::{Db, sql};
 
 /// Until it is dropped.
 struct OwnServer {

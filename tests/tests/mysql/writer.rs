@@ -4,7 +4,7 @@
 use outbox_runtime::{Draft, Error, Outbox};
 use sqlx::{MySql, Transaction};
 
-use crate::rig::{Db, TABLES, heavy_rival, lock, lose_a_deadlock, number, placed, sql};
+use crate::mysql::rig::{Db, TABLES, heavy_rival, lock, lose_a_deadlock, number, placed, sql};
 
 on_both_servers!(
     nothing_is_published_after_a_swallowed_deadlock,

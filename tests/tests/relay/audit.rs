@@ -1,7 +1,7 @@
 use outbox_tests::{Backend, Broker, on_each_database};
 use serde_json::{Value, json};
 
-use crate::rig::Rig;
+use crate::relay::rig::Rig;
 
 on_each_database!(audit_passes_a_clean_run_and_catches_a_loss_a_reordering_and_a_repeat);
 

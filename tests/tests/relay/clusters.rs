@@ -5,7 +5,7 @@ use outbox_tests::{Broker, TestDb, eventually, unique};
 use serde::{Deserialize, Serialize};
 use sqlx::{PgTransaction, Postgres};
 
-use crate::rig::{Noted, Rig, drain, noise, noted};
+use crate::relay::rig::{Noted, Rig, drain, noise, noted};
 
 #[derive(Serialize, Deserialize, OutboxEvent)]
 #[topic = "relay.order.closed"]

@@ -4,7 +4,7 @@ use outbox_tests::{
 use serde_json::{Value, json};
 use sqlx::Postgres;
 
-use crate::rig::{Rig, noise, noted};
+use crate::relay::rig::{Rig, noise, noted};
 
 on_each_database!(
     status_list_and_show_tell_what_is_stuck_and_discard_frees_it,

@@ -9,7 +9,7 @@ use tempfile::NamedTempFile;
 use tokio::process::Command;
 use url::Url;
 
-use crate::rig::{Rig, file};
+use crate::relay::rig::{Rig, file};
 
 async fn strangers_authority() -> String {
     let key = NamedTempFile::new().unwrap();

@@ -2,12 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use metrics_exporter_prometheus::PrometheusBuilder;
 use outbox_runtime::{HandlerError, Inbox, OutboxEvent, Received};
-use outbox_tests::{Broker, DEADLINE, outbox, program, run, until};
+use outbox_tests::{Broker, DEADLINE, outbox, program, recorder, run, until};
 use sqlx::Postgres;
 
-use crate::rig::{Noted, Rig, file, get, listening, noted};
+use crate::relay::rig::{Noted, Rig, file, get, listening, noted};
 
 const ALERTS: &str = include_str!("../../../deploy/alerts.yaml");
 const DASHBOARD: &str = include_str!("../../../deploy/dashboard.json");
@@ -80,9 +79,9 @@ async fn the_manifest_starts_a_relay_and_every_metric_that_is_named_is_served() 
         );
     }
 
-    // A program serves the inbox's metrics through its own recorder. No other test here sets one.
-    let recorder = PrometheusBuilder::new().install_recorder().unwrap();
-    let inbox = Inbox::new("billing", rig.db.pool.clone())
+    // A program serves the inbox's metrics through its own recorder.
+    let recorder = recorder();
+    let inbox = Inbox::new("deployed", rig.db.pool.clone())
         .unwrap()
         .group(&prefix);
     let inbox = inbox.on(async |_, event: Received<Noted>| match &*event.key {
@@ -97,7 +96,10 @@ async fn the_manifest_starts_a_relay_and_every_metric_that_is_named_is_served() 
     );
     assert!(named.len() > 15, "{named:?}");
     let all_served = until(async || {
-        let served = get(&address, "/metrics").await + &recorder.render();
+        let mut served = get(&address, "/metrics").await;
+        let heard = recorder.render();
+        let lines = heard.split_inclusive('\n');
+        served.extend(lines.filter(|line| line.contains(r#"consumer="deployed""#)));
         missing = Vec::from_iter(
             named
                 .iter()

@@ -3,7 +3,7 @@ use std::collections::BTreeMap;
 use outbox_tests::{Backend, Broker, Output, Proxy, eventually, on_each_database, run, unique};
 use sqlx::{Postgres, Sqlite};
 
-use crate::rig::{Rig, drain, noise, noted};
+use crate::relay::rig::{Rig, drain, noise, noted};
 
 on_each_database!(doctor_passes_a_sound_outbox_and_its_remedy_fixes_a_lost_index);
 

@@ -7,7 +7,7 @@ use outbox_tests::{
 };
 use sqlx::Postgres;
 
-use crate::rig::{Rig, drain, noise, noted};
+use crate::relay::rig::{Rig, drain, noise, noted};
 
 on_each_database!(
     a_backlog_is_sent_once_in_order_and_marked,

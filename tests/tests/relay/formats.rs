@@ -4,7 +4,7 @@ use outbox_tests::{Backend, Broker, Record, on_each_database, unique, within_dea
 use serde_json::json;
 use sqlx::Postgres;
 
-use crate::rig::{Noted, Rig, noise, noted};
+use crate::relay::rig::{Noted, Rig, noise, noted};
 
 on_each_database!(the_envelope_is_as_promised_byte_for_byte);
 

@@ -7,7 +7,7 @@ use outbox_tests::{
 };
 use sqlx::pool::PoolOptions;
 
-use crate::rig::{Rig, drain, noise, noted, signal};
+use crate::relay::rig::{Rig, drain, noise, noted, signal};
 
 on_each_database!(
     three_relays_send_in_commit_order_with_no_repeats,

@@ -5,7 +5,7 @@ use outbox_runtime::admin::{Fault, Filter};
 use outbox_tests::{Backend, Broker, on_each_database};
 use std::time::Duration;
 
-use crate::rig::{Rig, drain};
+use crate::relay::rig::{Rig, drain};
 
 on_each_database!(
     audit_reports_events_that_the_database_has_lost_and_numbers_used_twice,
@@ -78,7 +78,10 @@ async fn audit_takes_no_purged_event_and_none_of_another_service_for_lost<DB: Ba
     other
         .write_to(
             &rig.topic,
-            vec![crate::rig::noted("a", ""), crate::rig::noted("z", "")],
+            vec![
+                crate::relay::rig::noted("a", ""),
+                crate::relay::rig::noted("z", ""),
+            ],
         )
         .await;
     drain(other.relay().source("other")).await;

@@ -13,7 +13,7 @@ use outbox_tests::{Broker, eventually, run, service_variable};
 use serde_json::json;
 use sqlx::Postgres;
 
-use crate::rig::{Noted, Rig, consume, file, noted};
+use crate::relay::rig::{Noted, Rig, consume, file, noted};
 
 const SECRET: &str = "s3cret-of-the-client";
 

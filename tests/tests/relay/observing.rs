@@ -8,7 +8,7 @@ use tracing_opentelemetry::OpenTelemetrySpanExt;
 use tracing_subscriber::fmt::format::FmtSpan;
 use tracing_subscriber::layer::SubscriberExt;
 
-use crate::rig::{Noted, Rig, drain, get, listening, noise, noted};
+use crate::relay::rig::{Noted, Rig, drain, get, listening, noise, noted};
 
 #[tokio::test]
 async fn the_relay_serves_metrics_and_health_on_loopback() {

@@ -8,7 +8,7 @@ use outbox_tests::{
 use sqlx::Postgres;
 use sqlx::pool::PoolOptions;
 
-use crate::rig::{Rig, drain, noted, signal};
+use crate::relay::rig::{Rig, drain, noted, signal};
 
 on_each_database!(a_broker_outage_past_every_timeout_fails_no_event);
 

@@ -3,7 +3,7 @@
 use outbox_tests::{Backend, Broker, Proxy, eventually, on_each_database};
 use sqlx::Postgres;
 
-use crate::rig::{Rig, drain, noted};
+use crate::relay::rig::{Rig, drain, noted};
 
 on_each_database!(positions_that_restart_under_a_running_relay_keep_their_order);
 

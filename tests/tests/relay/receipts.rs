@@ -4,7 +4,7 @@ use outbox_runtime::admin::Filter;
 use outbox_tests::eventually;
 use sqlx::Postgres;
 
-use crate::rig::{Rig, drain, noted};
+use crate::relay::rig::{Rig, drain, noted};
 
 const EVENTS: usize = 4000;
 const UNMARKED: &str = "order_outbox WHERE published_at IS NULL";

@@ -3,7 +3,7 @@ use std::sync::mpsc;
 use outbox_tests::{Backend, Broker, Server, eventually, on_each_database, on_each_server, unique};
 use sqlx::Postgres;
 
-use crate::rig::{Rig, drain, noise, noted};
+use crate::relay::rig::{Rig, drain, noise, noted};
 
 on_each_database!(
     a_record_too_large_in_a_new_producers_first_batch_blocks_only_its_aggregate,

@@ -3,7 +3,7 @@ use std::time::Duration;
 use outbox_runtime::Retention;
 use outbox_tests::{Backend, eventually, on_each_database};
 
-use crate::rig::{Rig, drain, noted};
+use crate::relay::rig::{Rig, drain, noted};
 
 on_each_database!(
     rows_past_seven_days_go_and_pending_rows_and_counters_stay,

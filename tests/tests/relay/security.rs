@@ -3,7 +3,7 @@ use outbox_tests::{Broker, Output, outbox, run, service_variable, unique};
 use sqlx::{AssertSqlSafe, PgPool, Postgres};
 use url::Url;
 
-use crate::rig::{Rig, drain, file, noise, noted};
+use crate::relay::rig::{Rig, drain, file, noise, noted};
 
 const WRONG: &str = "n0t-the-passw0rd";
 

@@ -7,7 +7,7 @@ use outbox_tests::{Backend, Broker, Server, TestDb, eventually, on_each_server};
 use sqlx::Postgres;
 use sqlx::pool::PoolOptions;
 
-use crate::rig::{Rig, drain, noted};
+use crate::relay::rig::{Rig, drain, noted};
 
 on_each_server!(
     read_only_sessions_are_dropped,

@@ -4,7 +4,7 @@ use outbox_tests::{Output, eventually, outbox, run};
 use sqlx::Postgres;
 use tokio::process::Command;
 
-use crate::rig::{Rig, file, get, listening, signal};
+use crate::relay::rig::{Rig, file, get, listening, signal};
 
 async fn with_file(command: &mut Command, settings: impl AsRef<[u8]>) -> Output {
     run(command.env("OUTBOX_CONFIG", file(settings).path())).await

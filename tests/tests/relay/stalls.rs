@@ -10,7 +10,7 @@ use outbox_tests::{
 use sqlx::pool::PoolOptions;
 use sqlx::{Pool, Postgres};
 
-use crate::rig::{Rig, drain, noted, signal};
+use crate::relay::rig::{Rig, drain, noted, signal};
 
 on_each_database!(
     a_leader_that_cannot_reach_kafka_gives_way,

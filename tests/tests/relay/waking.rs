@@ -7,7 +7,7 @@ use outbox_tests::{eventually, service_variable, unique, within_deadline};
 use sqlx::postgres::PgListener;
 use sqlx::{AssertSqlSafe, PgPool, Postgres};
 
-use crate::rig::Rig;
+use crate::relay::rig::Rig;
 
 async fn relay_asks_to_be_told_after(rig: &Rig<Postgres>, position: i64) {
     let asked = format!("order_outbox_wake WHERE is_called AND last_value = {position}");

@@ -5,7 +5,7 @@ use outbox_runtime::{Draft, Error, Outbox};
 use outbox_tests::{Backend, Proxy, Server, TestDb, on_each_server};
 use sqlx::{Pool, Postgres};
 
-use crate::events::Placed;
+use crate::writer::events::Placed;
 
 on_each_server!(a_commit_whose_reply_is_lost_is_unknown_and_not_retryable);
 

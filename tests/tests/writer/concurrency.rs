@@ -7,7 +7,7 @@ use sqlx::pool::PoolOptions;
 use sqlx::{Pool, Postgres};
 use uuid::Uuid;
 
-use crate::events::{Paid, Placed, ROWS, Viewed};
+use crate::writer::events::{Paid, Placed, ROWS, Viewed};
 
 on_each_database!(sixteen_first_events_of_one_aggregate_all_commit_and_are_numbered_1_to_16);
 

@@ -9,7 +9,7 @@ use outbox_writer::{DieselAsync, Error, SeaOrm, Sqlx, TokioPostgres, Writer};
 use sea_orm::TransactionTrait;
 use sqlx::{Connection, PgConnection, PgTransaction, Postgres};
 
-use crate::events::{Paid, Placed, Viewed, note, rows};
+use crate::writer::events::{Paid, Placed, Viewed, note, rows};
 
 /// Each batch's outcome, with an error as its text.
 type Outcomes = Vec<Result<Vec<Published>, String>>;

@@ -7,7 +7,7 @@ use sqlx::pool::PoolOptions;
 use sqlx::{Pool, Transaction};
 use tokio_util::sync::CancellationToken;
 
-use crate::events::{Paid, Placed, Shipped};
+use crate::writer::events::{Paid, Placed, Shipped};
 
 on_each_server!(
     every_committed_event_and_no_other_is_handled_once_and_in_sequence(flavor = "multi_thread")

@@ -2,7 +2,7 @@ use outbox_runtime::history::{Aggregate, LoadError, Loaded};
 use outbox_runtime::{Draft, Error, Outbox};
 use outbox_tests::{Backend, TestDb, on_each_database};
 
-use crate::events::{Order, Paid, Placed, Shipped};
+use crate::writer::events::{Order, Paid, Placed, Shipped};
 
 on_each_database!(
     an_aggregate_is_the_fold_of_its_events_and_is_appended_to_at_its_sequence,

@@ -4,7 +4,7 @@ use outbox_tests::{Backend, TestDb, on_each_database, outbox, run};
 use sqlx::Postgres;
 use sqlx::migrate::{Migrate, Migrator};
 
-use crate::events::Placed;
+use crate::writer::events::Placed;
 
 on_each_database!(
     migrating_several_times_at_once_succeeds,

@@ -4,7 +4,7 @@ use outbox_tests::{Backend, TestDb, on_each_database};
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use crate::events::{Note, Order, Paid, Placed, ROWS, Shipped, Viewed, note, rows};
+use crate::writer::events::{Note, Order, Paid, Placed, ROWS, Shipped, Viewed, note, rows};
 
 on_each_database!(
     events_are_numbered_within_their_aggregate_and_know_what_came_before,

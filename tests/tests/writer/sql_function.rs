@@ -3,7 +3,7 @@ use outbox_runtime::{Draft, Topic};
 use outbox_tests::{Backend, TestDb};
 use sqlx::Postgres;
 
-use crate::events::{Placed, ROWS};
+use crate::writer::events::{Placed, ROWS};
 
 #[tokio::test]
 async fn sql_a_trigger_and_rust_share_one_sequence() {

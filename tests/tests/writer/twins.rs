@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use sqlx::Postgres;
 use uuid::Uuid;
 
-use crate::events::{Order, Paid, Placed, rows};
+use crate::writer::events::{Order, Paid, Placed, rows};
 
 on_each_database!(
     twins_share_a_sequence_that_later_events_carry_under_both_topics,

@@ -5,7 +5,7 @@ use outbox_tests::Record;
 use serde_json::Value;
 
 use super::theirs::Theirs;
-use crate::rig::consume;
+use crate::relay::rig::consume;
 
 fn field(events: &Value, name: &str) -> String {
     let values = events
@@ -141,7 +141,7 @@ async fn a_trace_follows_a_bare_payload_and_an_envelope_to_the_consumer() {
         ('order', '7', 'Noted', '{"key": "bare", "text": ""}'),
         ('order', '7', 'Noted', '{"eventId": "e-2", "eventType": "Noted", "source": "java", "payload": {"key": "wrapped", "text": ""}}')"#;
     theirs.db.execute(rows).await;
-    let topic = <crate::rig::Noted as outbox_runtime::OutboxEvent>::TOPIC.as_str();
+    let topic = <crate::relay::rig::Noted as outbox_runtime::OutboxEvent>::TOPIC.as_str();
     let prefix = format!("{}.", theirs.topic);
     theirs
         .broker

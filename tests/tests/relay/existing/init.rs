@@ -4,7 +4,7 @@ use outbox_runtime::existing::Layout;
 use outbox_tests::{Output, outbox, run};
 
 use super::theirs::Theirs;
-use crate::rig::file;
+use crate::relay::rig::file;
 
 async fn init(theirs: &Theirs) -> Output {
     run(outbox(&theirs.db.url).args(["init", "--table", "order_outbox"])).await

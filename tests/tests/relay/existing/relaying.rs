@@ -3,7 +3,7 @@ use outbox_runtime::{Outbox, OutboxEvent};
 use outbox_tests::{Proxy, Record, TestDb, eventually, within_deadline};
 
 use super::theirs::{Theirs, V1};
-use crate::rig::{drain, noise};
+use crate::relay::rig::{drain, noise};
 
 #[tokio::test]
 async fn both_layouts_drain_in_order_through_a_broker_outage_and_are_not_altered() {

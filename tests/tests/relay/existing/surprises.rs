@@ -5,7 +5,7 @@ use outbox_tests::{eventually, outbox, run, unique};
 use url::Url;
 
 use super::theirs::Theirs;
-use crate::rig::noise;
+use crate::relay::rig::noise;
 
 fn numbers(last: u32) -> Vec<String> {
     (1..=last).map(|n| n.to_string()).collect()

@@ -10,7 +10,7 @@ macro_rules! on_both_servers {
         mod $module {
             $(#[tokio::test]
             async fn $test() {
-                super::$test(crate::rig::Db::at($variable).await).await
+                super::$test(crate::mysql::rig::Db::at($variable).await).await
             })+
         }
     };
@@ -21,6 +21,6 @@ mod handlers;
 mod locks;
 mod migrations;
 mod procedures;
-mod rig;
+pub mod rig;
 mod server;
 mod writer;

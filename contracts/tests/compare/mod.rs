@@ -1,5 +1,4 @@
 //! Comparison of contracts, through its public API.
-#![cfg(feature = "compare")]
 
 mod apicurio;
 mod check;

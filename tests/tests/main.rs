@@ -1,0 +1,11 @@
+//! The suites on real services. As one program they compile the generic runtime once, and their
+//! waits overlap.
+
+mod inbox;
+mod interop;
+mod manual;
+mod mysql;
+mod relay;
+mod writer;
+
+use mysql::rig;
