@@ -25,7 +25,8 @@ fetch_jars() {
   rm -rf "$work"
   mkdir "$work"
   pom "$@" >"$work/pom.xml"
-  mvn --batch-mode --quiet --file "$work/pom.xml" \
+  # It lives for seconds, so the optimising compiler would only compete for the cores.
+  MAVEN_OPTS="-XX:TieredStopAtLevel=1 -XX:+UseSerialGC ${MAVEN_OPTS:-}" mvn --batch-mode --quiet --file "$work/pom.xml" \
     org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies \
     -DincludeScope=runtime -DoutputDirectory="$work/lib" </dev/null >&2 ||
     die "could not fetch $1; check that Maven reaches its repository"
@@ -46,3 +47,9 @@ pom() {
 }
 
 kafka_jars() { jars "org.apache.kafka:kafka_2.13:$kafka_version" "${logging_jars[@]}"; }
+
+interop_jars() {
+  jars "org.apache.kafka:kafka-clients:$kafka_version" io.cloudevents:cloudevents-kafka:4.0.1 \
+    com.google.code.gson:gson:2.11.0 org.flywaydb:flyway-mysql:10.20.1 com.mysql:mysql-connector-j:9.1.0 \
+    "${logging_jars[@]}"
+}

@@ -1,7 +1,9 @@
 # Throwaway Apache Kafka nodes, each both broker and KRaft controller.
 
-# Tests are short, so the optimising compiler would cost more than it gives back.
-kafka_java_options=(-Xms64m -Xmx768m -XX:TieredStopAtLevel=1 -XX:+UseSerialGC)
+# Tests are short, so the optimising compiler would cost more than it gives back. Verifying
+# Kafka's classes would only slow each start.
+kafka_java_options=(-Xms64m -Xmx768m -XX:TieredStopAtLevel=1 -XX:+UseSerialGC
+  -XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote)
 kafka_format_options=()
 
 # create_kafka NODE PORT CONTROLLER_PORT [PROPERTY…]: a later property overrides an earlier one.

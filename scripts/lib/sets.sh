@@ -17,7 +17,9 @@ create_pair() {
   variable KAFKA_BROKERS "127.0.0.1:$broker"
 }
 
-create_main() { create_pair; }
+# Tests make and drop hundreds of databases. A commit still reaches the operating system, so it
+# survives `crash`.
+create_main() { create_pair 'fsync = off'; }
 
 create_oldest() {
   local broker controller kafka_version=$oldest_kafka_version
