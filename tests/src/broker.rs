@@ -25,6 +25,8 @@ const CALL: Duration = Duration::from_secs(30);
 pub struct Broker {
     /// `host:port`.
     pub address: String,
+    /// What stands before the name of each topic. Only [`apart`](Self::apart) sets one.
+    pub prefix: String,
     variable: &'static str,
 }
 
@@ -63,18 +65,34 @@ impl Broker {
     pub fn own(address: &str) -> Self {
         Self {
             address: address.to_owned(),
+            prefix: String::new(),
             variable: "KAFKA_BROKERS",
         }
     }
 
     fn at(variable: &'static str) -> Self {
-        let address = service_variable(variable);
-        Self { address, variable }
+        Self {
+            variable,
+            ..Self::own(&service_variable(variable))
+        }
+    }
+
+    /// The same cluster under a topic prefix of the test's own, so that it queues for no topic.
+    /// Every method here adds the prefix.
+    pub fn apart(self) -> Self {
+        let prefix = unique("test") + ".";
+        Self { prefix, ..self }
+    }
+
+    /// A topic's name on the cluster, for a client of the test's own.
+    pub fn full_name(&self, topic: &str) -> String {
+        format!("{}{topic}", self.prefix)
     }
 
     /// For a relay or an inbox.
     pub fn kafka(&self) -> Kafka {
-        Kafka::new(&self.address)
+        let kafka = Kafka::new(&self.address);
+        kafka.topic_prefix(&self.prefix).unwrap()
     }
 
     /// For a client of the test's own.
@@ -105,7 +123,7 @@ impl Broker {
             let lock = LOCKS
                 .lock()
                 .unwrap()
-                .entry(format!("{}/{name}", self.address))
+                .entry(format!("{}/{}", self.address, self.full_name(name)))
                 .or_default()
                 .clone();
             guards.push(lock.lock_owned().await);
@@ -121,6 +139,7 @@ impl Broker {
     /// Creates a topic with the cluster's default number of replicas, and waits until every broker knows
     /// it and its partitions answer.
     pub async fn create(&self, name: &str, partitions: i32, settings: &[(&str, &str)]) {
+        let name = &self.full_name(name);
         let mut topic = NewTopic::new(name, partitions, TopicReplication::Fixed(-1));
         topic.config = settings.to_vec();
         let admin = self.admin();
@@ -146,8 +165,8 @@ impl Broker {
 
     /// Deletes a topic if there is one, and waits until no broker knows it.
     pub async fn delete(&self, name: &str) {
-        let admin = self.admin();
-        let deleted = admin.delete_topics(&[name], &options()).await;
+        let (admin, name) = (self.admin(), &self.full_name(name));
+        let deleted = admin.delete_topics(&[name.as_str()], &options()).await;
         close(admin);
         deleted.unwrap_or_else(|error| self.unreachable(&error));
         self.until_each_broker(name, |known| !known.exists).await;
@@ -166,7 +185,7 @@ impl Broker {
     /// Deletes the records of partition 0 below this offset, as retention does.
     pub async fn expire(&self, topic: &str, below: i64) {
         let mut list = TopicPartitionList::new();
-        list.add_partition_offset(topic, 0, Offset::Offset(below))
+        list.add_partition_offset(&self.full_name(topic), 0, Offset::Offset(below))
             .unwrap();
         let deleted = self
             .admin()
@@ -191,7 +210,7 @@ impl Broker {
     /// Commits an offset of partition 0 for a group that has no members, as another program would.
     pub async fn commit(&self, group: &str, topic: &str, offset: i64) {
         let (mut config, mut list) = (self.config(), TopicPartitionList::new());
-        list.add_partition_offset(topic, 0, Offset::Offset(offset))
+        list.add_partition_offset(&self.full_name(topic), 0, Offset::Offset(offset))
             .unwrap();
         config.set("group.id", group);
         blocking(move || {
@@ -206,7 +225,8 @@ impl Broker {
 
     /// Replaces a topic's settings.
     pub async fn configure(&self, name: &str, setting: &str, value: &str) {
-        let change = AlterConfig::new(ResourceSpecifier::Topic(name)).set(setting, value);
+        let name = self.full_name(name);
+        let change = AlterConfig::new(ResourceSpecifier::Topic(&name)).set(setting, value);
         let changed = self.admin().alter_configs([&change], &options()).await;
         changed.unwrap()[0].as_ref().unwrap();
     }
@@ -217,7 +237,7 @@ impl Broker {
 
     /// Sends records in order, each to its key's partition, and waits for the broker.
     pub async fn send(&self, topic: &str, records: impl IntoIterator<Item = Record>) {
-        let mut config = self.config();
+        let (mut config, topic) = (self.config(), &self.full_name(topic));
         // This keeps the order too, and an idempotent producer waits half a second for its id.
         config.set("max.in.flight", "1");
         config.set("partitioner", "murmur2_random");
@@ -241,7 +261,7 @@ impl Broker {
 
     /// All that the topic holds now, each partition in its order.
     pub async fn read(&self, topic: &str) -> Vec<Record> {
-        let (this, topic) = (self.clone(), topic.to_owned());
+        let (this, topic) = (self.clone(), self.full_name(topic));
         blocking(move || this.read_to_end(&topic)).await
     }
 

@@ -117,6 +117,7 @@ async fn the_markers_of_a_transactional_producer_do_not_keep_the_group_from_catc
     let rig = Rig::<Postgres>::new().await;
     let mut config = rig.broker.config();
     config.set("transactional.id", unique("java"));
+    let topic = rig.broker.full_name(PAID);
     let send = move || {
         let producer: BaseProducer = config.create()?;
         producer.init_transactions(DEADLINE)?;
@@ -125,7 +126,7 @@ async fn the_markers_of_a_transactional_producer_do_not_keep_the_group_from_catc
             let [_, paid, _] = order(order_id);
             producer
                 .send(
-                    BaseRecord::to(PAID)
+                    BaseRecord::to(&topic)
                         .key(order_id)
                         .payload(paid.record.text()),
                 )

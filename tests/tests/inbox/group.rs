@@ -1,7 +1,7 @@
 //! Crashes, shutdown and rebalances.
 
 use crate::inbox::events::{Event, Order, PLACED, TOPICS, history, placed};
-use crate::inbox::rig::{Gate, Rig, Running, record, states, usual_broker};
+use crate::inbox::rig::{Gate, Rig, Running, record, states};
 use outbox_runtime::{Kafka, Received};
 use outbox_tests::{Backend, Broker, Proxy, Server, eventually, on_each_database, on_each_server};
 use sqlx::Postgres;
@@ -162,7 +162,7 @@ async fn three_instances_join_and_leave_during_thousands_of_events<DB: Server>()
     const ORDERS: usize = 100;
     const EACH: usize = 24;
     const WAVES: usize = 6;
-    let rig = Rig::<DB>::on(usual_broker::<DB>(), 4).await;
+    let rig = Rig::<DB>::on(Broker::main().apart(), 4).await;
     let mut random = fastrand::Rng::with_seed(50_000);
     let histories: Vec<Vec<Event>> = (0..ORDERS)
         .map(|order| {

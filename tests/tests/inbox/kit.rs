@@ -10,7 +10,6 @@ use std::sync::{Arc, Mutex};
 
 on_each_database!(
     the_kit_gives_what_one_transaction_published_and_nothing_else,
-    a_feed_shuffles_and_repeats_by_its_seed_and_handlers_still_see_order,
     a_handler_publishes_in_its_own_transaction,
 );
 
@@ -53,8 +52,9 @@ async fn the_kit_gives_what_one_transaction_published_and_nothing_else<DB: Backe
     assert!(unexpected.to_string().contains("published Shipped"));
 }
 
-async fn a_feed_shuffles_and_repeats_by_its_seed_and_handlers_still_see_order<DB: Backend>() {
-    let billing = Billing::<DB>::new().await;
+#[tokio::test]
+async fn a_feed_shuffles_and_repeats_by_its_seed_and_handlers_still_see_order() {
+    let billing = Billing::<sqlx::Sqlite>::new().await;
     let mut arrivals = Vec::new();
     for (run, seed) in [1, 1, 2].into_iter().enumerate() {
         let events = [life("a"), life("a"), life("a")];

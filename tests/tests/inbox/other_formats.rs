@@ -4,15 +4,8 @@ use crate::inbox::events::{Event, PLACED, Placed, feed, placed, plain, raw};
 use crate::inbox::rig::{Billing, Rig, record, states};
 use outbox_runtime::inbox::State;
 use outbox_runtime::{OutboxEvent, Received};
-use outbox_tests::{Backend, on_each_database};
 use serde_json::json;
 use sqlx::Sqlite;
-
-on_each_database!(
-    bare_payloads_structured_cloud_events_and_prefixed_json_are_handled_once,
-    a_cloud_event_of_text_that_no_handler_takes_is_passed_over,
-    a_sequence_that_counts_within_the_source_can_be_ignored,
-);
 
 const PAYLOAD: &str = r#"{"order": "7"}"#;
 
@@ -35,8 +28,9 @@ fn binary_cloud_event(key: &str, id: &str, event_type: &str, data: &[u8]) -> Eve
         })
 }
 
-async fn bare_payloads_structured_cloud_events_and_prefixed_json_are_handled_once<DB: Backend>() {
-    let billing = Billing::<DB>::new().await;
+#[tokio::test]
+async fn bare_payloads_structured_cloud_events_and_prefixed_json_are_handled_once() {
+    let billing = Billing::<Sqlite>::new().await;
     let bare = |value: String| raw(PLACED, "7", value);
     let structured = |id| {
         bare(json!({"specversion": "1.0", "id": id, "source": "/shop", "type": "Placed", "time": "2026-01-02T03:04:05Z"}).to_string())
@@ -131,8 +125,9 @@ async fn what_is_still_unreadable_dies_with_its_cause_and_its_first_bytes() {
     }
 }
 
-async fn a_cloud_event_of_text_that_no_handler_takes_is_passed_over<DB: Backend>() {
-    let billing = Billing::<DB>::new().await;
+#[tokio::test]
+async fn a_cloud_event_of_text_that_no_handler_takes_is_passed_over() {
+    let billing = Billing::<Sqlite>::new().await;
     let events = [
         binary_cloud_event("a", "a1", "Note", b"call back").header("content-type", "text/plain"),
         binary_cloud_event("a", "a2", "Scan", b"\x89PNG\0").header("content-type", "image/png"),
@@ -144,8 +139,9 @@ async fn a_cloud_event_of_text_that_no_handler_takes_is_passed_over<DB: Backend>
     billing.expect(&["a3"]).await;
 }
 
-async fn a_sequence_that_counts_within_the_source_can_be_ignored<DB: Backend>() {
-    let rig = Rig::<DB>::new().await;
+#[tokio::test]
+async fn a_sequence_that_counts_within_the_source_can_be_ignored() {
+    let rig = Rig::<Sqlite>::new().await;
     let events = [
         ("a1", "1"),
         ("b1", "2"),

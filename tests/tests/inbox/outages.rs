@@ -5,7 +5,7 @@ use crate::inbox::one_topic::OneTopic;
 use crate::inbox::rig::{Dependency, Rig, id, record};
 use outbox_runtime::inbox::{Retry, State};
 use outbox_runtime::{HandlerError, Received};
-use outbox_tests::{Backend, Broker, eventually, on_each_database};
+use outbox_tests::{Backend, eventually, on_each_database};
 use sqlx::Postgres;
 use std::time::Duration;
 
@@ -70,7 +70,7 @@ async fn an_outage_longer_than_all_retries_kills_nothing_but_the_bad_events<DB: 
 
 #[tokio::test]
 async fn an_outage_leaves_its_backlog_in_kafka_and_other_handlers_flowing() {
-    let rig = Rig::<Postgres>::on(Broker::private(), 1).await;
+    let rig = Rig::<Postgres>::new().await;
     let dependency = Dependency::default();
     let service = dependency.clone();
     let inbox = rig
@@ -88,8 +88,21 @@ async fn an_outage_leaves_its_backlog_in_kafka_and_other_handlers_flowing() {
         rig.db.count("billing_inbox").await >= 50
     })
     .await;
-    dependency.wait_for_more_failures(4).await;
-    let held = rig.db.count("billing_inbox").await;
+    // Until then, the failures are not probes but new events, which still fill the table.
+    let admin = rig.bare().admin();
+    eventually("the outage", async || {
+        !admin.status().await.unwrap().outages.is_empty()
+    })
+    .await;
+    // A busy machine is slow to pause the topic, and to store what was read before that.
+    let mut held = 0;
+    eventually("the table to stop growing", async || {
+        let before = rig.db.count("billing_inbox").await;
+        dependency.wait_for_more_failures(4).await;
+        held = rig.db.count("billing_inbox").await;
+        held == before
+    })
+    .await;
 
     rig.send(&Vec::from_iter(
         (0..200).map(|n| plain(PAID, &format!("p{n}"), &format!("p{n}"))),

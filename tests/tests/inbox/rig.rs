@@ -124,7 +124,8 @@ impl<DB: Backend> Billing<DB> {
     pub async fn outbox(&self, arguments: &str) -> Output {
         run(outbox(&self.db.url)
             .args(arguments.split_whitespace())
-            .env("KAFKA_BROKERS", &self.broker.address))
+            .env("KAFKA_BROKERS", &self.broker.address)
+            .env("OUTBOX_TOPIC_PREFIX", &self.broker.prefix))
         .await
     }
 
@@ -186,8 +187,9 @@ impl<DB: Backend> Deref for Rig<DB> {
 }
 
 impl<DB: Backend> Rig<DB> {
+    /// With topics of its own, under a prefix.
     pub async fn new() -> Self {
-        Self::on(usual_broker::<DB>(), 1).await
+        Self::on(Broker::main().apart(), 1).await
     }
 
     pub async fn on(broker: Broker, partitions: i32) -> Self {
@@ -249,7 +251,8 @@ impl<DB: Backend> Rig<DB> {
         config.set("group.id", &self.group);
         let mut partitions = TopicPartitionList::new();
         for topic in TOPICS {
-            partitions.add_partition_range(topic, 0, self.partitions - 1);
+            let topic = self.broker.full_name(topic);
+            partitions.add_partition_range(&topic, 0, self.partitions - 1);
         }
         let ask = move || {
             config

@@ -6,7 +6,7 @@ use outbox_runtime::admin::Filter;
 use outbox_runtime::inbox::{State, Trace};
 use outbox_runtime::testing::Feed;
 use outbox_runtime::{Draft, HandlerError, Inbox, Outbox, OutboxEvent, Published, Received};
-use outbox_tests::{Backend, Record, Topics, eventually, on_each_database};
+use outbox_tests::{Backend, Broker, Record, Topics, eventually, on_each_database};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use sqlx::Transaction;
@@ -83,7 +83,7 @@ struct Producer<DB: Backend> {
 
 impl<DB: Backend> Producer<DB> {
     async fn new() -> Self {
-        let billing = Billing::new().await;
+        let billing = Billing::on(Broker::main().apart()).await;
         let outbox = billing.db.outbox("order").await;
         let topics = billing.broker.reserve(&TOPICS, 1).await;
         Self {
