@@ -85,20 +85,22 @@ fn features_manifest() -> String {
     text
 }
 
-/// The registry crates under this package, which cover all that the manual uses, as manifest lines.
+/// The registry crates under the runtime, which cover all that the manual uses, as manifest lines.
 fn crates(edges: &str) -> BTreeSet<String> {
     // `--package` would leave out the features that other members add.
     let output = std::process::Command::new(env!("CARGO"))
         .args(["tree", "--offline", "--workspace", "--all-features"])
         .args(["--color=never", "--prefix=none", "--format={p}|{f}|"])
         .args(["--no-dedupe", "--edges", edges])
+        // The manual has no use for it, and its macros would have it compiled again.
+        .arg("--prune=sea-orm")
         .current_dir(checkout())
         .output()
         .unwrap();
     let errors = String::from_utf8_lossy(&output.stderr);
     assert!(output.status.success(), "{errors}");
     let trees = String::from_utf8(output.stdout).unwrap();
-    let root = concat!(env!("CARGO_PKG_NAME"), " ");
+    let root = "outbox-runtime ";
     let ours = trees.split("\n\n").find(|tree| tree.starts_with(root));
     ours.unwrap().lines().filter_map(dependency).collect()
 }
