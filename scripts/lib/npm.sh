@@ -21,3 +21,7 @@ fetch_npm_package() {
   # Renamed last, so that an interrupted download is never taken for a whole one.
   mv "$work" "$1"
 }
+
+kafkajs() { npm_package kafkajs@2.2.4; }
+
+asyncapi_parser() { npm_package @asyncapi/parser@3.6.6; }

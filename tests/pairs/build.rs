@@ -143,6 +143,11 @@ fn main() {
         let old = event("old", index, &old, place, has_debug);
         let new = event("new", index, &new, place, has_debug);
         let source = format!("{old}\n{new}");
+        // The pairs are slow to expand, and much alike to Clippy, so it gets a sample.
+        if index >= 20 {
+            code += "#[cfg(not(clippy))] ";
+            list += "#[cfg(not(clippy))] ";
+        }
         code += &format!("#[allow(clippy::box_collection)] mod pair{index} {{ {source} }}\n");
         list += &format!("Pair::new::<pair{index}::old::E, pair{index}::new::E>({source:?}),\n");
     }

@@ -7,14 +7,9 @@ use tokio::process::Command;
 const SCRIPTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../scripts/lib");
 const PROGRAMS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/interop/programs");
 
-const JARS: &str = "jars org.apache.kafka:kafka-clients:$kafka_version \
-    io.cloudevents:cloudevents-kafka:4.0.1 com.google.code.gson:gson:2.11.0 \
-    org.flywaydb:flyway-mysql:10.20.1 com.mysql:mysql-connector-j:9.1.0 ${logging_jars[@]}";
-const KAFKAJS: &str = "npm_package kafkajs@2.2.4";
-
 /// Runs a Java source file, which prints a JSON array.
 pub async fn java(program: &str, arguments: &[&str]) -> Vec<Value> {
-    let jars = fetch("jars.sh", JARS).await;
+    let jars = fetch("jars.sh", "interop_jars").await;
     let mut java = Command::new("java");
     // These live for seconds, so the optimising compiler would only compete for the cores.
     java.args(["-XX:TieredStopAtLevel=1", "-Dfile.encoding=UTF-8"])
@@ -26,7 +21,7 @@ pub async fn java(program: &str, arguments: &[&str]) -> Vec<Value> {
 
 /// Runs a Node script, and gives what it prints.
 pub async fn node(program: &str, arguments: &[&str]) -> String {
-    let modules = fetch("npm.sh", KAFKAJS).await;
+    let modules = fetch("npm.sh", "kafkajs").await;
     let mut node = Command::new("node");
     node.env("NODE_PATH", modules).arg(program).args(arguments);
     output(node, "nodejs").await

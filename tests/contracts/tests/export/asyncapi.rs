@@ -8,8 +8,6 @@ use serde_json::{Value, json};
 
 use crate::support::{folder, json, snapshot};
 
-const PARSER: &str = "@asyncapi/parser@3.6.6";
-
 /// Prints the errors and the number of messages for each file.
 const SCRIPT: &str = "
 const { Parser } = require('@asyncapi/parser');
@@ -36,9 +34,9 @@ fn run(command: &mut Command) -> Output {
 
 /// The parser's `node_modules`, in the cache that the scripts use.
 fn installed_parser() -> String {
-    let fetch = r#"source "$0/common.sh" && source "$0/npm.sh" && npm_package "$1""#;
+    let fetch = r#"source "$0/common.sh" && source "$0/npm.sh" && asyncapi_parser"#;
     let scripts = concat!(env!("CARGO_MANIFEST_DIR"), "/../../scripts/lib");
-    let output = run(Command::new("bash").args(["-c", fetch, scripts, PARSER]));
+    let output = run(Command::new("bash").args(["-c", fetch, scripts]));
     String::from_utf8_lossy(&output.stdout).trim_end().into()
 }
 

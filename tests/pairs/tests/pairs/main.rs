@@ -1,6 +1,8 @@
 //! Real values of each generated type are read by the other type of its pair. That, and no label,
 //! says whether the change is harmless; the export must agree.
 
+// Clippy sees only some of the pairs.
+#[cfg_attr(clippy, allow(unused))]
 mod parts;
 
 use std::cell::RefCell;
