@@ -92,8 +92,8 @@ fn crates(edges: &str) -> BTreeSet<String> {
         .args(["tree", "--offline", "--workspace", "--all-features"])
         .args(["--color=never", "--prefix=none", "--format={p}|{f}|"])
         .args(["--no-dedupe", "--edges", edges])
-        // The manual has no use for it, and its macros would have it compiled again.
-        .arg("--prune=sea-orm")
+        // The manual has no use for these, and their macros would have them compiled again.
+        .args(["--prune=sea-orm", "--prune=diesel", "--prune=diesel-async"])
         .current_dir(checkout())
         .output()
         .unwrap();
