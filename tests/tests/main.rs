@@ -7,5 +7,3 @@ mod manual;
 mod mysql;
 mod relay;
 mod writer;
-
-use mysql::rig;

@@ -4,7 +4,7 @@ use outbox_runtime::{Inbox, Outbox};
 use outbox_tests::{Server, eventually, unique};
 use sqlx::MySql;
 
-use crate::rig::{Db, placed, publish_unhindered, sql};
+use crate::mysql::rig::{Db, placed, publish_unhindered, sql};
 
 on_both_servers!(
     a_migration_that_stopped_after_any_statement_is_finished_by_the_next,
