@@ -55,7 +55,10 @@ impl Mentions {
         let is = |at: usize, word: &str| matches!(tokens.get(at), Some(TokenTree::Ident(ident)) if ident == word);
         for (at, token) in tokens.iter().enumerate() {
             match token {
-                TokenTree::Group(group) if at > 1 && is(at - 2, "mod") => {
+                // In a macro, the name has a `$` before it.
+                TokenTree::Group(group)
+                    if at > 1 && (is(at - 2, "mod") || at > 2 && is(at - 3, "mod")) =>
+                {
                     self.collect(
                         group.stream(),
                         &[module, &[tokens[at - 1].to_string()]].concat(),

@@ -148,6 +148,7 @@ impl Draft {
             .map_err(Error::Encode)?;
         events.sort_by_key(|event| event.info.version());
         check_twins(&events).map_err(|problem| invalid(events[0].info, &problem))?;
+        let id_given = options.id.is_some();
         let twin = |event: &EncodedEvent| Twin {
             topic: event.info.topic().as_str().to_owned(),
             event_type: event.info.event_type().to_owned(),
@@ -164,6 +165,7 @@ impl Draft {
             let row = options.clone().into_row(event, max_bytes)?;
             rows.push(NewEvent {
                 id: twin.row_id,
+                id_given: id_given && index == 0,
                 is_twin: index > 0,
                 ..row
             });

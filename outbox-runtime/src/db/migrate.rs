@@ -142,11 +142,16 @@ impl Line {
             }
             _ => return Err(foreign(&tables, "_migrations", None)),
         };
+        let version_of = |component: &str| {
+            let rows = recorded.iter().filter(|(own, _)| own == component);
+            rows.map(|(_, version)| *version).max()
+        };
+        let is_recorded = |step: &Step| {
+            let parts = step.name.rsplit_once('_');
+            parts.is_some_and(|(component, version)| version_of(component) >= version.parse().ok())
+        };
         // Where a step is not one transaction, version 0 says that it has begun to make its tables.
-        let own = recorded
-            .iter()
-            .filter(|(component, _)| component == self.name);
-        match own.map(|(_, version)| *version).max() {
+        match version_of(self.name) {
             Some(version) if version > FORMAT => {
                 return Err(Error::Schema(format!(
                     "the {} tables of `{tables}` are at version {version}, and this build knows {FORMAT}; upgrade it",
@@ -154,20 +159,18 @@ impl Line {
                 )));
             }
             Some(_) => {}
-            None => self.refuse_namesakes(session).await?,
+            // An outbox can take the place of an existing table, and keeps the tables of its relay.
+            None if self.steps.iter().any(is_recorded) => self.refuse_namesakes(session, 1).await?,
+            None => self.refuse_namesakes(session, self.tables.len()).await?,
         }
-        let is_recorded = |step: &Step| {
-            recorded
-                .iter()
-                .any(|(component, version)| step.name == format!("{component}_{version}"))
-        };
+        // One of the line's own steps stands for all before it.
+        let is_own = |step: &Step| step.name.starts_with(self.name);
         let last = self
             .steps
             .iter()
-            .rposition(|step| !step.is_optional && is_recorded(step));
-        let is_left = |(index, step): &(usize, &Step)| match step.is_optional {
-            true => !is_recorded(step),
-            false => Some(*index) > last,
+            .rposition(|step| is_own(step) && is_recorded(step));
+        let is_left = |(index, step): &(usize, &Step)| {
+            !is_recorded(step) && (step.is_optional || Some(*index) > last)
         };
         let left = self.steps.iter().enumerate().filter(is_left);
         Ok(left
@@ -175,8 +178,9 @@ impl Line {
             .collect())
     }
 
-    async fn refuse_namesakes(&self, session: &mut Session) -> Result<(), Error> {
-        for (ending, _) in &self.tables {
+    /// Among the first so many tables.
+    async fn refuse_namesakes(&self, session: &mut Session, count: usize) -> Result<(), Error> {
+        for (ending, _) in self.tables.iter().take(count) {
             let (columns, tables) = (catalog::columns(session, ending).await?, session.tables());
             if !columns.is_empty() {
                 let advice = (self.advice)(&tables.name(ending), &columns);

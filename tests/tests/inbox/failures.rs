@@ -254,7 +254,7 @@ async fn a_constraint_that_fails_at_commit_is_the_events_failure<DB: Backend>() 
         }
         record(tx, event).await
     });
-    // The first releases the others, so all three share a transaction.
+    // The first sets the others free, so all three share a transaction.
     let held = feed(order("a").iter().rev()).deliver(&inbox).await.unwrap();
     assert_eq!(
         states(&held),

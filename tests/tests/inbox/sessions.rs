@@ -132,7 +132,7 @@ async fn silent_connections_leave_the_pool<DB: Server>() {
     let _running = rig.start(inbox.on(record::<_, Noted>));
     let (begin, lock) = match DB::NAME {
         "MySQL" => ("START TRANSACTION", "UPDATE stream = stream"),
-        _ => ("BEGIN", "AS start"),
+        _ => ("BEGIN", "given_stream"),
     };
     let effect = "INSERT INTO effects";
     let statements = [begin, lock, effect, "SAVEPOINT", "COMMIT", lock, effect];

@@ -44,7 +44,7 @@ async fn connections_that_go_silent_in_turn_leave_the_pool<DB: Server>() {
     let statements = [
         columns,
         "term = term + 1",
-        "keep_seconds =",
+        "max(keep_seconds)",
         release,
         "trying = false",
         read,

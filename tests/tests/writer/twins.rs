@@ -92,8 +92,16 @@ async fn a_refused_twin_leaves_nothing_of_either<DB: Backend>() {
     );
     for again in [both(7), Draft::new(&PlacedV2 { order: 7 })] {
         let refused = outbox.publish(&mut tx, again.id(id)).await;
-        assert!(matches!(refused, Err(Error::Duplicate { id: found, .. }) if found == id));
+        assert!(
+            matches!(refused, Err(Error::Duplicate { id: found, .. }) if found == id),
+            "{refused:?}"
+        );
     }
+    let refused = outbox.publish_all(&mut tx, [both(8), both(7).id(id)]).await;
+    assert!(
+        matches!(refused, Err(Error::Duplicate { id: found, .. }) if found == id),
+        "{refused:?}"
+    );
     let refused = outbox
         .publish_all(&mut tx, [both(8), both(7).expected_sequence(0)])
         .await;

@@ -22,7 +22,7 @@ pub struct InboxAdmin {
 }
 
 impl InboxAdmin {
-    pub(in crate::inbox) fn new(inbox: &Setup) -> Self {
+    pub(crate) fn new(inbox: &Setup) -> Self {
         Self {
             consumer: inbox.name.clone(),
             group: inbox.group.clone(),

@@ -6,9 +6,7 @@ use crate::db::dialect::Dialect::{MySql, Postgres, Sqlite};
 use async_trait::async_trait;
 use uuid::Uuid;
 
-use super::postgres;
 use super::rows::{published_row, stored_event};
-use super::sqlite;
 use super::table::{EXPIRED, OutboxTable};
 use crate::admin::table::{AdminTable, Discard, EVENTS, PublishedRow};
 use crate::admin::views::{Check, EventState, Filter, StoredEvent};
@@ -139,8 +137,8 @@ impl AdminTable for OutboxTable {
 
     async fn checks(&self) -> sqlx::Result<Vec<Check>> {
         match self.store.dialect() {
-            Postgres => postgres::checks::run(&self.store).await,
-            Sqlite => sqlite::checks::run(&self.store).await,
+            Postgres => super::postgres::checks::run(&self.store).await,
+            Sqlite => super::sqlite::checks::run(&self.store).await,
             MySql => {
                 let missing = !mysql_indexes(&self.store).await?.contains_key("by_state");
                 let problem = "it is missing, so the relay cannot read; run: CREATE INDEX by_state ON {table} (published_at, held, position)";

@@ -7,7 +7,6 @@ use crate::db::dialect::Dialect::{MySql, Postgres, Sqlite};
 use async_trait::async_trait;
 use uuid::Uuid;
 
-use super::postgres;
 use super::postgres::receipts;
 use super::rows::backlog_view;
 use super::table::{EXPIRED, OutboxTable};
@@ -94,7 +93,7 @@ impl Source for OutboxTable {
         let (last, transactions) = match self.store.dialect() {
             Postgres => (
                 sql("SELECT {last} FROM {table_position}")
-                    .with("{last}", postgres::read::LAST_POSITION),
+                    .with("{last}", super::postgres::read::LAST_POSITION),
                 sql(
                     "SELECT pg_current_xact_id()::text::bigint, pg_snapshot_xmin(pg_current_snapshot())::text::bigint",
                 ),
@@ -143,7 +142,7 @@ impl Source for OutboxTable {
         quiet_at: &mut tokio::sync::watch::Receiver<i64>,
         wake: &crate::relay::wake::Wake,
     ) -> sqlx::Result<()> {
-        postgres::listener::listen(&self.store, quiet_at, wake).await
+        super::postgres::listener::listen(&self.store, quiet_at, wake).await
     }
 
     /// A mark that a crash takes back costs only a repeat, so it waits for no disk and no replica.
@@ -247,7 +246,7 @@ impl Source for OutboxTable {
 
     async fn unrelayed_copies(&self) -> sqlx::Result<Vec<String>> {
         match self.store.dialect() {
-            Postgres => postgres::checks::unrelayed_copies(&self.store).await,
+            Postgres => super::postgres::checks::unrelayed_copies(&self.store).await,
             MySql | Sqlite => Ok(Vec::new()),
         }
     }

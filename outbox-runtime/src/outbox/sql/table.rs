@@ -5,9 +5,6 @@ use std::time::{Duration, Instant};
 use crate::db::dialect::Dialect::{MySql, Postgres, Sqlite};
 use parking_lot::Mutex;
 
-use super::mysql;
-use super::postgres;
-use super::sqlite;
 use crate::admin::table::EVENTS;
 use crate::db::by_key::ByKey;
 use crate::db::statement::{Statement, script};
@@ -78,9 +75,9 @@ impl OutboxTable {
             None => self.open_reader().await?,
         };
         let batch = match dialect {
-            Postgres => postgres::read::read(&mut session, term, request, encode).await?,
-            MySql => mysql::read::read(&mut session, term, request, encode).await?,
-            Sqlite => return sqlite::read::read(&mut session, term, request, encode).await,
+            Postgres => super::postgres::read::read(&mut session, term, request, encode).await?,
+            MySql => super::mysql::read::read(&mut session, term, request, encode).await?,
+            Sqlite => return super::sqlite::read::read(&mut session, term, request, encode).await,
         };
         *self.reader.lock() = Some((session, term, Instant::now()));
         Ok(batch)
@@ -89,8 +86,8 @@ impl OutboxTable {
     async fn open_reader(&self) -> sqlx::Result<Session> {
         let mut session = self.store.acquire().await?;
         let setup = match self.store.dialect() {
-            Postgres => script(postgres::read::SETUP),
-            MySql => script(mysql::read::SETUP).with("{server}", server(MySql)),
+            Postgres => script(super::postgres::read::SETUP),
+            MySql => script(super::mysql::read::SETUP).with("{server}", server(MySql)),
             Sqlite => return Ok(session),
         };
         session.detach();
@@ -122,7 +119,10 @@ impl OutboxTable {
                 script(format!(
                     "{change} WHERE published_at IS NULL AND NOT held AND {condition} AND {{among}}"
                 ))
-                .with("{among}", postgres::receipts::position_among(positions))
+                .with(
+                    "{among}",
+                    super::postgres::receipts::position_among(positions),
+                )
             }
             // By id alone, since a change by range would wait for the rows of open writers.
             MySql => {

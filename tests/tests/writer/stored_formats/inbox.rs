@@ -183,15 +183,21 @@ async fn format_2_knows_each_repeat_and_takes_nothing_else_for_one<DB: Dumped>()
     let read = async {
         dump.until_all_is_read(&group).await;
         until_due_is_handled(&dump).await;
+        // What is held behind this has no source in the table, so a copy is known only when its turn comes.
+        dump.remedy("skip --yes", &dump.held().await, "unreadable")
+            .await;
+        let is_queued = async || dump.held().await.iter().any(|event| event.name == "queued");
+        eventually("the queue to move", async || !is_queued().await).await;
     };
     inbox.run(dump.kafka(), read).await.unwrap();
-    let new = "expired@/eu shared@/jp sought@/euv2";
+    let new = "expired@/eu queued@/eu queued@/us queued@/jp shared@/jp sought@/euv2";
     assert_eq!(dump.effects().await, effects(&[DUE, new]));
 
     // Names alone, since what was parked has stalled by now.
     let held = Vec::from_iter(dump.held().await.into_iter().map(|event| event.name));
-    let expected = "counted2 dead1 dead2 dropped2 early halved1 late1 outlived outlived parked2 passed2
-        queued queued queued retrying1 retrying2 reused1 second second stalled2 unreadable unwanted2";
+    let expected =
+        "counted2 dead1 dead2 dropped2 early halved1 late1 outlived outlived parked2 passed2
+        retrying1 retrying2 reused1 second second stalled2 unwanted2";
     assert_eq!(held, words(expected));
 }
 

@@ -5,7 +5,7 @@ use crate::inbox::config::Rules;
 use crate::inbox::entry::EventMeta;
 use crate::inbox::ordering::cursor::Cursor;
 
-/// As the first release writes it, with every key in use.
+/// As format 1 has it, with every key in use.
 const STORED: &str = concat!(
     r#"{"topics":{"a":{"sequence":3,"id":"a3","time":1700000000000},"b":{"sequence":6,"id":"b6","time":null}},"#,
     r#""missed":[{"topic":"a","first":1,"last":2},{"topic":null,"first":4,"last":5}],"#,
