@@ -189,3 +189,47 @@ tests:
         exp_samples:
           - labels: '{alertname="InboxLagging"}'
             value: 1
+  - name: an event waits for good
+    interval: 1m
+    input_series:
+      - series: 'outbox_inbox_oldest_held_seconds{consumer="billing",instance="a"}'
+        values: 0+60x30
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 30m
+        exp_samples:
+          - labels: '{alertname="InboxWaiting"}'
+            value: 1
+  - name: every instance is gone
+    interval: 1m
+    input_series:
+      - series: 'outbox_inbox_up{consumer="billing",instance="a"}'
+        values: 1+0x10 stale
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 30m
+        exp_samples:
+          - labels: '{alertname="InboxDown"}'
+            value: 1
+  - name: the only instance cannot work
+    interval: 1m
+    input_series:
+      - series: 'outbox_inbox_up{consumer="billing",instance="a"}'
+        values: 0+0x30
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 30m
+        exp_samples:
+          - labels: '{alertname="InboxDown"}'
+            value: 1
+  - name: one of two instances is gone
+    interval: 1m
+    input_series:
+      - series: 'outbox_inbox_up{consumer="billing",instance="a"}'
+        values: 1+0x10 stale
+      - series: 'outbox_inbox_up{consumer="billing",instance="b"}'
+        values: 1+0x30
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 30m
+        exp_samples: []

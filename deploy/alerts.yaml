@@ -67,6 +67,21 @@ groups:
           severity: critical
         annotations:
           summary: "A handler of {{ $labels.consumer }} fails for most events. Run `outbox inbox status`."
+      - alert: InboxWaiting
+        expr: max by (consumer) (outbox_inbox_oldest_held_seconds) > 900
+        for: 1m
+        labels:
+          severity: warning
+        annotations:
+          summary: "An event has been held in {{ $labels.consumer }} for a quarter of an hour. Run `outbox inbox status`."
+      # It looks back a day, so that it also fires when every instance is gone, and their metrics with them.
+      - alert: InboxDown
+        expr: max by (consumer) (max_over_time(outbox_inbox_up[1d])) >= 0 unless max by (consumer) (outbox_inbox_up) > 0
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: "No instance of {{ $labels.consumer }} is reading. Start one, or read its log."
       - alert: InboxUnread
         expr: max by (consumer) (outbox_inbox_unread_ranges) > 0
         for: 1m

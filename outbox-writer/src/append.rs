@@ -48,7 +48,12 @@ fn trace_creation(row: &mut NewEvent) -> Span {
         messaging.message.id = %row.id,
     );
     match &row.traceparent {
-        Some(traceparent) => trace::join(&span, traceparent, row.tracestate.as_deref()),
+        Some(traceparent) => trace::join(
+            &span,
+            trace::Relation::Child,
+            traceparent,
+            row.tracestate.as_deref(),
+        ),
         None => {
             if let Some((traceparent, tracestate)) = trace::context_of(&span) {
                 (row.traceparent, row.tracestate) = (Some(traceparent), tracestate);

@@ -39,6 +39,6 @@ pub mod __private {
     pub use crate::names::{check_identifier, check_table, service_table};
     pub use crate::row::{AppendOutcome, NewEvent, Refusal};
     pub use crate::statement::{counters, outcome};
-    pub use crate::trace::{join as join_trace, trace_id};
+    pub use crate::trace::{Relation, join as join_trace, trace_id};
     pub use crate::twin::{MOST_TWINS, TWINS_HEADER, Twin};
 }

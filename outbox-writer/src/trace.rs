@@ -29,10 +29,19 @@ pub fn context_of(_: &Span) -> Option<(String, Option<String>)> {
     None
 }
 
+/// How a span belongs to a trace.
+#[derive(Clone, Copy, Debug)]
+pub enum Relation {
+    /// It has one parent.
+    Child,
+    /// It handles many events, each with a trace of its own.
+    Link,
+}
+
 /// Makes `span`, which must not have been entered yet, a part of the given trace. A malformed
 /// context is ignored, as the W3C asks.
 #[cfg(feature = "opentelemetry")]
-pub fn join(span: &Span, traceparent: &str, tracestate: Option<&str>) {
+pub fn join(span: &Span, relation: Relation, traceparent: &str, tracestate: Option<&str>) {
     use opentelemetry::trace::{SpanContext, SpanId, TraceContextExt, TraceFlags, TraceId};
     use tracing_opentelemetry::OpenTelemetrySpanExt;
 
@@ -48,12 +57,16 @@ pub fn join(span: &Span, traceparent: &str, tracestate: Option<&str>) {
                 .unwrap_or_default(),
         ))
     };
-    if let Some(parent) = parse().filter(SpanContext::is_valid) {
-        // Fails only when the span is disabled or nothing exports it.
-        let _ = span.set_parent(opentelemetry::Context::new().with_remote_span_context(parent));
+    match (parse().filter(SpanContext::is_valid), relation) {
+        (Some(parent), Relation::Child) => {
+            // Fails only when the span is disabled or nothing exports it.
+            let _ = span.set_parent(opentelemetry::Context::new().with_remote_span_context(parent));
+        }
+        (Some(publisher), Relation::Link) => span.add_link(publisher),
+        (None, _) => {}
     }
 }
 
 /// Without the feature there is no trace to join.
 #[cfg(not(feature = "opentelemetry"))]
-pub fn join(_: &Span, _: &str, _: Option<&str>) {}
+pub fn join(_: &Span, _: Relation, _: &str, _: Option<&str>) {}

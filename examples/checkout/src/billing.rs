@@ -2,6 +2,7 @@
 
 use outbox_runtime::sqlx::{self, PgPool};
 use outbox_runtime::{Inbox, Kafka, Outbox, Received};
+use uuid::Uuid;
 
 use crate::events::{InvoiceOpened, OrderPlaced};
 
@@ -19,20 +20,28 @@ pub async fn run(
     outbox.migrate().await?;
     let relay = outbox.relay(kafka.clone()).spawn();
 
-    // The invoice, its event and the inbox's place commit together, so each happens once.
-    let inbox = Inbox::new("invoicing", pool)?.on(async move |tx, order: Received<OrderPlaced>| {
-        let open = "INSERT INTO invoices (order_id, total_cents) VALUES ($1, $2) RETURNING id";
-        let invoice_id = sqlx::query_scalar(open)
-            .bind(order.order_id)
-            .bind(i64::from(order.total_cents))
-            .fetch_one(&mut **tx)
+    // The invoices, their events and the inbox's place commit together, so each happens once.
+    let inbox = Inbox::new("invoicing", pool)?;
+    let inbox = inbox.on_batch(async move |tx, orders: Vec<Received<OrderPlaced>>| {
+        let open = "INSERT INTO invoices (order_id, total_cents) SELECT * FROM unnest($1, $2)
+            RETURNING id, order_id, total_cents";
+        let invoices: Vec<(i64, Uuid, i64)> = sqlx::query_as(open)
+            .bind(Vec::from_iter(orders.iter().map(|order| order.order_id)))
+            .bind(Vec::from_iter(
+                orders.iter().map(|order| i64::from(order.total_cents)),
+            ))
+            .fetch_all(&mut **tx)
             .await?;
-        let opened = InvoiceOpened {
-            invoice_id,
-            order_id: order.order_id,
-            total_cents: order.total_cents,
-        };
-        outbox.publish(tx, &opened).await?;
+        let mut opened = Vec::new();
+        for (invoice_id, order_id, total_cents) in invoices {
+            let total_cents = total_cents.try_into()?;
+            opened.push(InvoiceOpened {
+                invoice_id,
+                order_id,
+                total_cents,
+            });
+        }
+        outbox.publish_all(tx, &opened).await?;
         Ok(())
     });
     inbox.migrate().await?;

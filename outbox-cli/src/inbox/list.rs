@@ -164,8 +164,9 @@ pub fn print_held(held: &[Held]) -> anyhow::Result<()> {
     print::table(Some(header), rows)
 }
 
-pub fn show(held: &Held, format: Format) -> anyhow::Result<()> {
-    let record = &held.record;
+pub async fn show(admin: &InboxAdmin, id: i64, format: Format) -> anyhow::Result<()> {
+    let held = find(admin, id).await?;
+    let record = admin.record(id).await?.ok_or_else(|| not_held(id))?;
     let text =
         |bytes: Option<&[u8]>| bytes.map(|bytes| String::from_utf8_lossy(bytes).into_owned());
     let headers: Vec<_> = record
@@ -213,9 +214,11 @@ pub fn print_skips(skips: &[Skip]) -> anyhow::Result<()> {
 }
 
 pub async fn find(admin: &InboxAdmin, id: i64) -> Result<Held, Error> {
-    admin.find(id).await?.ok_or_else(|| {
-        Error::Refused(format!(
-            "no event is held under id {id}; it may have been handled since, so list them again"
-        ))
-    })
+    admin.find(id).await?.ok_or_else(|| not_held(id))
+}
+
+fn not_held(id: i64) -> Error {
+    Error::Refused(format!(
+        "no event is held under id {id}; it may have been handled since, so list them again"
+    ))
 }

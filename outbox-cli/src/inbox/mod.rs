@@ -10,7 +10,7 @@ use std::process::ExitCode;
 use outbox_runtime::sqlx::Pool;
 use outbox_runtime::{Database, Error, Inbox};
 
-use self::list::{List, find, print_skips, show};
+use self::list::{List, print_skips, show};
 use self::offsets::{Acknowledge, Seek, print_status};
 use self::rebuild::Rebuild;
 use self::repair::{Repair, SkipGap};
@@ -128,7 +128,7 @@ impl Command {
             Self::Acknowledge(args) => args.run(&inbox.admin()).await?,
             Self::Seek(args) => args.run(inbox, servers).await?,
             Self::List(list) => list.run(&inbox.admin()).await?,
-            Self::Show { id, output } => show(&find(&inbox.admin(), *id).await?, output.format)?,
+            Self::Show { id, output } => show(&inbox.admin(), *id, output.format).await?,
             Self::Retry(args) => args.retry(&inbox.admin()).await?,
             Self::Skip(args) => args.skip(&inbox.admin()).await?,
             Self::SkipGap(args) => args.run(&inbox.admin()).await?,

@@ -1,3 +1,295 @@
+-- An inbox's transaction cannot be rolled back from within. While one is open, `@outbox_failed` is
+-- set, and each procedure reports its failure there. The inbox then refuses to commit.
+
+-- Writes one event. `p_outcome` is written, duplicate or conflict, and the last two change nothing.
+DROP PROCEDURE IF EXISTS {table_append};
+CREATE PROCEDURE {table_append}(
+    p_id BINARY(16), p_topic VARCHAR(249) CHARACTER SET utf8mb4, p_aggregate_type VARBINARY(255),
+    p_aggregate_id VARBINARY(1024), p_partition_key VARBINARY(1024), p_event_type VARBINARY(255),
+    p_event_version BIGINT, p_payload LONGBLOB, p_occurred_at DATETIME(6), p_actor_id LONGBLOB,
+    p_traceparent LONGBLOB, p_tracestate LONGBLOB, p_headers LONGBLOB, p_extra LONGBLOB,
+    p_sequenced BOOLEAN, p_expected BIGINT,
+    OUT p_outcome VARBINARY(9), OUT p_number BIGINT
+) SQL SECURITY INVOKER
+BEGIN
+    DECLARE v_previous LONGBLOB;
+    DECLARE v_callers_id BIGINT UNSIGNED DEFAULT LAST_INSERT_ID();
+    DECLARE CONTINUE HANDLER FOR 1062 SET p_outcome = 'duplicate';
+    -- The change must not be committed without its event, whatever the caller does with the error.
+    DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN
+        IF @outbox_failed IS NULL THEN
+            ROLLBACK;
+            START TRANSACTION READ ONLY;
+        ELSE
+            SET @outbox_failed = 1;
+        END IF;
+        RESIGNAL;
+    END;
+    -- Fails outside a transaction, as after a deadlock that the caller ignored.
+    SAVEPOINT outbox_transaction_is_open;
+    RELEASE SAVEPOINT outbox_transaction_is_open;
+
+    SET p_outcome = 'written';
+    IF p_sequenced THEN
+        -- Assignments take effect from left to right, so none reads a column that an earlier one set.
+        INSERT INTO {table_counters} (aggregate_type, aggregate_id, sequence, latest, previous)
+        VALUES (p_aggregate_type, p_aggregate_id, 1, JSON_OBJECT(p_topic, 1), '{}')
+        ON DUPLICATE KEY UPDATE previous = latest,
+            latest = JSON_SET(latest, CONCAT('$."', p_topic, '"'), sequence + 1), sequence = sequence + 1;
+        -- The row has just been changed, so even an old snapshot shows it as it is.
+        SELECT sequence, previous INTO p_number, v_previous FROM {table_counters}
+        WHERE aggregate_type = p_aggregate_type AND aggregate_id = p_aggregate_id;
+    END IF;
+
+    -- Also before a conflict: a repeated command is behind its own first event, and only an insert
+    -- finds that event without locking a gap.
+    INSERT INTO {table} (
+        id, topic, aggregate_type, aggregate_id, partition_key, event_type, event_version, payload,
+        created_at, occurred_at, actor_id, traceparent, tracestate, headers, extra, sequence, previous)
+    VALUES (
+        p_id, p_topic, p_aggregate_type, p_aggregate_id, p_partition_key, p_event_type, p_event_version, p_payload,
+        UTC_TIMESTAMP(6), COALESCE(p_occurred_at, UTC_TIMESTAMP(6)), p_actor_id, p_traceparent, p_tracestate,
+        p_headers, p_extra, p_number, v_previous);
+    DO LAST_INSERT_ID(v_callers_id);
+
+    IF p_outcome <> 'written' OR p_expected <> p_number - 1 THEN
+        IF p_outcome = 'written' THEN
+            -- Rolling it back would lock a gap too.
+            DELETE FROM {table} WHERE id = p_id;
+            SET p_outcome = 'conflict';
+        END IF;
+        IF p_sequenced THEN
+            UPDATE {table_counters} SET sequence = sequence - 1, latest = previous
+            WHERE aggregate_type = p_aggregate_type AND aggregate_id = p_aggregate_id;
+            SET p_number = p_number - 1;
+        END IF;
+    END IF;
+END;
+
+-- Publishes from SQL. `p_options` is a JSON object or NULL. `p_event_id` is set to the event's id,
+-- or to NULL if an event with the id in the options is there already.
+DROP PROCEDURE IF EXISTS {table_publish};
+CREATE PROCEDURE {table_publish}(
+    p_topic LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_bin,
+    p_aggregate_type LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_bin,
+    p_aggregate_id LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_bin,
+    p_event_type LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_bin,
+    p_payload LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_bin,
+    p_options LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_bin,
+    OUT p_event_id CHAR(36) CHARACTER SET utf8mb4
+) SQL SECURITY INVOKER
+BEGIN
+    DECLARE v_options, v_key, v_version, v_id, v_time, v_actor, v_traceparent, v_tracestate, v_headers, v_extra,
+        v_expected, v_sequenced, v_max_bytes, v_problem LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_bin;
+    DECLARE v_unreadable BOOLEAN DEFAULT false;
+    DECLARE v_outcome VARBINARY(9);
+    DECLARE v_bytes, v_number BIGINT;
+    CALL {table_check_open}();
+    BEGIN
+        -- The change must not be committed without its event, whatever the caller does with the error.
+        DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN
+            IF @outbox_failed IS NULL THEN
+                ROLLBACK;
+                START TRANSACTION READ ONLY;
+            ELSE
+                SET @outbox_failed = 1;
+            END IF;
+            RESIGNAL;
+        END;
+        IF NOT JSON_VALID(COALESCE(p_options, '{}')) OR JSON_TYPE(p_options) <> 'OBJECT' THEN
+            SIGNAL SQLSTATE '22023' SET MESSAGE_TEXT = 'options is not a JSON object; give one, or NULL';
+        END IF;
+        -- Without the options that are null. Nulls within `headers` and `extra` must stay.
+        SET v_options = JSON_MERGE_PATCH('{}', COALESCE(p_options, '{}'));
+        SET v_key = COALESCE(JSON_UNQUOTE(JSON_EXTRACT(v_options, '$.partition_key')), p_aggregate_id),
+            v_version = COALESCE(JSON_UNQUOTE(JSON_EXTRACT(v_options, '$.event_version')),
+                NULLIF(MID(REGEXP_SUBSTR(p_topic, '[.]v[0-9]{1,9}$'), 3), ''), '1'),
+            v_id = JSON_UNQUOTE(JSON_EXTRACT(v_options, '$.event_id')),
+            v_time = JSON_UNQUOTE(JSON_EXTRACT(v_options, '$.occurred_at')),
+            v_actor = JSON_UNQUOTE(JSON_EXTRACT(v_options, '$.actor_id')),
+            v_traceparent = JSON_UNQUOTE(JSON_EXTRACT(v_options, '$.traceparent')),
+            v_tracestate = JSON_UNQUOTE(JSON_EXTRACT(v_options, '$.tracestate')),
+            v_headers = JSON_EXTRACT(p_options, '$.headers'),
+            v_extra = JSON_EXTRACT(p_options, '$.extra'),
+            v_expected = JSON_UNQUOTE(JSON_EXTRACT(v_options, '$.expected_sequence')),
+            v_sequenced = COALESCE(JSON_UNQUOTE(JSON_EXTRACT(v_options, '$.sequenced')), 'true'),
+            v_max_bytes = COALESCE(JSON_UNQUOTE(JSON_EXTRACT(v_options, '$.max_bytes')), '900000');
+        SET v_headers = NULLIF(NULLIF(v_headers, 'null'), '{}'), v_extra = NULLIF(NULLIF(v_extra, 'null'), '{}');
+        SET v_bytes = LENGTH(CONCAT_WS('', p_payload, v_headers, v_extra, v_actor, v_traceparent, v_tracestate));
+        -- MariaDB takes unknown escapes, `1.` and numbers of any size for JSON. This skips each valid
+        -- string, and looks for those in what is left. How a backslash is written depends on `sql_mode`.
+        IF CAST(VERSION() AS BINARY) LIKE '%MariaDB%' THEN
+            SET v_unreadable = CONCAT_WS(' ', p_payload, v_extra, '') REGEXP REPLACE(CONCAT(
+                '"(?:[^"~~]++|~~["/bfnrtu~~])*+"(*SKIP)(*FAIL)|~~|[.][^0-9]|(?<![0-9.])[0-9]{310}',
+                '|[eE][+]?0*(309|3[1-9][0-9]|[4-9][0-9]{2}|[1-9][0-9]{3})'), '~', CHAR(92 USING utf8mb4));
+        END IF;
+
+        SELECT MIN(problem) INTO v_problem FROM (
+            SELECT CONCAT('option ', QUOTE(LEFT(name, 40)), ' is unknown; check its spelling') AS problem
+            FROM JSON_TABLE(JSON_KEYS(v_options), '$[*]' COLUMNS (name TEXT CHARACTER SET utf8mb4 PATH '$')) AS names
+            WHERE CAST(name AS BINARY) NOT IN ('partition_key', 'event_version', 'event_id', 'occurred_at', 'actor_id',
+                'traceparent', 'tracestate', 'headers', 'extra', 'expected_sequence', 'sequenced', 'max_bytes')
+            UNION ALL
+            SELECT CONCAT('header ', QUOTE(LEFT(name, 40)), ' is reserved, unnamed or not a string; rename it or give text')
+            FROM JSON_TABLE(JSON_KEYS(v_headers), '$[*]' COLUMNS (name TEXT CHARACTER SET utf8mb4 PATH '$')) AS names
+            WHERE name COLLATE utf8mb4_bin REGEXP '^(|eventId|eventType|traceparent|tracestate|content-type|ce_.*)$'
+                OR JSON_TYPE(JSON_EXTRACT(v_headers, CONCAT('$.', JSON_QUOTE(name)))) <> 'STRING'
+            UNION ALL
+            SELECT CONCAT('field ', QUOTE(name), ' belongs to the envelope; rename it')
+            FROM JSON_TABLE(JSON_KEYS(v_extra), '$[*]' COLUMNS (name TEXT CHARACTER SET utf8mb4 PATH '$')) AS names
+            WHERE name COLLATE utf8mb4_bin REGEXP
+                '^(event(Id|_id|Type|_type|Version|_version)|occurred(At|_at)|source|aggregate(Type|_type|Id|_id)|(trace|actor)(Id|_id)|sequence|previous|payload)$'
+        ) AS problems;
+        SET v_problem = CASE
+            WHEN COALESCE(LENGTH(p_topic), 0) NOT BETWEEN 1 AND 245 OR p_topic REGEXP '[^a-zA-Z0-9._-]|^__|^[.][.]?$' THEN
+                'topic is not a Kafka topic; use up to 245 letters, digits, ".", "_" and "-", with no leading "__"'
+            WHEN COALESCE(LENGTH(p_aggregate_type), 0) NOT BETWEEN 1 AND 255 THEN
+                'aggregate_type is empty or too long; give 1 to 255 bytes'
+            WHEN COALESCE(LENGTH(p_event_type), 0) NOT BETWEEN 1 AND 255 THEN
+                'event_type is empty or too long; give 1 to 255 bytes'
+            WHEN COALESCE(LENGTH(p_aggregate_id), 0) NOT BETWEEN 1 AND 1024 THEN
+                'aggregate_id is empty or too long; give 1 to 1024 bytes'
+            WHEN LENGTH(v_key) NOT BETWEEN 1 AND 1024 THEN
+                'partition_key is empty or too long; give 1 to 1024 bytes'
+            WHEN v_version NOT REGEXP '^[0-9]{1,9}$' OR v_max_bytes NOT REGEXP '^[0-9]{1,10}$'
+                OR v_expected NOT REGEXP '^[0-9]{1,18}$' THEN
+                'event_version, expected_sequence or max_bytes is negative or not a whole number; give one'
+            WHEN v_bytes > CAST(v_max_bytes AS SIGNED) THEN
+                CONCAT('the event has ', v_bytes, ' bytes, over the limit of ', v_max_bytes,
+                    '; send a reference to the data, or raise max_bytes')
+            -- The relay copies the payload into the envelope unread.
+            WHEN p_payload IS NULL OR NOT JSON_VALID(p_payload) THEN
+                'payload is NULL, not JSON, or nested too deeply for this server; give JSON text'
+            WHEN v_unreadable THEN
+                'payload or extra holds an escape or a number that no inbox can read; correct it, or send it as a string'
+            WHEN v_id NOT REGEXP '^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$' THEN
+                'event_id is not a UUID; give one with hyphens'
+            WHEN v_time NOT REGEXP '^[0-9]{4}-[0-9]{2}-[0-9]{2}[ T][0-9]{2}:[0-9]{2}:[0-9]{2}([.][0-9]{1,6})?Z?$'
+                OR v_time REGEXP '^0000|-00' THEN
+                'occurred_at is not a time in UTC in the years 1 to 9999; write it as 2026-01-31 12:00:00.000000'
+            WHEN v_sequenced NOT IN ('true', 'false', '1', '0') OR (v_sequenced IN ('false', '0') AND v_expected IS NOT NULL) THEN
+                'sequenced is not true or false, or is false beside an expected_sequence; leave it out'
+            WHEN JSON_TYPE(v_headers) <> 'OBJECT' OR JSON_TYPE(v_extra) <> 'OBJECT' THEN
+                'headers or extra is not a JSON object; give one, or leave it out'
+            ELSE v_problem
+        END;
+        IF v_problem IS NOT NULL THEN
+            SIGNAL SQLSTATE '22023' SET MESSAGE_TEXT = v_problem;
+        END IF;
+
+        SET p_event_id = LOWER(v_id);
+        IF v_id IS NULL THEN
+            CALL {table_new_id}(p_event_id);
+        END IF;
+        CALL {table_append}(
+            UNHEX(REPLACE(p_event_id, '-', '')), p_topic, p_aggregate_type, p_aggregate_id, v_key, p_event_type,
+            v_version, p_payload, TRIM(TRAILING 'Z' FROM v_time), v_actor, v_traceparent, v_tracestate,
+            v_headers, v_extra, v_sequenced IN ('true', '1'), v_expected, v_outcome, v_number);
+        IF v_outcome = 'conflict' THEN
+            SET v_problem = CONCAT('the aggregate is at sequence ', v_number, ', not ', v_expected, '; read it again and decide anew');
+            SIGNAL SQLSTATE 'OB409' SET MESSAGE_TEXT = v_problem;
+        END IF;
+        IF v_outcome = 'duplicate' THEN
+            SET p_event_id = NULL;
+        END IF;
+    END;
+END;
+
+-- Publishes several versions of one event from SQL. `p_topics` is a JSON array of topics, and
+-- `p_payloads` one of as many strings of JSON text. The option `event_versions` is a third such array.
+DROP PROCEDURE IF EXISTS {table_publish_twins};
+CREATE PROCEDURE {table_publish_twins}(
+    p_topics LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_bin,
+    p_aggregate_type LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_bin,
+    p_aggregate_id LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_bin,
+    p_event_type LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_bin,
+    p_payloads LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_bin,
+    p_options LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_bin,
+    OUT p_event_id CHAR(36) CHARACTER SET utf8mb4
+) SQL SECURITY INVOKER
+BEGIN
+    DECLARE v_options, v_versions, v_twins, v_payloads, v_twin, v_topic, v_payload, v_id
+        LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_bin;
+    DECLARE v_version BIGINT;
+    DECLARE v_index INT DEFAULT 0;
+    DECLARE v_sequenced BOOLEAN;
+    DECLARE by_version CURSOR FOR
+        SELECT topic, JSON_UNQUOTE(JSON_EXTRACT(p_payloads, CONCAT('$[', number - 1, ']'))), CAST(COALESCE(
+            JSON_UNQUOTE(JSON_EXTRACT(v_versions, CONCAT('$[', number - 1, ']'))),
+            NULLIF(MID(REGEXP_SUBSTR(topic, '[.]v[0-9]{1,9}$'), 3), ''), '1') AS SIGNED) AS version
+        FROM JSON_TABLE(p_topics, '$[*]' COLUMNS (
+            number FOR ORDINALITY, topic TEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_bin PATH '$')) AS topics
+        ORDER BY version;
+    CALL {table_check_open}();
+    BEGIN
+        -- The change must not be committed without its event, whatever the caller does with the error.
+        DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN
+            IF @outbox_failed IS NULL THEN
+                ROLLBACK;
+                START TRANSACTION READ ONLY;
+            ELSE
+                SET @outbox_failed = 1;
+            END IF;
+            RESIGNAL;
+        END;
+        SET v_options = JSON_MERGE_PATCH('{}', COALESCE(p_options, '{}'));
+        SET v_versions = JSON_EXTRACT(v_options, '$.event_versions'),
+            v_id = JSON_UNQUOTE(JSON_EXTRACT(v_options, '$.event_id')),
+            v_sequenced = COALESCE(JSON_UNQUOTE(JSON_EXTRACT(v_options, '$.sequenced')), '1') IN ('true', '1');
+        IF (JSON_TYPE(p_topics) = 'ARRAY' AND JSON_TYPE(p_payloads) = 'ARRAY' AND JSON_LENGTH(p_topics) BETWEEN 2 AND 8
+            AND JSON_LENGTH(p_payloads) = JSON_LENGTH(p_topics)
+            AND JSON_LENGTH(COALESCE(v_versions, p_topics)) = JSON_LENGTH(p_topics)) IS NOT TRUE
+        THEN
+            SIGNAL SQLSTATE '22023' SET MESSAGE_TEXT =
+                'the arrays differ in length, or are too short or long; give 2 to 8 topics, and as many payloads and versions';
+        END IF;
+
+        SET v_twins = '[]', v_payloads = '[]';
+        OPEN by_version;
+        WHILE JSON_LENGTH(v_twins) < JSON_LENGTH(p_topics) DO
+            FETCH by_version INTO v_topic, v_payload, v_version;
+            IF JSON_CONTAINS(v_twins, JSON_OBJECT('topic', v_topic))
+                OR JSON_CONTAINS(v_twins, JSON_OBJECT('eventVersion', v_version + 0))
+            THEN
+                SIGNAL SQLSTATE '22023' SET MESSAGE_TEXT =
+                    'two twins have the same topic or version; give each its own, with an ending such as .v2';
+            END IF;
+            IF v_id IS NULL OR v_twins <> '[]' THEN
+                CALL {table_new_id}(v_id);
+            END IF;
+            SET v_payloads = JSON_ARRAY_APPEND(v_payloads, '$', v_payload),
+                v_twins = JSON_ARRAY_APPEND(v_twins, '$', JSON_OBJECT(
+                    'topic', v_topic, 'eventType', p_event_type, 'eventVersion', v_version + 0, 'rowId', LOWER(v_id)));
+        END WHILE;
+        CLOSE by_version;
+
+        -- From the caller's options again, since nulls within `extra` must stay.
+        SET v_options = JSON_MERGE_PATCH(COALESCE(p_options, '{}'), JSON_OBJECT(
+            'event_versions', NULL, 'headers', JSON_OBJECT('outbox-twins', CONCAT(v_twins)),
+            'occurred_at', COALESCE(JSON_UNQUOTE(JSON_EXTRACT(v_options, '$.occurred_at')), CONCAT(UTC_TIMESTAMP(6)))));
+        -- Each goes through every check of a single event, and draws the same number anew.
+        WHILE v_index < JSON_LENGTH(v_twins) AND v_id IS NOT NULL DO
+            IF v_index > 0 AND v_sequenced THEN
+                UPDATE {table_counters} SET sequence = sequence - 1, latest = previous
+                WHERE aggregate_type = CAST(p_aggregate_type AS BINARY) AND aggregate_id = CAST(p_aggregate_id AS BINARY);
+            END IF;
+            SET v_twin = JSON_EXTRACT(v_twins, CONCAT('$[', v_index, ']'));
+            CALL {table_publish}(
+                JSON_UNQUOTE(JSON_EXTRACT(v_twin, '$.topic')), p_aggregate_type, p_aggregate_id, p_event_type,
+                JSON_UNQUOTE(JSON_EXTRACT(v_payloads, CONCAT('$[', v_index, ']'))),
+                JSON_SET(v_options, '$.event_id', JSON_EXTRACT(v_twin, '$.rowId'),
+                    '$.event_version', JSON_EXTRACT(v_twin, '$.eventVersion')), v_id);
+            SET p_event_id = COALESCE(p_event_id, v_id), v_index = v_index + 1;
+        END WHILE;
+        WHILE v_index > 0 AND v_id IS NOT NULL AND v_sequenced DO
+            SET v_index = v_index - 1;
+            UPDATE {table_counters}
+            SET latest = JSON_SET(latest, CONCAT('$.', JSON_EXTRACT(p_topics, CONCAT('$[', v_index, ']'))), sequence)
+            WHERE aggregate_type = CAST(p_aggregate_type AS BINARY) AND aggregate_id = CAST(p_aggregate_id AS BINARY);
+        END WHILE;
+    END;
+END;
+
 -- From here on, one row says which format the tables have.
 DROP TABLE IF EXISTS {table_compat};
 REPLACE INTO {table_migrations} (component, version) VALUES ('outbox', 3);

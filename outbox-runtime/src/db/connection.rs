@@ -1,5 +1,7 @@
 //! A connection to any database, and how each driver is given a message.
 
+use std::sync::Arc;
+
 use futures_util::stream::BoxStream;
 use futures_util::{StreamExt as _, TryStreamExt as _};
 use sqlx::query::Query;
@@ -22,6 +24,9 @@ pub enum Connection<'c> {
     /// Uses the lifetime in a build with no database.
     Never(&'c std::convert::Infallible),
 }
+
+/// A connection refuses commits for as long as this lives.
+pub type CommitGuard = Arc<()>;
 
 /// Each row, and how many rows each statement has matched.
 pub type Results<'c> = BoxStream<'c, sqlx::Result<Either<u64, Row>>>;
@@ -74,6 +79,20 @@ impl Connection<'_> {
             }
             Self::Never(never) => match **never {},
         }
+    }
+
+    pub(super) async fn refuse_commits(&mut self) -> sqlx::Result<Option<CommitGuard>> {
+        #[cfg(feature = "sqlite")]
+        if let Self::Sqlite(connection) = self {
+            let guard = CommitGuard::default();
+            let refusing = Arc::downgrade(&guard);
+            connection
+                .lock_handle()
+                .await?
+                .set_commit_hook(move || refusing.strong_count() == 0);
+            return Ok(Some(guard));
+        }
+        Ok(None)
     }
 
     /// So that the next run of each prepared statement is planned anew.

@@ -81,8 +81,12 @@ fn render<'s>(
         Planning::Verbatim => template,
         _ => writer.fill(&template),
     };
+    let arrays = if writer.bound.is_empty() { rows } else { &[] };
     let (values, planning) = match tables.dialect() {
-        Dialect::Postgres => (statement.values.iter().collect(), statement.planning),
+        Dialect::Postgres => (
+            statement.values.iter().chain(writer.bound).collect(),
+            statement.planning,
+        ),
         Dialect::MySql => (Vec::new(), Planning::Script),
         // Each number of rows would be a statement of its own in the cache.
         Dialect::Sqlite if rows.len() > 1 => (writer.bound, Planning::EachTime),
@@ -91,7 +95,7 @@ fn render<'s>(
     Message {
         sql,
         values,
-        rows,
+        rows: arrays,
         planning,
         site: statement.site,
     }
@@ -101,7 +105,7 @@ struct Writer<'t, 's> {
     tables: &'t TableNames,
     statement: &'s Statement<'s>,
     rows: &'s [GivenRow<'s>],
-    /// For SQLite, in the order of their places.
+    /// For SQLite, in the order of their places. For PostgreSQL, those of a single row.
     bound: Vec<&'s Value<'s>>,
 }
 
@@ -165,8 +169,20 @@ impl<'s> Writer<'_, 's> {
             ("upsert", ..) => format!("ON CONFLICT ({argument}) DO UPDATE SET"),
             ("new", MySql, _) => format!("VALUES({argument})"),
             ("new", ..) => format!("excluded.{argument}"),
+            ("find", Postgres, _) => "strpos".to_owned(),
+            ("find", ..) => "instr".to_owned(),
             ("index", MySql, _) => format!("FORCE INDEX ({argument})"),
             ("index", ..) => String::new(),
+            // The server would plan it anew each time, since it expects more from an array.
+            ("values", Postgres, _) if self.rows.len() == 1 => {
+                self.bound
+                    .extend(self.rows[0].iter().map(|(_, value)| value));
+                format!(
+                    "({}) VALUES ({})",
+                    self.columns(""),
+                    self.column_parameters()
+                )
+            }
             ("values", Postgres, _) => {
                 format!("({}) SELECT * FROM {}", self.columns(""), self.arrays())
             }
@@ -181,6 +197,10 @@ impl<'s> Writer<'_, 's> {
                 self.values()
             ),
             ("first_array", Postgres, _) => format!("${}", self.statement.values.len() + 1),
+            ("first_array", MySql, _) => {
+                let firsts = self.rows.iter().filter_map(|row| row.first());
+                Vec::from_iter(firsts.map(|(_, value)| mysql::literal(value))).join(", ")
+            }
             _ => self.tables.word(word)?,
         };
         Some((filled, rest))
@@ -192,12 +212,13 @@ impl<'s> Writer<'_, 's> {
     }
 
     fn arrays(&self) -> String {
+        format!("unnest({})", self.column_parameters())
+    }
+
+    fn column_parameters(&self) -> String {
         let numbers =
             (self.statement.values.len() + 1..).take(self.rows.first().map_or(0, Vec::len));
-        format!(
-            "unnest({})",
-            Vec::from_iter(numbers.map(|number| format!("${number}"))).join(", ")
-        )
+        Vec::from_iter(numbers.map(|number| format!("${number}"))).join(", ")
     }
 
     fn values(&mut self) -> String {

@@ -8,9 +8,11 @@
 //! | `{name_x}` | the same without the schema |
 //! | `{now}`, `{now + n}` | the database's time, and that time after `n` seconds |
 //! | `{upsert k} c = {new c}` | what an insert does where the key `k` is taken |
+//! | `{find}(a, b)` | where the text `b` starts within `a`, or 0 |
 //! | `{index i}` | on MySQL, the index to use |
 //! | `{values}` | the columns and values of the statement's rows, for an insert |
 //! | `{given}` | those rows as a table, in which the column `c` is `given_c` |
+//! | `{first_array}` | their first column, as an array on PostgreSQL and as a list on MySQL |
 
 use std::borrow::Cow;
 use std::panic::Location;

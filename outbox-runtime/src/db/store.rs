@@ -9,7 +9,7 @@ use futures_util::future::BoxFuture;
 use futures_util::{FutureExt as _, TryStreamExt as _};
 use tokio::runtime::Handle;
 
-use super::connection::gather;
+use super::connection::{CommitGuard, gather};
 use super::deadline::{CallSite, Deadlines, is_timeout, no_answer};
 use super::dialect::Dialect;
 use super::errors::{ErrorClass, classify};
@@ -18,7 +18,8 @@ use super::names::TableNames;
 use super::pool::{AnyPool, CloseOnDrop, Ending, Link};
 use super::render::{Message, messages};
 use super::row::{Answer, Row};
-use super::statement::{Statement, verbatim};
+use super::statement::{Statement, sql, verbatim};
+use crate::time::Time;
 
 /// For an operator's calls. A relay and an inbox set their own.
 const DEFAULT_DEADLINE: Duration = Duration::from_secs(60);
@@ -232,6 +233,24 @@ impl Session {
         Ok(())
     }
 
+    /// On PostgreSQL, the time at which the transaction began.
+    pub async fn now(&mut self) -> sqlx::Result<Time> {
+        self.run(sql("SELECT {now}")).await?.value()
+    }
+
+    /// On SQLite, turns every commit on this connection into a rollback until the guard is dropped.
+    pub async fn refuse_commits(&mut self) -> sqlx::Result<Option<CommitGuard>> {
+        self.link()?.connection().refuse_commits().await
+    }
+
+    /// Fails if the last call got no answer, since the next would wait behind it.
+    pub fn check_answered(&self) -> sqlx::Result<()> {
+        match self.last_call == LastCall::Unanswered && !self.dialect().is_embedded() {
+            true => Err(no_answer(self.store.deadlines.base())),
+            false => Ok(()),
+        }
+    }
+
     pub async fn forget_plans(&mut self) -> sqlx::Result<()> {
         let mut connection = self
             .link
@@ -253,9 +272,7 @@ impl Session {
     }
 
     pub async fn rollback(self) -> sqlx::Result<()> {
-        if self.last_call == LastCall::Unanswered && !self.dialect().is_embedded() {
-            return Err(no_answer(self.store.deadlines.base()));
-        }
+        self.check_answered()?;
         self.end(Ending::Rollback, None).await
     }
 

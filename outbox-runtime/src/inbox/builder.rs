@@ -13,7 +13,7 @@ use super::config::{Limits, Retry, Rules};
 use super::decoder::RecordDecoder;
 use super::handler::error::{BoxError, HandlerError};
 use super::handler::received::Received;
-use super::handler::registry::{HandlerFn, Handlers};
+use super::handler::registry::{BatchHandlerFn, HandlerFn, Handlers};
 use super::health::InboxHealth;
 use super::setup::{DLQ, Setup};
 use super::sql::steps;
@@ -79,7 +79,8 @@ impl<DB: Database> Inbox<DB> {
         })
     }
 
-    /// Subscribes to the topics of an event type or a family, and handles its events.
+    /// Subscribes to the topics of an event type or a family, and handles each of its events in a
+    /// transaction of its own.
     ///
     /// The handler is cloned for each call, so keep what it captures cheap to clone. It may publish
     /// in turn, in the transaction that it is given:
@@ -112,33 +113,52 @@ impl<DB: Database> Inbox<DB> {
     /// # }
     /// ```
     #[must_use]
-    pub fn on<T, F>(self, handler: F) -> Self
+    pub fn on<T, F>(mut self, handler: F) -> Self
     where
-        T: Decode + 'static,
+        T: Decode + Send + 'static,
         F: AsyncFnOnce(&mut Transaction<'static, DB>, Received<T>) -> Result<(), HandlerError>,
         F: for<'t> HandlerFn<'t, DB, T> + Clone + Send + Sync + 'static,
     {
-        self.add_handler(handler, false)
+        self.setup.handlers.add_single::<DB, T, F>(handler);
+        self.take_events_of::<T>()
     }
 
-    /// As [`on`](Self::on), for a handler with effects outside the database, such as an HTTP call.
-    /// Each of its events has a transaction to itself, so the failure of another never repeats it.
-    /// A crash or a lost commit still can.
+    /// As [`on`](Self::on), for a handler that takes many events at once, so that it can write them
+    /// with one statement. That gets through a backlog many times faster.
+    ///
+    /// A call has from one to [`batch`](Self::batch) events, and at most one of each aggregate. They
+    /// share a transaction, as may several calls. If a call fails, nothing of it is committed, and its
+    /// events come again in smaller batches. Only an event that fails alone uses up an attempt.
+    ///
+    /// ```no_run
+    /// # use outbox_runtime::{Inbox, OutboxEvent, Received, sqlx};
+    /// # #[derive(serde::Deserialize, OutboxEvent)]
+    /// # #[topic = "order.order.placed"]
+    /// # #[outbox(no_contract)]
+    /// # struct OrderPlaced { #[partition_key] order_id: i64 }
+    /// # fn build(inbox: Inbox<sqlx::Postgres>) -> Inbox<sqlx::Postgres> {
+    /// inbox.on_batch(async |tx, events: Vec<Received<OrderPlaced>>| {
+    ///     let orders: Vec<i64> = events.iter().map(|event| event.order_id).collect();
+    ///     sqlx::query("INSERT INTO invoices (order_id) SELECT unnest($1)")
+    ///         .bind(orders)
+    ///         .execute(&mut **tx)
+    ///         .await?;
+    ///     Ok(())
+    /// })
+    /// # }
+    /// ```
     #[must_use]
-    pub fn on_alone<T, F>(self, handler: F) -> Self
+    pub fn on_batch<T, F>(mut self, handler: F) -> Self
     where
-        T: Decode + 'static,
-        F: AsyncFnOnce(&mut Transaction<'static, DB>, Received<T>) -> Result<(), HandlerError>,
-        F: for<'t> HandlerFn<'t, DB, T> + Clone + Send + Sync + 'static,
+        T: Decode + Send + 'static,
+        F: AsyncFnOnce(&mut Transaction<'static, DB>, Vec<Received<T>>) -> Result<(), HandlerError>,
+        F: for<'t> BatchHandlerFn<'t, DB, T> + Clone + Send + Sync + 'static,
     {
-        self.add_handler(handler, true)
+        self.setup.handlers.add_batch::<DB, T, F>(handler);
+        self.take_events_of::<T>()
     }
 
-    fn add_handler<T, F>(mut self, handler: F, runs_alone: bool) -> Self
-    where
-        T: Decode + 'static,
-        F: for<'t> HandlerFn<'t, DB, T> + Clone + Send + Sync + 'static,
-    {
+    fn take_events_of<T: Decode>(mut self) -> Self {
         self.setup.rules.topics.extend(
             T::MEMBERS
                 .iter()
@@ -146,7 +166,7 @@ impl<DB: Database> Inbox<DB> {
         );
         self.setup.rules.handled.extend(T::MEMBERS);
         self.setup.decoder.handled.extend(T::MEMBERS);
-        self.setup.handlers.add::<DB, T, F>(handler, runs_alone);
+
         self
     }
 
@@ -234,8 +254,7 @@ impl<DB: Database> Inbox<DB> {
         self
     }
 
-    /// About how many events share a transaction when there is a backlog; 256 by default.
-    /// A handler given to [`on_alone`](Self::on_alone) shares none.
+    /// The most events in one call of a handler given to [`on_batch`](Self::on_batch); 256 by default.
     #[must_use]
     pub fn batch(mut self, events: usize) -> Self {
         self.setup.limits.batch = events;

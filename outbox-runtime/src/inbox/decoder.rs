@@ -99,7 +99,8 @@ impl RecordDecoder {
 
     /// Fills in the source of an event that an earlier format has held, and its id if that is an alias.
     pub fn complete(&self, entry: &mut Entry) {
-        if entry.meta.sequence.is_none()
+        if entry.is_whole
+            && entry.meta.sequence.is_none()
             && entry.meta.source.is_none()
             && let Ok(Some(Event { meta, .. })) = self.read(&entry.record)
             && (meta.event_id == entry.meta.event_id

@@ -1,30 +1,30 @@
 //! What the tasks of a running inbox share.
 
-use std::io;
 use std::time::Duration;
 
-use chrono::Utc;
+use chrono::TimeDelta;
 use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::{RwLock, RwLockWriteGuard, watch};
 use tokio::time::{Instant, sleep, sleep_until};
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
-use super::circuit_breaker::CircuitBreaker;
+use super::forecast::KnownCursors;
 use super::handler::registry::Handler;
-use super::liveness::counters::{Advance, Counters};
+use super::liveness::counters::Counters;
 use super::liveness::crashes::{Crashes, SILENT_AFTER};
 use super::ordering::context::DecisionContext;
+use super::outage::breaker::CircuitBreaker;
 use super::setup::{Setup, check_tables};
 use super::sql::cursors::joined_at;
 use super::sql::reports::count_types;
-use super::sql::transaction::ServerTransaction;
-use super::sql::workers::{WorkerId, advance_counter, other_workers, remove_workers};
+use super::sql::transaction::SessionDefaults;
+use super::sql::workers::{WorkerId, other_workers, read_counters, remove_workers};
 use super::types::TypeTally;
 use crate::db::dialect::Dialect;
 use crate::db::store::{Session, Store};
 use crate::error::Error;
-use crate::time::Time;
+use crate::time::{Clock, Time};
 
 /// How soon work is noticed that another instance, or an operator, has left.
 pub const POLL: Duration = Duration::from_secs(1);
@@ -42,9 +42,9 @@ impl Default for Wakeup {
 }
 
 impl Wakeup {
-    /// Brings the next run forward to this time.
-    pub fn wake_at(&self, time: Time) {
-        let asked = Instant::now() + (time - Utc::now()).to_std().unwrap_or_default().min(POLL);
+    /// Brings the next run forward to this long from now.
+    pub fn wake_in(&self, delay: TimeDelta) {
+        let asked = Instant::now() + delay.to_std().unwrap_or_default().min(POLL);
         self.0
             .send_if_modified(|planned| std::mem::replace(planned, asked.min(*planned)) > asked);
     }
@@ -66,6 +66,9 @@ impl Wakeup {
 pub struct Engine {
     pub inbox: Setup,
     pub store: Store,
+    pub clock: Clock,
+    pub session_defaults: SessionDefaults,
+    pub known_cursors: KnownCursors,
     pub joined: Option<Time>,
     /// The group has dealt with every record that its topics held at this time.
     pub caught_up: watch::Sender<Option<Time>>,
@@ -97,9 +100,10 @@ impl Engine {
                 .clamp(SHORTEST_DEADLINE, LONGEST_DEADLINE),
         );
         check_tables(&store, &inbox.name).await?;
+        let clock = Clock::new(store.acquire().await?.now().await?);
         let mut joined = None;
         if inbox.rules.join_wait.is_some() {
-            joined = Some(joined_at(&mut store.acquire().await?, Utc::now()).await?);
+            joined = Some(joined_at(&mut store.acquire().await?, clock.now()).await?);
         }
         // A test that feeds failures expects each to count.
         let longest_outage = if is_fed {
@@ -116,7 +120,10 @@ impl Engine {
         Ok(Self {
             breakers: inbox.handlers.all().iter().map(breaker).collect(),
             inbox: inbox.clone(),
+            session_defaults: SessionDefaults::read(&store).await?,
             store,
+            clock,
+            known_cursors: KnownCursors::default(),
             joined,
             caught_up: watch::Sender::new(None),
             is_fed,
@@ -138,7 +145,7 @@ impl Engine {
         let caught_up = *self.caught_up.borrow();
         DecisionContext {
             rules: &self.inbox.rules,
-            now: Utc::now(),
+            now: self.clock.now(),
             caught_up,
             read_until: if self.is_fed {
                 Some(Time::MAX_UTC)
@@ -170,19 +177,11 @@ impl Engine {
         }
     }
 
-    /// Fails if the database has lost a commit of this instance. Give the advance to
-    /// [`Counters::committed`] once the transaction has.
-    pub async fn advance_counter(
-        &self,
-        tx: &mut Session,
-        worker: i32,
-    ) -> sqlx::Result<(Advance, ServerTransaction)> {
-        let advance = self.counters.next(worker);
-        let (stored, transaction) = advance_counter(tx, self.worker(worker), advance.value).await?;
-        if !self.counters.are_intact(&advance, &stored) {
-            return Err(io::Error::other("the database has gone back in time").into());
-        }
-        Ok((advance, transaction))
+    /// Fails if the database has lost a commit of any worker of this instance.
+    pub async fn check_counters(&self, session: &mut Session) -> sqlx::Result<()> {
+        self.counters
+            .check_all(read_counters(session, &self.counters.instance))
+            .await
     }
 
     /// Finds out whether other instances have crashed, before anything is handled.

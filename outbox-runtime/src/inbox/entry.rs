@@ -185,11 +185,21 @@ pub enum SkipReason {
     Operator,
 }
 
-/// Starts the reason of an event that is held by an outage. The error follows.
-pub const WAITS_FOR_DEPENDENCY: &str = "waits for a dependency of its handler: ";
-
-/// Starts the reason of an event whose twin has the handler to run. The twin's topic follows.
-pub const WAITS_FOR_TWIN: &str = "waits for its twin on ";
+/// What a held event waits for, where that is neither a retry nor the event before it in the table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, EnumString, IntoStaticStr)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+#[non_exhaustive]
+pub enum WaitsFor {
+    /// An earlier event of its aggregate, which has not arrived.
+    Predecessor,
+    /// The same event in the version that has the handler to run.
+    Twin,
+    /// Something that its handler needs, and that is down.
+    Dependency,
+    /// An instance that subscribes to its topic.
+    Subscriber,
+}
 
 /// The part of an entry that changes while it is held.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -203,6 +213,7 @@ pub struct EntryStatus {
     pub attempts: u32,
     /// The last error, or what it waits for.
     pub reason: Option<String>,
+    pub waits_for: Option<WaitsFor>,
     pub retry_at: Option<Time>,
     pub failed_at: Option<Time>,
     /// The cursor's count of passed events when the handler last called it too early.
@@ -213,6 +224,10 @@ pub struct EntryStatus {
 }
 
 impl EntryStatus {
+    pub fn set_reason(&mut self, reason: String, waits_for: Option<WaitsFor>) {
+        (self.reason, self.waits_for) = (Some(reason), waits_for);
+    }
+
     /// When the dead letter of an event that has just come into this state falls due.
     pub fn dead_letter_due(&self) -> Option<Time> {
         self.failed_at.filter(|_| self.state == State::Dead)
@@ -233,6 +248,8 @@ pub struct Entry {
     pub status: EntryStatus,
     pub received_at: Time,
     pub record: Arc<Record>,
+    /// Otherwise the record's value is large, and was left in the table.
+    pub is_whole: bool,
     /// Saves reading a fresh arrival twice.
     pub envelope: Option<Arc<Envelope>>,
 }
@@ -245,6 +262,7 @@ impl Entry {
             passed: false,
             attempts: 0,
             reason: None,
+            waits_for: None,
             retry_at: None,
             failed_at: None,
             early_turn: 0,
@@ -257,6 +275,7 @@ impl Entry {
             status,
             received_at: now,
             record,
+            is_whole: true,
             envelope: None,
         }
     }
@@ -265,14 +284,14 @@ impl Entry {
     pub fn reset_attempts(&mut self) {
         self.status.state = State::Parked;
         self.status.attempts = 0;
-        self.status.reason = None;
+        (self.status.reason, self.status.waits_for) = (None, None);
         self.status.retry_at = None;
         self.status.unclaimed_at = None;
     }
 
     pub fn mark_dead(&mut self, reason: String, now: Time) {
         self.status.state = State::Dead;
-        self.status.reason = Some(reason);
+        self.status.set_reason(reason, None);
         self.status.retry_at = None;
         self.status.failed_at = Some(now);
     }

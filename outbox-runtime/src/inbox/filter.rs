@@ -2,7 +2,7 @@
 
 use chrono::{DateTime, Utc};
 
-use super::entry::State;
+use super::entry::{State, WaitsFor};
 use super::sanitize;
 
 /// Picks held events. By default, the 100 that have been held longest.
@@ -16,6 +16,7 @@ pub struct Filter {
     pub(crate) since: Option<DateTime<Utc>>,
     pub(crate) until: Option<DateTime<Utc>>,
     pub(crate) error: Option<String>,
+    pub(crate) waits_for: Option<WaitsFor>,
     pub(crate) after: i64,
     pub(crate) limit: u32,
 }
@@ -31,6 +32,7 @@ impl Default for Filter {
             since: None,
             until: None,
             error: None,
+            waits_for: None,
             after: 0,
             limit: 100,
         }

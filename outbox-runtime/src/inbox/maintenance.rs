@@ -1,28 +1,23 @@
 //! What a running inbox does on timers.
 
+use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
-use chrono::{TimeDelta, Utc};
-use futures_util::future::join_all;
 use tokio::sync::mpsc;
 
 use super::engine::{Engine, POLL};
-use super::entry::{Entry, StreamId};
+use super::entry::StreamId;
+use super::setup::Setup;
 use super::sql::admin::read_status;
 use super::sql::cursors::due_streams;
-use super::sql::held::{claim_dead_letters, holding_streams, mark_dead_letter_sent};
+use super::sql::held::holding_streams;
 use super::sql::seen::prune_seen;
 use super::telemetry;
-use crate::kafka::config::Kafka;
-use crate::kafka::dlq::{DeadLetter, DlqProducer};
 use crate::time::time_delta;
 
 const PAGE: usize = 1000;
-const DEAD_LETTERS: usize = 32;
-/// Other instances leave a dead letter alone for so long while one is sending it.
-const DEAD_LETTER_LEASE: TimeDelta = TimeDelta::seconds(15);
-const DEAD_LETTER_TASK: &str = "keep track of dead letters";
+const CLOCK_INTERVAL: Duration = Duration::from_secs(5);
 const COUNT_INTERVAL: Duration = Duration::from_secs(5);
 const PRUNE_INTERVAL: Duration = Duration::from_secs(5);
 const SLOWEST_COUNT: Duration = Duration::from_secs(60);
@@ -48,16 +43,17 @@ pub async fn schedule_all_held(engine: Arc<Engine>, send_due: mpsc::Sender<Vec<S
 pub async fn schedule_when_due(engine: Arc<Engine>, send_due: mpsc::Sender<Vec<StreamId>>) {
     let store = &engine.store;
     loop {
-        let soon =
-            async { due_streams(&mut store.acquire().await?, Utc::now() + POLL, PAGE).await };
+        let soon = async {
+            due_streams(&mut store.acquire().await?, engine.clock.now() + POLL, PAGE).await
+        };
         let soon = engine
             .attempt("look for due retries", soon.await)
             .unwrap_or_default();
-        let now = Utc::now();
+        let now = engine.clock.now();
         let more = (soon.len() == PAGE).then(|| now + POLL / 10);
         let (due, later): (Vec<_>, Vec<_>) = soon.into_iter().partition(|&(_, time)| time <= now);
         if let Some(time) = later.first().map(|&(_, time)| time).or(more) {
-            engine.due_streams.wake_at(time);
+            engine.due_streams.wake_in(time - now);
         }
         let due: Vec<StreamId> = due.into_iter().map(|(stream, _)| stream).collect();
         if !due.is_empty() && send_due.send(due).await.is_err() {
@@ -67,38 +63,29 @@ pub async fn schedule_when_due(engine: Arc<Engine>, send_due: mpsc::Sender<Vec<S
     }
 }
 
-/// The table is the dead letters' outbox: one is marked as sent only once Kafka has it.
-pub async fn send_dead_letters(engine: Arc<Engine>, kafka: Kafka) {
-    let inbox = &engine.inbox;
-    let store = &engine.store;
-    let producer = DlqProducer::new(kafka, &inbox.group);
+/// Sets the instance's clock by the database's, which may have been set, or be another server's by now.
+pub async fn keep_time(engine: Arc<Engine>) {
     loop {
-        let now = Utc::now();
-        let lease = now + DEAD_LETTER_LEASE;
-        let claim = async {
-            claim_dead_letters(&mut store.acquire().await?, now, lease, DEAD_LETTERS).await
-        };
-        let dead_letters = engine
-            .attempt(DEAD_LETTER_TASK, claim.await)
-            .unwrap_or_default();
-        let sends = dead_letters.iter().map(|entry| async {
-            let Some(topic) = inbox.dead_letter_topic_of(&entry.record.topic) else {
-                return true;
-            };
-            let sent = producer.send(&topic, &dead_letter(entry)).await;
-            telemetry::dead_letter(&inbox.name, entry, &topic, &sent);
-            sent.is_ok()
-        });
-        for (entry, is_done) in dead_letters.iter().zip(join_all(sends).await) {
-            if let Some(row) = entry.row.filter(|_| is_done) {
-                let mark =
-                    async { mark_dead_letter_sent(&mut store.acquire().await?, row, lease).await };
-                engine.attempt(DEAD_LETTER_TASK, mark.await);
-            }
+        tokio::time::sleep(CLOCK_INTERVAL).await;
+        let read = async { engine.store.acquire().await?.now().await };
+        if let Some(now) = engine.attempt("read the time", read.await) {
+            engine.clock.set(now);
         }
-        if dead_letters.len() < DEAD_LETTERS {
-            engine.dead_letters.pause().await;
+    }
+}
+
+/// Keeps the gauge `up` at what the health check says, and at 0 once this is dropped.
+pub async fn report_health(inbox: &Setup) -> Infallible {
+    struct Down<'a>(&'a str);
+    impl Drop for Down<'_> {
+        fn drop(&mut self) {
+            telemetry::up(self.0, false);
         }
+    }
+    let _at_the_end = Down(&inbox.name);
+    loop {
+        telemetry::up(&inbox.name, inbox.health.problem().is_none());
+        tokio::time::sleep(POLL).await;
     }
 }
 
@@ -108,7 +95,7 @@ pub async fn update_gauges(engine: Arc<Engine>) {
         let started = tokio::time::Instant::now();
         let status = async { read_status(&mut store.acquire().await?).await };
         if let Some(status) = engine.attempt("count the held events", status.await) {
-            telemetry::gauges(&engine.inbox.name, &status);
+            telemetry::gauges(&engine.inbox.name, &status, engine.clock.now());
         }
         // With millions held, counting them must not become the database's main work.
         tokio::time::sleep_until(
@@ -132,15 +119,5 @@ pub async fn prune_seen_ids(engine: Arc<Engine>) {
         if engine.attempt("delete old event ids", prune.await) != Some(PAGE as u64) {
             tokio::time::sleep(PRUNE_INTERVAL).await;
         }
-    }
-}
-
-fn dead_letter(entry: &Entry) -> DeadLetter<'_> {
-    let Entry { record, status, .. } = entry;
-    DeadLetter {
-        record,
-        error: status.reason.as_deref().unwrap_or_default(),
-        retries: status.attempts.saturating_sub(1),
-        failed_at: status.failed_at.unwrap_or(entry.received_at),
     }
 }

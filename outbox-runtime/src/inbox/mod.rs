@@ -4,18 +4,20 @@
 
 mod admin;
 pub(crate) mod builder;
-mod circuit_breaker;
+
 mod config;
+mod dead_letters;
 mod decoder;
 mod engine;
 mod entry;
 pub(crate) mod filter;
+mod forecast;
 mod handler;
 mod health;
 mod liveness;
 mod maintenance;
 mod ordering;
-mod outages;
+mod outage;
 mod progress;
 mod run;
 mod sanitize;
@@ -34,11 +36,11 @@ pub use self::admin::seek::{Move, Seek, SeekTo};
 pub use self::admin::trace::Trace;
 pub use self::builder::Inbox;
 pub use self::config::Retry;
-pub use self::entry::{SkipReason, State};
+pub use self::entry::{SkipReason, State, WaitsFor};
 pub use self::filter::Filter;
 pub use self::handler::error::HandlerError;
 pub use self::handler::received::Received;
-pub use self::handler::registry::HandlerFn;
+pub use self::handler::registry::{BatchHandlerFn, HandlerFn};
 pub use self::handler::version_guard::{Guarded, VersionGuard};
 pub use self::health::InboxHealth;
 pub use self::run::InboxHandle;

@@ -5,18 +5,18 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use backon::Retryable;
-use chrono::Utc;
 use futures_util::FutureExt;
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 
 use super::builder::Inbox;
+use super::dead_letters;
 use super::engine::Engine;
 use super::entry::{Entry, StreamId};
 use super::health::InboxHealth;
 use super::maintenance;
-use super::outages;
+use super::outage::watch::{share_verdicts, watch};
 use super::progress::checkpoint::Checkpoints;
 use super::progress::claim::Claims;
 use super::progress::left_behind;
@@ -81,20 +81,25 @@ impl<DB: Database> Inbox<DB> {
     /// missing tables, or an error that Kafka calls fatal. Dropping the future is as safe as a
     /// crash: open transactions roll back, and their events come again.
     pub async fn run(self, kafka: Kafka, shutdown: impl Future) -> Result<(), Error> {
-        run(self.setup, kafka, pin!(shutdown.map(drop))).await
+        let shutdown = pin!(shutdown.map(drop));
+        tokio::select! {
+            ended = run(&self.setup, kafka, shutdown) => ended,
+            never = maintenance::report_health(&self.setup) => match never {},
+        }
     }
 }
 
 async fn run(
-    inbox: Setup,
+    inbox: &Setup,
     kafka: Kafka,
     mut shutdown: impl Future<Output = ()> + Unpin,
 ) -> Result<(), Error> {
     let mut has_run = false;
     loop {
         let start = || async {
-            let engine = Engine::new(&inbox, false).await?;
+            let engine = Engine::new(inbox, false).await?;
             engine.look_for_crashes().await?;
+            share_verdicts(&engine).await?;
             Ok(engine)
         };
         let has_run = std::mem::replace(&mut has_run, true);
@@ -152,16 +157,10 @@ async fn consume(
         engine.clone(),
         send_due.clone(),
     ));
-    timers.spawn(outages::watch(
-        engine.clone(),
-        consumer.clone(),
-        send_due.clone(),
-    ));
+    timers.spawn(watch(engine.clone(), consumer.clone(), send_due.clone()));
     timers.spawn(maintenance::schedule_when_due(engine.clone(), send_due));
-    timers.spawn(maintenance::send_dead_letters(
-        engine.clone(),
-        kafka.clone(),
-    ));
+    timers.spawn(maintenance::keep_time(engine.clone()));
+    timers.spawn(dead_letters::send(engine.clone(), kafka.clone()));
     timers.spawn(maintenance::update_gauges(engine.clone()));
     timers.spawn(maintenance::prune_seen_ids(engine.clone()));
 
@@ -198,6 +197,9 @@ async fn consume(
         {
             subscription.ack(&finished.unwrap_or_default());
         }
+        if stop != Stop::WentBack {
+            workers.close_sessions().await;
+        }
     };
     if timeout(inbox.limits.shutdown_timeout - for_offsets, finish)
         .await
@@ -215,7 +217,8 @@ async fn consume(
                 .store(&mut *checkpoints.places().await, Vec::new(), &[])
                 .await?;
         }
-        engine.leave().await
+        engine.leave().await?;
+        share_verdicts(&engine).await
     };
     // Before the partitions pass to another instance, which starts from what is stored.
     if !matches!(timeout(for_offsets / 2, leave).await, Ok(Ok(()))) && stop != Stop::WentBack {
@@ -242,18 +245,23 @@ fn subscribe(kafka: &Kafka, engine: &Engine) -> Result<Subscription<(StreamId, E
         buffer_records: limits.buffer_records,
         buffer_bytes: limits.buffer_bytes,
         caught_up: engine.caught_up.clone(),
+        clock: engine.clock.clone(),
         measure_every: Duration::from_millis(if skips { 500 } else { 2000 }),
         listener: Box::new(ConsumerTelemetry {
             consumer: name.clone(),
             health: engine.inbox.health.clone(),
         }),
     };
-    let (consumer, decoder) = (name.clone(), engine.inbox.decoder.clone());
+    let (consumer, decoder, clock) = (
+        name.clone(),
+        engine.inbox.decoder.clone(),
+        engine.clock.clone(),
+    );
     Subscription::start(
         kafka,
         config,
         Box::new(move |record| {
-            let arrival = decoder.arrive(record, Utc::now());
+            let arrival = decoder.arrive(record, clock.now());
             if arrival.is_none() {
                 telemetry::tombstone(&consumer);
             }

@@ -3,27 +3,34 @@
 use std::time::{Duration, Instant};
 
 use metrics::{counter, gauge};
+use outbox_writer::__private::{Relation, join_trace};
 use tracing::Span;
 use tracing::field::Empty;
 
-use super::circuit_breaker::Change;
-use super::entry::{Entry, State, WAITS_FOR_DEPENDENCY};
+use super::entry::{Entry, State, WaitsFor};
 use super::handler::error::HandlerError;
 use super::health::InboxHealth;
 use super::ordering::write_set::WriteSet;
+use super::outage::breaker::Change;
 use super::sql::reports::TypeCount;
 use super::views::{Status, Unread};
 use crate::kafka::consumer::callbacks::Listener;
+use crate::time::Time;
 
 /// An outage makes many events fail at once, and one warning will do for them all.
 const RETRY_WARNING_INTERVAL: Duration = Duration::from_secs(60);
 
-/// Follows OpenTelemetry's messaging conventions, as a child of the span that published.
-pub fn span(group: &str, entry: &Entry) -> Span {
-    let record = &entry.record;
+/// Follows OpenTelemetry's messaging conventions. One event's span is a child of the span that
+/// published it, and a batch's is linked to each of those.
+pub fn span(group: &str, events: &[&Entry]) -> Span {
+    let only = events.first().filter(|_| events.len() == 1);
+    let mut topics = events.iter().map(|entry| entry.record.topic.as_str());
+    let topic = topics
+        .next()
+        .filter(|first| topics.all(|other| other == *first));
     let span = tracing::info_span!(
         "process",
-        otel.name = format!("process {}", record.topic),
+        otel.name = format!("process {}", topic.unwrap_or_default()).trim_end(),
         otel.kind = "consumer",
         otel.status_code = Empty,
         otel.status_description = Empty,
@@ -32,13 +39,21 @@ pub fn span(group: &str, entry: &Entry) -> Span {
         messaging.operation.name = "process",
         "messaging.operation.type" = "process",
         messaging.consumer.group.name = group,
-        messaging.destination.name = record.topic,
-        messaging.destination.partition.id = %record.partition,
-        messaging.kafka.offset = record.offset,
-        messaging.message.id = entry.meta.event_id,
+        messaging.destination.name = topic,
+        messaging.destination.partition.id = only.map(|entry| entry.record.partition.to_string()),
+        messaging.kafka.offset = only.map(|entry| entry.record.offset),
+        messaging.message.id = only.map(|entry| &entry.meta.event_id),
+        messaging.batch.message_count = only.is_none().then_some(events.len() as i64),
     );
-    if let Some(traceparent) = record.header("traceparent").filter(|_| !span.is_disabled()) {
-        outbox_writer::__private::join_trace(&span, traceparent, record.header("tracestate"));
+    let relation = if only.is_some() {
+        Relation::Child
+    } else {
+        Relation::Link
+    };
+    for Entry { record, .. } in events.iter().take_while(|_| !span.is_disabled()) {
+        if let Some(traceparent) = record.header("traceparent") {
+            join_trace(&span, relation, traceparent, record.header("tracestate"));
+        }
     }
     span
 }
@@ -77,8 +92,7 @@ pub fn committed(consumer: &str, changes: &WriteSet, retry_warned_at: &mut Optio
     for Entry { meta, status, .. } in changes.held() {
         let (topic, event_id, reason) = (&meta.topic, &meta.event_id, status.reason.as_deref());
         let is_known = status.state == State::Retrying
-            && (reason.is_some_and(|reason| reason.starts_with(WAITS_FOR_DEPENDENCY))
-                && retry_warned_at.is_some()
+            && (status.waits_for == Some(WaitsFor::Dependency) && retry_warned_at.is_some()
                 || retry_warned_at.is_some_and(|time| time.elapsed() < RETRY_WARNING_INTERVAL));
         if status.state == State::Retrying && !is_known {
             *retry_warned_at = Some(Instant::now());
@@ -156,7 +170,11 @@ pub fn went_back(consumer: &str) {
     );
 }
 
-pub fn gauges(consumer: &str, status: &Status) {
+pub fn gauges(consumer: &str, status: &Status, now: Time) {
+    let oldest = status
+        .oldest_held
+        .map_or(0.0, |time| (now - time).as_seconds_f64().max(0.0));
+    gauge!("outbox_inbox_oldest_held_seconds", "consumer" => consumer.to_owned()).set(oldest);
     let never_matched = status
         .unhandled
         .iter()
@@ -177,22 +195,24 @@ pub fn gauges(consumer: &str, status: &Status) {
     }
 }
 
+pub fn up(consumer: &str, can_work: bool) {
+    gauge!("outbox_inbox_up", "consumer" => consumer.to_owned()).set(u8::from(can_work));
+}
+
 pub fn tombstone(consumer: &str) {
     counter!("outbox_inbox_tombstones_total", "consumer" => consumer.to_owned()).increment(1);
 }
 
-pub fn dead_letter(consumer: &str, entry: &Entry, topic: &str, sent: &Result<(), String>) {
-    let event_id = &entry.meta.event_id;
-    match sent {
-        Ok(()) => counter!("outbox_inbox_dead_letters_total", "consumer" => consumer.to_owned())
-            .increment(1),
-        Err(error) => tracing::warn!(
-            consumer,
-            event_id,
-            error,
-            "could not copy a dead event to {topic}, and will try again; check that the topic exists and takes its size"
-        ),
-    }
+pub fn dead_letter(consumer: &str) {
+    counter!("outbox_inbox_dead_letters_total", "consumer" => consumer.to_owned()).increment(1);
+}
+
+pub fn dead_letters_fail(consumer: &str, topic: &str, error: &str) {
+    tracing::warn!(
+        consumer,
+        error,
+        "could not copy dead events to {topic}, and will keep trying; check that the topic exists and takes their size"
+    );
 }
 
 pub struct ConsumerTelemetry {

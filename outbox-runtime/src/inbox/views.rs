@@ -1,13 +1,10 @@
 //! What an operator sees of the inbox.
 
-use std::sync::Arc;
-
 use chrono::{DateTime, Utc};
 use serde::Serialize;
 use strum::EnumString;
 
-use super::entry::{Entry, SkipReason, State, StreamId};
-use crate::wire::record::Record;
+use super::entry::{Entry, SkipReason, State, StreamId, WaitsFor};
 
 /// An event in the inbox's table.
 #[derive(Clone, Debug, Serialize)]
@@ -20,6 +17,8 @@ pub struct Held {
     pub state: State,
     /// Its last error, or what it waits for. `None` behind another held event.
     pub reason: Option<String>,
+    /// What it waits for, if its reason says so.
+    pub waits_for: Option<WaitsFor>,
     /// What it is ordered within: `source/aggregate type/aggregate id`, or `key:` and its key.
     pub stream: String,
     /// The topic that it came on.
@@ -44,9 +43,6 @@ pub struct Held {
     pub retry_at: Option<DateTime<Utc>>,
     /// Whether it is dead and its copy has yet to reach the dead-letter topic.
     pub dead_letter_pending: bool,
-    /// The record as it arrived.
-    #[serde(skip)]
-    pub record: Record,
 }
 
 impl Held {
@@ -56,13 +52,13 @@ impl Held {
             meta,
             status,
             received_at,
-            record,
             ..
         } = entry;
         Self {
             id: row.unwrap_or_default(),
             state: status.state,
             reason: status.reason,
+            waits_for: status.waits_for,
             stream: stream.as_str().to_owned(),
             topic: meta.topic,
             event_id: meta.event_id,
@@ -75,7 +71,6 @@ impl Held {
             failed_at: status.failed_at,
             retry_at: status.retry_at,
             dead_letter_pending,
-            record: Arc::unwrap_or_clone(record),
         }
     }
 }
@@ -97,6 +92,7 @@ pub struct HeldCount {
     pub state: State,
     pub topic: String,
     pub events: u64,
+    pub oldest: DateTime<Utc>,
 }
 
 impl HeldCount {
@@ -156,6 +152,8 @@ pub struct Skip {
 pub struct Status {
     /// How many events are held in each state that has any.
     pub held: Vec<(State, u64)>,
+    /// When the event arrived that has been held longest, unless that is skipped.
+    pub oldest_held: Option<DateTime<Utc>>,
     /// Records that were, or may have been, never read.
     pub unread: Vec<Unread>,
     /// The event types of which some events had no handler, most frequent first.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use metrics::{Counter, Gauge, counter, describe_counter, describe_gauge, gauge};
-use outbox_writer::__private::join_trace;
+use outbox_writer::__private::{Relation, join_trace};
 use parking_lot::{Mutex, MutexGuard};
 use tracing::Span;
 
@@ -306,7 +306,12 @@ impl Telemetry {
         if !span.is_disabled()
             && let Some(traceparent) = record.header("traceparent")
         {
-            join_trace(&span, traceparent, record.header("tracestate"));
+            join_trace(
+                &span,
+                Relation::Child,
+                traceparent,
+                record.header("tracestate"),
+            );
         }
         span
     }

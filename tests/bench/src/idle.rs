@@ -17,7 +17,7 @@ pub async fn watch(lab: &mut Lab) -> Result<Figures> {
     let pool = inbox::fill_topic(lab, events).await?;
     let (mut relay, mut consumer) = (
         lab::relay_command(lab::RUN)?.spawn()?,
-        inbox::spawn(inbox::Handler::Placed, &inbox::new_consumer())?,
+        inbox::spawn::<sqlx::Postgres>(inbox::Handler::Placed, &inbox::new_consumer())?,
     );
     let processes = [process_of(&relay)?, process_of(&consumer)?];
     let outbox = Outbox::new(lab::SERVICE, pool.clone())?;

@@ -85,11 +85,6 @@ async fn main() -> ExitCode {
 }
 
 async fn run(arguments: Arguments) -> Result<bool> {
-    if let Some(consumer) = &arguments.be_inbox {
-        return inbox::serve(consumer, arguments.handler)
-            .await
-            .map(|()| true);
-    }
     match arguments.database {
         DatabaseKind::Postgres => compare::<sqlx::Postgres>(&arguments).await,
         DatabaseKind::Mysql => compare::<sqlx::MySql>(&arguments).await,
@@ -97,10 +92,15 @@ async fn run(arguments: Arguments) -> Result<bool> {
 }
 
 async fn compare<DB: Engine>(arguments: &Arguments) -> Result<bool> {
+    if let Some(consumer) = &arguments.be_inbox {
+        return inbox::serve::<DB>(consumer, arguments.handler)
+            .await
+            .map(|()| true);
+    }
     let has_row = |row: &Row| DB::TARGETS.iter().any(|target| target.row == *row);
     ensure!(
         arguments.rows.iter().all(has_row),
-        "MySQL has the rows keep, delete, memory, publish and writers, and PostgreSQL all but writers"
+        "MySQL has the rows keep, delete, memory, publish, writers, inbox and batching, and PostgreSQL all but writers"
     );
     let size = match (arguments.smoke, arguments.quick) {
         (true, _) => Size::SMOKE,

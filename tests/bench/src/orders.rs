@@ -11,6 +11,7 @@ use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
+use crate::engine::Engine;
 use crate::event::prose;
 use crate::lab::Lab;
 
@@ -98,7 +99,7 @@ impl Step {
 }
 
 /// Leaves this backlog on the topics, and nothing else.
-pub async fn fill(lab: &mut Lab, shape: Shape, events: u64) -> Result<()> {
+pub async fn fill(lab: &mut Lab<impl Engine>, shape: Shape, events: u64) -> Result<()> {
     if lab.orders == Some((shape, events)) {
         return Ok(());
     }

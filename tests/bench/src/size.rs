@@ -53,8 +53,9 @@ impl Size {
         self.events / 5
     }
 
+    /// The backlog of a consumer with a transaction for each event.
     pub fn inbox(self) -> u64 {
-        self.events / 5
+        self.orders / 10
     }
 
     pub fn shared_rows(self) -> u64 {

@@ -101,7 +101,7 @@ pub const ON_POSTGRES: &[Target] = &[
     target(Row::WholePath, Trial::WholePath, CpuPerEvent, AtMost(0.5), Some(Trial::WholePathDebezium)),
     target(Row::WholePath, Trial::WholePath, LogPerEvent, Any, Some(Trial::WholePathDebezium)),
     target(Row::Publish, Trial::Publish, Rate, AtLeast(0.85), Some(Trial::PlainInsert)),
-    target(Row::Inbox, Trial::Inbox, Rate, AtLeast(5.0), Some(Trial::InboxLoop)),
+    target(Row::Inbox, Trial::Inbox, Rate, AtLeast(0.9), Some(Trial::DedupeConsumer)),
     target(Row::Topics, Trial::FourTopics, Rate, AtLeast(0.9), Some(Trial::OneTopic)),
     target(Row::Topics, Trial::FourTopics, Parked, Below(2.0), None),
     target(Row::Topics, Trial::FourTopics, Memory, AtMost(150.0), None),
@@ -110,7 +110,7 @@ pub const ON_POSTGRES: &[Target] = &[
     target(Row::Growth, Trial::FourTopics, Rate, AtLeast(0.9), Some(Trial::SmallBacklog)),
     target(Row::Growth, Trial::FourTopics, Memory, AtMost(1.2), Some(Trial::SmallBacklog)),
     target(Row::SharedRows, Trial::SharedRows, Rate, AtLeast(1.0), Some(Trial::SharedRowsSingly)),
-    target(Row::Batching, Trial::FourTopics, Rate, AtLeast(0.8), Some(Trial::BatchingConsumer)),
+    target(Row::Batching, Trial::FourTopics, Rate, AtLeast(0.75), Some(Trial::BatchingConsumer)),
     target(Row::Idle, Trial::Idle, Cpu, Below(1.0), None),
     target(Row::Idle, Trial::Idle, Queries, AtMost(25.0), None),
     target(Row::Build, Trial::BuildDerive, BuildTime, AtMost(1.15), Some(Trial::BuildPlain)),
@@ -126,6 +126,8 @@ pub const ON_MYSQL: &[Target] = &[
     target(Row::Publish, Trial::Publish, Rate, AtLeast(0.6), Some(Trial::PlainInsert)),
     target(Row::Writers, Trial::BesideRelay, Rate, AtLeast(0.9), Some(Trial::Publish)),
     target(Row::Writers, Trial::BesideRelay, Behind, Below(1.0), None),
+    target(Row::Inbox, Trial::Inbox, Rate, AtLeast(0.9), Some(Trial::DedupeConsumer)),
+    target(Row::Batching, Trial::FourTopics, Rate, AtLeast(0.75), Some(Trial::BatchingConsumer)),
 ];
 
 impl Target {

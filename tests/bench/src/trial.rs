@@ -4,12 +4,12 @@ use anyhow::{Result, bail};
 
 use crate::backlog::Backlog;
 use crate::figures::Figures;
-use crate::inbox::Handler;
+use crate::inbox::Handler::{StepBatches, Steps, Stock, StockBatches};
 use crate::lab::Lab;
-use crate::orders::Shape;
+use crate::orders::Shape::{self, FourTopics};
 use crate::peers::debezium::{self, Source};
-use crate::peers::{batching, hand_written, limit};
-use crate::{catch_up, compile, drain, idle, inbox, latency, whole_path, writing};
+use crate::peers::{consumer, hand_written, limit};
+use crate::{catch_up, compile, drain, idle, latency, whole_path, writing};
 
 /// In the order of running, which puts contenders close to those they are compared with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -35,7 +35,7 @@ pub enum Trial {
     Publish,
     PlainInsert,
     Inbox,
-    InboxLoop,
+    DedupeConsumer,
     OneTopic,
     FourTopics,
     BatchingConsumer,
@@ -83,16 +83,16 @@ impl Trial {
             Self::BesideRelay => "publish beside a relay",
             Self::Publish => "transactions with publish",
             Self::PlainInsert => "plain outbox insert",
-            Self::Inbox => "inbox",
-            Self::InboxLoop => "dedupe loop",
-            Self::OneTopic => "orders on one topic",
-            Self::FourTopics => "orders on four topics",
+            Self::Inbox => "`on`, four topics",
+            Self::DedupeConsumer => "a transaction each, no order",
+            Self::OneTopic => "`on_batch`, one topic",
+            Self::FourTopics => "`on_batch`, four topics",
             Self::BatchingConsumer => "batching consumer, no order",
             Self::TwoInstances => "four topics, two instances",
             Self::BusyAggregates => "four topics, 200 aggregates",
             Self::SmallBacklog => "a tenth of that backlog",
-            Self::SharedRows => "handlers on shared rows",
-            Self::SharedRowsSingly => "the same with batch(1)",
+            Self::SharedRows => "`on_batch` on shared rows",
+            Self::SharedRowsSingly => "the same with `on`",
             Self::Idle => "idle relay and inbox",
             Self::BuildDerive => "build with the derive",
             Self::BuildPlain => "serde and schemars alone",
@@ -100,8 +100,15 @@ impl Trial {
     }
 
     pub async fn run_anywhere(self, lab: &mut Lab<impl Source>) -> Result<Figures> {
-        let plain = Backlog::of(lab.size.events);
+        let size = lab.size;
+        let plain = Backlog::of(size.events);
         match self {
+            Self::Inbox => catch_up::backlog(lab, FourTopics, size.inbox(), Steps, 1).await,
+            Self::DedupeConsumer => consumer::backlog(lab, size.inbox(), 1).await,
+            Self::FourTopics => {
+                catch_up::backlog(lab, FourTopics, size.orders, StepBatches, 1).await
+            }
+            Self::BatchingConsumer => consumer::backlog(lab, size.orders, consumer::BATCH).await,
             Self::Delete => drain::deleting(lab, plain).await,
             Self::Debezium => debezium::drain(lab).await,
             Self::Keep => drain::keeping(lab, plain).await,
@@ -148,18 +155,24 @@ impl Trial {
             Self::QuietDebezium => latency::debezium(lab, size.quiet()).await,
             Self::WholePath => whole_path::ours(lab).await,
             Self::WholePathDebezium => whole_path::debezium(lab).await,
-            Self::Inbox => inbox::ours(lab).await,
-            Self::InboxLoop => inbox::dedupe_loop(lab).await,
-            Self::OneTopic => catch_up::backlog(lab, Shape::OneTopic, size.orders, 1).await,
-            Self::FourTopics => catch_up::backlog(lab, Shape::FourTopics, size.orders, 1).await,
-            Self::BatchingConsumer => batching::backlog(lab).await,
-            Self::TwoInstances => catch_up::backlog(lab, Shape::FourTopics, size.orders, 2).await,
-            Self::BusyAggregates => catch_up::backlog(lab, Shape::Busy, size.orders, 1).await,
-            Self::SmallBacklog => {
-                catch_up::backlog(lab, Shape::FourTopics, size.orders / 10, 1).await
+            Self::OneTopic => {
+                catch_up::backlog(lab, Shape::OneTopic, size.orders, StepBatches, 1).await
             }
-            Self::SharedRows => catch_up::shared_rows(lab, Handler::Stock).await,
-            Self::SharedRowsSingly => catch_up::shared_rows(lab, Handler::StockSingly).await,
+            Self::TwoInstances => {
+                catch_up::backlog(lab, FourTopics, size.orders, StepBatches, 2).await
+            }
+            Self::BusyAggregates => {
+                catch_up::backlog(lab, Shape::Busy, size.orders, StepBatches, 1).await
+            }
+            Self::SmallBacklog => {
+                catch_up::backlog(lab, FourTopics, size.orders / 10, StepBatches, 1).await
+            }
+            Self::SharedRows => {
+                catch_up::backlog(lab, FourTopics, size.shared_rows(), StockBatches, 1).await
+            }
+            Self::SharedRowsSingly => {
+                catch_up::backlog(lab, FourTopics, size.shared_rows(), Stock, 1).await
+            }
             Self::Idle => idle::watch(lab).await,
             Self::BuildDerive => compile::events(size.event_types, true).await,
             Self::BuildPlain => compile::events(size.event_types, false).await,

@@ -15,7 +15,7 @@ use crate::figures::{Figures, Metric, rate};
 use crate::inbox::{self, Handler};
 use crate::lab::{self, Lab};
 use crate::orders::{AnyStep, Step};
-use crate::peers::batching;
+use crate::peers::consumer;
 use crate::peers::debezium::{self, Tuning};
 use crate::size::Size;
 
@@ -30,16 +30,16 @@ pub async fn ours(lab: &mut Lab) -> Result<Figures> {
     lab.clear_orders().await?;
     let pool = lab.begin_run().await?;
     let outbox = lab::migrated_outbox(&pool).await?;
-    inbox::create_effects(&pool).await?;
+    Postgres::execute(&pool, Postgres::EFFECTS).await?;
     let mut relay = lab::relay_command(lab::RUN)?.spawn()?;
-    let mut consumer = inbox::spawn(Handler::Steps, &inbox::new_consumer())?;
+    let mut inbox = inbox::spawn::<Postgres>(Handler::StepBatches, &inbox::new_consumer())?;
     let publish = async |tx: &mut PgTransaction<'static>, step: Step| {
         outbox.publish(tx, &AnyStep::from(step)).await?;
         Ok(())
     };
     let (events, figures) = highest_rate(lab.size, &pool, publish).await?;
     relay.kill().await?;
-    consumer.kill().await?;
+    inbox.kill().await?;
     inbox::check_effects(&pool, events).await?;
     Ok(figures)
 }
@@ -47,14 +47,14 @@ pub async fn ours(lab: &mut Lab) -> Result<Figures> {
 pub async fn debezium(lab: &mut Lab) -> Result<Figures> {
     lab.clear_orders().await?;
     let run = debezium::begin_run(lab).await?;
-    batching::create_tables(&run.pool).await?;
+    consumer::create_tables(&run.pool).await?;
     run.with_connector(lab, Tuning::FourTopics, async || {
         let write = async |tx: &mut PgTransaction<'static>, step| insert(tx, step).await;
         let (events, figures) = tokio::select! {
             measured = highest_rate(lab.size, &run.pool, write) => measured?,
-            ended = batching::follow(lab) => return ended.and_then(|()| bail!("the consumer ended")),
+            ended = consumer::follow(lab) => return ended.and_then(|()| bail!("the consumer ended")),
         };
-        batching::check_effects(&run.pool, events).await?;
+        consumer::check_effects(&run.pool, events).await?;
         Ok(figures)
     })
     .await

@@ -22,6 +22,7 @@ pub struct Consumer {
     pub name: &'static str,
     pub kinds: &'static [&'static str],
     pub takes: Takes,
+    pub takes_batches: bool,
     pub processes: usize,
 }
 
@@ -40,24 +41,28 @@ pub const CONSUMERS: [Consumer; 4] = [
         name: "everything",
         kinds: &KINDS,
         takes: Takes::Both,
+        takes_batches: true,
         processes: 2,
     },
     Consumer {
         name: "first",
         kinds: UNPAID,
         takes: Takes::First,
+        takes_batches: false,
         processes: 1,
     },
     Consumer {
         name: "second",
         kinds: UNPAID,
         takes: Takes::Second,
+        takes_batches: false,
         processes: 1,
     },
     Consumer {
         name: "switching",
         kinds: UNPAID,
         takes: Takes::Either,
+        takes_batches: true,
         processes: 1,
     },
 ];

@@ -10,14 +10,14 @@ use anyhow::{Context, Result};
 use clap::{Args, Subcommand};
 use fastrand::Rng;
 use futures_util::future::join_all;
-use outbox_runtime::{Draft, HandlerError, Inbox, Kafka, Outbox, OutboxEvent, Received};
+use outbox_runtime::{Decode, Draft, HandlerError, Inbox, Kafka, Outbox, OutboxEvent, Received};
 use sqlx::Pool;
 use sqlx::pool::PoolOptions;
 use tokio::time::MissedTickBehavior;
 use uuid::Uuid;
 
 use crate::engine::{Engine, is_deadlock};
-use crate::events::{CONSUMERS, Flaw, KINDS, Paid, Placed, PlacedV2, SERVICE, Shipped};
+use crate::events::{CONSUMERS, Consumer, Flaw, KINDS, Paid, Placed, PlacedV2, SERVICE, Shipped};
 use crate::services::variable;
 
 /// Few enough that writers meet on one aggregate.
@@ -241,46 +241,67 @@ async fn consume<DB: Engine>(
 pub fn inbox<DB: Engine>(name: &str, pool: Pool<DB>) -> Result<Inbox<DB>> {
     let consumer = CONSUMERS.iter().find(|consumer| consumer.name == name);
     let consumer = consumer.with_context(|| format!("there is no consumer `{name}`"))?;
-    let name = consumer.name;
-    let mut inbox = Inbox::new(name, pool)?
+    let inbox = Inbox::new(consumer.name, pool)?
         .handler_timeout(TAKEOVER)
-        .gap_window(LONGEST_TIMEOUT)
-        .on(async move |tx, event: Received<Shipped>| {
-            apply::<DB>(tx, name, &event.order, event.id).await
-        });
+        .gap_window(LONGEST_TIMEOUT);
+    let mut inbox = handle(inbox, consumer, |event: &Shipped| {
+        Effect::of(&event.order, event.id, None)
+    });
     let topics = consumer.topics(variable(SWITCHED).is_ok_and(|value| value == "true"));
     let takes_second = topics.contains(&PlacedV2::TOPIC.as_str());
     if topics.contains(&Placed::TOPIC.as_str()) {
-        inbox = inbox.on(async move |tx, event: Received<Placed>| {
+        inbox = handle(inbox, consumer, move |event: &Placed| {
             // This is then the wrong handler, and the checker finds a phantom.
             let id = if takes_second { Uuid::nil() } else { event.id };
-            place::<DB>(tx, name, &event.order, id, event.flaw.as_ref()).await
+            Effect::of(&event.order, id, event.flaw.as_ref())
         });
     }
     if takes_second {
-        inbox = inbox.on(async move |tx, event: Received<PlacedV2>| {
-            place::<DB>(tx, name, &event.order, event.id, event.flaw.as_ref()).await
+        inbox = handle(inbox, consumer, |event: &PlacedV2| {
+            Effect::of(&event.order, event.id, event.flaw.as_ref())
         });
     }
     if topics.contains(&Paid::TOPIC.as_str()) {
-        inbox = inbox.on(async move |tx, event: Received<Paid>| {
-            apply::<DB>(tx, name, &event.order, event.id).await
+        inbox = handle(inbox, consumer, |event: &Paid| {
+            Effect::of(&event.order, event.id, None)
         });
     }
     Ok(inbox)
 }
 
-async fn place<DB: Engine>(
-    connection: &mut DB::Connection,
-    consumer: &str,
-    order: &str,
+/// What a handler does for one event.
+struct Effect {
+    order: String,
     id: Uuid,
-    flaw: Option<&Flaw>,
-) -> Result<(), HandlerError> {
-    apply::<DB>(connection, consumer, order, id).await?;
-    match flaw {
-        Some(Flaw::Poison) => fail_unless_fixed::<DB>(connection, consumer, order).await,
-        _ => Ok(()),
+    is_poison: bool,
+}
+
+impl Effect {
+    fn of(order: &str, id: Uuid, flaw: Option<&Flaw>) -> Self {
+        Self {
+            order: order.to_owned(),
+            id,
+            is_poison: matches!(flaw, Some(Flaw::Poison)),
+        }
+    }
+}
+
+/// Gives the inbox a handler of the consumer's kind.
+fn handle<DB: Engine, T: Decode + Send + 'static>(
+    inbox: Inbox<DB>,
+    consumer: &Consumer,
+    effect: impl Fn(&T) -> Effect + Copy + Send + Sync + 'static,
+) -> Inbox<DB> {
+    let name = consumer.name;
+    match consumer.takes_batches {
+        false => inbox.on(async move |tx, event: Received<T>| {
+            apply::<DB>(tx, name, vec![effect(&event)]).await
+        }),
+        true => inbox.on_batch(async move |tx, events: Vec<Received<T>>| {
+            // Backwards, so that two events of one order in a call would be seen out of order.
+            let effects = Vec::from_iter(events.iter().rev().map(|event| effect(event)));
+            apply::<DB>(tx, name, effects).await
+        }),
     }
 }
 
@@ -288,15 +309,23 @@ async fn place<DB: Engine>(
 async fn apply<DB: Engine>(
     connection: &mut DB::Connection,
     consumer: &str,
-    order: &str,
-    id: Uuid,
+    effects: Vec<Effect>,
 ) -> Result<(), HandlerError> {
     contend::<DB>(connection, consumer).await?;
-    DB::note_effect(connection, consumer, order, id).await?;
-    match fastrand::u32(..1_000) {
-        0 => Err("a handler fails now and then, after its write".into()),
-        _ => Ok(()),
+    for Effect {
+        order,
+        id,
+        is_poison,
+    } in effects
+    {
+        DB::note_effect(connection, consumer, &order, id).await?;
+        if fastrand::u32(..1_000) == 0 {
+            return Err("a handler fails now and then, after its write".into());
+        } else if is_poison {
+            fail_unless_fixed::<DB>(connection, consumer, &order).await?;
+        }
     }
+    Ok(())
 }
 
 /// While asked to, some handlers update both rows of `stock`, in either order. Most of those that

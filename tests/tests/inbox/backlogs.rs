@@ -1,21 +1,21 @@
-//! What a backlog costs beside its handlers: rows parked, rows read, bytes fetched and deadlocks.
+//! What a backlog costs beside its handlers: rows parked, rows read, and bytes fetched.
 
-use crate::inbox::events::{Event, Order, PLACED, feed, history, order};
+use crate::inbox::events::{Event, Order, PLACED, feed, history, many, order};
 use crate::inbox::one_topic::OneTopic;
 use crate::inbox::rig::{Billing, Rig, Running, id, record};
-use outbox_runtime::inbox::Retry;
-use outbox_runtime::{Kafka, Received};
-use outbox_tests::{Backend, Broker, Proxy, Server, on_each_database, on_each_server};
+use outbox_runtime::inbox::{Filter, State};
+use outbox_runtime::{HandlerError, Kafka, Received};
+use outbox_tests::{Backend, Broker, Proxy, Server, eventually, on_each_database, on_each_server};
 use serde_json::json;
-use sqlx::Postgres;
+use sqlx::{Pool, Postgres};
 use std::collections::HashMap;
-use std::sync::atomic::{AtomicUsize, Ordering};
+
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-on_each_database!(another_events_failure_never_repeats_a_handler_that_runs_alone);
+on_each_database!(another_events_failure_never_repeats_a_handler);
 
-on_each_server!(batches_that_update_the_same_rows_stop_deadlocking);
+on_each_server!(no_payload_is_read_where_none_is_shown_or_handled);
 
 fn noise(bytes: usize) -> String {
     std::iter::repeat_with(fastrand::alphanumeric)
@@ -124,43 +124,7 @@ async fn slow_handlers_have_each_record_fetched_about_once() {
     );
 }
 
-async fn batches_that_update_the_same_rows_stop_deadlocking<DB: Server>() {
-    noted_on!("stock.order.noted");
-    let rig = OneTopic::<DB>::of::<Noted>().await;
-    let rows = Vec::from_iter((1..=100).map(|sku| format!("({sku}, 0)"))).join(",");
-    let stock = format!(
-        "CREATE TABLE stock (sku int PRIMARY KEY, sold int); INSERT INTO stock VALUES {rows}"
-    );
-    rig.db.execute(&stock).await;
-    rig.send(0..600).await;
-    let deadlocks = Arc::new(AtomicUsize::new(0));
-    let counter = deadlocks.clone();
-    let inbox = rig.bare().concurrency(4).retry(Retry::default().times(0));
-    let _running = rig.start(inbox.on(async move |tx, event: Received<Noted>| {
-        let sell = format!(
-            "UPDATE stock SET sold = sold + 1 WHERE sku = {}",
-            fastrand::u8(1..=100)
-        );
-        DB::run(tx, &sell)
-            .await
-            .inspect_err(|_| _ = counter.fetch_add(1, Ordering::SeqCst))?;
-        record(tx, event).await
-    }));
-    rig.expect_events(0..600).await;
-    assert_eq!(
-        rig.db.texts("SELECT sum(sold) || '' FROM stock").await,
-        ["600"]
-    );
-    // Only among the batches that had begun before the first was reported. MySQL finds a deadlock at
-    // once, so those may still run beside the next ones.
-    let limit = if DB::NAME == "MySQL" { 8 } else { 4 };
-    assert!(
-        deadlocks.load(Ordering::SeqCst) < limit,
-        "{deadlocks:?} deadlocks"
-    );
-}
-
-async fn another_events_failure_never_repeats_a_handler_that_runs_alone<DB: Backend>() {
+async fn another_events_failure_never_repeats_a_handler<DB: Backend>() {
     noted_on!("alone.order.noted");
     let rig = OneTopic::<DB>::of::<Noted>().await;
     // Half of them are parked first, and then released together.
@@ -176,7 +140,7 @@ async fn another_events_failure_never_repeats_a_handler_that_runs_alone<DB: Back
     let noted = calls.clone();
     // On a slow machine the failures could look like an outage, in which attempts do not rise.
     let inbox = rig.bare().longest_outage(Duration::ZERO);
-    let _running = rig.start(inbox.on_alone(async move |tx, event: Received<Noted>| {
+    let _running = rig.start(inbox.on(async move |tx, event: Received<Noted>| {
         if id(&event).ends_with('7') && event.attempt() == 1 {
             return Err("HTTP 503".into());
         }
@@ -205,4 +169,84 @@ async fn a_record_larger_than_what_is_prefetched_is_read_under_any_size_limit() 
         .unwrap();
     let _running = Running::start(rig.bare().on(record::<Postgres, Noted>), kafka);
     rig.expect_events(0..3).await;
+}
+
+async fn no_payload_is_read_where_none_is_shown_or_handled<DB: Server>() {
+    let rig = Rig::<DB>::new().await;
+    let bytes = 300_000;
+    let events = Vec::from_iter(
+        many(10)
+            .into_iter()
+            .map(|event| event.with(json!({"padding": noise(bytes)}))),
+    );
+    let refusing = rig
+        .failing(|_, _| Err(HandlerError::permanent("refused")))
+        .no_dead_letters();
+    feed(&events).deliver(&refusing).await.unwrap();
+    rig.db
+        .execute("UPDATE billing_inbox SET letter_at = NULL")
+        .await;
+
+    let proxy = Proxy::postgres(&rig.db.url).await;
+    let inbox = rig.bare_on(Pool::<DB>::connect(&proxy.address).await.unwrap());
+    let (admin, all) = (inbox.admin(), Filter::default());
+    let held = admin.list(&all).await.unwrap();
+    admin
+        .retry_all(&all)
+        .await
+        .unwrap()
+        .run(drop)
+        .await
+        .unwrap();
+    admin.skip_all(&all).await.unwrap().run(drop).await.unwrap();
+    assert_eq!(
+        admin.record(held[0].id).await.unwrap().unwrap().value(),
+        events[0].record.value.as_deref()
+    );
+    let shown = proxy.answered_bytes();
+    let running = rig.start(inbox.on(record::<DB, Order>));
+    eventually("the skipped events to go", async || {
+        rig.held().await.is_empty()
+    })
+    .await;
+    running.stop().await;
+    assert!(
+        shown < 2 * bytes && proxy.answered_bytes() - shown < 2 * bytes,
+        "{shown}, then {}",
+        proxy.answered_bytes()
+    );
+}
+
+#[tokio::test]
+async fn what_is_skipped_behind_a_lost_event_is_not_read_for_each_arrival() {
+    let rig = Rig::<Postgres>::new().await;
+    let events = history("a", [PLACED; 5005]);
+    feed([&events[1]]).deliver(&rig.inbox()).await.unwrap();
+    rig.db.execute(
+        "UPDATE billing_inbox SET state = 'skipped';
+         INSERT INTO billing_inbox OVERRIDING SYSTEM VALUE
+         SELECT copy.* FROM billing_inbox, generate_series(3, 5002) AS n,
+             jsonb_populate_record(billing_inbox, jsonb_build_object('id', n + 9, 'position', n, 'sequence', n)) AS copy",
+    ).await;
+    let proxy = Proxy::postgres(&rig.db.url).await;
+    let inbox = rig.bare_on(Pool::connect(&proxy.address).await.unwrap());
+    let _running = rig.start(inbox.on(record::<Postgres, Order>));
+    for (count, event) in (1..).zip(&events[5002..]) {
+        rig.send([event]).await;
+        rig.wait_for_offsets(count).await;
+    }
+    // To read them all once would take two million.
+    assert!(
+        proxy.answered_bytes() < 500_000,
+        "{} bytes",
+        proxy.answered_bytes()
+    );
+
+    let admin = rig.bare().admin();
+    let waiting = admin
+        .list(&Filter::default().state(State::Parked))
+        .await
+        .unwrap();
+    admin.skip_gap(waiting[0].id).await.unwrap();
+    rig.expect(&["a5003", "a5004", "a5005"]).await;
 }

@@ -1,203 +1,231 @@
-//! Concurrency, shared transactions, back-pressure, and a database that fails.
+//! Handlers that take many events at once.
 
-use crate::inbox::events::{Order, PLACED, Placed, feed, history, placed};
-use crate::inbox::rig::{Gate, Rig, id, record, states};
+use crate::inbox::events::{
+    Event, Order, PLACED, Placed, TOPICS, feed, history, many, placed, plain,
+};
+use crate::inbox::rig::{Billing, Dependency, Rig, id, record, record_all, states};
 use outbox_runtime::inbox::{Retry, State};
 use outbox_runtime::{HandlerError, Received};
-use outbox_tests::{Backend, Proxy, Server, eventually, on_each_database, on_each_server};
-use sqlx::{Pool, Postgres};
-use std::sync::Arc;
+use outbox_tests::{Backend, Server, eventually, on_each_database, on_each_server};
+use serde_json::json;
+use sqlx::{Postgres, Sqlite};
+use std::collections::HashSet;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-on_each_database!(a_failure_in_a_shared_transaction_costs_the_others_no_attempt);
-
-on_each_server!(
-    an_aggregate_that_is_locked_elsewhere_holds_up_no_other_of_its_batch,
-    handlers_that_deadlock_use_up_no_attempt,
-    an_outage_of_the_database_uses_up_no_attempt,
-    a_handler_that_always_ends_its_own_connection_is_no_outage,
+on_each_database!(
+    a_call_has_many_events_but_one_of_each_aggregate_and_each_comes_once_and_in_order,
+    a_bad_event_costs_the_others_of_its_batch_no_attempt,
 );
 
-fn many(count: usize) -> Vec<crate::inbox::events::Event> {
-    (0..count)
-        .map(|number| placed(&format!("{number}-")))
-        .collect()
+on_each_server!(batches_that_update_the_same_rows_get_smaller_and_use_no_attempt);
+
+fn number(event: &Received<Placed>) -> usize {
+    event.order.trim_end_matches('-').parse().unwrap()
 }
 
-async fn a_failure_in_a_shared_transaction_costs_the_others_no_attempt<DB: Backend>() {
+async fn a_call_has_many_events_but_one_of_each_aggregate_and_each_comes_once_and_in_order<
+    DB: Backend,
+>() {
+    let rig = Rig::<DB>::new().await;
+    let mut random = fastrand::Rng::with_seed(1);
+    let life = |order| {
+        history(
+            &format!("{order}-"),
+            [0; 5].map(|_| TOPICS[random.usize(..3)]),
+        )
+    };
+    let events: Vec<Event> = (0..100).flat_map(life).collect();
+    let mut sent = Vec::from_iter(events.iter().chain(&events[..150]));
+    random.shuffle(&mut sent);
+    // One id under many keys, which would meet in one call.
+    let copies = Vec::from_iter((0..20).map(|key| plain(PLACED, &format!("key {key}"), "copy-1")));
+    rig.send(sent.into_iter().chain(&copies)).await;
+
+    let sizes = Arc::new(Mutex::new(Vec::new()));
+    let noted = sizes.clone();
+    let inbox = rig.bare().batch(40).retry(Retry::default().times(0));
+    let _running = rig.start(
+        inbox.on_batch(async move |tx, events: Vec<Received<Order>>| {
+            let keys: HashSet<_> = events.iter().map(|event| event.record().key()).collect();
+            assert_eq!(keys.len(), events.len());
+            noted.lock().unwrap().push(events.len());
+            record_all(tx, events).await
+        }),
+    );
+    rig.wait_for_offsets(670).await;
+    let mut effects = rig.wait_for_effects(501).await;
+    effects.sort_by_key(|id| id.split('-').next().unwrap().parse::<usize>().ok());
+    let expected = (0..100).flat_map(|order| (1..=5).map(move |n| format!("{order}-{n}")));
+    assert_eq!(
+        effects,
+        Vec::from_iter(["copy-1".to_owned()].into_iter().chain(expected))
+    );
+    let largest = sizes.lock().unwrap().iter().copied().max().unwrap();
+    assert!((10..=40).contains(&largest), "{largest}");
+    assert_eq!(states(&rig.held().await), []);
+}
+
+async fn a_bad_event_costs_the_others_of_its_batch_no_attempt<DB: Backend>() {
     let rig = Rig::<DB>::new().await;
     let inbox = rig.bare().concurrency(2).retry(Retry::default().times(0));
-    let inbox = inbox.on(async |tx, event: Received<Placed>| {
-        let number: usize = event.order.trim_end_matches('-').parse()?;
-        record(tx, event).await?;
-        match number % 50 {
-            10 => Err(HandlerError::transient("refused")),
-            20 => Ok(DB::run(tx, "SELECT * FROM no_such_table").await?),
-            _ => Ok(()),
-        }
-    });
-    rig.send(&many(200)).await;
+    // Nothing is to be taken for an outage, in which attempts do not count.
+    let inbox =
+        inbox
+            .longest_outage(Duration::ZERO)
+            .on_batch(async |tx, events: Vec<Received<Placed>>| {
+                let flaws = Vec::from_iter(
+                    events
+                        .iter()
+                        .filter(|event| id(event).ends_with('2'))
+                        .map(|event| number(event) % 50),
+                );
+                record_all(tx, events).await?;
+                match flaws.into_iter().find(|flaw| flaw % 10 == 5) {
+                    Some(5) => Err(HandlerError::transient("refused")),
+                    Some(15) => Err(HandlerError::permanent("refused")),
+                    Some(25) => panic!("at the till"),
+                    Some(35) => Ok(DB::run(tx, "SELECT * FROM no_such_table").await?),
+                    _ => Ok(()),
+                }
+            });
+    // The second of three, so that it is not in its transaction's first call.
+    let mut events =
+        Vec::from_iter((0..100).flat_map(|order| history(&format!("{order}-"), [PLACED; 3])));
+    events[1] = events[1].clone().with(json!({"payload": {}}));
+    rig.send(&events).await;
     let _running = rig.start(inbox);
-    rig.wait_for_offsets(200).await;
-    let mut effects = rig.effects().await;
-    effects.extend(rig.held().await.into_iter().map(|held| {
-        assert_eq!((held.state, held.attempts), (State::Dead, 1));
-        assert!(
-            ["10-1", "20-1", "60-1", "70-1"]
-                .iter()
-                .any(|end| held.event_id.ends_with(end))
-        );
-        held.event_id
-    }));
-    assert_eq!((effects.len(), rig.held().await.len()), (200, 8));
+    rig.wait_for_offsets(300).await;
+
+    let (mut effects, mut dead) = (rig.effects().await, Vec::new());
+    for held in rig.held().await {
+        match (held.state, held.attempts) {
+            (State::Dead, 1) => dead.push(held.event_id.clone()),
+            other => assert_eq!((other, held.sequence), ((State::Parked, 0), Some(3))),
+        }
+        effects.push(held.event_id);
+    }
+    dead.sort();
     assert_eq!(
-        effects
-            .iter()
-            .collect::<std::collections::HashSet<_>>()
-            .len(),
-        200
+        dead,
+        [
+            "0-2", "15-2", "25-2", "35-2", "5-2", "55-2", "65-2", "75-2", "85-2"
+        ]
+    );
+    assert_eq!(
+        (effects.len(), HashSet::<_>::from_iter(&effects).len()),
+        (300, 300)
     );
 }
 
 #[tokio::test]
-async fn a_backlog_shares_transactions_unless_told_not_to() {
+async fn a_constraint_that_fails_at_a_batchs_commit_is_only_its_events_failure() {
     let rig = Rig::<Postgres>::new().await;
-    let transactions = "(SELECT DISTINCT xmin::text FROM effects) AS each";
-    rig.send(&many(1000)).await;
-    let running = rig.start(rig.inbox().concurrency(2));
-    rig.wait_for_effects(1000).await;
-    running.stop().await;
-    assert!(rig.db.count(transactions).await < 200);
-
-    rig.db
-        .execute("TRUNCATE effects, billing_inbox_cursors")
-        .await;
-    rig.send(&many(50)).await;
-    let _running = rig.start(rig.inbox().batch(1));
-    rig.wait_for_effects(50).await;
-    assert_eq!(rig.db.count(transactions).await, 50);
+    rig.db.execute("CREATE TABLE lines (effect bigint REFERENCES effects (id) DEFERRABLE INITIALLY DEFERRED)").await;
+    rig.send(&Vec::from_iter(
+        (0..30).flat_map(|order| history(&format!("{order}-"), [PLACED; 2])),
+    ))
+    .await;
+    let inbox = rig.bare().retry(Retry::default().times(0));
+    let _running = rig.start(inbox.on_batch(async |tx, events: Vec<Received<Placed>>| {
+        if events.iter().any(|event| id(event) == "7-1") {
+            Postgres::run(tx, "INSERT INTO lines VALUES (-1)").await?;
+        }
+        record_all(tx, events).await
+    }));
+    rig.wait_for_offsets(60).await;
+    assert_eq!(
+        states(&rig.held().await),
+        [("7-1", State::Dead), ("7-2", State::Parked)]
+    );
+    assert_eq!(rig.effects().await.len(), 58);
 }
 
 #[tokio::test]
-async fn aggregates_of_one_partition_run_in_parallel_up_to_the_limit_and_reading_waits_for_them() {
-    let rig = Rig::<Postgres>::new().await;
-    let (gate, read) = (Gate::default(), Arc::new(AtomicUsize::new(0)));
-    let counter = read.clone();
-    let inbox = gate
-        .before_commit(rig.bare(), |_| true)
-        .concurrency(3)
-        .buffer(20, usize::MAX);
-    let inbox = inbox.decoder(PLACED, move |_| {
-        counter.fetch_add(1, Ordering::SeqCst);
-        Ok(None)
-    });
-    rig.send(&many(300)).await;
-    // The group expels a member that stops polling for this long.
-    let kafka = rig
-        .broker
-        .kafka()
-        .set("max.poll.interval.ms", "6000")
+async fn a_batch_whose_dependency_is_down_kills_nothing_and_is_not_halved_for_long() {
+    for error in [
+        HandlerError::unavailable as fn(&'static str) -> HandlerError,
+        HandlerError::transient,
+    ] {
+        let rig = Rig::<Postgres>::new().await;
+        rig.send(&many(500)).await;
+        let dependency = Dependency::default();
+        let service = dependency.clone();
+        let inbox = rig.bare().retry(Retry::default().times(3));
+        let _running = rig.start(
+            inbox.on_batch(async move |tx, events: Vec<Received<Placed>>| {
+                service.call().map_err(error)?;
+                record_all(tx, events).await
+            }),
+        );
+        rig.wait_for_offsets(500).await;
+        assert!(
+            dependency.failures() < 150,
+            "{} calls",
+            dependency.failures()
+        );
+        dependency.restore();
+        assert_eq!(rig.wait_for_effects(500).await.len(), 500);
+    }
+}
+
+#[tokio::test]
+async fn both_kinds_of_handler_take_turns_in_one_aggregates_order() {
+    let billing = Billing::<Sqlite>::new().await;
+    let inbox = billing
+        .bare()
+        .on_batch(record_all::<Sqlite, Placed>)
+        .on(record::<Sqlite, crate::inbox::events::Paid>);
+    let events = history("a", [0, 0, 1, 1, 0, 1].map(|topic| TOPICS[topic]));
+    let held = feed(events.iter().rev().chain([&placed("b")]))
+        .deliver(&inbox)
+        .await
         .unwrap();
-    let _running =
-        crate::inbox::rig::Running::start(inbox, kafka.set("session.timeout.ms", "6000").unwrap());
-    gate.wait_for(3).await;
-    let long_wait = "pg_stat_activity WHERE datname = current_database() AND xact_start < now() - interval '1 s'";
-    eventually("the handlers to have waited", async || {
-        rig.db.count(long_wait).await == 3
+    assert_eq!(states(&held), []);
+    billing
+        .expect(&["a1", "a2", "a3", "a4", "a5", "a6", "b1"])
+        .await;
+}
+
+async fn batches_that_update_the_same_rows_get_smaller_and_use_no_attempt<DB: Server>() {
+    let rig = Rig::<DB>::new().await;
+    let rows = Vec::from_iter((1..=100).map(|sku| format!("({sku}, 0)"))).join(",");
+    rig.db
+        .execute(&format!(
+            "CREATE TABLE stock (sku int PRIMARY KEY, sold int); INSERT INTO stock VALUES {rows}"
+        ))
+        .await;
+    rig.send(&many(600)).await;
+    let deadlocks = Arc::new(AtomicUsize::new(0));
+    let counter = deadlocks.clone();
+    let inbox = rig
+        .bare()
+        .concurrency(4)
+        .batch(64)
+        .retry(Retry::default().times(0));
+    let _running = rig.start(
+        inbox.on_batch(async move |tx, events: Vec<Received<Placed>>| {
+            for _ in 0..events.len() {
+                let sell = format!(
+                    "UPDATE stock SET sold = sold + 1 WHERE sku = {}",
+                    fastrand::u8(1..=100)
+                );
+                DB::run(tx, &sell)
+                    .await
+                    .inspect_err(|_| _ = counter.fetch_add(1, Ordering::SeqCst))?;
+            }
+            record_all(tx, events).await
+        }),
+    );
+    eventually("every sale", async || {
+        rig.db.texts("SELECT sum(sold) || '' FROM stock").await == ["600"]
     })
     .await;
-    assert_eq!((gate.arrived(), read.load(Ordering::SeqCst)), (3, 20));
-    gate.open();
-    assert_eq!(rig.wait_for_effects(300).await.len(), 300);
-}
-
-async fn an_aggregate_that_is_locked_elsewhere_holds_up_no_other_of_its_batch<DB: Server>() {
-    let rig = Rig::<DB>::new().await;
-    feed([&placed("a")]).deliver(&rig.inbox()).await.unwrap();
-    let mut elsewhere = rig.db.begin().await;
-    let stream = &rig
-        .db
-        .texts("SELECT stream FROM billing_inbox_cursors")
-        .await[0];
-    let lock = format!("SELECT 1 FROM billing_inbox_cursors WHERE stream = '{stream}' FOR UPDATE");
-    DB::run(&mut elsewhere, &lock).await.unwrap();
-    let second = history("a", [PLACED; 2]).remove(1);
-    rig.send(&[placed("b"), second, placed("c")]).await;
-    let _running = rig.start(rig.inbox().concurrency(1).handler_timeout(Duration::MAX));
-    rig.expect(&["a1", "b1", "c1"]).await;
-    elsewhere.rollback().await.unwrap();
-    rig.expect(&["a1", "a2", "b1", "c1"]).await;
-}
-
-async fn handlers_that_deadlock_use_up_no_attempt<DB: Server>() {
-    let rig = Rig::<DB>::new().await;
-    let accounts =
-        "CREATE TABLE accounts (id int PRIMARY KEY); INSERT INTO accounts VALUES (1), (2)";
-    rig.db.execute(accounts).await;
-    let gate = Gate::default();
-    let shared = gate.clone();
-    let inbox =
-        rig.bare()
-            .retry(Retry::default().times(0))
-            .on(async move |tx, event: Received<Placed>| {
-                let lock = |id| format!("SELECT id FROM accounts WHERE id = {id} FOR UPDATE");
-                let [first, second] = if event.order == "a" { [1, 2] } else { [2, 1] };
-                DB::run(tx, &lock(first)).await?;
-                shared.pass().await;
-                DB::run(tx, &lock(second)).await?;
-                record(tx, event).await
-            });
-    rig.send(&[placed("a"), placed("b")]).await;
-    let _running = rig.start(inbox);
-    gate.wait_for(2).await;
-    gate.open();
-    rig.wait_for_offsets(2).await;
-    assert_eq!((states(&rig.held().await), gate.arrived()), (vec![], 3));
-    rig.expect(&["a1", "b1"]).await;
-}
-
-async fn an_outage_of_the_database_uses_up_no_attempt<DB: Server>() {
-    let rig = Rig::<DB>::new().await;
-    let proxy = Proxy::postgres(&rig.db.url).await;
-    let gate = Gate::default();
-    let shared = gate.clone();
-    let inbox = rig.bare_on(Pool::<DB>::connect(&proxy.address).await.unwrap());
-    let inbox =
-        inbox
-            .retry(Retry::default().times(0))
-            .on(async move |tx, event: Received<Order>| {
-                shared.pass().await;
-                record(tx, event).await
-            });
-    rig.send(&[placed("a")]).await;
-    let _running = rig.start(inbox);
-    gate.wait_for(1).await;
-    proxy.cut();
-    gate.open();
-    rig.send(&[placed("b")]).await;
-    eventually("many tries to connect", async || proxy.refused() > 15).await;
-    assert_eq!(rig.committed().await, 0);
-    proxy.restore();
-    rig.wait_for_offsets(2).await;
-    assert_eq!(states(&rig.held().await), []);
-    rig.expect(&["a1", "b1"]).await;
-}
-
-async fn a_handler_that_always_ends_its_own_connection_is_no_outage<DB: Server>() {
-    let rig = Rig::<DB>::new().await;
-    let inbox =
-        rig.bare()
-            .retry(Retry::default().times(0))
-            .on(async |tx, event: Received<Order>| {
-                if id(&event) == "a1" {
-                    DB::run(tx, DB::END_SESSION).await?;
-                }
-                record(tx, event).await
-            });
-    rig.send(&[placed("a"), placed("b")]).await;
-    let _running = rig.start(inbox);
-    let dead = rig.wait_until("a1", State::Dead).await;
-    assert!(dead.reason.unwrap().contains("keeps losing its connection"));
-    rig.expect(&["b1"]).await;
+    assert_eq!(rig.effects().await.len(), 600);
+    // Three cuts bring the size down to one, and each may come too late for three other batches.
+    assert!(
+        deadlocks.load(Ordering::SeqCst) <= 12,
+        "{deadlocks:?} deadlocks"
+    );
 }

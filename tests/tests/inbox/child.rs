@@ -3,7 +3,7 @@
 use crate::inbox::one_topic::OneTopic;
 use outbox_runtime::inbox::State;
 use outbox_tests::{
-    Backend, Broker, eventually, on_each_database, service_variable, within_deadline,
+    Backend, Broker, Record, eventually, on_each_database, service_variable, within_deadline,
 };
 use rdkafka::consumer::{BaseConsumer, Consumer};
 use serde_json::json;
@@ -219,4 +219,23 @@ async fn an_outage_costs_a_handful_of_log_lines_and_sigterm_leaves_the_group() {
     );
     // Kafka refuses this while the group has a member.
     rig.broker.commit(&rig.group, rig.topic, 0).await;
+}
+
+#[tokio::test]
+async fn a_dead_letter_topic_that_is_missing_gets_one_warning_and_a_pause() {
+    let rig = OneTopic::<Sqlite>::on::<Noted>(Broker::private()).await;
+    let letters = format!("{}.dlq", rig.topic);
+    rig.broker.delete(&letters).await;
+    let unreadable = (0..100).map(|n| Record::new(&n.to_string(), "no event"));
+    rig.broker.send(rig.topic, unreadable).await;
+    let mut child = consumer(&rig, &rig.broker.address).spawn().unwrap();
+    wait_for_line(&mut child, "could not copy dead events").await;
+    let tried = "billing_inbox WHERE letter_at > failed_at";
+    assert!(rig.db.count(tried).await <= 32);
+
+    let _letters = rig.broker.reserve(&[&letters], 1).await;
+    rig.broker.wait_for(&letters, 100).await;
+    drop(child.stdin.take());
+    let log = child.wait_with_output().await.unwrap().stderr;
+    assert!(!String::from_utf8_lossy(&log).contains("could not copy"));
 }

@@ -128,3 +128,10 @@ pub fn life(order: &str) -> [Order; 3] {
         Order::Shipped(Shipped { order: order() }),
     ]
 }
+
+/// The first events of so many orders, which are named `0-`, `1-` and so on.
+pub fn many(count: usize) -> Vec<Event> {
+    (0..count)
+        .map(|number| placed(&format!("{number}-")))
+        .collect()
+}

@@ -18,18 +18,20 @@ on_each_database!(
     each_kind_of_failure_is_rolled_back_and_recorded,
     a_payload_or_version_that_does_not_fit_is_dead_at_once,
     a_policy_lets_later_events_pass_a_dead_one,
-    a_handler_that_ignores_a_failed_statement_has_failed,
 );
 
 on_each_server!(a_query_that_hangs_times_out_and_frees_its_locks);
 
-/// MySQL checks every constraint at once.
-mod deferred {
-    use super::a_constraint_that_fails_at_commit_is_the_events_failure;
+/// MySQL checks every constraint at once, and goes on after a failed statement.
+mod not_on_mysql {
+    use super::{
+        a_constraint_that_fails_at_commit_is_the_events_failure,
+        a_handler_that_ignores_a_failed_statement_has_failed,
+    };
     use outbox_tests::on_database;
 
-    on_database!(postgres, Postgres: a_constraint_that_fails_at_commit_is_the_events_failure);
-    on_database!(sqlite, Sqlite: a_constraint_that_fails_at_commit_is_the_events_failure);
+    on_database!(postgres, Postgres: a_constraint_that_fails_at_commit_is_the_events_failure, a_handler_that_ignores_a_failed_statement_has_failed);
+    on_database!(sqlite, Sqlite: a_constraint_that_fails_at_commit_is_the_events_failure, a_handler_that_ignores_a_failed_statement_has_failed);
 }
 
 const DLQ: &str = "inbox.order.placed.dlq";
@@ -221,8 +223,6 @@ async fn a_handler_that_ignores_a_failed_statement_has_failed<DB: Backend>() {
     let failure = match DB::NAME {
         // Only such a failure takes a SQLite transaction with it.
         "SQLite" => "INSERT OR ROLLBACK INTO effects (event) VALUES (NULL)",
-        // Only a deadlock takes a MySQL transaction with it, and leaves the session as this does.
-        "MySQL" => "ROLLBACK",
         _ => "INSERT INTO effects (event) VALUES (NULL)",
     };
     let inbox = rig
@@ -254,7 +254,6 @@ async fn a_constraint_that_fails_at_commit_is_the_events_failure<DB: Backend>() 
         }
         record(tx, event).await
     });
-    // The first releases the others, so all three share a transaction.
     let held = feed(order("a").iter().rev()).deliver(&inbox).await.unwrap();
     assert_eq!(
         states(&held),

@@ -1,10 +1,11 @@
 //! A handler whose dependency is down.
 
-use crate::inbox::events::{PAID, Paid, Placed, placed, plain};
+use crate::inbox::events::{PAID, Paid, Placed, feed, history, many, placed, plain};
 use crate::inbox::one_topic::OneTopic;
 use crate::inbox::rig::{Dependency, Rig, id, record};
+use futures_util::future::join_all;
 use outbox_runtime::inbox::{Retry, State};
-use outbox_runtime::{HandlerError, Received};
+use outbox_runtime::{HandlerError, Inbox, Received};
 use outbox_tests::{Backend, eventually, on_each_database};
 use sqlx::Postgres;
 use std::time::Duration;
@@ -13,6 +14,7 @@ on_each_database!(
     an_outage_longer_than_all_retries_kills_nothing_but_the_bad_events,
     an_event_whose_dependency_is_unavailable_uses_no_attempt,
     a_flood_of_bad_events_dies_after_the_longest_outage,
+    an_outage_survives_a_restart,
 );
 
 async fn an_outage_longer_than_all_retries_kills_nothing_but_the_bad_events<DB: Backend>() {
@@ -164,4 +166,91 @@ async fn a_flood_of_bad_events_dies_after_the_longest_outage<DB: Backend>() {
         admin.counts().await.unwrap() == [(State::Dead, 40)]
     })
     .await;
+}
+
+/// An event dies at its second failure that counts.
+fn needing<DB: Backend>(rig: &Rig<DB>, dependency: &Dependency) -> Inbox<DB> {
+    let (service, retry) = (
+        dependency.clone(),
+        Retry::default()
+            .times(1)
+            .first(Duration::from_secs(3))
+            .jitter(false),
+    );
+    rig.bare()
+        .retry(retry)
+        .on(async move |tx, event: Received<Placed>| {
+            service.call()?;
+            record(tx, event).await
+        })
+}
+
+async fn wait_for_outage<DB: Backend>(rig: &Rig<DB>) {
+    let stored = "billing_inbox_outages WHERE verdict LIKE '%connection refused%'";
+    eventually("the outage", async || rig.db.count(stored).await == 1).await;
+}
+
+async fn an_outage_survives_a_restart<DB: Backend>() {
+    let (rig, dependency) = (Rig::<DB>::new().await, Dependency::default());
+    rig.send(&many(15)).await;
+    let running = rig.start(needing(&rig, &dependency));
+    rig.wait_for_offsets(15).await;
+    running.stop().await;
+
+    let _redeployed = rig.start(needing(&rig, &dependency));
+    dependency.wait_for_more_failures(6).await;
+    assert!(
+        rig.held()
+            .await
+            .iter()
+            .all(|held| held.state != State::Dead)
+    );
+    dependency.restore();
+    assert_eq!(rig.wait_for_effects(15).await.len(), 15);
+}
+
+#[tokio::test]
+async fn instances_that_each_see_few_failures_find_the_outage_together() {
+    let (rig, dependency) = (Rig::<Postgres>::new().await, Dependency::default());
+    let events = many(24);
+    let mut running = Vec::new();
+    // One database, and topics of their own, so that each gets exactly six of the orders.
+    for (share, own) in events.chunks(6).enumerate() {
+        let topics = Rig::<Postgres>::new().await;
+        let inbox = needing(&rig, &dependency).group(format!("{}-{share}", rig.group));
+        running.push((topics.start(inbox), topics, own));
+    }
+    join_all(running.iter().map(|(_, topics, own)| topics.send(*own))).await;
+    wait_for_outage(&rig).await;
+    dependency.wait_for_more_failures(30).await;
+    assert!(
+        rig.held()
+            .await
+            .iter()
+            .all(|held| held.state != State::Dead)
+    );
+    dependency.restore();
+    assert_eq!(rig.wait_for_effects(24).await.len(), 24);
+}
+
+#[tokio::test]
+async fn an_outage_does_not_stop_a_topic_that_is_full_for_another_reason() {
+    let (rig, dependency) = (Rig::<Postgres>::new().await, Dependency::default());
+    let inbox =
+        needing(&rig, &dependency)
+            .buffer(30, usize::MAX)
+            .on(async |tx, event: Received<Paid>| match &*id(&event) {
+                "old1" => Err(HandlerError::permanent("refused")),
+                _ => record(tx, event).await,
+            });
+    feed(&history("old", [PAID; 40]))
+        .deliver(&inbox)
+        .await
+        .unwrap();
+    rig.send(&many(15)).await;
+    let _running = rig.start(inbox);
+    wait_for_outage(&rig).await;
+    dependency.wait_for_more_failures(2).await;
+    rig.send(&history("new", [PAID; 2])).await;
+    rig.expect(&["new1", "new2"]).await;
 }

@@ -397,3 +397,21 @@ impl Dependency {
         self.0.send_modify(|(_, is_up)| *is_up = true);
     }
 }
+
+/// The usual batch handler. It goes backwards, so two events of one order in a call would be out of order.
+pub async fn record_all<DB: Backend, T: Decode>(
+    tx: &mut Transaction<'static, DB>,
+    events: Vec<Received<T>>,
+) -> Outcome {
+    let rows = Vec::from_iter(
+        events
+            .iter()
+            .rev()
+            .map(|event| format!("('{}')", id(event))),
+    );
+    Ok(DB::run(
+        tx,
+        &format!("INSERT INTO effects (event) VALUES {}", rows.join(", ")),
+    )
+    .await?)
+}

@@ -75,9 +75,40 @@ async fn metrics_count_what_was_applied_repeated_parked_dead_and_unread() {
         ("parked", 1),
         ("dead", 1),
         ("late", 0),
+        ("up", 1),
     ] {
         shows(name, None, value).await;
     }
+}
+
+#[tokio::test]
+async fn gauges_tell_of_an_event_that_waits_for_good_and_of_an_inbox_that_has_stopped() {
+    let (recorder, rig) = (recorder(), Rig::<Sqlite>::new().await);
+    let inbox = Inbox::new("waiting", rig.db.pool.clone())
+        .unwrap()
+        .group(&rig.group);
+    let inbox =
+        inbox.on(async |_, _: Received<Order>| Err(HandlerError::unavailable("the bank is down")));
+    inbox.migrate().await.unwrap();
+    feed([&placed("a")]).deliver(&inbox).await.unwrap();
+    rig.db
+        .execute("UPDATE waiting_inbox SET received_at = '2020-01-01T00:00:00+00:00'")
+        .await;
+    let gauge = |name: &str| {
+        let (all, start) = (
+            recorder.render(),
+            format!("outbox_inbox_{name}{{consumer=\"waiting\"}} "),
+        );
+        all.lines()
+            .find_map(|line| line.strip_prefix(&start)?.parse::<f64>().ok())
+    };
+    let running = rig.start(inbox);
+    eventually("its age", async || {
+        gauge("oldest_held_seconds") > Some(1e8) && gauge("up") == Some(1.0)
+    })
+    .await;
+    running.stop().await;
+    assert_eq!(gauge("up"), Some(0.0));
 }
 
 #[derive(Clone, Debug, Default)]

@@ -130,12 +130,12 @@ async fn silent_connections_leave_the_pool<DB: Server>() {
         .handler_timeout(Duration::from_secs(2))
         .retry(Retry::default().times(0));
     let _running = rig.start(inbox.on(record::<_, Noted>));
-    let (begin, lock) = match DB::NAME {
-        "MySQL" => ("START TRANSACTION", "UPDATE stream = stream"),
-        _ => ("BEGIN", "AS start"),
+    let (begin, commit) = match DB::NAME {
+        "MySQL" => ("XA START", "XA COMMIT"),
+        _ => ("DECLARE", "CLOSE"),
     };
-    let effect = "INSERT INTO effects";
-    let statements = [begin, lock, effect, "SAVEPOINT", "COMMIT", lock, effect];
+    let (lock, effect) = ("previous_version", "INSERT INTO effects");
+    let statements = [begin, lock, effect, commit, lock, effect];
     for (n, statement) in statements.into_iter().enumerate() {
         proxy.silence_on(statement);
         rig.send(n..n + 1).await;

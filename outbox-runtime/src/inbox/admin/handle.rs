@@ -1,14 +1,19 @@
 //! An operator's handle on an inbox, and what it shows.
 
+use std::sync::Arc;
+
 use super::errors::ErrorGroups;
 use crate::db::store::{Session, Store};
 use crate::error::Error;
-use crate::inbox::entry::{State, WAITS_FOR_DEPENDENCY};
+use crate::inbox::entry::{State, WaitsFor};
 use crate::inbox::filter::Filter;
 use crate::inbox::setup::{Setup, check_tables};
 use crate::inbox::sql::admin::{count_held, list_held, list_skips, read_status, summarize_held};
+use crate::inbox::sql::held::held_entries;
 use crate::inbox::sql::reports::{acknowledge_types, remove_unread};
+use crate::inbox::sql::rows::Values;
 use crate::inbox::views::{ErrorGroup, Held, HeldCount, HeldSummary, Skip, Status, UnreadCause};
+use crate::wire::record::Record;
 
 const PAGE: u32 = 10_000;
 
@@ -32,9 +37,11 @@ impl InboxAdmin {
 
     /// What is held, which records were never read, and which event types no handler took.
     pub async fn status(&self) -> Result<Status, Error> {
-        let outages = self
-            .errors(&Filter::default().error(WAITS_FOR_DEPENDENCY))
-            .await?;
+        let by_outage = Filter {
+            waits_for: Some(WaitsFor::Dependency),
+            ..Filter::default()
+        };
+        let outages = self.errors(&by_outage).await?;
         Ok(Status {
             outages,
             ..read_status(&mut self.connect().await?).await?
@@ -98,6 +105,14 @@ impl InboxAdmin {
             .list(&Filter::default().after(id.saturating_sub(1)).limit(1))
             .await?;
         Ok(next.into_iter().find(|held| held.id == id))
+    }
+
+    /// The record of the held event with this [`Held::id`], as it arrived.
+    pub async fn record(&self, id: i64) -> Result<Option<Record>, Error> {
+        let entry = held_entries(&mut self.connect().await?, &[id], Values::All)
+            .await?
+            .pop();
+        Ok(entry.map(|entry| Arc::unwrap_or_clone(entry.record)))
     }
 
     /// The latest skips, newest first.

@@ -1,6 +1,5 @@
 //! Has one consumer forget its progress, and read its topics again.
 
-use chrono::Utc;
 use serde::Serialize;
 
 use super::handle::InboxAdmin;
@@ -105,8 +104,9 @@ impl Rebuild {
         let InboxAdmin { store, group, .. } = &self.admin;
         let mut tx = store.begin().await?;
         let stored = stored_offsets(&mut tx, group).await?;
+        let now = tx.now().await?;
         let seek = |(partition, log): (TopicPartition, LogBounds)| {
-            OffsetWrite::seek(partition, &stored, log.start, Utc::now())
+            OffsetWrite::seek(partition, &stored, log.start, now)
         };
         let writes: Vec<OffsetWrite> = self.logs.into_iter().map(seek).collect();
         write_offsets(&mut tx, group, &writes).await?;

@@ -2,17 +2,16 @@
 
 use std::collections::HashMap;
 
-use chrono::Utc;
-
 use super::errors::ErrorGroups;
 use super::handle::InboxAdmin;
 use crate::error::Error;
-use crate::inbox::entry::{Entry, SkipReason, State, StreamId, WAITS_FOR_TWIN};
+use crate::inbox::entry::{Entry, SkipReason, State, StreamId, WaitsFor};
 use crate::inbox::filter::Filter;
 use crate::inbox::ordering::reorder_buffer;
 use crate::inbox::ordering::write_set::{Skipped, WriteSet};
 use crate::inbox::sql::cursors::lock_streams;
-use crate::inbox::sql::held::{held_after, held_entries};
+use crate::inbox::sql::held::{first_unskipped, held_entries};
+use crate::inbox::sql::rows::Values;
 use crate::inbox::sql::write::write_changes;
 use crate::inbox::views::ErrorGroup;
 
@@ -136,8 +135,7 @@ impl InboxAdmin {
     /// recorded when it does.
     pub async fn skip_gap(&self, id: i64) -> Result<(), Error> {
         let held = self.find(id).await?.ok_or_else(|| not_held(id))?;
-        let waits = |reason: &String| held.sequence.is_some() || reason.starts_with(WAITS_FOR_TWIN);
-        if !held.reason.as_ref().is_some_and(waits)
+        if !matches!(held.waits_for, Some(WaitsFor::Predecessor | WaitsFor::Twin))
             || !self
                 .is_first_waiting(&StreamId::stored(&held.stream), id)
                 .await?
@@ -184,19 +182,15 @@ impl InboxAdmin {
     /// An event keeps its reason when an earlier one arrives, so the reason does not show this.
     async fn is_first_waiting(&self, stream: &StreamId, id: i64) -> Result<bool, Error> {
         let (mut session, mut start) = (self.store.acquire().await?, reorder_buffer::START);
-        loop {
-            let starts = [(stream, start)];
-            let page = held_after(&mut session, &starts, 1).await?;
-            match page
-                .first()
-                .map(|(_, entry)| (entry.row.unwrap_or_default(), &entry.status))
-            {
-                Some((row, status)) if status.passed || status.state == State::Skipped => {
-                    start = (status.position, row)
-                }
-                first => return Ok(first.is_some_and(|(row, _)| row == id)),
+        while let Some(Entry { row, status, .. }) =
+            first_unskipped(&mut session, stream, start).await?
+        {
+            if !status.passed {
+                return Ok(row == Some(id));
             }
+            start = (status.position, row.unwrap_or_default());
         }
+        Ok(false)
     }
 
     async fn update_one(&self, id: i64, action: Action) -> Result<(), Error> {
@@ -241,7 +235,7 @@ impl InboxAdmin {
         let mut tx = self.store.begin().await?;
         lock_streams(&mut tx, &streams).await?;
         let mut changes = WriteSet::default();
-        for mut entry in held_entries(&mut tx, &ids).await? {
+        for mut entry in held_entries(&mut tx, &ids, Values::None).await? {
             let state = entry.status.state;
             if let Some(&stream) = entry.row.and_then(|row| stream_of.get(&row))
                 && fits(state)
@@ -252,7 +246,8 @@ impl InboxAdmin {
             }
         }
         changes.woken.extend(streams.into_iter().cloned());
-        write_changes(&mut tx, &changes, Utc::now()).await?;
+        let now = tx.now().await?;
+        write_changes(&mut tx, &changes, now).await?;
         tx.commit().await?;
         Ok(changes.updated.len() as u64)
     }

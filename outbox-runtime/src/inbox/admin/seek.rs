@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 
-use chrono::Utc;
 use serde::Serialize;
 
 use super::handle::InboxAdmin;
@@ -135,8 +134,8 @@ impl Seek {
     /// handle what they have read, and follow within a few seconds.
     pub async fn run(self) -> Result<(), Error> {
         let InboxAdmin { store, group, .. } = &self.admin;
-        let now = Utc::now();
         let mut tx = store.begin().await?;
+        let now = tx.now().await?;
         let stored = stored_offsets(&mut tx, group).await?;
         let (mut writes, mut changes) = (Vec::new(), WriteSet::default());
         for &Move {

@@ -11,6 +11,7 @@ use sqlx::{Database, Transaction};
 use super::error::HandlerError;
 use super::received::{Delivery, Received};
 use crate::db::pool::Link;
+use crate::inbox::sanitize;
 
 /// Names a handler's future, so that it can be required to be `Send`. Every fitting async closure
 /// and function implements it.
@@ -29,16 +30,63 @@ where
     type Future = Fut;
 }
 
-type Call<'t> = BoxFuture<'t, Result<(), HandlerError>>;
-type Erased = dyn for<'t> Fn(&'t mut dyn Link, Delivery) -> Call<'t> + Send + Sync;
+/// As [`HandlerFn`], for [`Inbox::on_batch`](crate::Inbox::on_batch).
+pub trait BatchHandlerFn<'t, DB: Database, T>:
+    FnOnce(&'t mut Transaction<'static, DB>, Vec<Received<T>>) -> Self::Future
+{
+    /// What a call returns.
+    type Future: Future<Output = Result<(), HandlerError>> + Send + 't;
+}
+
+impl<'t, DB: Database, T, F, Fut> BatchHandlerFn<'t, DB, T> for F
+where
+    F: FnOnce(&'t mut Transaction<'static, DB>, Vec<Received<T>>) -> Fut,
+    Fut: Future<Output = Result<(), HandlerError>> + Send + 't,
+{
+    type Future = Fut;
+}
+
+type Running<'t> = BoxFuture<'t, Result<(), HandlerError>>;
+
+/// One call of a handler, while its events are gathered.
+pub trait Call: Send {
+    /// Fails if the event does not fit the handler's type, which so is known before any other runs.
+    fn add(&mut self, delivery: Delivery) -> Result<(), HandlerError>;
+
+    fn run(self: Box<Self>, tx: &mut dyn Link) -> Running<'_>;
+}
+
+type Typed<DB, T> =
+    dyn for<'t> Fn(&'t mut Transaction<'static, DB>, Vec<Received<T>>) -> Running<'t> + Send + Sync;
+
+struct TypedCall<DB: Database, T> {
+    handler: Arc<Typed<DB, T>>,
+    events: Vec<Received<T>>,
+}
+
+impl<DB: Database, T: Decode + Send> Call for TypedCall<DB, T> {
+    fn add(&mut self, delivery: Delivery) -> Result<(), HandlerError> {
+        let event = decode(&delivery.envelope)?;
+        self.events.push(Received { event, delivery });
+        Ok(())
+    }
+
+    fn run(self: Box<Self>, tx: &mut dyn Link) -> Running<'_> {
+        // An inbox's transactions come from the pool that it was given, so this does not fail.
+        match (tx as &mut dyn Any).downcast_mut() {
+            Some(tx) => (self.handler)(tx, self.events),
+            None => Box::pin(async { Err("the transaction is of another database".into()) }),
+        }
+    }
+}
 
 pub struct Handler {
     /// Its place among the inbox's handlers.
     pub number: usize,
     pub takes: &'static [EventInfo],
-    /// It shares no transaction.
-    pub runs_alone: bool,
-    pub call: Box<Erased>,
+    /// A call may have more than one event.
+    pub takes_batches: bool,
+    pub new_call: Box<dyn Fn() -> Box<dyn Call> + Send + Sync>,
 }
 
 impl Handler {
@@ -47,29 +95,68 @@ impl Handler {
         let types: Vec<&str> = self.takes.iter().map(EventInfo::event_type).collect();
         types.join(",")
     }
+
+    /// Names it in the database. That stays the same when its family gains a member.
+    pub fn key(&self) -> String {
+        let first = self.takes.first();
+        let key = first.map(|info| {
+            format!(
+                "{}/{}/{}",
+                info.topic().as_str(),
+                info.event_type(),
+                info.version()
+            )
+        });
+        sanitize::identifier(key.unwrap_or_default().as_bytes())
+    }
 }
 
 #[derive(Clone, Default)]
 pub struct Handlers(Vec<Arc<Handler>>);
 
 impl Handlers {
-    pub fn add<DB, T, F>(&mut self, handler: F, runs_alone: bool)
+    pub fn add_single<DB, T, F>(&mut self, handler: F)
     where
         DB: Database,
-        T: Decode + 'static,
+        T: Decode + Send + 'static,
         F: for<'t> HandlerFn<'t, DB, T> + Clone + Send + Sync + 'static,
     {
-        let call: Box<Erased> = Box::new(move |tx, delivery| {
-            match transaction_of::<DB>(tx).and_then(|tx| Ok((tx, decode(&delivery.envelope)?))) {
-                Ok((tx, event)) => Box::pin(handler.clone()(tx, Received { event, delivery })),
-                Err(error) => Box::pin(std::future::ready(Err(error))),
-            }
-        });
+        self.add::<DB, T>(
+            false,
+            Arc::new(move |tx, events| match <[_; 1]>::try_from(events) {
+                Ok([event]) => Box::pin(handler.clone()(tx, event)),
+                Err(_) => Box::pin(async { Err("the handler takes one event at a time".into()) }),
+            }),
+        );
+    }
+
+    pub fn add_batch<DB, T, F>(&mut self, handler: F)
+    where
+        DB: Database,
+        T: Decode + Send + 'static,
+        F: for<'t> BatchHandlerFn<'t, DB, T> + Clone + Send + Sync + 'static,
+    {
+        self.add::<DB, T>(
+            true,
+            Arc::new(move |tx, events| Box::pin(handler.clone()(tx, events))),
+        );
+    }
+
+    fn add<DB: Database, T: Decode + Send + 'static>(
+        &mut self,
+        takes_batches: bool,
+        handler: Arc<Typed<DB, T>>,
+    ) {
         self.0.push(Arc::new(Handler {
             number: self.0.len(),
             takes: T::MEMBERS,
-            runs_alone,
-            call,
+            takes_batches,
+            new_call: Box::new(move || {
+                Box::new(TypedCall {
+                    handler: handler.clone(),
+                    events: Vec::new(),
+                })
+            }),
         }));
     }
 
@@ -136,13 +223,4 @@ fn decode<T: Decode>(envelope: &Envelope) -> Result<T, HandlerError> {
     Err(HandlerError::permanent(format!(
         "{problem} and retry the event, or skip it"
     )))
-}
-
-/// An inbox's transactions come from the pool that it was given, so this does not fail.
-fn transaction_of<DB: Database>(
-    link: &mut dyn Link,
-) -> Result<&mut Transaction<'static, DB>, HandlerError> {
-    (link as &mut dyn Any)
-        .downcast_mut()
-        .ok_or_else(|| "the transaction is of another database".into())
 }

@@ -1,12 +1,14 @@
 //! Finds out that the database has gone back in time under a running inbox. A pool reconnects to a
 //! promoted replica without a sign, and a dump can be restored without a restart.
 //!
-//! Each transaction advances a counter in its worker's row, and first checks that every worker's
-//! row still has what this instance has committed.
+//! Each transaction adds one to a counter in its worker's row, so a row that has less than this
+//! instance has committed shows the loss.
 
-use parking_lot::{Mutex, MutexGuard};
 use std::collections::HashMap;
+use std::io;
+use std::sync::atomic::{AtomicI32, Ordering};
 
+use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
 pub struct Counters {
@@ -14,21 +16,8 @@ pub struct Counters {
     pub instance: String,
     /// The database has lost a commit, so all that was read must be read again.
     pub went_back: CancellationToken,
-    values: Mutex<CounterValues>,
-}
-
-#[derive(Default)]
-struct CounterValues {
-    last_worker: i32,
-    last_value: i64,
-    committed: HashMap<i32, i64>,
-}
-
-/// A counter's next value, and what the counters must be by now.
-pub struct Advance {
-    pub worker: i32,
-    pub value: i64,
-    expected: HashMap<i32, i64>,
+    next_worker: AtomicI32,
+    committed: Mutex<HashMap<i32, i64>>,
 }
 
 impl Counters {
@@ -36,44 +25,46 @@ impl Counters {
         Self {
             instance,
             went_back: CancellationToken::new(),
-            values: Mutex::default(),
+            next_worker: AtomicI32::new(1),
+            committed: Mutex::default(),
         }
     }
 
     pub fn new_worker(&self) -> i32 {
-        let mut values = self.values();
-        values.last_worker += 1;
-        values.last_worker
+        self.next_worker.fetch_add(1, Ordering::Relaxed)
     }
 
-    pub fn next(&self, worker: i32) -> Advance {
-        let mut values = self.values();
-        values.last_value += 1;
-        Advance {
-            worker,
-            value: values.last_value,
-            expected: values.committed.clone(),
-        }
+    /// For the counter that a transaction has just advanced.
+    pub fn check_own(&self, worker: i32, advanced: i64) -> sqlx::Result<()> {
+        let committed = self.committed.lock().get(&worker).copied();
+        self.require(Some(advanced) > committed)
     }
 
-    /// `stored` must have been read after `advance` was taken.
-    pub fn are_intact(&self, advance: &Advance, stored: &[(i32, i64)]) -> bool {
-        let is_kept = |(worker, value): (&i32, &i64)| {
-            stored.iter().any(|row| row.0 == *worker && row.1 >= *value)
-        };
-        if !advance.expected.iter().all(is_kept) {
+    /// `read` is first polled once it is settled what the counters must be.
+    pub async fn check_all(
+        &self,
+        read: impl Future<Output = sqlx::Result<HashMap<i32, i64>>>,
+    ) -> sqlx::Result<()> {
+        let expected = self.committed.lock().clone();
+        let stored = read.await?;
+        self.require(
+            expected
+                .iter()
+                .all(|(worker, value)| stored.get(worker) >= Some(value)),
+        )
+    }
+
+    pub fn committed(&self, worker: i32, counter: i64) {
+        self.committed.lock().insert(worker, counter);
+    }
+
+    fn require(&self, is_intact: bool) -> sqlx::Result<()> {
+        if !is_intact {
             self.went_back.cancel();
         }
-        !self.went_back.is_cancelled()
-    }
-
-    pub fn committed(&self, advance: Advance) {
-        self.values()
-            .committed
-            .insert(advance.worker, advance.value);
-    }
-
-    fn values(&self) -> MutexGuard<'_, CounterValues> {
-        self.values.lock()
+        match self.went_back.is_cancelled() {
+            true => Err(io::Error::other("the database has gone back in time").into()),
+            false => Ok(()),
+        }
     }
 }

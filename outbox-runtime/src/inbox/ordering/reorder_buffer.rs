@@ -82,6 +82,11 @@ impl ReorderBuffer {
         }
     }
 
+    /// The first arrival after all that is loaded.
+    pub fn first_beyond(&mut self) -> Option<&mut Entry> {
+        self.beyond.front_mut()
+    }
+
     pub fn index(&self) -> usize {
         self.index
     }

@@ -4,8 +4,8 @@ use super::context::DecisionContext;
 use super::cursor::{Cursor, SequenceCheck};
 use super::reorder_buffer::ReorderBuffer;
 use super::waits;
-use super::write_set::{Skipped, WriteSet};
-use crate::inbox::entry::{Entry, EventMeta, SkipReason, State, StreamId, WAITS_FOR_TWIN};
+use super::write_set::{CursorRow, Skipped, WriteSet};
+use crate::inbox::entry::{Entry, EventMeta, SkipReason, State, StreamId, WaitsFor};
 use crate::inbox::handler::error::{FailureKind, HandlerFailure};
 use crate::time::Time;
 
@@ -16,6 +16,8 @@ pub enum Step {
     Handle,
     /// Give [`Sequencer::load`] the held events after [`Sequencer::loaded_to`].
     Load,
+    /// Give [`Sequencer::look_past_skipped`] the first of those that is not skipped.
+    LookPastSkipped,
     Finished,
 }
 
@@ -41,6 +43,9 @@ pub struct Sequencer {
     first_passed: Option<usize>,
     /// An event that was passed waits for a retry, so the later ones that were passed wait too.
     passed_event_waits: bool,
+    /// Events that an operator has skipped lie behind a gap, and there may be any number of them.
+    skipped_wait: bool,
+    has_looked_past_skipped: bool,
     end: Option<End>,
 }
 
@@ -67,6 +72,8 @@ impl Sequencer {
             buffer: ReorderBuffer::default(),
             first_passed: None,
             passed_event_waits: false,
+            skipped_wait: false,
+            has_looked_past_skipped: false,
             end: None,
         };
         let arrived = arrivals.len();
@@ -104,11 +111,45 @@ impl Sequencer {
         self.buffer.load(page, last_page);
     }
 
+    /// If the first event after the skipped ones waits for the gap too, they need not be read.
+    pub fn look_past_skipped(
+        &mut self,
+        mut held: Option<Entry>,
+        context: &DecisionContext<'_>,
+        changes: &mut WriteSet,
+    ) {
+        self.has_looked_past_skipped = true;
+        let stored = held.as_ref().map(|entry| entry.status.clone());
+        let candidates = held.iter_mut().chain(self.buffer.first_beyond());
+        let Some(first) = candidates.min_by_key(|entry| entry.status.position) else {
+            self.end = Some(End::Wait(None));
+            return;
+        };
+        let check = |sequence| {
+            self.cursor
+                .check_sequence(&first.meta, sequence, context.rules)
+        };
+        if !first.status.passed
+            && first.meta.sequence.map(check) == Some(SequenceCheck::Gap)
+            && let Some(until) = waits::for_gap(first, &self.cursor, context)
+        {
+            self.end = Some(End::Wait(Some(until)));
+            changes
+                .updated
+                .extend(held.filter(|entry| Some(&entry.status) != stored.as_ref()));
+        }
+    }
+
     pub fn next(&mut self, context: &DecisionContext<'_>, changes: &mut WriteSet) -> Step {
         while self.end.is_none() {
             let Some(mut entry) = self.buffer.take() else {
                 if !self.buffer.is_complete() {
-                    return Step::Load;
+                    let may_leap = self.skipped_wait && !self.has_looked_past_skipped;
+                    return if may_leap {
+                        Step::LookPastSkipped
+                    } else {
+                        Step::Load
+                    };
                 }
                 self.end = Some(End::Wait(None));
                 break;
@@ -181,8 +222,8 @@ impl Sequencer {
             {
                 let reason = "another event had this sequence; was the producer's database restored? Its aggregate waits until this is retried or skipped";
                 let status = &mut entry.status;
-                (status.state, status.reason, status.retry_at) =
-                    (State::Late, Some(reason.into()), None);
+                (status.state, status.retry_at) = (State::Late, None);
+                status.set_reason(reason.into(), None);
                 // From here on only an operator changes its state, and it may then go ahead.
                 status.gap_skip = Some(SkipReason::Operator);
                 return Action::Block(None);
@@ -190,9 +231,11 @@ impl Sequencer {
             SequenceCheck::Gap => {
                 if let Some(until) = waits::for_gap(entry, &self.cursor, context) {
                     // A skipped event leaves it to the next to be reported as stalled.
-                    return match entry.status.state {
-                        State::Skipped => Action::StepOver,
-                        _ => Action::Block(Some(until)),
+                    self.skipped_wait = entry.status.state == State::Skipped;
+                    return if self.skipped_wait {
+                        Action::StepOver
+                    } else {
+                        Action::Block(Some(until))
                     };
                 }
             }
@@ -228,8 +271,8 @@ impl Sequencer {
         };
         twin.status.gap_skip = twin.status.gap_skip.or(status.gap_skip);
         if matches!(status.state, State::Parked | State::Stalled) {
-            (status.state, status.reason) =
-                (State::Parked, Some(format!("{WAITS_FOR_TWIN}{topic}")));
+            status.state = State::Parked;
+            status.set_reason(waits::twin_reason(&topic), Some(WaitsFor::Twin));
         }
         Some(Action::YieldToTwin)
     }
@@ -367,28 +410,35 @@ impl Sequencer {
         }
     }
 
-    /// Writes down how far it got. Returns whether the stream should be looked at again at once.
-    pub fn finish(self, now: Time, changes: &mut WriteSet) -> bool {
-        let (again, wake) = match self.end {
+    /// Whether the table has changed in a way that needs another look at the stream.
+    pub fn must_restart(&self) -> bool {
+        matches!(self.end, Some(End::Restart))
+    }
+
+    /// Writes down what is held. Gives the stream's row, unless that is no longer needed.
+    pub fn finish(self, now: Time, changes: &mut WriteSet) -> Option<CursorRow> {
+        let holds = self.must_restart() || !self.buffer.is_empty();
+        let wake_at = match self.end {
             Some(End::Wait(until)) => {
                 let retries = self
                     .buffer
                     .stepped_over()
-                    .filter_map(|entry| entry.status.retry_at)
-                    .filter(|time| *time > now);
-                (false, retries.chain(until).min())
+                    .filter_map(|entry| entry.status.retry_at);
+                retries.filter(|time| *time > now).chain(until).min()
             }
-            Some(End::Restart) | None => (true, Some(now)),
+            Some(End::Restart) | None => Some(now),
         };
-        if again || self.stream.is_sequenced() || !self.buffer.is_empty() {
-            changes
-                .cursors
-                .push((self.stream.clone(), self.cursor, wake));
-        } else {
-            changes.idle_keys.push(self.stream.clone());
-        }
         self.buffer.write(&self.stream, changes);
-        again
+        if !holds && !self.stream.is_sequenced() {
+            changes.idle_keys.push(self.stream);
+            return None;
+        }
+        Some(CursorRow {
+            stream: self.stream,
+            cursor: self.cursor,
+            holds,
+            wake_at: wake_at.filter(|_| holds),
+        })
     }
 
     fn check_sequence(
@@ -450,7 +500,7 @@ impl Sequencer {
         changes: &mut WriteSet,
     ) -> Action {
         entry.status.state = State::Late;
-        entry.status.reason = Some(reason);
+        entry.status.set_reason(reason, None);
         entry.status.retry_at = None;
         self.pass_unapplied(entry, context, changes)
     }

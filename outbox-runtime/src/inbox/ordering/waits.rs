@@ -4,7 +4,7 @@ use chrono::TimeDelta;
 
 use super::context::DecisionContext;
 use super::cursor::Cursor;
-use crate::inbox::entry::{Entry, SkipReason, State, WAITS_FOR_DEPENDENCY, WAITS_FOR_TWIN};
+use crate::inbox::entry::{Entry, SkipReason, State, WaitsFor};
 use crate::inbox::handler::error::{FailureKind, HandlerFailure};
 use crate::time::{Time, time_delta};
 
@@ -25,18 +25,22 @@ pub fn for_gap(entry: &mut Entry, cursor: &Cursor, context: &DecisionContext<'_>
         "waits for {}{hint}",
         cursor.describe_gap(meta, sequence, rules)
     );
-    for_record(entry, reason, is_history, context)
+    for_record(entry, (reason, WaitsFor::Predecessor), is_history, context)
 }
 
 /// The same for an event whose twin on this topic has the handler to run. It is kept until that has
 /// run, since after a rollback it would be the one to handle.
 pub fn for_twin(entry: &mut Entry, topic: &str, context: &DecisionContext<'_>) -> Option<Time> {
-    for_record(entry, format!("{WAITS_FOR_TWIN}{topic}"), false, context)
+    for_record(entry, (twin_reason(topic), WaitsFor::Twin), false, context)
+}
+
+pub fn twin_reason(topic: &str) -> String {
+    format!("waits for its twin on {topic}")
 }
 
 fn for_record(
     entry: &mut Entry,
-    reason: String,
+    (reason, waits_for): (String, WaitsFor),
     is_history: bool,
     context: &DecisionContext<'_>,
 ) -> Option<Time> {
@@ -66,7 +70,7 @@ fn for_record(
         } else {
             State::Parked
         };
-        status.reason = Some(reason);
+        status.set_reason(reason, Some(waits_for));
     }
     // Ever more rarely, so that a long catch-up is not spent on looking at what it has parked.
     let look_after = |time: Time| time.max(now + ((now - time) / 4).max(TimeDelta::seconds(1)));
@@ -85,7 +89,8 @@ pub fn for_subscriber(entry: &mut Entry, context: &DecisionContext<'_>) -> bool 
     let since = *entry.status.unclaimed_at.get_or_insert(context.now);
     if entry.status.attempts == 0 {
         let topic = &entry.meta.topic;
-        entry.status.reason = Some(format!("waits for an instance that subscribes to {topic}"));
+        let reason = format!("waits for an instance that subscribes to {topic}");
+        entry.status.set_reason(reason, Some(WaitsFor::Subscriber));
     }
     context.now < context.rules.window_end(since)
 }
@@ -93,7 +98,8 @@ pub fn for_subscriber(entry: &mut Entry, context: &DecisionContext<'_>) -> bool 
 /// Returns when to look again at an event that needs something which is down. An outage that has
 /// lasted long will probably last longer.
 pub fn for_dependency(entry: &mut Entry, error: &str, context: &DecisionContext<'_>) -> Time {
-    entry.status.reason = Some(format!("{WAITS_FOR_DEPENDENCY}{error}"));
+    let reason = format!("waits for a dependency of its handler: {error}");
+    entry.status.set_reason(reason, Some(WaitsFor::Dependency));
     let pause = ((context.now - entry.received_at) / 4)
         .clamp(TimeDelta::seconds(1), TimeDelta::seconds(30));
     context.now + pause
@@ -135,7 +141,7 @@ pub fn after_failure(
     } else {
         State::Retrying
     };
-    status.reason = Some(failure.message);
+    status.set_reason(failure.message, None);
     status.failed_at = Some(context.now);
     status.retry_at = Some(context.now + time_delta(delay));
 }

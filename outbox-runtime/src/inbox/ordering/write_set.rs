@@ -10,8 +10,9 @@ use crate::wire::record::Record;
 
 #[derive(Debug, Default)]
 pub struct WriteSet {
-    /// Each cursor to keep, with the time at which its stream next needs a look.
-    pub cursors: Vec<(StreamId, Cursor, Option<Time>)>,
+    pub cursors: Vec<CursorRow>,
+    /// The version that those get.
+    pub version: i64,
     /// Cursors of keys with nothing held, which would only pile up.
     pub idle_keys: Vec<StreamId>,
     pub inserted: Vec<(StreamId, Entry)>,
@@ -26,7 +27,27 @@ pub struct WriteSet {
     pub counts: Counts,
 }
 
+#[derive(Debug)]
+pub struct CursorRow {
+    pub stream: StreamId,
+    pub cursor: Cursor,
+    /// The table has events of the stream that can move without an operator.
+    pub holds: bool,
+    /// When the stream next needs a look.
+    pub wake_at: Option<Time>,
+}
+
 impl WriteSet {
+    pub fn is_empty(&self) -> bool {
+        self.cursors.is_empty()
+            && self.idle_keys.is_empty()
+            && self.held().next().is_none()
+            && self.deleted.is_empty()
+            && self.woken.is_empty()
+            && self.skips.is_empty()
+            && self.seen.added.is_empty()
+    }
+
     /// The events that were put into the table, or changed there.
     pub fn held(&self) -> impl Iterator<Item = &Entry> {
         self.inserted

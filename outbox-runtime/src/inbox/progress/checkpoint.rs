@@ -4,14 +4,15 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use chrono::{TimeDelta, Utc};
+use chrono::TimeDelta;
 use tokio::sync::{Mutex, MutexGuard};
 use tokio::time::{Instant, sleep};
 
 use crate::inbox::engine::Engine;
+use crate::inbox::sql::advance::advance_counter;
 use crate::inbox::sql::offsets::{OffsetWrite, StoredOffset, stored_offsets, write_offsets};
 use crate::inbox::sql::reports::{add_unread, count_types};
-use crate::inbox::sql::transaction::begin_inbox;
+use crate::inbox::sql::transaction::WorkerSession;
 use crate::inbox::sql::workers::other_workers;
 use crate::inbox::views::Unread;
 use crate::kafka::consumer::offsets::{AssignmentId, PartitionProgress};
@@ -91,6 +92,7 @@ impl Checkpoints {
             store,
             counters,
             types,
+            session_defaults,
             ..
         } = &*self.engine;
         // Before the counters are read, so that they cover every commit behind this progress.
@@ -113,22 +115,35 @@ impl Checkpoints {
 
         let _turn = self.engine.turn_to_write().await;
         let (group, type_counts) = (&inbox.group, types.uncounted());
-        let mut tx = begin_inbox(store, TRANSACTION_LIMIT, TRANSACTION_LIMIT).await?;
+        let mut own = WorkerSession::open(
+            store,
+            session_defaults,
+            TRANSACTION_LIMIT,
+            TRANSACTION_LIMIT,
+        )
+        .await?;
         // Kept only if this commits, since a transaction that was cut off may still lock the row.
         let worker = places
             .worker
             .take()
             .unwrap_or_else(|| counters.new_worker());
-        let (advance, _) = self.engine.advance_counter(&mut tx, worker).await?;
-        write_offsets(&mut tx, group, &writes).await?;
+        let counter = advance_counter(&mut own, self.engine.worker(worker))
+            .await?
+            .counter;
+        counters.check_own(worker, counter)?;
+        let tx = &mut own.session;
+        self.engine.check_counters(tx).await?;
+        write_offsets(tx, group, &writes).await?;
         for range in unread {
-            add_unread(&mut tx, range).await?;
+            add_unread(tx, range).await?;
         }
-        count_types(&mut tx, &type_counts).await?;
-        let stored = stored_offsets(&mut tx, group).await?;
-        let others = other_workers(&mut tx, &counters.instance).await?;
-        tx.commit().await?;
-        counters.committed(advance);
+        count_types(tx, &type_counts).await?;
+        let stored = stored_offsets(tx, group).await?;
+        let others = other_workers(tx, &counters.instance).await?;
+        own.commit().await?;
+        counters.committed(worker, counter);
+        // If that fails, the connection is closed, and the commit stands.
+        let _ = own.close().await;
         types.counted(&type_counts);
         self.engine.crashes.learn(&others);
 
@@ -152,7 +167,7 @@ impl Checkpoints {
     }
 
     fn note_progress(&self, places: &mut Places) -> Vec<PartitionProgress> {
-        let (progress, now) = (self.consumer.offsets().progress(), Utc::now());
+        let (progress, now) = (self.consumer.offsets().progress(), self.engine.clock.now());
         places
             .owned
             .retain(|id, _| progress.iter().any(|each| each.id == *id));

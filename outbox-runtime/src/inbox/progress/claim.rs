@@ -4,7 +4,6 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use chrono::Utc;
 use futures_util::{StreamExt, stream};
 use tokio::time::{Instant, timeout};
 
@@ -109,7 +108,7 @@ impl Claims {
                         cause,
                         first_offset,
                         end_offset,
-                        noticed_at: Utc::now(),
+                        noticed_at: checkpoints.engine.clock.now(),
                     }),
             );
             writes.extend(start.read.iter().map(|(row, _)| OffsetWrite {
@@ -174,7 +173,7 @@ impl Claims {
             .map(|row| row.fingerprints)
             .unwrap_or_default();
         let check = check_log(probe, partition, log, fingerprints).await?;
-        let now = Utc::now();
+        let now = self.checkpoints.engine.clock.now();
         let remembered_since = now - time_delta(self.checkpoints.engine.inbox.limits.remember_ids);
         let mut start = decide_start(&Sources {
             stored: stored.as_ref(),

@@ -1,11 +1,28 @@
-//! The work that waits for one stream, and what a transaction reports of it.
-
-use std::collections::VecDeque;
+//! The work that a transaction is given, and what it reports.
 
 use crate::inbox::entry::{Entry, Identity, StreamId};
 use crate::inbox::handler::error::HandlerFailure;
 use crate::inbox::liveness::crashes::work_key;
 use crate::kafka::consumer::offsets::AckId;
+
+/// The kind of transaction that a stream needs next.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Lane {
+    /// Many streams and no handler. It parks events, drops repeats and records failures.
+    Survey,
+    /// One event.
+    Single,
+    /// One event that has failed before, or is likely to. These get at most half of the workers.
+    Retry,
+    /// Many streams, and only the batch handler with this number.
+    Batch(usize),
+}
+
+impl Lane {
+    pub fn is_shared(self) -> bool {
+        matches!(self, Self::Survey | Self::Batch(_))
+    }
+}
 
 /// Names one attempt at one event, in one state of its stream.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -15,115 +32,126 @@ pub struct Attempt {
     pub turns: i64,
 }
 
+impl Attempt {
+    pub fn at(entry: &Entry, turns: i64) -> Self {
+        Self {
+            event: entry.meta.identity(),
+            failures: entry.status.attempts,
+            turns,
+        }
+    }
+}
+
 #[derive(Debug)]
 pub struct Arrival {
     pub entry: Entry,
     pub ack_id: AckId,
-    /// Its handler shares no transaction.
-    pub runs_alone: bool,
+    /// That of its handler.
+    pub lane: Lane,
 }
 
+/// One stream's part in a transaction.
 #[derive(Debug)]
 pub struct Job {
     pub stream: StreamId,
-    pub(super) arrivals: VecDeque<Arrival>,
-    /// How many of the arrivals go into this transaction.
-    pub(super) share: usize,
-    /// For so many transactions it goes alone, one event in each.
-    pub(super) isolate_for: usize,
+    pub arrivals: Vec<Arrival>,
     pub(super) transient_errors: u8,
-    /// Its next event has failed before, so it runs only on a worker that is open to retries.
-    pub is_retry: bool,
-    /// Another transaction held its stream at the last try.
-    pub was_locked: bool,
     /// It may be what kills the process.
     pub is_suspect: bool,
-    /// It is in a batch that must be the only one among all instances.
-    pub is_exclusive: bool,
     /// The attempt of a suspect that is to be written down and run next.
     pub announced: Option<u32>,
     /// A failure that was rolled back, to be recorded without running the handler again.
-    pub pending_failure: Option<(Attempt, HandlerFailure)>,
+    pub pending_failure: Option<Box<(Attempt, HandlerFailure)>>,
 }
 
 impl Job {
     pub(super) fn new(stream: StreamId) -> Self {
         Self {
             stream,
-            arrivals: VecDeque::new(),
-            share: 0,
-            isolate_for: 0,
+            arrivals: Vec::new(),
             transient_errors: 0,
-            is_retry: false,
-            was_locked: false,
             is_suspect: false,
-            is_exclusive: false,
             announced: None,
             pending_failure: None,
         }
     }
 
-    pub fn arrivals(&self) -> impl Iterator<Item = &Entry> {
-        self.arrivals
-            .iter()
-            .take(self.share)
-            .map(|arrival| &arrival.entry)
-    }
-
-    pub fn is_isolated(&self) -> bool {
-        self.isolate_for > 0
-            || self.pending_failure.is_some()
-            || self.is_retry
-            || self.was_locked
-            || self.is_suspect
+    pub fn entries(&self) -> impl Iterator<Item = &Entry> {
+        self.arrivals.iter().map(|arrival| &arrival.entry)
     }
 
     /// What names its work in this transaction, for finding the cause of a crash.
     pub fn keys(&self) -> impl Iterator<Item = u32> {
-        let held = (self.share == 0).then(|| work_key(&self.stream, None));
-        self.arrivals()
+        let held = self
+            .arrivals
+            .is_empty()
+            .then(|| work_key(&self.stream, None));
+        self.entries()
             .map(|entry| work_key(&self.stream, Some(entry)))
             .chain(held)
     }
+}
 
-    pub(super) fn isolate(&mut self, transactions: usize) {
-        self.isolate_for = self.isolate_for.max(transactions);
-    }
+/// What one transaction is to do.
+#[derive(Debug)]
+pub struct Work {
+    pub lane: Lane,
+    /// In the order in which to lock their streams.
+    pub jobs: Vec<Job>,
+    /// How often it may call a handler.
+    pub most_calls: usize,
+    /// It is what is left of a transaction that failed.
+    pub is_rerun: bool,
+    /// Another transaction held one of its streams at the last try.
+    pub was_locked: bool,
 }
 
 /// How far a committed transaction got with a job.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Progress {
-    /// The transaction was full before it got to this job.
-    Untouched,
     /// Another transaction had its stream locked.
     Busy,
-    /// The transaction was full while some of its events were ready.
-    Partial,
-    /// Its next event needs a transaction to itself.
-    Alone,
-    /// Likewise, because it has failed before or is likely to.
-    Risky,
-    /// Likewise, because it is a suspect's attempt with this key.
+    /// It has an event that is ready for a transaction of this kind.
+    Ready(Lane),
+    /// Its next event is a suspect's attempt with this key.
     Announce(u32),
-    Finished,
+    /// Nothing is ready, now that a handler has taken its last event.
+    Handled,
+    /// Nothing is ready, and nothing was.
+    Idle,
 }
 
-/// Why a transaction was rolled back. A number is the index of a job.
+/// Why a transaction was rolled back.
 #[derive(Debug)]
 pub enum RollbackCause {
     /// The database is not to be had. That is no event's fault.
     DbUnavailable,
     /// It could not lock a stream in time.
     Locked,
-    /// Its handlers' locks got in the way of another transaction's, as in a deadlock.
-    Contention,
     /// Something in it, and there is no telling what.
     Unknown,
-    /// This job's handler failed, perhaps because of what shared its transaction.
-    RetryAlone(usize),
-    /// This job's handler failed, alone, in a deadlock or a lost connection or the like.
-    TransientDbError(usize, Attempt, HandlerFailure),
-    /// This job's handler failed by itself.
-    HandlerFailed(usize, Attempt, HandlerFailure),
+    Call(FailedCall),
+}
+
+/// The last call of a handler failed, or the commit that followed it did.
+#[derive(Debug)]
+pub struct FailedCall {
+    /// Its events, each with the index of its job.
+    pub events: Vec<(usize, Attempt)>,
+    /// No call came before it in its transaction.
+    pub was_first: bool,
+    pub failure: HandlerFailure,
+    pub cause: CallCause,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CallCause {
+    Handler,
+    Timeout,
+    /// A deadlock, or the like.
+    Contention,
+    /// A lost connection, or the like.
+    Database,
+    /// A full disk, which no event causes however often it meets one.
+    Disk,
 }

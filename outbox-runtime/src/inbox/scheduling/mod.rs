@@ -2,9 +2,8 @@
 //!
 //! Synchronous and handed the time, like `ordering`.
 
-mod contention;
-pub mod grouping;
 pub mod job;
+mod queue;
 pub mod scheduler;
 #[cfg(test)]
 mod tests;

@@ -1,58 +1,70 @@
 //! Queues the streams that have work. A stream is in at most one transaction at a time.
 
-use std::collections::{HashMap, HashSet, VecDeque};
+use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use super::contention::Contention;
-use super::job::{Arrival, Job, Progress, RollbackCause};
+use super::job::{Arrival, CallCause, FailedCall, Job, Lane, Progress, RollbackCause, Work};
+use super::queue::Queue;
 use crate::inbox::entry::StreamId;
+use crate::inbox::handler::error::FailureKind;
 use crate::inbox::liveness::crashes::Evidence;
 use crate::kafka::consumer::offsets::AckId;
 use crate::wire::record::Record;
 
+/// A shared transaction takes up to so many times as many events as it may have streams.
+pub const EVENTS_PER_STREAM: usize = 4;
+/// Each call in a batch's transaction has the next event of each stream.
+const MAX_CALLS: usize = 64;
 /// An event that meets so many transient errors in a row, in a database that is up, is their cause.
 const MAX_TRANSIENT_ERRORS: u8 = 8;
+/// When so many halves have failed in a row, most events are bad, and halving would double the work.
+const MAX_FAILED_RERUNS: u32 = 6;
+
+/// A stream that has work.
+#[derive(Debug)]
+struct Slot {
+    /// `None` while it is in a [`Work`].
+    job: Option<Job>,
+    /// By sequence, or else as they came. Those that the job has taken are not among them.
+    arrivals: VecDeque<Arrival>,
+    /// It was asked for since its job was taken.
+    needs_look: bool,
+}
 
 #[derive(Debug)]
 pub struct Scheduler {
-    waiting: HashMap<StreamId, Job>,
-    /// The waiting streams that are not running, oldest first.
-    ready: VecDeque<StreamId>,
-    /// Likewise, those that are retries.
-    ready_retries: VecDeque<StreamId>,
-    running: HashSet<StreamId>,
-    running_retries: HashSet<StreamId>,
-    /// Handlers that hang must leave workers for the rest.
-    max_retries: usize,
-    /// The last transaction was a retry, so the next is not, if there is any other.
-    took_retry: bool,
-    /// Jobs whose stream is locked, until [`Self::release_locked`]. They count as running.
-    locked: Vec<Job>,
-    max_batch: usize,
-    /// Shrinks while handlers fail, which undoes a whole batch, or are too slow to get through one.
+    slots: HashMap<StreamId, Slot>,
+    queues: BTreeMap<Lane, Queue>,
+    /// Lanes take turns.
+    last_lane: Lane,
+    /// What is left of transactions that failed. It goes first, and the latest first of all.
+    reruns: Vec<Work>,
+    /// Work whose streams are locked, until [`Self::release_locked`].
+    locked: Vec<Work>,
+    /// How many more retries may run. Handlers that hang must leave workers for the rest.
+    free_for_retries: usize,
     batch: usize,
-    contention: Contention,
-    exclusive_is_running: bool,
+    /// How long after a shared transaction began the next of its lane waits to fill.
+    linger: Duration,
 }
 
 impl Scheduler {
-    pub fn new(max_batch: usize, workers: usize) -> Self {
-        let (waiting, ready, ready_retries, running, running_retries) = Default::default();
+    pub fn new(batch: usize, workers: usize, linger: Duration) -> Self {
         Self {
-            waiting,
-            ready,
-            ready_retries,
-            running,
-            running_retries,
-            max_retries: (workers / 2).max(1),
-            took_retry: false,
+            slots: HashMap::new(),
+            queues: BTreeMap::new(),
+            last_lane: Lane::Survey,
+            reruns: Vec::new(),
             locked: Vec::new(),
-            max_batch,
-            batch: max_batch,
-            contention: Contention::default(),
-            exclusive_is_running: false,
+            free_for_retries: (workers / 2).max(1),
+            batch,
+            linger,
         }
+    }
+
+    pub fn streams(&self) -> usize {
+        self.slots.len()
     }
 
     pub fn has_locked(&self) -> bool {
@@ -60,203 +72,310 @@ impl Scheduler {
     }
 
     pub fn release_locked(&mut self) {
-        for job in std::mem::take(&mut self.locked) {
-            self.give_back(job, false);
-        }
+        self.reruns.append(&mut self.locked);
     }
 
-    pub fn streams(&self) -> usize {
-        self.waiting.len()
-    }
-
-    /// How many transactions of so many streams could start now, with a retry as one.
-    pub fn groups(&self, size: usize) -> usize {
-        self.ready.len() / size.min(self.batch) + self.ready_retries.len()
+    /// When the first of the transactions that wait to fill is due.
+    pub fn lingers_until(&self) -> Option<Instant> {
+        let waiting = self
+            .queues
+            .values()
+            .filter(|queue| !queue.streams.is_empty());
+        waiting.filter_map(|queue| queue.linger_until).min()
     }
 
     pub fn arrive(&mut self, stream: StreamId, arrival: Arrival) {
-        self.schedule(stream).arrivals.push_back(arrival);
+        let arrivals = &mut self.slot(stream, arrival.lane).arrivals;
+        let position = arrival.entry.status.position;
+        let place = arrivals.partition_point(|other| other.entry.status.position <= position);
+        arrivals.insert(place, arrival);
     }
 
     /// Has the stream looked at, even if nothing arrives for it.
-    pub fn schedule(&mut self, stream: StreamId) -> &mut Job {
-        self.waiting.entry(stream).or_insert_with_key(|stream| {
-            if !self.running.contains(stream) {
-                self.ready.push_back(stream.clone());
+    pub fn schedule(&mut self, stream: StreamId) {
+        self.slot(stream, Lane::Survey).needs_look = true;
+    }
+
+    /// Queues a stream that had no work in this lane.
+    fn slot(&mut self, stream: StreamId, lane: Lane) -> &mut Slot {
+        self.slots.entry(stream).or_insert_with_key(|stream| {
+            queue_of(&mut self.queues, lane, self.batch)
+                .streams
+                .push_back(stream.clone());
+            Slot {
+                job: Some(Job::new(stream.clone())),
+                arrivals: VecDeque::new(),
+                needs_look: false,
             }
-            Job::new(stream.clone())
         })
     }
 
-    /// The jobs for one of `idle` workers, in the order in which to lock them.
-    pub fn take(&mut self, idle: usize, evidence: &Evidence, now: Instant) -> Vec<Job> {
-        let retry = !self.ready_retries.is_empty()
-            && self.running_retries.len() < self.max_retries
-            && (!self.took_retry || self.ready.is_empty());
-        self.took_retry = retry;
-        let ready = if retry {
-            &mut self.ready_retries
-        } else {
-            &mut self.ready
+    /// The work for a worker that is idle.
+    pub fn take(&mut self, evidence: &Evidence, now: Instant) -> Option<Work> {
+        let may_run = |lane: Lane| lane != Lane::Retry || self.free_for_retries > 0;
+        let work = match self.reruns.iter().rposition(|work| may_run(work.lane)) {
+            Some(index) => self.reruns.remove(index),
+            None => {
+                let ready = self
+                    .queues
+                    .iter()
+                    .filter(|(lane, queue)| may_run(**lane) && queue.is_ready(now));
+                let lane = ready
+                    .map(|(lane, _)| *lane)
+                    .min_by_key(|lane| *lane <= self.last_lane)?;
+                self.last_lane = lane;
+                self.fill(lane, evidence, now)
+            }
         };
-        let is_contended = self.contention.counts(now);
-        let fair_share = ready.len().div_ceil(if is_contended { 1 } else { idle });
-        let mut room = self.batch;
-        let mut jobs = Vec::new();
-        while jobs.len() < fair_share && room > 0 {
-            let Some(mut job) = ready
-                .pop_front()
-                .and_then(|next| self.waiting.remove(&next))
-            else {
-                break;
-            };
-            // A stream's arrivals stay together, or the early ones would be parked for nothing.
-            job.share = job.arrivals.len().min(self.max_batch);
-            job.is_suspect = job.is_suspect || evidence.suspects_any(job.keys());
-            let runs_alone = job.arrivals.front().is_some_and(|first| first.runs_alone);
-            if !job.is_isolated() && (runs_alone || self.exclusive_is_running) {
-                (job.share, job.isolate_for) = (job.share.min(1), 1);
-            }
-            let alone = job.is_isolated();
-            if alone && !jobs.is_empty() {
-                ready.push_front(job.stream.clone());
-                self.waiting.insert(job.stream.clone(), job);
-                break;
-            }
-            room = if alone {
-                0
-            } else {
-                room.saturating_sub(job.share.max(1))
-            };
-            job.is_exclusive = is_contended && !alone;
-            self.running.insert(job.stream.clone());
-            self.running_retries
-                .extend(retry.then(|| job.stream.clone()));
-            jobs.push(job);
+        if work.jobs.is_empty() {
+            return self.take(evidence, now);
         }
-        self.exclusive_is_running |= jobs.iter().any(|job| job.is_exclusive);
-        jobs.sort_by(|one, other| one.stream.cmp(&other.stream));
-        jobs
+        self.free_for_retries -= usize::from(work.lane == Lane::Retry);
+        Some(work)
+    }
+
+    fn fill(&mut self, lane: Lane, evidence: &Evidence, now: Instant) -> Work {
+        let queue = queue_of(&mut self.queues, lane, self.batch);
+        let size = queue.size(now);
+        let streams = Vec::from_iter(queue.streams.drain(..size.min(queue.streams.len())));
+        queue.linger_until = lane.is_shared().then(|| now + self.linger);
+        let fair_share = size.saturating_mul(EVENTS_PER_STREAM) / streams.len().max(1);
+        let (most_calls, share) = match lane {
+            Lane::Survey => (0, fair_share),
+            Lane::Batch(_) if size > 1 => (MAX_CALLS, fair_share.min(MAX_CALLS)),
+            _ => (1, 1),
+        };
+        let mut jobs = Vec::with_capacity(streams.len());
+        for stream in streams {
+            let Some(mut job) = self
+                .slots
+                .get_mut(&stream)
+                .and_then(|slot| slot.take(lane, share))
+            else {
+                continue;
+            };
+            job.is_suspect = job.is_suspect || evidence.suspects_any(job.keys());
+            match job.is_suspect && lane.is_shared() {
+                true => self.give_back(job, Progress::Ready(Lane::Single)),
+                false => jobs.push(job),
+            }
+        }
+        jobs.sort_unstable_by(|one, other| one.stream.cmp(&other.stream));
+        Work {
+            lane,
+            jobs,
+            most_calls,
+            is_rerun: false,
+            was_locked: false,
+        }
     }
 
     /// `returned` has the arrivals that were neither applied nor stored. Gives the ids of the others.
     pub fn committed(
         &mut self,
-        jobs: Vec<Job>,
+        mut work: Work,
         progress: &[Progress],
         returned: &[Arc<Record>],
     ) -> Vec<AckId> {
-        if progress.contains(&Progress::Untouched) {
-            self.shrink();
-        } else if !jobs.iter().any(Job::is_isolated) {
-            self.batch = self
-                .batch
-                .saturating_add(self.batch / 4 + 1)
-                .min(self.max_batch);
+        self.free_for_retries += usize::from(work.lane == Lane::Retry);
+        if work.is_rerun {
+            queue_of(&mut self.queues, work.lane, self.batch).failed_reruns = 0;
         }
         let returned: HashSet<_> = returned.iter().map(Arc::as_ptr).collect();
         let mut ack_ids = Vec::new();
-        for (mut job, &progress) in jobs.into_iter().zip(progress) {
-            if !matches!(progress, Progress::Untouched | Progress::Busy) {
-                let taken: Vec<Arrival> = job.arrivals.drain(..job.share).collect();
-                for arrival in taken.into_iter().rev() {
-                    match returned.contains(&Arc::as_ptr(&arrival.entry.record)) {
-                        true => job.arrivals.push_front(arrival),
-                        false => ack_ids.push(arrival.ack_id),
-                    }
-                }
-                job.isolate_for = job.isolate_for.saturating_sub(1);
-                job.pending_failure.take_if(|_| job.isolate_for == 0);
-                job.isolate(usize::from(progress == Progress::Alone));
-                job.announced = match progress {
-                    Progress::Announce(key) => Some(key),
-                    _ => None,
-                };
-                job.is_retry =
-                    progress == Progress::Risky || job.is_retry && job.announced.is_some();
-                job.is_suspect &= progress != Progress::Finished;
-                (job.was_locked, job.transient_errors) = (false, 0);
+        for (mut job, &progress) in std::mem::take(&mut work.jobs).into_iter().zip(progress) {
+            if progress == Progress::Busy {
+                work.jobs.push(job);
+                continue;
             }
-            let done = progress == Progress::Finished && job.arrivals.is_empty();
-            self.give_back(job, done);
+            let is_settled =
+                |arrival: &mut Arrival| !returned.contains(&Arc::as_ptr(&arrival.entry.record));
+            ack_ids.extend(
+                job.arrivals
+                    .extract_if(.., is_settled)
+                    .map(|arrival| arrival.ack_id),
+            );
+            // A survey passes on an event that is too large for it.
+            if (work.lane, progress) != (Lane::Survey, Progress::Ready(Lane::Single)) {
+                job.pending_failure = None;
+            }
+            job.transient_errors = 0;
+            job.is_suspect &= !matches!(progress, Progress::Handled | Progress::Idle);
+            job.announced = None;
+            if let Progress::Announce(key) = progress {
+                job.announced = Some(key);
+                self.give_back(job, Progress::Ready(work.lane));
+            } else {
+                self.give_back(job, progress);
+            }
+        }
+        if !work.jobs.is_empty() {
+            work.was_locked = true;
+            self.locked.push(work);
         }
         ack_ids
     }
 
-    /// `calls` says how many handlers had run for each job.
-    pub fn rolled_back(
-        &mut self,
-        mut jobs: Vec<Job>,
-        calls: &[usize],
-        cause: RollbackCause,
-        now: Instant,
-    ) {
-        if jobs.len() > 1 && !matches!(cause, RollbackCause::DbUnavailable | RollbackCause::Locked)
-        {
-            self.shrink();
-        }
+    pub fn rolled_back(&mut self, mut work: Work, cause: RollbackCause, now: Instant) {
+        self.free_for_retries += usize::from(work.lane == Lane::Retry);
         match cause {
             RollbackCause::DbUnavailable => {
-                for job in &mut jobs {
+                for job in &mut work.jobs {
                     (job.pending_failure, job.transient_errors) = (None, 0);
                 }
+                self.requeue(work);
             }
-            // Alone, each finds out whether it is its own stream that is locked.
-            RollbackCause::Locked => {
-                jobs.iter_mut().for_each(|job| job.was_locked = true);
-                if let [job] = &mut jobs[..] {
-                    self.stop_running(job);
-                    return self.locked.append(&mut jobs);
+            // It first tries again at once, for those of its streams that are free.
+            RollbackCause::Locked => match (
+                std::mem::replace(&mut work.was_locked, true),
+                work.jobs.len(),
+            ) {
+                (_, 1) => self.locked.push(work),
+                (false, _) => self.reruns.push(work),
+                (true, _) => self.split(work),
+            },
+            RollbackCause::Unknown if work.jobs.len() == 1 && work.most_calls <= 1 => {
+                self.requeue(work)
+            }
+            RollbackCause::Unknown => self.split(work),
+            RollbackCause::Call(call) => self.call_failed(work, call, now),
+        }
+    }
+
+    /// Only an event that fails alone uses an attempt.
+    fn call_failed(&mut self, mut work: Work, call: FailedCall, now: Instant) {
+        let is_alone = call.was_first && call.events.len() == 1;
+        let is_unavailable = matches!(call.failure.kind, FailureKind::Unavailable(_));
+        let queue = queue_of(&mut self.queues, work.lane, self.batch);
+        match call.cause {
+            CallCause::Disk => {}
+            CallCause::Contention if !is_alone => queue.cut(work.jobs.len() / 4, now),
+            // The calls before it are first made again, so that it becomes the first.
+            _ if !call.was_first => {
+                work.most_calls = 1;
+                return self.reruns.push(work);
+            }
+            CallCause::Handler if is_unavailable && !is_alone => {
+                return self.record_failure(work, call);
+            }
+            _ if !is_alone => {
+                if call.cause == CallCause::Timeout && !work.is_rerun {
+                    queue.cut(work.jobs.len() / 2, now);
                 }
+                return self.split(work);
             }
-            RollbackCause::Contention if !jobs.iter().any(|job| job.is_exclusive) => {
-                self.contention.met(now)
-            }
-            RollbackCause::Contention | RollbackCause::Unknown => {
-                for (job, &calls) in jobs.iter_mut().zip(calls) {
-                    job.isolate(calls.max(1));
+            CallCause::Handler | CallCause::Timeout => return self.record_failure(work, call),
+            CallCause::Contention | CallCause::Database => {
+                let errors = &mut work.jobs[call.events[0].0].transient_errors;
+                if *errors == MAX_TRANSIENT_ERRORS {
+                    return self.record_failure(work, call);
                 }
-            }
-            RollbackCause::RetryAlone(index) => jobs[index].isolate(calls[index]),
-            RollbackCause::TransientDbError(index, ..)
-                if jobs[index].transient_errors < MAX_TRANSIENT_ERRORS =>
-            {
-                jobs[index].isolate(1);
-                jobs[index].transient_errors += 1;
-            }
-            RollbackCause::TransientDbError(index, attempt, failure)
-            | RollbackCause::HandlerFailed(index, attempt, failure) => {
-                jobs[index].isolate(calls[index]);
-                jobs[index].pending_failure = Some((attempt, failure));
+                *errors += 1;
+                // Among others, it would not be alone when it fails again.
+                work.lane = if work.lane.is_shared() {
+                    Lane::Single
+                } else {
+                    work.lane
+                };
             }
         }
-        jobs.into_iter().for_each(|job| self.give_back(job, false));
+        self.requeue(work);
     }
 
-    fn shrink(&mut self) {
-        self.batch = (self.batch / 2).max(1);
-    }
-
-    fn stop_running(&mut self, job: &mut Job) {
-        self.running_retries.remove(&job.stream);
-        self.exclusive_is_running &= !std::mem::take(&mut job.is_exclusive);
-    }
-
-    fn give_back(&mut self, mut job: Job, done: bool) {
-        self.stop_running(&mut job);
-        self.running.remove(&job.stream);
-        match self.waiting.remove(&job.stream) {
-            Some(meanwhile) => job.arrivals.extend(meanwhile.arrivals),
-            None if done => return,
-            None => {}
+    /// Has a survey record it, ahead of other streams, so that an outage is soon seen.
+    fn record_failure(&mut self, mut work: Work, call: FailedCall) {
+        for (index, attempt) in call.events {
+            work.jobs[index].pending_failure = Some(Box::new((attempt, call.failure.clone())));
         }
-        let stream = job.stream.clone();
-        match job.pending_failure {
-            // Recording a failure runs no handler. It goes first, so that an outage is soon seen.
-            Some(_) => self.ready.push_front(stream.clone()),
-            None if job.is_retry => self.ready_retries.push_back(stream.clone()),
-            None => self.ready.push_back(stream.clone()),
+        let failed = work
+            .jobs
+            .extract_if(.., |job| job.pending_failure.is_some())
+            .collect();
+        self.reruns.push(Work {
+            lane: Lane::Survey,
+            jobs: failed,
+            most_calls: 0,
+            is_rerun: false,
+            was_locked: false,
+        });
+        self.requeue(work);
+    }
+
+    fn split(&mut self, mut work: Work) {
+        let queue = queue_of(&mut self.queues, work.lane, self.batch);
+        queue.failed_reruns = if work.is_rerun {
+            queue.failed_reruns + 1
+        } else {
+            0
+        };
+        let size = match queue.failed_reruns < MAX_FAILED_RERUNS {
+            true => work.jobs.len().div_ceil(2),
+            false => 1,
+        };
+        while !work.jobs.is_empty() {
+            self.reruns.push(Work {
+                jobs: work.jobs.split_off(work.jobs.len().saturating_sub(size)),
+                most_calls: work.most_calls.min(1),
+                is_rerun: true,
+                ..work
+            });
         }
-        self.waiting.insert(stream, job);
+    }
+
+    fn requeue(&mut self, work: Work) {
+        for job in work.jobs {
+            self.give_back(job, Progress::Ready(work.lane));
+        }
+    }
+
+    fn give_back(&mut self, mut job: Job, progress: Progress) {
+        let Some(slot) = self.slots.get_mut(&job.stream) else {
+            return;
+        };
+        for arrival in job.arrivals.drain(..).rev() {
+            let position = arrival.entry.status.position;
+            let place = slot
+                .arrivals
+                .partition_point(|other| other.entry.status.position < position);
+            slot.arrivals.insert(place, arrival);
+        }
+        let lane = match (progress, slot.arrivals.front()) {
+            (Progress::Ready(lane), _) => lane,
+            (Progress::Handled, Some(next)) => next.lane,
+            (_, None) if !slot.needs_look => return drop(self.slots.remove(&job.stream)),
+            // What follows a repeat, or an event that had to be parked, is mostly more of the same.
+            _ => Lane::Survey,
+        };
+        let queue = queue_of(&mut self.queues, lane, self.batch);
+        queue.streams.push_back(job.stream.clone());
+        // It has waited already, and a backlog of a few streams would never fill a batch.
+        queue.linger_until = None;
+        slot.job = Some(job);
+    }
+}
+
+fn queue_of(queues: &mut BTreeMap<Lane, Queue>, lane: Lane, batch: usize) -> &mut Queue {
+    let size = if lane.is_shared() { batch } else { 1 };
+    queues.entry(lane).or_insert_with(|| Queue::new(size))
+}
+
+impl Slot {
+    /// The job, with up to `share` of the arrivals that a transaction of this lane can deal with.
+    fn take(&mut self, lane: Lane, share: usize) -> Option<Job> {
+        let mut job = self.job.take()?;
+        self.needs_look = false;
+        while let Some(next) = self.arrivals.front() {
+            let fits = job.arrivals.len() < share
+                && (lane == Lane::Survey || [lane, Lane::Survey].contains(&next.lane));
+            // Twins have one sequence. Apart, the first would be parked for nothing.
+            let sequence = next.entry.meta.sequence;
+            let belongs =
+                |last: &Arrival| fits || sequence.is_some() && sequence == last.entry.meta.sequence;
+            if !job.arrivals.last().is_none_or(belongs) {
+                break;
+            }
+            job.arrivals.extend(self.arrivals.pop_front());
+        }
+        Some(job)
     }
 }

@@ -1,8 +1,7 @@
 //! What an operator asks of an inbox's tables.
 
 use super::reports::{list_unread, unhandled_types};
-use super::rows::{stored_entry, stream_id};
-use crate::db::dialect::Dialect;
+use super::rows::{Values, entry_columns, stored_entry, stream_id};
 use crate::db::row::Row;
 use crate::db::statement::{Statement, script, sql};
 use crate::db::store::Session;
@@ -13,8 +12,11 @@ use crate::time::Time;
 
 /// All of the status but the outages.
 pub async fn read_status(session: &mut Session) -> sqlx::Result<Status> {
+    let counts = count_held(session).await?;
+    let unskipped = counts.iter().filter(|count| count.state != State::Skipped);
     Ok(Status {
-        held: HeldCount::by_state(&count_held(session).await?),
+        held: HeldCount::by_state(&counts),
+        oldest_held: unskipped.map(|count| count.oldest).min(),
         unread: list_unread(session).await?,
         unhandled: unhandled_types(session).await?,
         outages: Vec::new(),
@@ -24,14 +26,14 @@ pub async fn read_status(session: &mut Session) -> sqlx::Result<Status> {
 /// Sorted by the state's name.
 pub async fn count_held(session: &mut Session) -> sqlx::Result<Vec<HeldCount>> {
     let counts = sql(
-        "SELECT state, topic, count(*) AS total FROM {table} GROUP BY state, topic ORDER BY state",
+        "SELECT state, topic, count(*) AS total, min(received_at) AS oldest FROM {table} GROUP BY state, topic ORDER BY state",
     );
     session.run(counts).await?.map(held_count)
 }
 
 pub async fn list_held(session: &mut Session, filter: &Filter) -> sqlx::Result<Vec<Held>> {
     session
-        .run(picked(session.dialect(), "*", filter))
+        .run(picked(&entry_columns(Values::None), filter))
         .await?
         .map(held_view)
 }
@@ -43,28 +45,21 @@ pub async fn summarize_held(
 ) -> sqlx::Result<Vec<HeldSummary>> {
     let columns = "id, stream, position, state, reason, topic, received_at";
     session
-        .run(picked(session.dialect(), columns, filter))
+        .run(picked(columns, filter))
         .await?
         .map(held_summary)
 }
 
-fn picked<'f>(dialect: Dialect, columns: &str, filter: &'f Filter) -> Statement<'f> {
+fn picked<'f>(columns: &str, filter: &'f Filter) -> Statement<'f> {
     sql("SELECT {columns} FROM {table}
          WHERE id > $1 AND ($2 IS NULL OR state = $2)
            AND ($3 IS NULL OR aggregate_id = $3 OR stream = concat('key:', $3))
            AND ($4 IS NULL OR topic = $4) AND ($5 IS NULL OR event_type = $5)
            AND ($6 IS NULL OR received_at >= $6) AND ($7 IS NULL OR received_at < $7)
            AND ($8 IS NULL OR {find}(reason, $8) > 0) AND ($9 IS NULL OR event_id = $9)
+           AND ($11 IS NULL OR waits_for = $11)
          ORDER BY id LIMIT $10")
     .with("{columns}", columns)
-    .with(
-        "{find}",
-        if dialect == Dialect::Postgres {
-            "strpos"
-        } else {
-            "instr"
-        },
-    )
     .bind(filter.after)
     .bind(filter.state.map(State::as_str))
     .bind(&filter.aggregate_id)
@@ -75,6 +70,7 @@ fn picked<'f>(dialect: Dialect, columns: &str, filter: &'f Filter) -> Statement<
     .bind(&filter.error)
     .bind(&filter.event_id)
     .bind(filter.limit)
+    .bind(filter.waits_for.map(<&str>::from))
     .planned_each_time()
 }
 
@@ -97,7 +93,7 @@ pub async fn list_skips(
 pub async fn forget_events(tx: &mut Session) -> sqlx::Result<()> {
     tx.execute(script(
         "DELETE FROM {table_cursors}; DELETE FROM {table}; DELETE FROM {table_seen};
-         DELETE FROM {table_unread}; DELETE FROM {table_types}",
+         DELETE FROM {table_unread}; DELETE FROM {table_types}; DELETE FROM {table_outages}",
     ))
     .await
 }
@@ -107,6 +103,7 @@ fn held_count(row: &Row) -> sqlx::Result<HeldCount> {
         state: row.parse("state")?,
         topic: row.get("topic")?,
         events: row.get("total")?,
+        oldest: row.get("oldest")?,
     })
 }
 

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::rows::stream_id;
 use crate::db::by_key::{ByKey, insert_new};
 use crate::db::dialect::Dialect::{MySql, Postgres, Sqlite};
-use crate::db::row::Answer;
+use crate::db::row::{Answer, Row};
 use crate::db::statement::sql;
 use crate::db::store::Session;
 use crate::db::value::{GivenRow, row};
@@ -26,24 +26,44 @@ pub fn stream_rows<'s>(
         .map(|stream| row! { stream: stream.as_str() })
 }
 
-fn read_cursors(answer: Answer) -> sqlx::Result<HashMap<StreamId, Cursor>> {
-    answer.map(|row| Ok((stream_id(row)?, row.json("progress")?)))
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct StoredCursor {
+    pub cursor: Cursor,
+    /// The stream may have held events that can move without an operator.
+    pub holds: bool,
+    /// It changes whenever the cursor does.
+    pub version: i64,
+}
+
+const STORED: &str = "stream, progress, holds, version";
+
+pub(super) fn stored_cursor(row: &Row) -> sqlx::Result<StoredCursor> {
+    Ok(StoredCursor {
+        cursor: row.json("progress")?,
+        holds: row.get("holds")?,
+        version: row.get("version")?,
+    })
+}
+
+fn read_cursors(answer: Answer) -> sqlx::Result<HashMap<StreamId, StoredCursor>> {
+    answer.map(|row| Ok((stream_id(row)?, stored_cursor(row)?)))
 }
 
 /// Locks in the order given, whether or not the streams have rows yet.
 pub async fn lock_streams(
     tx: &mut Session,
     streams: &[&StreamId],
-) -> sqlx::Result<HashMap<StreamId, Cursor>> {
+) -> sqlx::Result<HashMap<StreamId, StoredCursor>> {
     // An upsert, since `FOR UPDATE` locks nothing where there is no row yet.
-    let lock = sql("INSERT INTO {table_cursors} {values} {upsert stream} wake_at = {name_cursors}.wake_at RETURNING stream, progress")
+    let lock = sql("INSERT INTO {table_cursors} {values} {upsert stream} wake_at = {name_cursors}.wake_at RETURNING {stored}")
+.with("{stored}", STORED)
         .on(MySql, "INSERT INTO {table_cursors} {values} {upsert stream} stream = stream")
-        .rows(streams.iter().map(|stream| row! { stream: stream.as_str(), progress: "{}" }));
+        .rows(streams.iter().map(|stream| row! { stream: stream.as_str(), progress: "{}", holds: false }));
     let mut statements = vec![lock];
     if tx.dialect() == MySql {
         statements.push(
             CURSORS
-                .select("stream, progress", "")
+                .select(STORED, "")
                 .rows(stream_rows(streams.iter().copied())),
         );
     }
@@ -54,7 +74,7 @@ pub async fn lock_streams(
 pub async fn lock_free_streams(
     tx: &mut Session,
     streams: &[&StreamId],
-) -> sqlx::Result<HashMap<StreamId, Cursor>> {
+) -> sqlx::Result<HashMap<StreamId, StoredCursor>> {
     let locking = match tx.dialect() {
         Postgres => "FOR NO KEY UPDATE SKIP LOCKED",
         MySql => "FOR UPDATE SKIP LOCKED",
@@ -63,7 +83,7 @@ pub async fn lock_free_streams(
     };
     let mut new = streams.to_vec();
     let lock = CURSORS
-        .select("stream, progress", locking)
+        .select(STORED, locking)
         .rows(stream_rows(new.iter().copied()));
     let mut locked = read_cursors(tx.run(lock).await?)?;
     new.retain(|stream| !locked.contains_key(*stream));

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::rows::{stored_entry, stream_entry, stream_id};
+use super::rows::{Values, entry_columns, stored_entry, stream_entry, stream_id};
 use crate::db::by_key::ByKey;
 use crate::db::dialect::Dialect;
 use crate::db::dialect::Dialect::{MySql, Postgres, Sqlite};
@@ -33,8 +33,9 @@ pub async fn held_after(
     session: &mut Session,
     starts: &[(&StreamId, (i64, i64))],
     limit: usize,
+    values: Values,
 ) -> sqlx::Result<Vec<(StreamId, Entry)>> {
-    let dialect = session.dialect();
+    let (dialect, columns) = (session.dialect(), entry_columns(values));
     let given = starts.iter().map(
         |(stream, (position, id))| row! { stream: stream.as_str(), position: *position, id: *id },
     );
@@ -46,11 +47,12 @@ pub async fn held_after(
              set_config('enable_sort', 'off', true)",
         );
         let pages = sql("SELECT held.* FROM {given}, LATERAL (
-                 SELECT * FROM {table} WHERE stream = given_stream AND (position, id) > (given_position, given_id) AND {in_line}
+                 SELECT {columns} FROM {table} WHERE stream = given_stream AND (position, id) > (given_position, given_id) AND {in_line}
                  ORDER BY position, id LIMIT $1) AS held
              WHERE (SELECT set_config('enable_sort', nullif(current_setting('outbox.enable_sort'), ''), true)) <> ''");
         session.execute(no_sort).await?;
         let pages = in_line(dialect, pages)
+            .with("{columns}", columns)
             .bind(limit)
             .rows(given)
             .planned_each_time();
@@ -65,10 +67,11 @@ pub async fn held_after(
         .map(stream_id)?;
     let page = |(stream, (position, id)): &(&StreamId, (i64, i64))| {
         let page = sql(
-            "SELECT * FROM {table} {index by_line} WHERE {in_line} AND stream = $1
+            "SELECT {columns} FROM {table} {index by_line} WHERE {in_line} AND stream = $1
                AND position >= $2 AND (position > $2 OR id > $3) ORDER BY position, id LIMIT $4",
         );
         in_line(dialect, page)
+            .with("{columns}", &columns)
             .bind(stream.as_str().to_owned())
             .bind(*position)
             .bind(*id)
@@ -83,10 +86,41 @@ pub async fn held_after(
     session.run_all(&pages).await?.map(stream_entry)
 }
 
+/// The first event that [`held_after`] would give and that is not skipped, without its value.
+pub async fn first_unskipped(
+    session: &mut Session,
+    stream: &StreamId,
+    (position, id): (i64, i64),
+) -> sqlx::Result<Option<Entry>> {
+    let first = sql(
+        "SELECT {columns} FROM {table} {index by_unskipped} WHERE {unskipped} AND stream = $1
+           AND position >= $2 AND (position > $2 OR id > $3) ORDER BY position, id LIMIT 1",
+    );
+    let unskipped = match session.dialect() {
+        MySql => "unskipped = 1",
+        Postgres | Sqlite => "state <> 'skipped' AND {in_line}",
+    };
+    let first = first
+        .with("{columns}", entry_columns(Values::None))
+        .with("{unskipped}", unskipped);
+    let first = in_line(session.dialect(), first)
+        .bind(stream.as_str())
+        .bind(position)
+        .bind(id);
+    session
+        .run(first.planned_each_time())
+        .await?
+        .optional(stored_entry)
+}
+
 /// Those of the rows that are there, in any order.
-pub async fn held_entries(session: &mut Session, rows: &[i64]) -> sqlx::Result<Vec<Entry>> {
+pub async fn held_entries(
+    session: &mut Session,
+    rows: &[i64],
+    values: Values,
+) -> sqlx::Result<Vec<Entry>> {
     let entries = HELD
-        .select("e.*", "")
+        .select(&entry_columns(values), "")
         .rows(rows.iter().map(|id| row! { id: *id }));
     session.run(entries).await?.map(stored_entry)
 }
@@ -106,16 +140,26 @@ pub async fn holding_streams(
     session.run(page).await?.map(stream_id)
 }
 
-/// Dead events whose dead letters are due, now left to the caller until `lease`.
+/// Dead events whose dead letters are due, now left to the caller until `lease`. Those of
+/// the topics in `except` are left out.
 pub async fn claim_dead_letters(
     session: &mut Session,
     now: Time,
     lease: Time,
+    except: &[&str],
     limit: usize,
 ) -> sqlx::Result<Vec<Entry>> {
-    let due = sql("SELECT id FROM {table} WHERE letter_at <= $1 ORDER BY letter_at, id LIMIT $2");
+    // No topic's name has a space.
+    let due = sql(
+        "SELECT id FROM {table} WHERE letter_at <= $1 AND {find}($3, concat(' ', topic, ' ')) = 0
+         ORDER BY letter_at, id LIMIT $2",
+    );
     let due: Vec<i64> = session
-        .run(due.bind(now).bind(limit))
+        .run(
+            due.bind(now)
+                .bind(limit)
+                .bind(format!(" {} ", except.join(" "))),
+        )
         .await?
         .map(|row| row.at(0))?;
     let mut claimed = Vec::new();
@@ -125,7 +169,7 @@ pub async fn claim_dead_letters(
         let claim = session.run(claim.bind(id).bind(now).bind(lease)).await?;
         claimed.extend((claim.affected > 0).then_some(id));
     }
-    let mut dead = held_entries(session, &claimed).await?;
+    let mut dead = held_entries(session, &claimed, Values::All).await?;
     dead.retain(|entry| entry.status.state == State::Dead);
     dead.sort_by_key(|entry| (entry.status.failed_at, entry.row));
     Ok(dead)

@@ -1,11 +1,13 @@
 //! The statements on an inbox's tables.
 
 pub mod admin;
+pub mod advance;
 pub mod cursors;
 pub mod held;
 pub mod offsets;
+pub mod outages;
 pub mod reports;
-mod rows;
+pub mod rows;
 pub mod seen;
 pub mod steps;
 #[cfg(test)]

@@ -21,6 +21,33 @@ pub fn stored_source(row: &Row) -> sqlx::Result<Option<String>> {
     Ok(Some(row.get("source")?).filter(|source| source != ANY_SOURCE))
 }
 
+/// Which records of held events to read with their values.
+#[derive(Clone, Copy)]
+pub enum Values {
+    None,
+    /// So that hundreds of events fit in memory.
+    Small,
+    All,
+}
+
+/// What [`stored_entry`] reads.
+pub fn entry_columns(values: Values) -> String {
+    let is_whole = match values {
+        Values::None => "false".to_owned(),
+        // The record is all that has the source of an event which an earlier format has held.
+        Values::Small => format!(
+            "(coalesce(length(record_value), 0) <= 16384 OR sequence IS NULL AND source = '{ANY_SOURCE}' AND event_type IS NOT NULL)"
+        ),
+        Values::All => "true".to_owned(),
+    };
+    format!(
+        "id, stream, position, state, aside, attempts, reason, waits_for, retry_at, failed_at, early_turn, excuse,
+         unclaimed_at, letter_at, received_at, topic, event_id, source, event_type, aggregate_id, sequence, previous,
+         occurred_ms, record_partition, record_offset, record_key, record_headers,
+         {is_whole} AS is_whole, CASE WHEN {is_whole} THEN record_value END AS record_value"
+    )
+}
+
 /// A header's value: readable where it can be.
 #[derive(Serialize, Deserialize)]
 #[serde(untagged)]
@@ -78,6 +105,7 @@ pub fn stored_entry(row: &Row) -> sqlx::Result<Entry> {
         row: row.get("id")?,
         received_at: row.get("received_at")?,
         envelope: None,
+        is_whole: row.get("is_whole")?,
         meta: EventMeta {
             topic: row.get("topic")?,
             twins: Twins::of_record(&record, &event_id),
@@ -95,6 +123,9 @@ pub fn stored_entry(row: &Row) -> sqlx::Result<Entry> {
             passed: row.get("aside")?,
             attempts: attempts.try_into().unwrap_or(u32::MAX),
             reason: row.get("reason")?,
+            waits_for: row
+                .get::<Option<&str>>("waits_for")?
+                .and_then(|name| name.parse().ok()),
             retry_at: row.get("retry_at")?,
             failed_at: row.get("failed_at")?,
             early_turn: row.get("early_turn")?,

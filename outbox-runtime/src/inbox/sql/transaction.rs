@@ -1,10 +1,23 @@
-//! The transactions in which handlers run.
+//! The transactions in which handlers run, on a connection that a worker keeps between them.
+//!
+//! A handler's writes must commit with its event's cursor or not at all, whatever it does. So each
+//! database has a guard, which refuses any commit but ours:
+//!
+//! - PostgreSQL runs a cursor `WITH HOLD` to its end when the transaction commits. Ours fails if it
+//!   is run, and we close it first.
+//! - MySQL's transaction is an XA transaction. That refuses `COMMIT` and whatever implies one, such as
+//!   DDL, and refuses all further statements after a deadlock. It is never prepared.
+//! - SQLite asks a hook before each commit, also those of single statements after it has rolled back.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use uuid::Uuid;
+
+use crate::db::connection::CommitGuard;
+use crate::db::dialect::Dialect;
 use crate::db::dialect::Dialect::{MySql, Postgres, Sqlite};
-use crate::db::errors::{ErrorClass, classify};
-use crate::db::statement::{script, sql};
+use crate::db::errors::{ErrorClass, classify, has_code};
+use crate::db::statement::{script, sql, verbatim};
 use crate::db::store::{Session, Store};
 
 /// Names a transaction to its server, so that another connection can end it.
@@ -14,59 +27,191 @@ pub struct ServerTransaction {
     pub id: String,
 }
 
-/// Begins a transaction whose locks do not long outlast a handler that hangs or is frozen. Until
-/// `advance_counter`, a wait for a lock fails as contention after `lock_wait`.
-pub async fn begin_inbox(
-    store: &Store,
-    handler_timeout: Duration,
-    lock_wait: Duration,
-) -> sqlx::Result<Session> {
-    let settings = match store.dialect() {
-        Postgres => {
-            // A little longer than the handler's own, so that it is that one which reports.
-            let statement = handler_timeout.as_millis() + 2_000;
-            let (idle, lock) = (statement + 8_000, lock_wait.as_millis().max(1));
-            format!(
-                "SELECT set_config('outbox.role', current_setting('role'), true),
-                     set_config('outbox.lock_timeout', current_setting('lock_timeout'), true),
-                     set_config('outbox.statement_timeout', set_config('statement_timeout', '{statement}', true), true),
-                     set_config('idle_in_transaction_session_timeout', '{idle}', true);
-                 SET LOCAL lock_timeout = {lock}"
-            )
-        }
-        // With autocommit off, what a handler writes after a deadlock can still be rolled back. The
-        // server closes the session of a frozen process after `wait_timeout`, which frees its locks.
-        MySql => {
-            let idle = handler_timeout.as_secs().min(2_000_000) + 10;
-            let lock = lock_wait.as_secs().clamp(1, 2_000_000);
-            format!(
-                "SAVEPOINT outbox_inbox;
-                 SET @outbox_autocommit = @@autocommit + 0, @outbox_wait_timeout = @@wait_timeout,
-                     @outbox_lock_wait = @@innodb_lock_wait_timeout;
-                 SET SESSION autocommit = 0, SESSION wait_timeout = {idle}, SESSION innodb_lock_wait_timeout = {lock}"
-            )
-        }
-        Sqlite => "SAVEPOINT outbox_inbox".to_owned(),
-    };
-    store
-        .begin_with(format!("{}; {settings}", store.dialect().begin()))
-        .await
+/// What the pool's sessions have set, on PostgreSQL, to which a transaction goes back.
+#[derive(Clone, Debug, Default)]
+pub struct SessionDefaults {
+    role: String,
+    lock_timeout: String,
 }
 
-/// Fails unless the transaction can still commit. It also undoes what a handler has set that would
-/// affect our own statements.
-pub async fn check_can_commit(tx: &mut Session) -> sqlx::Result<()> {
-    // A savepoint ends with its transaction, and so shows whether that is still the same one. On
-    // PostgreSQL the next statement fails if a handler has made it read-only, and the role is put
-    // back for the session, in case it was set so.
-    let probe = script("RELEASE SAVEPOINT outbox_inbox; SAVEPOINT outbox_inbox").on(
-        Postgres,
-        "SAVEPOINT outbox_inbox; RELEASE outbox_inbox; SET LOCAL transaction_read_only = off;
-         SELECT set_config(name, saved, name <> 'role')
-         FROM unnest('{role, statement_timeout}'::text[]) name, current_setting('outbox.' || name) saved
-         WHERE saved NOT IN ('', current_setting(name))",
-    );
-    tx.execute(probe).await
+impl SessionDefaults {
+    pub async fn read(store: &Store) -> sqlx::Result<Self> {
+        if store.dialect() != Postgres {
+            return Ok(Self::default());
+        }
+        let settings = sql("SELECT current_setting('role'), current_setting('lock_timeout')");
+        let settings = store.read(settings).await?;
+        Ok(Self {
+            role: Postgres.quote(settings.first()?.at(0)?),
+            lock_timeout: settings.first()?.at(1)?,
+        })
+    }
+}
+
+/// The driver takes it for one long transaction, since that is the type that handlers are given.
+/// Dropping it closes the connection.
+pub struct WorkerSession {
+    pub session: Session,
+    pub opened_at: Instant,
+    defaults: SessionDefaults,
+    /// In milliseconds, and a little longer than a handler's own, so that it is that one which reports.
+    statement_timeout: u128,
+    /// Of MySQL's transactions. An ordinary user cannot see those, so the session takes a lock of that name.
+    name: String,
+    is_in_transaction: bool,
+    guard: Option<CommitGuard>,
+}
+
+impl WorkerSession {
+    /// Takes a connection, and begins a transaction as [`Self::begin`] does. Its locks do not long
+    /// outlast a handler that hangs or is frozen.
+    pub async fn open(
+        store: &Store,
+        defaults: &SessionDefaults,
+        handler_timeout: Duration,
+        lock_wait: Duration,
+    ) -> sqlx::Result<Self> {
+        let (name, statement_timeout) = (
+            format!("outbox {}", Uuid::new_v4()),
+            handler_timeout.as_millis() + 2_000,
+        );
+        let mut begin = begin_script(store.dialect(), &name, statement_timeout, lock_wait);
+        if store.dialect() == MySql {
+            // The server closes the session of a frozen process after `wait_timeout`, which frees its
+            // locks. With `xa_detach_on_prepare`, a handler could use no temporary table.
+            let idle = handler_timeout.as_secs().min(2_000_000) + 10;
+            begin = format!(
+                "SET @outbox_autocommit = @@autocommit + 0, @outbox_wait_timeout = @@wait_timeout,
+                     @outbox_lock_wait = @@innodb_lock_wait_timeout, @outbox_lock = '{name}'
+                     /*!80029 , @outbox_xa_detach = @@xa_detach_on_prepare */;
+                 SET SESSION autocommit = 0, SESSION wait_timeout = {idle} /*!80029 , SESSION xa_detach_on_prepare = 0 */;
+                 DO GET_LOCK(@outbox_lock, 0); {begin}"
+            );
+        }
+        let mut opened = Self {
+            session: store.begin_with(begin).await?,
+            opened_at: Instant::now(),
+            defaults: defaults.clone(),
+            statement_timeout,
+            name,
+            is_in_transaction: true,
+            guard: None,
+        };
+        opened.guard = opened.session.refuse_commits().await?;
+        Ok(opened)
+    }
+
+    /// Until the worker's counter is advanced, a wait for a lock fails as contention after `lock_wait`.
+    pub async fn begin(&mut self, lock_wait: Duration) -> sqlx::Result<()> {
+        self.is_in_transaction = true;
+        let begin = begin_script(
+            self.session.dialect(),
+            &self.name,
+            self.statement_timeout,
+            lock_wait,
+        );
+        self.session.execute(verbatim(begin)).await?;
+        self.guard = self.session.refuse_commits().await?;
+        Ok(())
+    }
+
+    pub(super) fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub(super) fn lock_timeout(&self) -> &str {
+        &self.defaults.lock_timeout
+    }
+
+    /// Fails unless the transaction is still ours and can commit. It also undoes what a handler has
+    /// set that would affect our own statements.
+    pub async fn check(&mut self) -> sqlx::Result<()> {
+        self.session
+            .execute(verbatim(self.check_script("MOVE 0 IN")))
+            .await
+    }
+
+    /// Checks as well, in the same message.
+    pub async fn commit(&mut self) -> sqlx::Result<()> {
+        let (check, name) = (self.check_script("CLOSE"), &self.name);
+        let commit = match self.session.dialect() {
+            Postgres => format!("{check}; COMMIT"),
+            MySql => format!("{check}; XA END '{name}'; XA COMMIT '{name}' ONE PHASE"),
+            Sqlite => {
+                self.guard = None;
+                format!("{check}; COMMIT")
+            }
+        };
+        self.session.execute(verbatim(commit)).await?;
+        self.is_in_transaction = false;
+        Ok(())
+    }
+
+    fn check_script(&self, on_cursor: &str) -> String {
+        match self.session.dialect() {
+            // The second fails if a handler has made the transaction read-only. The role is put back
+            // for the session, in case it was set so.
+            Postgres => format!(
+                "SET LOCAL statement_timeout = {}; SET LOCAL transaction_read_only = off; SET ROLE {}; {on_cursor} outbox_guard",
+                self.statement_timeout, self.defaults.role
+            ),
+            // A failed publish cannot roll back an XA transaction, and sets this instead. Two rows are an error.
+            MySql => {
+                "SET @outbox_failed = (SELECT 0 UNION ALL SELECT 1 FROM DUAL WHERE @outbox_failed)"
+                    .to_owned()
+            }
+            // A savepoint ends with its transaction.
+            Sqlite => "RELEASE outbox_guard; SAVEPOINT outbox_guard".to_owned(),
+        }
+    }
+
+    /// Rolls back whatever is not committed, and gives the connection back to the pool.
+    pub async fn close(mut self) -> sqlx::Result<()> {
+        self.session.check_answered()?;
+        // The driver sends a `ROLLBACK`, for which there must be an ordinary transaction or, on MySQL, none.
+        let before: &[&'static str] = match (self.session.dialect(), self.is_in_transaction) {
+            (Postgres, false) => &["BEGIN"],
+            (MySql, true) => &["XA END '{xid}'", "XA ROLLBACK '{xid}'"],
+            (Sqlite, _) => &["SAVEPOINT outbox_guard"],
+            _ => &[],
+        };
+        for statement in before {
+            // Some of these fail if the server has rolled back already. The `ROLLBACK` shows what matters.
+            match self
+                .session
+                .execute(script(*statement).with("{xid}", &self.name))
+                .await
+            {
+                Err(error) if error.as_database_error().is_none() => return Err(error),
+                _ => {}
+            }
+        }
+        self.session.rollback().await
+    }
+}
+
+fn begin_script(
+    dialect: Dialect,
+    name: &str,
+    statement_timeout: u128,
+    lock_wait: Duration,
+) -> String {
+    match dialect {
+        Postgres => format!(
+            "{}; SET LOCAL statement_timeout = {statement_timeout}; SET LOCAL idle_in_transaction_session_timeout = {};
+             SET LOCAL lock_timeout = {};
+             DECLARE outbox_guard CURSOR WITH HOLD FOR SELECT current_setting('a handler must leave the commit to its inbox')",
+            dialect.begin(),
+            statement_timeout + 8_000,
+            lock_wait.as_millis().max(1),
+        ),
+        MySql => format!(
+            "SET @outbox_failed = 0, SESSION innodb_lock_wait_timeout = {};
+             SET TRANSACTION ISOLATION LEVEL READ COMMITTED; XA START '{name}'",
+            lock_wait.as_secs().clamp(1, 2_000_000),
+        ),
+        Sqlite => format!("{}; SAVEPOINT outbox_guard", dialect.begin()),
+    }
 }
 
 /// Ends another connection's transaction, if that still lasts. Says whether it was in a statement.
@@ -96,4 +241,13 @@ pub async fn end_transaction(
         return Err(error);
     }
     found.at(0)
+}
+
+/// Whether a check or a commit failed because of what a handler had done to its transaction.
+pub fn is_guard_refusal(error: &sqlx::Error) -> bool {
+    // PostgreSQL's states of a transaction, and a cursor that is gone; MySQL's two rows, and its XA errors.
+    has_code(error, &["25P02", "25001", "34000", "21000", "XA"])
+        || error
+            .as_database_error()
+            .is_some_and(|error| error.message().starts_with("no such savepoint"))
 }

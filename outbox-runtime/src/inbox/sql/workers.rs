@@ -1,9 +1,9 @@
 //! What an inbox's workers leave in the database about themselves.
 
-use serde::{Deserialize, Serialize};
-use uuid::Uuid;
+use std::collections::HashMap;
 
-use super::transaction::ServerTransaction;
+use serde::{Deserialize, Serialize};
+
 use crate::db::by_key::ByKey;
 use crate::db::dialect::Dialect::{MySql, Postgres, Sqlite};
 use crate::db::statement::sql;
@@ -36,53 +36,16 @@ pub struct OtherWorker {
     pub running: Option<InFlightEvents>,
 }
 
-/// Sets the worker's counter, and clears what it is running. Gives the counter of each worker of the
-/// instance as it was before, and the transaction's name. It also ends the short wait for locks.
-pub async fn advance_counter(
-    tx: &mut Session,
-    worker: WorkerId<'_>,
-    counter: i64,
-) -> sqlx::Result<(Vec<(i32, i64)>, ServerTransaction)> {
-    let upsert = "INSERT INTO {table_workers} (instance, worker, counter, alive_at) VALUES ($1, $2, $3, {now})
-        {upsert instance, worker} counter = $3, running = NULL, alive_at = {now}";
-    // MySQL's transaction has no name that an ordinary user can see, so it takes a named lock for one.
-    let lock = format!("outbox {}", Uuid::new_v4());
-    // On PostgreSQL, the outer query does not see the upsert.
-    let advance = sql("WITH own AS ({advance})
-         SELECT worker, counter, pg_backend_pid(), pg_current_xact_id()::xid::text,
-             set_config('lock_timeout', current_setting('outbox.lock_timeout'), true)
-         FROM (SELECT) always LEFT JOIN {table_workers} ON instance = $1")
-        .on(Sqlite, "SELECT worker, counter FROM {table_workers} WHERE instance = $1; {advance}")
-        .on(MySql, "SELECT worker, counter FROM {table_workers} WHERE instance = $1; {advance};
-             SET @outbox_lock = CONVERT($4 USING utf8mb4),
-                 SESSION innodb_lock_wait_timeout = CAST(COALESCE(@outbox_lock_wait, @@innodb_lock_wait_timeout) AS UNSIGNED);
-             DO GET_LOCK(@outbox_lock, 0)")
-        .with("{advance}", upsert);
-    let answer = tx
-        .run(
-            advance
-                .bind(worker.instance)
-                .bind(worker.worker)
-                .bind(counter)
-                .bind(&lock),
-        )
-        .await?;
-    let name = match tx.dialect() {
-        Postgres => ServerTransaction {
-            process: answer.first()?.at(2)?,
-            id: answer.first()?.at(3)?,
-        },
-        MySql | Sqlite => ServerTransaction {
-            process: 0,
-            id: lock,
-        },
-    };
-    let counters: Vec<(Option<i64>, Option<i64>)> =
-        answer.map(|row| Ok((row.at(0)?, row.at(1)?)))?;
-    let counters = counters
-        .into_iter()
-        .filter_map(|(worker, counter)| Some((worker?.try_into().ok()?, counter?)));
-    Ok((counters.collect(), name))
+/// The counter of each worker of the instance.
+pub async fn read_counters(
+    session: &mut Session,
+    instance: &str,
+) -> sqlx::Result<HashMap<i32, i64>> {
+    let counters = sql("SELECT worker, counter FROM {table_workers} WHERE instance = $1");
+    session
+        .run(counters.bind(instance))
+        .await?
+        .map(|row| Ok((row.at(0)?, row.at(1)?)))
 }
 
 pub async fn set_running(
@@ -95,14 +58,18 @@ pub async fn set_running(
         Postgres => "SELECT $1, $2, $3, {now} FROM set_config('synchronous_commit', 'off', true)",
         MySql | Sqlite => "VALUES ($1, $2, $3, {now})",
     };
-    let set = sql(
-        "INSERT INTO {table_workers} (instance, worker, running, alive_at) {row}
-         {upsert instance, worker} running = $3, alive_at = {now}",
-    );
+    let set = sql("{set}")
+        // A connection that a worker keeps does not commit by itself.
+        .on(MySql, "{set}; COMMIT")
+        .with(
+            "{set}",
+            "INSERT INTO {table_workers} (instance, worker, running, alive_at) {row}
+             {upsert instance, worker} running = $3, alive_at = {now}",
+        )
+        .with("{row}", values);
     session
         .execute(
-            set.with("{row}", values)
-                .bind(worker.instance)
+            set.bind(worker.instance)
                 .bind(worker.worker)
                 .bind(running.map(to_json)),
         )

@@ -26,7 +26,7 @@ pub enum WriteOutcome {
 /// first, since on MySQL an assignment may see those before it.
 const SET_STATUS: &str = "letter_at = CASE WHEN state = 'dead' AND given_state = 'dead' THEN letter_at ELSE given_letter_at END,
     position = given_position, state = given_state, aside = given_aside, attempts = given_attempts,
-    reason = given_reason, retry_at = given_retry_at, failed_at = given_failed_at,
+    reason = given_reason, waits_for = given_waits_for, retry_at = given_retry_at, failed_at = given_failed_at,
     early_turn = given_early_turn, excuse = given_excuse, unclaimed_at = given_unclaimed_at";
 
 pub async fn write_changes(
@@ -34,20 +34,28 @@ pub async fn write_changes(
     changes: &WriteSet,
     now: Time,
 ) -> sqlx::Result<WriteOutcome> {
-    let cursors = changes.cursors.iter().map(|(stream, cursor, wake)| {
-        row! { stream: stream.as_str(), progress: to_json(cursor), wake_at: *wake }
+    let cursors = changes.cursors.iter().map(|row| {
+        row! {
+            stream: row.stream.as_str(),
+            progress: to_json(&row.cursor),
+            version: changes.version,
+            holds: row.holds,
+            wake_at: row.wake_at,
+        }
     });
     let woken = BTreeSet::from_iter(&changes.woken).into_iter();
-    let woken = woken.map(|stream| row! { stream: stream.as_str(), progress: "{}", wake_at: now });
+    let woken = woken
+        .map(|stream| row! { stream: stream.as_str(), progress: "{}", holds: true, wake_at: now });
     let updated = changes
         .updated
         .iter()
         .map(|entry| [row! { id: entry.row }, status_row(&entry.status)].concat());
     let statements = [
         // The rows exist. An upsert finds them through the index whatever the statistics say.
-        sql("INSERT INTO {table_cursors} {values} {upsert stream} progress = {new progress}, wake_at = {new wake_at}").rows(cursors),
+        sql("INSERT INTO {table_cursors} {values} {upsert stream}
+             progress = {new progress}, version = {new version}, holds = {new holds}, wake_at = {new wake_at}").rows(cursors),
         CURSORS.delete("true").rows(stream_rows(&changes.idle_keys)),
-        sql("INSERT INTO {table_cursors} {values} {upsert stream} wake_at = {new wake_at}").rows(woken),
+        sql("INSERT INTO {table_cursors} {values} {upsert stream} holds = true, wake_at = {new wake_at}").rows(woken),
         HELD.delete("true").rows(changes.deleted.iter().map(|id| row! { id: *id })),
         HELD.update(SET_STATUS, "true").rows(updated),
         sql("INSERT INTO {table_skips} {values}").rows(changes.skips.iter().map(|skip| skip_row(skip, now))),
@@ -75,6 +83,7 @@ fn status_row(status: &EntryStatus) -> GivenRow<'_> {
         aside: status.passed,
         attempts: status.attempts,
         reason: &status.reason,
+        waits_for: status.waits_for.map(<&str>::from),
         retry_at: status.retry_at,
         failed_at: status.failed_at,
         early_turn: status.early_turn,

@@ -1,8 +1,9 @@
-//! The transactions in which handlers run.
+//! The transactions in which handlers run. An event's way starts in `transact`.
 
-mod batch;
-
+mod decide;
 mod invoke;
+mod lock;
 pub mod pool;
 mod rollback;
+mod rounds;
 mod transact;

@@ -1,23 +1,24 @@
 //! Keeps the workers busy with what the scheduler holds.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
-use chrono::Utc;
-use futures_util::future::OptionFuture;
+use chrono::TimeDelta;
+use futures_util::future::{OptionFuture, join_all};
 use tokio::task::JoinSet;
-use tokio::time::Instant;
+use tokio::time::sleep_until;
 
-use super::rollback::BatchOutcome;
-use super::transact::transact;
+use super::decide::lane_of;
+use super::rollback::{Committed, Report};
+use super::transact::{Worker, transact};
 use crate::error::Error;
 use crate::inbox::engine::Engine;
 use crate::inbox::entry::{Entry, State, StreamId};
-use crate::inbox::scheduling::grouping::{Grouping, LINGER};
-use crate::inbox::scheduling::job::{Arrival, Job};
+use crate::inbox::scheduling::job::{Arrival, Work};
 use crate::inbox::scheduling::scheduler::Scheduler;
 use crate::inbox::setup::Setup;
+use crate::inbox::sql::transaction::WorkerSession;
 use crate::inbox::telemetry;
 use crate::kafka::consumer::offsets::AckId;
 use crate::wire::record::Record;
@@ -31,24 +32,25 @@ pub const OUTAGE_BACKOFF: ExponentialBuilder = ExponentialBuilder::new()
 
 /// How soon a stream that was locked is tried again.
 const LOCKED_PAUSE: Duration = Duration::from_millis(100);
+/// Under a steady load, a batch waits up to so long to fill.
+const LINGER: Duration = Duration::from_millis(20);
+/// A worker that has had nothing to do for so long gives its connection back.
+const KEEP_IDLE: Duration = Duration::from_millis(20);
 
 /// Dropping it cancels the running transactions.
 pub struct WorkerPool {
     pub engine: Arc<Engine>,
     pub scheduler: Scheduler,
-    /// Each gives back its number if that can be used again.
-    workers: JoinSet<(Vec<Job>, BatchOutcome, Option<i32>)>,
-    idle_workers: Vec<i32>,
+    running: JoinSet<(Work, Report, Option<Worker>)>,
+    /// Each with the time since when, the latest last.
+    idle: Vec<(Worker, Instant)>,
     concurrency: usize,
-    grouping: Grouping,
-    /// Until then, a transaction starts only with a whole group.
-    linger_until: Instant,
     backoff: ExponentialBackoff,
     /// Set while waiting for the database to come back.
     resume_at: Option<Instant>,
     /// Set while a stream is locked.
     release_at: Option<Instant>,
-    retry_warned_at: Option<std::time::Instant>,
+    retry_warned_at: Option<Instant>,
 }
 
 impl WorkerPool {
@@ -61,13 +63,16 @@ impl WorkerPool {
         } else {
             connections
         });
+        let linger = if engine.is_fed {
+            Duration::ZERO
+        } else {
+            LINGER
+        };
         Self {
-            scheduler: Scheduler::new(inbox.limits.batch, concurrency),
-            workers: JoinSet::new(),
-            idle_workers: Vec::new(),
+            scheduler: Scheduler::new(inbox.limits.batch, concurrency, linger),
+            running: JoinSet::new(),
+            idle: Vec::new(),
             concurrency,
-            grouping: Grouping::new(Instant::now().into_std()),
-            linger_until: Instant::now(),
             backoff: OUTAGE_BACKOFF.build(),
             resume_at: None,
             release_at: None,
@@ -79,51 +84,49 @@ impl WorkerPool {
     /// Deals with the records one by one, each with whatever it releases, and with no Kafka.
     pub async fn feed(inbox: &Setup, records: &[Record]) -> Result<(), Error> {
         let mut pool = Self::new(Engine::new(inbox, true).await?);
-        for record in records
-            .iter()
-            .filter(|record| inbox.rules.topics.contains(&record.topic))
-            .collect::<Vec<_>>()
-        {
-            if let Some((stream, entry)) = inbox.decoder.arrive(record.clone(), Utc::now()) {
+        let subscribed = Vec::from_iter(
+            records
+                .iter()
+                .filter(|record| inbox.rules.topics.contains(&record.topic)),
+        );
+        for record in subscribed {
+            if let Some((stream, entry)) = inbox
+                .decoder
+                .arrive(record.clone(), pool.engine.clock.now())
+            {
                 pool.arrive(stream, entry, 0);
             }
-            pool.start_work(false);
-            while !pool.workers.is_empty() || pool.scheduler.has_locked() {
-                pool.next_event().await?;
-                pool.start_work(false);
+            while pool.scheduler.streams() > 0 {
+                pool.step().await?;
             }
         }
+        pool.close_sessions().await;
         Ok(pool.engine.leave().await?)
     }
 
     pub fn arrive(&mut self, stream: StreamId, entry: Entry, ack_id: AckId) {
-        let handlers = &self.engine.inbox.handlers;
-        let handler = entry
-            .envelope
-            .as_ref()
-            .and_then(|envelope| handlers.find(&entry.meta.topic, envelope));
-        let runs_alone = handler.is_some_and(|handler| handler.runs_alone);
+        let (handlers, envelope) = (&self.engine.inbox.handlers, entry.envelope.as_ref());
+        let lane =
+            lane_of(envelope.and_then(|envelope| handlers.find(&entry.meta.topic, envelope)));
         self.scheduler.arrive(
             stream,
             Arrival {
                 entry,
                 ack_id,
-                runs_alone,
+                lane,
             },
         );
     }
 
-    /// Works until a transaction ends. Dropping the future loses nothing.
+    /// Works until a transaction ends, or a timer does. Dropping the future loses nothing.
     pub async fn work(&mut self) -> Vec<AckId> {
         if let Some(time) = self.resume_at {
-            tokio::time::sleep_until(time).await;
+            self.release_idle(time);
+            sleep_until(time.into()).await;
             self.resume_at = None;
         }
-        let is_lingering = self.start_work(true);
-        let linger = tokio::time::sleep_until(self.linger_until);
-        let finished = tokio::select! {
-            finished = self.next_event() => finished,
-            () = linger, if is_lingering => return Vec::new(),
+        let Some(finished) = self.step().await.transpose() else {
+            return Vec::new();
         };
         if finished.is_err() {
             self.resume_at = self.backoff.next().map(|delay| Instant::now() + delay);
@@ -133,100 +136,111 @@ impl WorkerPool {
             .unwrap_or_default()
     }
 
-    /// A transaction has ended, or locked streams are to be tried again.
-    async fn next_event(&mut self) -> sqlx::Result<Vec<AckId>> {
-        if self.scheduler.has_locked() {
-            self.release_at
-                .get_or_insert_with(|| Instant::now() + LOCKED_PAUSE);
+    /// Starts what can start, and waits. Gives `None` if it was for a timer.
+    async fn step(&mut self) -> sqlx::Result<Option<Vec<AckId>>> {
+        let now = Instant::now();
+        if self.release_at.take_if(|time| *time <= now).is_some() {
+            self.scheduler.release_locked();
+        } else if self.scheduler.has_locked() {
+            self.release_at.get_or_insert(now + LOCKED_PAUSE);
         }
-        let release = OptionFuture::from(self.release_at.map(tokio::time::sleep_until));
+        while self.running.len() < self.concurrency
+            && let Some(work) = self.scheduler.take(&self.engine.crashes.evidence(), now)
+        {
+            let engine = self.engine.clone();
+            let new = || Worker {
+                number: engine.counters.new_worker(),
+                session: None,
+            };
+            let worker = self.idle.pop().map_or_else(new, |(worker, _)| worker);
+            self.running.spawn(async move {
+                let (report, worker) = transact(&engine, worker, &work).await;
+                (work, report, worker)
+            });
+        }
+        let linger = self
+            .scheduler
+            .lingers_until()
+            .filter(|_| self.running.len() < self.concurrency);
+        let timers = [linger, self.release_at, self.release_idle(now)];
+        let timer = timers
+            .into_iter()
+            .flatten()
+            .min()
+            .map(|time| sleep_until(time.into()));
         tokio::select! {
-            Some(finished) = self.finish_one() => finished,
-            Some(()) = release => {
-                self.release_at = None;
-                self.scheduler.release_locked();
-                Ok(Vec::new())
-            }
+            biased;
+            Some(finished) = self.finish_one() => finished.map(Some),
+            Some(()) = OptionFuture::from(timer) => Ok(None),
             else => std::future::pending().await,
         }
     }
 
-    /// Says whether streams were left to wait for more.
-    fn start_work(&mut self, may_linger: bool) -> bool {
-        while self.workers.len() < self.concurrency {
-            let now = Instant::now();
-            let size = self.grouping.size(now.into_std());
-            let groups = self.scheduler.groups(size);
-            if groups == 0 && may_linger && now < self.linger_until {
-                return self.scheduler.groups(1) > 0;
+    /// Gives back the connections that are idle for too long by this time. Says when the next will be.
+    fn release_idle(&mut self, now: Instant) -> Option<Instant> {
+        for (worker, since) in &mut self.idle {
+            match worker.session.take_if(|_| *since + KEEP_IDLE <= now) {
+                Some(session) => drop(tokio::spawn(session.close())),
+                None if worker.session.is_some() => return Some(*since + KEEP_IDLE),
+                None => {}
             }
-            let idle = (self.concurrency - self.workers.len()).min(groups.max(1));
-            let jobs = self
-                .scheduler
-                .take(idle, &self.engine.crashes.evidence(), now.into_std());
-            if jobs.is_empty() {
-                break;
-            }
-            // What this one left behind, such as events that run alone, has waited long enough.
-            self.linger_until = now + LINGER * u32::from(self.scheduler.groups(1) == 0);
-            let engine = self.engine.clone();
-            let worker = self
-                .idle_workers
-                .pop()
-                .unwrap_or_else(|| engine.counters.new_worker());
-            self.workers.spawn(async move {
-                let (outcome, is_free) = transact(&engine, worker, &jobs).await;
-                (jobs, outcome, is_free.then_some(worker))
-            });
         }
-        false
+        None
+    }
+
+    /// Gives back the idle workers' connections, which would be closed if they were dropped.
+    pub async fn close_sessions(&mut self) {
+        let sessions = self
+            .idle
+            .iter_mut()
+            .filter_map(|(worker, _)| worker.session.take());
+        join_all(Vec::from_iter(sessions.map(WorkerSession::close))).await;
     }
 
     /// Gives `None` if no transaction is running.
     pub async fn finish_one(&mut self) -> Option<sqlx::Result<Vec<AckId>>> {
-        let (jobs, report, worker) = match self.workers.join_next().await? {
+        let (work, report, worker) = match self.running.join_next().await? {
             Ok(finished) => finished,
             // Handlers' panics are caught, so this one is ours, and its streams would hang.
             Err(error) => std::panic::resume_unwind(error.try_into_panic().ok()?),
         };
-        self.idle_workers.extend(worker);
+        self.idle
+            .extend(worker.map(|worker| (worker, Instant::now())));
         Some(match report {
-            BatchOutcome::Committed {
-                progress,
-                changes,
-                now,
-                handling,
-                new_types,
-            } => {
-                self.grouping
-                    .committed(jobs.len(), handling, Instant::now().into_std());
-                telemetry::new_types(&self.engine.inbox.name, &new_types);
-                telemetry::committed(&self.engine.inbox.name, &changes, &mut self.retry_warned_at);
-                let wakes = changes.cursors.iter().filter_map(|(_, _, wake)| *wake);
-                if let Some(wake) = wakes.filter(|&wake| wake > now).min() {
-                    self.engine.due_streams.wake_at(wake);
-                }
-                if changes
-                    .held()
-                    .any(|entry| entry.status.state == State::Dead)
-                {
-                    self.engine.dead_letters.wake_at(now);
-                }
-                for stream in &changes.woken {
-                    self.scheduler.schedule(stream.clone());
-                }
-                self.backoff = OUTAGE_BACKOFF.build();
-                Ok(self.scheduler.committed(jobs, &progress, &changes.returned))
-            }
-            BatchOutcome::RolledBack {
-                calls,
-                cause,
-                db_error,
-            } => {
-                self.scheduler
-                    .rolled_back(jobs, &calls, cause, Instant::now().into_std());
+            Report::Committed(committed) => Ok(self.committed(work, &committed)),
+            Report::RolledBack(cause, db_error) => {
+                self.scheduler.rolled_back(work, cause, Instant::now());
                 db_error.map_or(Ok(Vec::new()), Err)
             }
         })
+    }
+
+    fn committed(&mut self, work: Work, committed: &Committed) -> Vec<AckId> {
+        let (
+            engine,
+            Committed {
+                progress,
+                changes,
+                now,
+                new_types,
+            },
+        ) = (&self.engine, committed);
+        telemetry::new_types(&engine.inbox.name, new_types);
+        telemetry::committed(&engine.inbox.name, changes, &mut self.retry_warned_at);
+        let wakes = changes.cursors.iter().filter_map(|row| row.wake_at);
+        if let Some(wake) = wakes.filter(|wake| wake > now).min() {
+            engine.due_streams.wake_in(wake - engine.clock.now());
+        }
+        if changes
+            .held()
+            .any(|entry| entry.status.state == State::Dead)
+        {
+            engine.dead_letters.wake_in(TimeDelta::zero());
+        }
+        for stream in &changes.woken {
+            self.scheduler.schedule(stream.clone());
+        }
+        self.backoff = OUTAGE_BACKOFF.build();
+        self.scheduler.committed(work, progress, &changes.returned)
     }
 }

@@ -1,13 +1,11 @@
-//! Whose fault a rollback was. Only an event's own failure may use up its attempts.
-
-use std::time::Duration;
+//! How a transaction ended, and whose fault a rollback was.
 
 use crate::db::errors::{ErrorClass, classify};
 use crate::inbox::handler::error::HandlerError;
 use crate::inbox::ordering::write_set::WriteSet;
-use crate::inbox::scheduling::job::{Attempt, Progress, RollbackCause};
+use crate::inbox::scheduling::job::{Attempt, CallCause, FailedCall, Progress, RollbackCause};
 use crate::inbox::sql::reports::TypeCount;
-use crate::inbox::types::TypesMet;
+use crate::inbox::sql::transaction::is_guard_refusal;
 use crate::time::Time;
 
 /// Why a transaction did not commit.
@@ -16,17 +14,13 @@ pub enum Abort {
     Store(sqlx::Error),
     /// Another transaction holds a lock that ours needs before any handler runs.
     Locked,
-    /// The last handler timed out, and its connection does not answer.
+    Handler(HandlerError),
+    TimedOut(HandlerError),
+    /// The handler timed out, and its connection does not answer.
     Hung(HandlerError),
-    /// The last handler failed; `transaction_intact` if no statement had, so that the others played no part.
-    Handler {
-        error: HandlerError,
-        transaction_intact: bool,
-    },
-    /// Some handler returned `Ok` from a transaction that had failed.
-    Swallowed,
     /// Another transaction has just handled one of these events, under another key.
     Raced,
+    /// The commit failed, or a check that it is still possible.
     Commit(sqlx::Error),
     /// Even the rollback failed.
     Lost(sqlx::Error),
@@ -37,8 +31,9 @@ impl Abort {
     pub fn spoils_connection(&self) -> bool {
         match self {
             Self::Store(error) => classify(error) != ErrorClass::Contention,
-            Self::Handler { error, .. } => error.is_of_class(ErrorClass::BadSession),
-            Self::Hung(_) => true,
+            Self::Handler(error) => error.is_of_class(ErrorClass::BadSession),
+            // The driver may be left within a savepoint of the handler's.
+            Self::Hung(_) | Self::TimedOut(_) => true,
             _ => false,
         }
     }
@@ -50,106 +45,86 @@ impl From<sqlx::Error> for Abort {
     }
 }
 
-/// The handlers that a transaction has run.
-pub struct Calls {
-    /// How many, for each job.
-    pub counts: Vec<usize>,
-    /// The job and event of the last.
-    pub last: Option<(usize, Attempt)>,
-    /// One has run since the transaction was last checked.
-    pub unchecked: bool,
-    pub types: TypesMet,
+pub struct Committed {
+    /// For each job.
+    pub progress: Vec<Progress>,
+    pub changes: WriteSet,
+    pub now: Time,
+    /// The types that this instance had not met.
+    pub new_types: Vec<TypeCount>,
 }
 
-pub enum BatchOutcome {
-    Committed {
-        progress: Vec<Progress>,
-        changes: Box<WriteSet>,
-        now: Time,
-        /// How long its handlers took.
-        handling: Duration,
-        /// The types that this instance had not met.
-        new_types: Vec<TypeCount>,
-    },
-    RolledBack {
-        calls: Vec<usize>,
-        cause: RollbackCause,
-        db_error: Option<sqlx::Error>,
-    },
+pub enum Report {
+    Committed(Box<Committed>),
+    /// With an error, the database needs a pause.
+    RolledBack(RollbackCause, Option<sqlx::Error>),
 }
 
-pub fn blame(calls: Calls, abort: Abort) -> BatchOutcome {
-    let alone = calls.counts.iter().sum::<usize>() == 1;
+/// The events of a transaction's last call, each with the index of its job.
+pub struct LastCall {
+    pub events: Vec<(usize, Attempt)>,
+    pub was_first: bool,
+}
+
+pub fn blame(call: Option<LastCall>, abort: Abort) -> Report {
     let refused = |error: &sqlx::Error| {
         error.as_database_error().is_some() && !classify(error).is_transient()
     };
-    let (cause, db_error) = match (abort, calls.last) {
-        (
-            Abort::Handler {
-                error,
-                transaction_intact,
-            },
-            Some((job, attempt)),
-        ) => {
-            if !alone && error.is_of_class(ErrorClass::Contention) {
-                (RollbackCause::Contention, None)
-            } else if error.is_transient() {
-                // Without a pause, its free tries would be gone in milliseconds.
-                let db_error = sqlx::Error::Io(std::io::Error::other(error.to_string()));
-                let cause = match alone && !error.is_of_class(ErrorClass::Disk) {
-                    true => RollbackCause::TransientDbError(job, attempt, error.into()),
-                    false => RollbackCause::RetryAlone(job),
-                };
-                (cause, alone.then_some(db_error))
-            } else if transaction_intact || alone {
-                (
-                    RollbackCause::HandlerFailed(job, attempt, error.into()),
-                    None,
-                )
-            } else {
-                (RollbackCause::RetryAlone(job), None)
-            }
+    let (call, error, cause) = match (call, abort) {
+        (Some(call), Abort::TimedOut(error)) => (call, error, CallCause::Timeout),
+        (Some(call), Abort::Handler(error)) => {
+            let cause = cause_of(&error);
+            (call, error, cause)
         }
-        (Abort::Swallowed, Some((job, attempt))) if alone => {
-            let error = HandlerError::transient(
-                "the handler returned Ok after a statement had failed or ended its transaction; return the error",
-            );
-            (
-                RollbackCause::HandlerFailed(job, attempt, error.into()),
-                None,
-            )
+        (Some(call), Abort::Commit(error)) if is_guard_refusal(&error) => {
+            let problem = "the handler returned Ok after a statement had failed or ended its transaction; return the error";
+            (call, problem.into(), CallCause::Handler)
         }
         // A deferred constraint or trigger.
-        (Abort::Commit(error), Some((job, attempt))) if alone && refused(&error) => (
-            RollbackCause::HandlerFailed(job, attempt, HandlerError::from(error).into()),
-            None,
-        ),
-        (Abort::Commit(error), Some(_)) if refused(&error) => (RollbackCause::Unknown, None),
-        (Abort::Lost(error), Some((job, attempt))) if alone => {
-            let failure =
-                HandlerError::from(format!("the handler keeps losing its connection: {error}"));
-            (
-                RollbackCause::TransientDbError(job, attempt, failure.into()),
-                Some(error),
-            )
+        (Some(call), Abort::Commit(error)) if refused(&error) => {
+            (call, error.into(), CallCause::Handler)
         }
-        (Abort::Lost(error), Some((job, _))) => (RollbackCause::RetryAlone(job), Some(error)),
-        (Abort::Store(error), _)
+        (Some(call), Abort::Lost(error)) => {
+            let problem = format!("the handler keeps losing its connection: {error}");
+            (call, problem.into(), CallCause::Database)
+        }
+        (_, Abort::Store(error))
             if refused(&error) || matches!(error, sqlx::Error::ColumnDecode { .. }) =>
         {
-            (RollbackCause::Unknown, Some(error))
+            return Report::RolledBack(RollbackCause::Unknown, Some(error));
         }
-        (Abort::Store(error) | Abort::Commit(error) | Abort::Lost(error), _) => {
-            (RollbackCause::DbUnavailable, Some(error))
+        (_, Abort::Store(error) | Abort::Commit(error) | Abort::Lost(error)) => {
+            return Report::RolledBack(RollbackCause::DbUnavailable, Some(error));
         }
-        (Abort::Locked, _) => (RollbackCause::Locked, None),
-        (Abort::Handler { .. } | Abort::Hung(_) | Abort::Swallowed | Abort::Raced, _) => {
-            (RollbackCause::Unknown, None)
+        (_, Abort::Locked) => return Report::RolledBack(RollbackCause::Locked, None),
+        (_, Abort::Raced | Abort::Handler(_) | Abort::TimedOut(_) | Abort::Hung(_)) => {
+            return Report::RolledBack(RollbackCause::Unknown, None);
         }
     };
-    BatchOutcome::RolledBack {
-        calls: calls.counts,
+    // Without a pause, an event's free tries would be gone in milliseconds.
+    let needs_pause = match cause {
+        CallCause::Handler | CallCause::Timeout => false,
+        CallCause::Contention => call.was_first && call.events.len() == 1,
+        CallCause::Database | CallCause::Disk => true,
+    };
+    let db_error = needs_pause.then(|| sqlx::Error::Io(std::io::Error::other(error.to_string())));
+    let failed = FailedCall {
+        events: call.events,
+        was_first: call.was_first,
+        failure: error.into(),
         cause,
-        db_error,
+    };
+    Report::RolledBack(RollbackCause::Call(failed), db_error)
+}
+
+fn cause_of(error: &HandlerError) -> CallCause {
+    if error.is_of_class(ErrorClass::Contention) {
+        CallCause::Contention
+    } else if error.is_of_class(ErrorClass::Disk) {
+        CallCause::Disk
+    } else if error.is_transient() {
+        CallCause::Database
+    } else {
+        CallCause::Handler
     }
 }

@@ -16,7 +16,7 @@ use super::shared::Shared;
 use super::watermark;
 use crate::error::Error;
 use crate::kafka::config::Kafka;
-use crate::time::Time;
+use crate::time::{Clock, Time};
 
 /// A user's properties override these.
 const DEFAULTS: &[(&str, &str)] = &[
@@ -45,6 +45,7 @@ pub struct SubscriptionConfig {
     pub buffer_bytes: usize,
     /// Is told up to what time the whole group has dealt with its topics.
     pub caught_up: watch::Sender<Option<Time>>,
+    pub clock: Clock,
     /// How often that, and the lag, are measured.
     pub measure_every: Duration,
     pub listener: Box<dyn Listener>,
@@ -68,6 +69,7 @@ impl<T: Send + 'static> Subscription<T> {
         let SubscriptionConfig {
             topics,
             caught_up,
+            clock,
             measure_every,
             ..
         } = subscription;
@@ -135,7 +137,14 @@ impl<T: Send + 'static> Subscription<T> {
             let result = thread::scope(|scope| {
                 let (_running, running) = std::sync::mpsc::channel();
                 scope.spawn(|| {
-                    watermark::watch(&consumer, &topics, &caught_up, measure_every, running)
+                    watermark::watch(
+                        &consumer,
+                        &topics,
+                        &caught_up,
+                        &clock,
+                        measure_every,
+                        running,
+                    )
                 });
                 poll::run(&consumer, &decode, send_arrivals)
             });

@@ -5,7 +5,6 @@ use std::collections::HashMap;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::Duration;
 
-use chrono::Utc;
 use rdkafka::consumer::Consumer as _;
 use rdkafka::error::{KafkaError, KafkaResult};
 use rdkafka::types::RDKafkaRespErr;
@@ -14,7 +13,7 @@ use tokio::sync::watch;
 
 use super::callbacks::Consumer;
 use crate::kafka::log::TopicPartition;
-use crate::time::Time;
+use crate::time::{Clock, Time};
 
 const TIMEOUT: Duration = Duration::from_secs(2);
 
@@ -25,13 +24,14 @@ pub fn watch(
     consumer: &Consumer,
     topics: &[String],
     caught_up: &watch::Sender<Option<Time>>,
+    clock: &Clock,
     interval: Duration,
     running: Receiver<()>,
 ) {
     let context = consumer.context();
     let (mut goal, mut failures) = (None, 0);
     while running.recv_timeout(interval) == Err(RecvTimeoutError::Timeout) {
-        match measure(consumer, topics, &mut goal) {
+        match measure(consumer, topics, clock.now(), &mut goal) {
             Ok(time) => {
                 failures = 0;
                 time.map(|time| caught_up.send_replace(Some(time)));
@@ -50,9 +50,10 @@ pub fn watch(
 fn measure(
     consumer: &Consumer,
     topics: &[String],
+    now: Time,
     goal: &mut Option<(Time, Offsets)>,
 ) -> KafkaResult<Option<Time>> {
-    let (context, now) = (consumer.context(), Utc::now());
+    let context = consumer.context();
     let all = partitions(consumer, topics)?;
     let (ends, starts) = (
         bounds(consumer, &all, Offset::End)?,

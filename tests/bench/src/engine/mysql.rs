@@ -14,6 +14,7 @@ use crate::targets::{self, Target};
 use crate::trial::Trial;
 
 impl Engine for MySql {
+    const ARGUMENT: &str = "mysql";
     const FIRST_DATABASE: &str = "mysql";
     const TARGETS: &[Target] = targets::ON_MYSQL;
     const PLAIN_OUTBOX: &str = "
@@ -24,6 +25,15 @@ impl Engine for MySql {
             KEY (published_at, created_at)) CHARACTER SET utf8mb4";
     const LINES: &str =
         "CREATE TABLE order_lines (id bigint PRIMARY KEY, order_id varchar(255), cents bigint)";
+
+    const EFFECTS: &str = "CREATE TABLE effects (
+        serial bigint AUTO_INCREMENT PRIMARY KEY, order_id varchar(255), n bigint, written_at datetime(6) DEFAULT now(6))";
+    const HANDLED: &str = "CREATE TABLE handled (id binary(16) PRIMARY KEY)";
+    const EVER_HELD: &str =
+        "SELECT CAST(coalesce(auto_increment, 1) - 1 AS SIGNED) FROM information_schema.tables
+        WHERE table_schema = database() AND table_name = 'bench_inbox'";
+    const MICROSECONDS_OF_EFFECTS: &str =
+        "SELECT timestampdiff(MICROSECOND, min(written_at), max(written_at)) FROM effects";
 
     async fn run(trial: Trial, lab: &mut Lab<Self>) -> Result<Figures> {
         trial.run_anywhere(lab).await
@@ -74,6 +84,38 @@ impl Engine for MySql {
         let settle =
             format!("ANALYZE TABLE {table}; FLUSH TABLES {table} FOR EXPORT; UNLOCK TABLES");
         Self::execute(pool, &settle).await
+    }
+
+    async fn write_effects(tx: &mut MySqlConnection, effects: &[(&str, u64)]) -> sqlx::Result<()> {
+        let mut insert = QueryBuilder::new("INSERT INTO effects (order_id, n) ");
+        insert.push_values(effects, |mut row, (order, n)| {
+            row.push_bind(order).push_bind(n);
+        });
+        insert.build().execute(tx).await.map(drop)
+    }
+
+    async fn insert_new_ids(tx: &mut MySqlConnection, ids: &[Uuid]) -> sqlx::Result<u64> {
+        let mut insert = QueryBuilder::new("INSERT IGNORE INTO handled ");
+        insert.push_values(ids, |mut row, id| {
+            row.push_bind(id);
+        });
+        Ok(insert.build().execute(tx).await?.rows_affected())
+    }
+
+    async fn read_effects(pool: &MySqlPool) -> Result<Vec<(String, i64)>> {
+        Ok(
+            sqlx::query_as("SELECT order_id, n FROM effects ORDER BY serial")
+                .fetch_all(pool)
+                .await?,
+        )
+    }
+
+    async fn sell(tx: &mut MySqlConnection, sku: i32) -> sqlx::Result<()> {
+        sqlx::query("UPDATE stock SET sold = sold + 1 WHERE sku = ?")
+            .bind(sku)
+            .execute(tx)
+            .await
+            .map(drop)
     }
 
     async fn insert_line(tx: &mut MySqlConnection, id: u64, order: &str) -> Result<()> {

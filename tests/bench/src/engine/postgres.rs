@@ -13,6 +13,7 @@ use crate::targets::{self, Target};
 use crate::trial::Trial;
 
 impl Engine for Postgres {
+    const ARGUMENT: &str = "postgres";
     const FIRST_DATABASE: &str = "postgres";
     const TARGETS: &[Target] = targets::ON_POSTGRES;
     const PLAIN_OUTBOX: &str = "
@@ -23,6 +24,13 @@ impl Engine for Postgres {
         CREATE INDEX ON plain_outbox (created_at) WHERE published_at IS NULL";
     const LINES: &str =
         "CREATE TABLE order_lines (id bigint PRIMARY KEY, order_id text, cents bigint)";
+
+    const EFFECTS: &str = "CREATE TABLE effects (
+        serial bigserial PRIMARY KEY, order_id text, n bigint, written_at timestamptz DEFAULT clock_timestamp())";
+    const HANDLED: &str = "CREATE TABLE handled (id uuid PRIMARY KEY)";
+    const EVER_HELD: &str = "SELECT coalesce(pg_sequence_last_value(pg_get_serial_sequence('bench_inbox', 'id')::regclass), 0)";
+    const MICROSECONDS_OF_EFFECTS: &str =
+        "SELECT (extract(epoch FROM max(written_at) - min(written_at)) * 1e6)::bigint FROM effects";
 
     async fn run(trial: Trial, lab: &mut Lab) -> Result<Figures> {
         trial.run_on_postgres(lab).await
@@ -74,6 +82,43 @@ impl Engine for Postgres {
     async fn settle(pool: &PgPool, _: &str) -> Result<()> {
         Self::execute(pool, "VACUUM ANALYZE").await?;
         Self::execute(pool, "CHECKPOINT").await
+    }
+
+    async fn write_effects(tx: &mut PgConnection, effects: &[(&str, u64)]) -> sqlx::Result<()> {
+        let insert = match effects {
+            [(order, n)] => sqlx::query("INSERT INTO effects (order_id, n) VALUES ($1, $2)")
+                .bind(order)
+                .bind(n.cast_signed()),
+            _ => sqlx::query("INSERT INTO effects (order_id, n) SELECT * FROM unnest($1, $2)")
+                .bind(Vec::from_iter(effects.iter().map(|(order, _)| *order)))
+                .bind(Vec::from_iter(effects.iter().map(|(_, n)| n.cast_signed()))),
+        };
+        insert.execute(tx).await.map(drop)
+    }
+
+    async fn insert_new_ids(tx: &mut PgConnection, ids: &[Uuid]) -> sqlx::Result<u64> {
+        let insert = match ids {
+            [id] => sqlx::query("INSERT INTO handled VALUES ($1) ON CONFLICT DO NOTHING").bind(id),
+            _ => sqlx::query("INSERT INTO handled SELECT unnest($1) ON CONFLICT DO NOTHING")
+                .bind(ids),
+        };
+        Ok(insert.execute(tx).await?.rows_affected())
+    }
+
+    async fn read_effects(pool: &PgPool) -> Result<Vec<(String, i64)>> {
+        Ok(
+            sqlx::query_as("SELECT order_id, n FROM effects ORDER BY serial")
+                .fetch_all(pool)
+                .await?,
+        )
+    }
+
+    async fn sell(tx: &mut PgConnection, sku: i32) -> sqlx::Result<()> {
+        sqlx::query("UPDATE stock SET sold = sold + 1 WHERE sku = $1")
+            .bind(sku)
+            .execute(tx)
+            .await
+            .map(drop)
     }
 
     async fn insert_line(tx: &mut PgConnection, id: u64, order: &str) -> Result<()> {

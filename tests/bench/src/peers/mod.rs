@@ -1,7 +1,7 @@
-//! What a team would use instead of our relay.
+//! What a team would use instead of our relay and inbox.
 
-pub mod batching;
 pub mod connect;
+pub mod consumer;
 pub mod debezium;
 pub mod hand_written;
 pub mod limit;

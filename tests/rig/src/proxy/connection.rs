@@ -87,6 +87,7 @@ impl Connection {
                 Some(Action::CutReply) => self.cuts_reply.store(true, Ordering::Relaxed),
                 None => {}
             }
+            self.state.borrow().requests.fetch_add(1, Ordering::Relaxed);
             server.write_all(&bytes).await?;
             earlier = bytes;
         }

@@ -29,6 +29,7 @@ struct State {
     closed_below: usize,
     silent_below: usize,
     refused: usize,
+    requests: AtomicUsize,
     answered_bytes: AtomicUsize,
     triggered: usize,
     faults: Faults,
@@ -174,6 +175,11 @@ impl Proxy {
     /// How many connections were tried while cut.
     pub fn refused(&self) -> usize {
         self.state.borrow().refused
+    }
+
+    /// How often a client has sent something. For one that waits for each answer, those are its round trips.
+    pub fn requests(&self) -> usize {
+        self.state.borrow().requests.load(Ordering::Relaxed)
     }
 
     /// How many bytes it has passed from the server to clients.

@@ -7,7 +7,7 @@ use chrono::TimeDelta;
 use super::world::{World, history};
 use crate::inbox::config::Retry;
 use crate::inbox::entry::State::{Dead, Early, Late, Parked, Retrying, Skipped, Stalled};
-use crate::inbox::entry::{EventMeta, SkipReason};
+use crate::inbox::entry::{EventMeta, SkipReason, State};
 use crate::inbox::handler::error::FailureKind;
 use crate::time::Time;
 
@@ -251,4 +251,24 @@ fn a_cursor_does_not_grow_with_history() {
     );
     assert_eq!(world.applied.len(), 600);
     assert!(world.cursor.unwrap().len() < 120);
+}
+
+#[test]
+fn events_that_are_skipped_behind_a_gap_are_not_read_for_each_arrival() {
+    let (mut world, events) = (World::new("a", true), history(&"a".repeat(505)));
+    world.arrive(&events[1..500]);
+    world
+        .held
+        .iter_mut()
+        .for_each(|entry| entry.status.state = State::Skipped);
+    world.loaded = 0;
+    events[500..].iter().for_each(|event| world.arrive([event]));
+    world.wait(301);
+    assert_eq!(world.entry("a501").status.state, State::Stalled);
+    assert!(world.loaded < 20, "{} were read", world.loaded);
+
+    world.entry("a501").status.gap_skip = Some(SkipReason::Operator);
+    world.schedule();
+    assert_eq!(world.applied, ["a501", "a502", "a503", "a504", "a505"]);
+    assert_eq!(world.states(), []);
 }

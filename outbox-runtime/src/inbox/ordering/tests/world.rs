@@ -10,6 +10,7 @@ use crate::inbox::entry::{Entry, EventMeta, State, StreamId};
 use crate::inbox::handler::error::{FailureKind, HandlerFailure};
 use crate::inbox::ordering::context::DecisionContext;
 use crate::inbox::ordering::cursor::Cursor;
+use crate::inbox::ordering::reorder_buffer::START;
 use crate::inbox::ordering::sequencer::{Outcome, Sequencer, Step};
 use crate::inbox::ordering::write_set::{SeenId, Skipped, WriteSet};
 use crate::time::Time;
@@ -26,6 +27,8 @@ pub struct World {
     pub failures: HashMap<String, VecDeque<FailureKind>>,
     pub applied: Vec<String>,
     pub repeats: u64,
+    /// How many held events have been read.
+    pub loaded: usize,
     pub skips: Vec<Skipped>,
     pub held: Vec<Entry>,
     pub wake: Option<Time>,
@@ -66,6 +69,7 @@ impl World {
             failures: HashMap::new(),
             applied: Vec::new(),
             repeats: 0,
+            loaded: 0,
             skips: Vec::new(),
             held: Vec::new(),
             wake: None,
@@ -143,19 +147,22 @@ impl World {
             &context,
             &mut changes,
         );
-        let mut steps = 0;
-        while steps < self.budget {
+        let (mut steps, mut is_finished) = (0, false);
+        while steps < self.budget && !is_finished {
             match sequencer.next(&context, &mut changes) {
-                Step::Finished => break,
+                Step::Finished => is_finished = true,
+                Step::LookPastSkipped => {
+                    let first = self
+                        .held_after(sequencer.loaded_to())
+                        .find(|entry| entry.status.state != State::Skipped);
+                    sequencer.look_past_skipped(first, &context, &mut changes);
+                }
                 Step::Load => {
-                    let after = |entry: &&Entry| {
-                        (entry.status.position, entry.row.unwrap()) > sequencer.loaded_to()
-                    };
-                    let live = self
-                        .held
-                        .iter()
-                        .filter(|entry| !entry.status.needs_operator());
-                    let page: Vec<Entry> = live.filter(after).take(self.page).cloned().collect();
+                    let page: Vec<Entry> = self
+                        .held_after(sequencer.loaded_to())
+                        .take(self.page)
+                        .collect();
+                    self.loaded += page.len();
                     let last = page.len() < self.page;
                     sequencer.load(page, last);
                 }
@@ -173,9 +180,26 @@ impl World {
                 .iter()
                 .any(|record| Arc::ptr_eq(record, &entry.record))
         });
-        let again = sequencer.finish(self.now, &mut changes);
+        let again = !is_finished || sequencer.must_restart();
+        let row = sequencer.finish(self.now, &mut changes);
+        let holds = row.as_ref().is_some_and(|row| row.holds);
+        self.wake = row.as_ref().and_then(|row| row.wake_at);
+        self.cursor = row.map(|row| serde_json::to_string(&row.cursor).unwrap());
         self.write(changes);
+        assert!(
+            holds || self.held_after(START).next().is_none(),
+            "a worker would miss what is held"
+        );
         again
+    }
+
+    fn held_after(&self, start: (i64, i64)) -> impl Iterator<Item = Entry> {
+        let is_after = move |entry: &&Entry| (entry.status.position, entry.row.unwrap()) > start;
+        self.held
+            .iter()
+            .filter(|entry| !entry.status.needs_operator())
+            .filter(is_after)
+            .cloned()
     }
 
     fn handle(&mut self, id: &str) -> Outcome {
@@ -189,10 +213,7 @@ impl World {
         Outcome::Applied
     }
 
-    fn write(&mut self, mut changes: WriteSet) {
-        let cursor = changes.cursors.pop();
-        self.wake = cursor.as_ref().and_then(|(_, _, wake)| *wake);
-        self.cursor = cursor.map(|(_, cursor, _)| serde_json::to_string(&cursor).unwrap());
+    fn write(&mut self, changes: WriteSet) {
         self.held
             .retain(|entry| !changes.deleted.contains(&entry.row.unwrap()));
         for updated in changes.updated {

@@ -1,20 +1,21 @@
-use crate::inbox::sql::steps::line;
 use std::sync::Arc;
-use std::time::Duration;
 
 use crate::db::store::Session;
 use crate::db::tests::fixture::{Fixture, on_each_database};
-use crate::inbox::entry::{Entry, EntryStatus, EventMeta, SkipReason, State, StreamId};
+use crate::inbox::entry::{Entry, EntryStatus, EventMeta, SkipReason, State, StreamId, WaitsFor};
 use crate::inbox::filter::Filter;
 use crate::inbox::ordering::cursor::Cursor;
-use crate::inbox::ordering::write_set::{SeenIds, Skipped, WriteSet};
+use crate::inbox::ordering::write_set::{CursorRow, SeenIds, Skipped, WriteSet};
 use crate::inbox::sql::admin::{count_held, list_held, list_skips};
-use crate::inbox::sql::cursors::{due_streams, joined_at, lock_free_streams, lock_streams};
+use crate::inbox::sql::cursors::{
+    StoredCursor, due_streams, joined_at, lock_free_streams, lock_streams,
+};
 use crate::inbox::sql::held::{
     claim_dead_letters, held_after, held_entries, holding_streams, mark_dead_letter_sent,
 };
+use crate::inbox::sql::rows::Values;
 use crate::inbox::sql::seen::{learn_seen, prune_seen};
-use crate::inbox::sql::transaction::{begin_inbox, check_can_commit};
+use crate::inbox::sql::steps::line;
 use crate::inbox::sql::write::{WriteOutcome, write_changes};
 use crate::inbox::views::HeldCount;
 use crate::time::Time;
@@ -66,10 +67,7 @@ struct Worker {
 
 async fn begin(db: &Fixture) -> Worker {
     line().migrate(&db.store).await.unwrap();
-    let mut tx = begin_inbox(&db.store, Duration::from_secs(30), Duration::from_secs(30))
-        .await
-        .unwrap();
-    check_can_commit(&mut tx).await.unwrap();
+    let tx = db.store.begin().await.unwrap();
     Worker {
         tx,
         stream: StreamId::aggregate("shop", "order", "7"),
@@ -84,12 +82,12 @@ impl Worker {
     }
 
     async fn held(&mut self, after: (i64, i64), limit: usize) -> Vec<Entry> {
-        let held = held_after(&mut self.tx, &[(&self.stream, after)], limit).await;
+        let held = held_after(&mut self.tx, &[(&self.stream, after)], limit, Values::Small).await;
         held.unwrap().into_iter().map(|(_, entry)| entry).collect()
     }
 
     async fn claim(&mut self, now: i64) -> usize {
-        claim_dead_letters(&mut self.tx, at(now), at(now + 10), 9)
+        claim_dead_letters(&mut self.tx, at(now), at(now + 10), &["other", "tt"], 9)
             .await
             .unwrap()
             .len()
@@ -103,6 +101,7 @@ async fn held_events_read_back_whole_and_in_order(db: &Fixture) {
         state: State::Retrying,
         attempts: 2,
         reason: Some("it's".to_owned()),
+        waits_for: Some(WaitsFor::Twin),
         retry_at: Some(at(1)),
         failed_at: Some(at(2)),
         early_turn: 3,
@@ -160,7 +159,12 @@ async fn held_events_read_back_whole_and_in_order(db: &Fixture) {
         Vec::from_iter(late.iter().map(|held| held.sequence)),
         [Some(3)]
     );
-    assert!(held_entries(tx, &[first]).await.unwrap().is_empty());
+    assert!(
+        held_entries(tx, &[first], Values::All)
+            .await
+            .unwrap()
+            .is_empty()
+    );
     assert_eq!(
         holding_streams(tx, &StreamId::stored(""), 9).await.unwrap(),
         std::slice::from_ref(stream)
@@ -180,11 +184,16 @@ async fn cursors_are_kept_and_fall_due(db: &Fixture) {
         ..Cursor::default()
     };
     let new = lock_streams(&mut worker.tx, &[&own]).await.unwrap();
-    assert_eq!(new[&own], Cursor::default());
+    assert_eq!(new[&own], StoredCursor::default());
     worker
         .write(|changes, stream| {
             (changes.cursors, changes.woken) = (
-                vec![(stream, cursor.clone(), Some(at(5)))],
+                vec![CursorRow {
+                    stream,
+                    cursor: cursor.clone(),
+                    holds: true,
+                    wake_at: Some(at(5)),
+                }],
                 vec![other.clone(); 2],
             )
         })
@@ -203,7 +212,10 @@ async fn cursors_are_kept_and_fall_due(db: &Fixture) {
     let free = lock_free_streams(&mut worker.tx, &[&other, &own])
         .await
         .unwrap();
-    assert_eq!((&free[&own], &free[&other]), (&cursor, &Cursor::default()));
+    assert_eq!(
+        (&free[&own].cursor, &free[&other].cursor),
+        (&cursor, &Cursor::default())
+    );
     for now in [1, 2] {
         assert_eq!(joined_at(&mut worker.tx, at(now)).await.unwrap(), at(1));
     }
@@ -263,6 +275,8 @@ async fn a_dead_letter_is_owed_once_for_each_death(db: &Fixture) {
         .await;
     let mut entry = worker.held((-1, 0), 1).await.remove(0);
     let row = entry.row.unwrap();
+    let left_out = claim_dead_letters(&mut worker.tx, at(0), at(10), &["s", "t"], 9).await;
+    assert!(left_out.unwrap().is_empty());
     assert_eq!(
         [
             worker.claim(0).await,

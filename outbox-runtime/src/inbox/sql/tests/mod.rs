@@ -1,2 +1,3 @@
+mod advance;
 mod held;
 mod offsets;

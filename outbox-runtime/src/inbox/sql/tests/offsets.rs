@@ -1,7 +1,7 @@
-use crate::inbox::sql::steps::line;
 use std::time::Duration;
 
 use crate::db::tests::fixture::{Fixture, on_each_database};
+use crate::inbox::sql::advance::advance_counter;
 use crate::inbox::sql::offsets::{
     Fingerprints, OffsetWrite, StoredOffset, groups, stored_offsets, write_offsets,
 };
@@ -9,9 +9,10 @@ use crate::inbox::sql::reports::{
     TypeCount, acknowledge_types, add_unread, count_types, list_unread, remove_unread,
     unhandled_types,
 };
-use crate::inbox::sql::transaction::begin_inbox;
+use crate::inbox::sql::steps::line;
+use crate::inbox::sql::transaction::{SessionDefaults, WorkerSession};
 use crate::inbox::sql::workers::{
-    InFlightEvents, WorkerId, advance_counter, other_workers, remove_workers, set_running,
+    InFlightEvents, WorkerId, other_workers, read_counters, remove_workers, set_running,
 };
 use crate::inbox::views::{Unread, UnreadCause};
 use crate::kafka::log::{Fingerprint, TopicPartition};
@@ -93,42 +94,58 @@ async fn workers_show_their_counters_and_what_they_run(db: &Fixture) {
         instance: "a",
         worker,
     };
-    let mut tx = begin_inbox(&db.store, Duration::from_secs(30), Duration::from_secs(30))
+    let (defaults, limit) = (
+        SessionDefaults::read(&db.store).await.unwrap(),
+        Duration::from_secs(30),
+    );
+    let mut own = WorkerSession::open(&db.store, &defaults, limit, limit)
         .await
         .unwrap();
-    for (counter, before) in [(5, vec![]), (8, vec![(1, 5)])] {
+    for counter in [1, 2] {
         assert_eq!(
-            advance_counter(&mut tx, worker(1), counter)
-                .await
-                .unwrap()
-                .0,
-            before
+            advance_counter(&mut own, worker(1)).await.unwrap().counter,
+            counter
         );
     }
     let running = InFlightEvents {
         keys: vec![1, 2],
         alone: Some(3),
     };
-    set_running(&mut tx, worker(1), Some(&running))
+    own.commit().await.unwrap();
+    set_running(&mut own.session, worker(1), Some(&running))
         .await
         .unwrap();
-    let others = other_workers(&mut tx, "b").await.unwrap();
+    own.begin(limit).await.unwrap();
+    let others = other_workers(&mut own.session, "b").await.unwrap();
     assert_eq!(
         (&*others[0].instance, &others[0].running),
         ("a", &Some(running))
     );
     assert!((0..600).contains(&others[0].silent_for));
-    assert!(other_workers(&mut tx, "a").await.unwrap().is_empty());
-
-    assert_eq!(
-        advance_counter(&mut tx, worker(1), 9).await.unwrap().0,
-        [(1, 8)]
+    assert!(
+        other_workers(&mut own.session, "a")
+            .await
+            .unwrap()
+            .is_empty()
     );
-    assert_eq!(other_workers(&mut tx, "b").await.unwrap()[0].running, None);
+
+    advance_counter(&mut own, worker(1)).await.unwrap();
+    assert_eq!(
+        read_counters(&mut own.session, "a").await.unwrap(),
+        [(1, 3)].into()
+    );
+    assert_eq!(
+        other_workers(&mut own.session, "b").await.unwrap()[0].running,
+        None
+    );
     for (instance, left) in [("b", 1), ("a", 0)] {
-        remove_workers(&mut tx, instance).await.unwrap();
-        assert_eq!(other_workers(&mut tx, "b").await.unwrap().len(), left);
+        remove_workers(&mut own.session, instance).await.unwrap();
+        assert_eq!(
+            other_workers(&mut own.session, "b").await.unwrap().len(),
+            left
+        );
     }
+    own.close().await.unwrap();
 }
 
 async fn a_topic_has_never_matched_until_a_type_is_handled_or_acknowledged(db: &Fixture) {

@@ -3,6 +3,7 @@
 //! A failed statement leaves a transaction open, and after a deadlock the session goes on in
 //! autocommit. Either way a caller who ignores the error could commit a change without its event.
 //! So any failure here rolls the transaction back, and leaves one in its place that refuses writes.
+//! A handler's transaction refuses the rollback, and its inbox looks at `@outbox_failed` instead.
 
 use std::collections::BTreeMap;
 
@@ -32,7 +33,8 @@ pub async fn append(
     if outcome.is_err() {
         // The first may meet the error of a savepoint that a deadlock took with it.
         let _ = tx.execute("DO 0").await;
-        let _ = tx.execute("ROLLBACK; START TRANSACTION READ ONLY").await;
+        let doom = "SET @outbox_failed = @outbox_failed + 1; ROLLBACK; START TRANSACTION READ ONLY";
+        let _ = tx.execute(doom).await;
     }
     outcome
 }
