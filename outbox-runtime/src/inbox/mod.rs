@@ -18,6 +18,7 @@ mod liveness;
 mod maintenance;
 mod ordering;
 mod outage;
+mod outage_watch;
 mod progress;
 mod run;
 mod sanitize;

@@ -16,7 +16,7 @@ use super::engine::Engine;
 use super::entry::{Entry, StreamId};
 use super::health::InboxHealth;
 use super::maintenance;
-use super::outage::watch::{share_verdicts, watch};
+use super::outage_watch::{share_verdicts, watch};
 use super::progress::checkpoint::Checkpoints;
 use super::progress::claim::Claims;
 use super::progress::left_behind;

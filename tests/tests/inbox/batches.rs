@@ -82,7 +82,10 @@ async fn a_bad_event_costs_the_others_of_its_batch_no_attempt<DB: Backend>() {
                         .map(|event| number(event) % 50),
                 );
                 record_all(tx, events).await?;
-                match flaws.into_iter().find(|flaw| flaw % 10 == 5) {
+                match flaws
+                    .into_iter()
+                    .find(|flaw| [5, 15, 25, 35].contains(flaw))
+                {
                     Some(5) => Err(HandlerError::transient("refused")),
                     Some(15) => Err(HandlerError::permanent("refused")),
                     Some(25) => panic!("at the till"),

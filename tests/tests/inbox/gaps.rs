@@ -61,7 +61,8 @@ async fn a_skipped_gap_is_recorded_and_its_event_is_late<DB: Backend>() {
 
     rig.send([&paid]).await;
     let late = rig.wait_until("a2", State::Late).await;
-    assert_eq!(late.record.value(), paid.record.value.as_deref());
+    let record = rig.bare().admin().record(late.id).await.unwrap().unwrap();
+    assert_eq!(record.value(), paid.record.value.as_deref());
     assert_eq!(rig.effects().await, ["a1", "a3"]);
 }
 

@@ -115,8 +115,7 @@ async fn a_dead_letter_that_is_too_large_is_shortened<DB: Backend>() {
             .all(|held| !held.dead_letter_pending)
     })
     .await;
-    assert_eq!(
-        rig.wait_until("e0002", State::Dead).await.record.value(),
-        events[2].value.as_deref()
-    );
+    let dead = rig.wait_until("e0002", State::Dead).await;
+    let record = rig.bare().admin().record(dead.id).await.unwrap().unwrap();
+    assert_eq!(record.value(), events[2].value.as_deref());
 }

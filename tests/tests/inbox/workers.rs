@@ -4,7 +4,7 @@ use crate::inbox::events::{Order, PLACED, Placed, feed, history, many, placed};
 use crate::inbox::rig::{Gate, Rig, id, record, record_all, states};
 use outbox_runtime::Received;
 use outbox_runtime::inbox::{Retry, State};
-use outbox_tests::{Backend, Proxy, Server, eventually, on_each_server};
+use outbox_tests::{Proxy, Server, eventually, on_each_server};
 use sqlx::{Pool, Postgres};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};

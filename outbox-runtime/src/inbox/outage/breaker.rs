@@ -170,7 +170,7 @@ impl CircuitBreaker {
     }
 
     /// The verdict to store in the place of `stored`, if it differs, and how many observations it has taken in.
-    pub(super) fn proposal(&self, stored: &Verdict, now: Time) -> Option<(Verdict, usize)> {
+    pub fn proposal(&self, stored: &Verdict, now: Time) -> Option<(Verdict, usize)> {
         let is_success =
             |(_, seen): &(Time, Observation)| matches!(seen, Observation::Succeeded(_));
         if stored.is_quiet(now) && self.unstored.iter().all(is_success) {
@@ -181,7 +181,7 @@ impl CircuitBreaker {
     }
 
     /// Goes on from the stored verdict, which has taken in so many of the observations.
-    pub(super) fn adopt(&mut self, stored: Verdict, taken_in: usize, now: Time) {
+    pub fn adopt(&mut self, stored: Verdict, taken_in: usize, now: Time) {
         self.unstored
             .drain(..taken_in.max(self.unstored.len().saturating_sub(MAX_UNSTORED)));
         self.unstored.retain(|(time, seen)| {

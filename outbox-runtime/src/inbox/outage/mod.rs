@@ -7,5 +7,4 @@
 pub mod breaker;
 #[cfg(test)]
 mod tests;
-mod verdict;
-pub mod watch;
+pub mod verdict;

@@ -7,15 +7,15 @@ use std::time::{Duration, Instant};
 use tokio::sync::mpsc;
 use tokio::time::sleep;
 
-use super::breaker::Change;
-use super::verdict::Verdict;
+use super::engine::Engine;
+use super::entry::{State, StreamId};
+use super::maintenance::schedule_all_held;
+use super::outage::breaker::Change;
+use super::outage::verdict::Verdict;
+use super::sql::admin::count_held;
+use super::sql::outages::{count_waiting, read_verdicts, replace_verdict};
+use super::telemetry;
 use crate::db::value::to_json;
-use crate::inbox::engine::Engine;
-use crate::inbox::entry::{State, StreamId};
-use crate::inbox::maintenance::schedule_all_held;
-use crate::inbox::sql::admin::count_held;
-use crate::inbox::sql::outages::{count_waiting, read_verdicts, replace_verdict};
-use crate::inbox::telemetry;
 use crate::kafka::consumer::shared::Shared;
 use crate::time::Time;
 
