@@ -6,6 +6,7 @@ use std::fmt;
 use std::marker::PhantomData;
 
 use chrono::{DateTime, NaiveDateTime, SecondsFormat, Utc};
+
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::{self, MapAccess, Visitor};
 use serde::ser::SerializeMap;
@@ -142,13 +143,13 @@ impl<'de, P: Deserialize<'de>> Visitor<'de> for EnvelopeVisitor<P> {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
-        let mut fields = Fields(Map::new());
+        let mut fields = Fields::default();
         let mut payload = None;
-        while let Some(name) = map.next_key::<String>()? {
-            if name == names::PAYLOAD[0] {
-                payload = Some(map.next_value()?);
-            } else {
-                fields.0.insert(name, map.next_value()?);
+        while let Some(name) = map.next_key()? {
+            match name {
+                Name::Payload => payload = Some(map.next_value()?),
+                Name::Usual(index) => fields.usual[index] = Some(map.next_value()?),
+                Name::Other(name) => _ = fields.others.insert(name, map.next_value()?),
             }
         }
         let payload = payload.ok_or_else(|| de::Error::missing_field("payload"))?;
@@ -157,7 +158,47 @@ impl<'de, P: Deserialize<'de>> Visitor<'de> for EnvelopeVisitor<P> {
 }
 
 /// The fields not yet recognised.
-struct Fields(Map<String, Value>);
+#[derive(Default)]
+struct Fields {
+    /// Those that have our own spelling, by their place in `names::FIELDS`. A map of them would take
+    /// longer to make than all the rest of reading an event.
+    usual: [Option<Value>; names::FIELDS.len()],
+    others: Map<String, Value>,
+}
+
+fn usual_index(name: &str) -> Option<usize> {
+    names::FIELDS.iter().position(|field| field[0] == name)
+}
+
+enum Name {
+    Payload,
+    Usual(usize),
+    Other(String),
+}
+
+impl<'de> Deserialize<'de> for Name {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_str(NameVisitor)
+    }
+}
+
+struct NameVisitor;
+
+impl Visitor<'_> for NameVisitor {
+    type Value = Name;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("a field's name")
+    }
+
+    fn visit_str<E: de::Error>(self, name: &str) -> Result<Name, E> {
+        Ok(match usual_index(name) {
+            _ if name == names::PAYLOAD[0] => Name::Payload,
+            Some(index) => Name::Usual(index),
+            None => Name::Other(name.to_owned()),
+        })
+    }
+}
 
 impl Fields {
     fn into_envelope<P>(mut self, payload: P) -> Result<Envelope<P>, String> {
@@ -175,7 +216,7 @@ impl Fields {
                 .or_else(|| {
                     names::SCHEMA_VERSION
                         .iter()
-                        .find_map(|name| version(self.0.get(*name)?))
+                        .find_map(|name| version(self.others.get_mut(*name)?))
                 })
                 .unwrap_or(1),
             source: self
@@ -189,7 +230,7 @@ impl Fields {
                 .unwrap_or_default(),
             sequence: self.take(&names::SEQUENCE, "a whole number", whole_number)?,
             previous: self.take(&names::PREVIOUS, "a map of topic to sequence", |value| {
-                BTreeMap::deserialize(value).ok()
+                BTreeMap::deserialize(&*value).ok()
             })?,
             // Order and identity do not rest on these three, so an odd one spoils no event.
             occurred_at: self
@@ -201,7 +242,7 @@ impl Fields {
             actor_id: self
                 .take(&names::ACTOR_ID, "text", text)
                 .unwrap_or_default(),
-            extra: self.0,
+            extra: self.others,
             payload,
         })
     }
@@ -211,44 +252,52 @@ impl Fields {
         &mut self,
         spellings: &[&str],
         expected: &str,
-        read: impl Fn(&Value) -> Option<T>,
+        read: impl Fn(&mut Value) -> Option<T>,
     ) -> Result<Option<T>, String> {
-        let present = |name: &&str| self.0.get(*name).map(|value| (name.to_string(), value));
-        let Some((name, value)) = spellings.iter().find_map(present) else {
+        let present = |name: &str| match usual_index(name) {
+            Some(index) => self.usual[index].take(),
+            None => self.others.remove(name),
+        };
+        let mut values = spellings.iter().copied().map(present).zip(spellings);
+        let Some((mut value, name)) = values.find_map(|(value, name)| Some((value?, name))) else {
             return Ok(None);
         };
-        let value = match value {
-            Value::Null => None,
-            value => Some(read(value).ok_or_else(|| format!("`{name}` is not {expected}"))?),
-        };
-        self.0.remove(&name);
-        Ok(value)
+        let found = read(&mut value);
+        if found.is_none() && !value.is_null() {
+            self.others.insert((*name).to_owned(), value);
+            return Err(format!("`{name}` is not {expected}"));
+        }
+        Ok(found)
     }
 }
 
-fn text(value: &Value) -> Option<String> {
+fn text(value: &mut Value) -> Option<String> {
     match value {
-        Value::String(text) => Some(text.clone()),
+        Value::String(text) => Some(std::mem::take(text)),
         Value::Number(number) => Some(number.to_string()),
         _ => None,
     }
 }
 
-fn whole_number(value: &Value) -> Option<u64> {
+fn whole_number(value: &mut Value) -> Option<u64> {
     value.as_u64().or_else(|| value.as_str()?.parse().ok())
 }
 
 /// Takes the major part of `2`, `"2"`, `"v2"` and `"2.1"`.
-fn version(value: &Value) -> Option<u32> {
-    let text = text(value)?;
+fn version(value: &mut Value) -> Option<u32> {
+    if let Some(number) = value.as_u64() {
+        return number.try_into().ok();
+    }
+    let text = text(&mut value.clone())?;
     let major = text.trim_start_matches(['v', 'V']).split('.').next()?;
     major.parse().ok()
 }
 
 /// Java's `LocalDateTime` has no zone, and is taken for UTC.
-fn time(value: &Value) -> Option<DateTime<Utc>> {
+fn time(value: &mut Value) -> Option<DateTime<Utc>> {
     let text = value.as_str()?;
-    let zoned = text.parse::<DateTime<Utc>>().ok();
+    let strict = DateTime::parse_from_rfc3339(text).map(|time| time.to_utc());
+    let zoned = strict.or_else(|_| text.parse()).ok();
     zoned.or_else(|| Some(text.parse::<NaiveDateTime>().ok()?.and_utc()))
 }
 

@@ -106,7 +106,8 @@ impl RecordDecoder {
             && (meta.event_id == entry.meta.event_id
                 || meta.alias().as_ref() == Some(&entry.meta.event_id))
         {
-            (entry.meta.event_id, entry.meta.source) = (meta.event_id, meta.source);
+            let own = Arc::make_mut(&mut entry.meta);
+            (own.event_id, own.source) = (meta.event_id, meta.source);
         }
     }
 

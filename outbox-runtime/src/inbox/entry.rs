@@ -2,6 +2,7 @@
 
 use std::borrow::Borrow;
 use std::collections::BTreeMap;
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use outbox_contracts::Envelope;
@@ -27,12 +28,19 @@ impl StreamId {
     /// The sequenced events of one aggregate: `source/type/id`.
     pub fn aggregate(source: &str, aggregate_type: &str, id: &str) -> Self {
         // With these escaped, no two aggregates share a name, and none starts like a key's.
-        let escape = |part: &str| {
-            part.replace('%', "%25")
-                .replace('/', "%2F")
-                .replace(':', "%3A")
-        };
-        Self::new(format!("{}/{}/{id}", escape(source), escape(aggregate_type)).as_bytes())
+        let mut name = String::with_capacity(source.len() + aggregate_type.len() + id.len() + 2);
+        for part in [source, aggregate_type] {
+            for character in part.chars() {
+                match character {
+                    '%' => name.push_str("%25"),
+                    '/' => name.push_str("%2F"),
+                    ':' => name.push_str("%3A"),
+                    plain => name.push(plain),
+                }
+            }
+            name.push('/');
+        }
+        Self::new((name + id).as_bytes())
     }
 
     /// The unsequenced events with one key, on all topics.
@@ -80,18 +88,28 @@ pub struct EventMeta {
     pub twins: Twins,
 }
 
-/// Topic, id, source and sequence.
-pub type Identity = (String, String, Option<String>, Option<i64>);
+/// Equal for two copies of one event in a stream.
+#[derive(Clone, Debug)]
+pub struct Identity(Arc<EventMeta>);
+
+impl PartialEq for Identity {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.is_copy_of(&other.0)
+    }
+}
+
+impl Eq for Identity {}
+
+impl Hash for Identity {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        (&self.0.event_id, self.0.sequence).hash(hasher);
+    }
+}
 
 impl EventMeta {
-    /// Equal for two copies of one event in a stream.
-    pub fn identity(&self) -> Identity {
-        (
-            self.topic.clone(),
-            self.event_id.clone(),
-            self.source.clone(),
-            self.sequence,
-        )
+    pub fn is_copy_of(&self, other: &Self) -> bool {
+        (self.sequence, &self.event_id, &self.topic, &self.source)
+            == (other.sequence, &other.event_id, &other.topic, &other.source)
     }
 
     /// Its own topic, and those of its twins.
@@ -123,7 +141,7 @@ impl EventMeta {
 
     /// Whether two readings of a record agree on all that its place in the order depends on.
     pub fn same_place(&self, other: &Self) -> bool {
-        self.identity() == other.identity() && self.previous == other.previous
+        self.is_copy_of(other) && self.previous == other.previous
     }
 }
 
@@ -244,7 +262,7 @@ impl EntryStatus {
 pub struct Entry {
     /// Its id in the table, if it is there.
     pub row: Option<i64>,
-    pub meta: EventMeta,
+    pub meta: Arc<EventMeta>,
     pub status: EntryStatus,
     pub received_at: Time,
     pub record: Arc<Record>,
@@ -271,13 +289,17 @@ impl Entry {
         };
         Self {
             row: None,
-            meta,
+            meta: Arc::new(meta),
             status,
             received_at: now,
             record,
             is_whole: true,
             envelope: None,
         }
+    }
+
+    pub fn identity(&self) -> Identity {
+        Identity(self.meta.clone())
     }
 
     /// Gives it a fresh set of attempts, starting now.

@@ -1,5 +1,7 @@
 //! What an operator sees of the inbox.
 
+use std::sync::Arc;
+
 use chrono::{DateTime, Utc};
 use serde::Serialize;
 use strum::EnumString;
@@ -54,6 +56,7 @@ impl Held {
             received_at,
             ..
         } = entry;
+        let meta = Arc::unwrap_or_clone(meta);
         Self {
             id: row.unwrap_or_default(),
             state: status.state,

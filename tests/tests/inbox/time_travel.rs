@@ -115,6 +115,13 @@ async fn seek_moves_a_running_consumer_either_way<DB: Backend>() {
     rig.expect_events(6..10).await;
     seek("3 --yes").await.exits(0);
     rig.expect_events(3..10).await;
+    let is_read = async || {
+        rig.db
+            .count("billing_inbox_offsets WHERE next_offset = 10")
+            .await
+            == 1
+    };
+    eventually("the repeats to be read too", is_read).await;
     running.stop().await;
 
     rig.send(10..20).await;

@@ -151,7 +151,8 @@ impl Seek {
                         topic: self.topic.clone(),
                         event_id: format!("partition {partition} offset {to}"),
                         ..EventMeta::default()
-                    },
+                    }
+                    .into(),
                     gap: true,
                     by: SkipReason::Operator,
                     detail: format!("a seek over offsets {from} to {} of {}", to - 1, self.topic),

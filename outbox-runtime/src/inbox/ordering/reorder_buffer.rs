@@ -70,7 +70,7 @@ impl ReorderBuffer {
         // The sort is stable, so a held event stays ahead of its copy.
         page.sort_by_key(|entry| entry.status.position);
         for entry in page {
-            if self.identities.insert(entry.meta.identity()) || entry.row.is_some() {
+            if self.identities.insert(entry.identity()) || entry.row.is_some() {
                 let stored = entry.row.map(|_| entry.status.clone());
                 self.slots.push(Slot {
                     entry: Some(entry),
@@ -156,8 +156,8 @@ impl ReorderBuffer {
         let slots = self.slots[from..].iter_mut();
         let mut taken = Vec::from_iter(slots.filter_map(|slot| slot.entry.take_if(is_fresh)));
         if !self.copies.is_empty() {
-            let open: HashSet<_> = taken.iter().map(|entry| entry.meta.identity()).collect();
-            taken.extend((self.copies).extract_if(.., |copy| open.contains(&copy.meta.identity())));
+            let open: HashSet<_> = taken.iter().map(|entry| entry.identity()).collect();
+            taken.extend((self.copies).extract_if(.., |copy| open.contains(&copy.identity())));
         }
         taken.into_iter().chain(self.beyond.drain(..))
     }
@@ -177,7 +177,7 @@ impl ReorderBuffer {
             }
         }
         for entry in self.beyond {
-            if self.identities.contains(&entry.meta.identity()) {
+            if self.identities.contains(&entry.identity()) {
                 changes.counts.repeats += 1;
             } else {
                 changes.inserted.push((stream.clone(), entry));

@@ -386,7 +386,7 @@ impl Sequencer {
     ) {
         // Where it has been passed already, it would be taken for a repeat of itself.
         let passed = old.status.passed
-            && meta.identity() == old.meta.identity()
+            && meta.is_copy_of(&old.meta)
             && (meta.sequence.is_none() || stream == self.stream);
         let mut entry = Entry::arrived(meta, old.record, old.received_at);
         entry.status.passed = passed;

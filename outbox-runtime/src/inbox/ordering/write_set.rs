@@ -70,7 +70,7 @@ pub struct Counts {
 pub struct Skipped {
     pub stream: StreamId,
     /// The event that was given up, or the one that followed the gap.
-    pub meta: EventMeta,
+    pub meta: Arc<EventMeta>,
     pub gap: bool,
     pub by: SkipReason,
     pub detail: String,

@@ -35,7 +35,7 @@ pub struct Attempt {
 impl Attempt {
     pub fn at(entry: &Entry, turns: i64) -> Self {
         Self {
-            event: entry.meta.identity(),
+            event: entry.identity(),
             failures: entry.status.attempts,
             turns,
         }

@@ -106,7 +106,7 @@ pub fn stored_entry(row: &Row) -> sqlx::Result<Entry> {
         received_at: row.get("received_at")?,
         envelope: None,
         is_whole: row.get("is_whole")?,
-        meta: EventMeta {
+        meta: Arc::new(EventMeta {
             topic: row.get("topic")?,
             twins: Twins::of_record(&record, &event_id),
             event_id,
@@ -116,7 +116,7 @@ pub fn stored_entry(row: &Row) -> sqlx::Result<Entry> {
             sequence: row.get("sequence")?,
             previous: row.json("previous")?,
             occurred_ms: row.get("occurred_ms")?,
-        },
+        }),
         status: EntryStatus {
             position: row.get("position")?,
             state: row.parse("state")?,

@@ -139,7 +139,7 @@ impl<'a> Rounds<'a> {
         let arrivals = rows.iter().flat_map(|row| jobs[row.index].entries());
         learn_seen(
             &mut tx.session,
-            arrivals.map(|entry| &entry.meta).collect(),
+            arrivals.map(|entry| &*entry.meta).collect(),
             &mut self.changes.seen,
         )
         .await?;
@@ -334,7 +334,7 @@ impl<'a> Rounds<'a> {
         }
         learn_seen(
             &mut tx.session,
-            held.iter().map(|(_, entry)| &entry.meta).collect(),
+            held.iter().map(|(_, entry)| &*entry.meta).collect(),
             &mut self.changes.seen,
         )
         .await?;

@@ -224,7 +224,7 @@ impl World {
             if self
                 .held
                 .iter()
-                .any(|held| held.meta.identity() == entry.meta.identity())
+                .any(|held| held.identity() == entry.identity())
             {
                 self.repeats += 1;
             } else {

@@ -226,7 +226,7 @@ async fn an_id_is_seen_once(db: &Fixture) {
     let from = |source: Option<&str>, number| EventMeta {
         sequence: None,
         source: source.map(String::from),
-        ..arrival(number).meta
+        ..(*arrival(number).meta).clone()
     };
     let written = WriteOutcome::Written { already_held: 0 };
     for (meta, is_new) in [
