@@ -20,6 +20,7 @@ mod kit;
 mod ordering;
 mod other_formats;
 mod outages;
+mod partitions;
 mod recipes;
 mod redeploying;
 mod repairs;

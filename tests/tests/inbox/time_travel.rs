@@ -66,6 +66,7 @@ async fn a_step_back_past_the_remembered_ids_waits_for_an_operator<DB: Backend>(
         inbox.admin().status().await.unwrap().needs_operator()
     })
     .await;
+    eventually("health", async || inbox.health().problem().is_none()).await;
     rig.command("acknowledge --yes").await.exits(0);
     let status = rig.command("status").await.exits(1).stdout;
     assert!(

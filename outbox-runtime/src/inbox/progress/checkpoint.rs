@@ -1,6 +1,6 @@
 //! Stores how far each partition has been dealt with, and so shows that this instance is alive.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -95,8 +95,9 @@ impl Checkpoints {
         } = &*self.engine;
         // Before the counters are read, so that they cover every commit behind this progress.
         let progress = self.note_progress(places);
+        let given: HashSet<_> = writes.iter().map(|write| write.partition.clone()).collect();
         for each in &progress {
-            let is_new = writes.iter().any(|write| write.partition == each.partition);
+            let is_new = given.contains(&each.partition);
             if let Some(Owned { row, .. }) = places
                 .owned
                 .get(&each.id)
@@ -153,9 +154,8 @@ impl Checkpoints {
 
     fn note_progress(&self, places: &mut Places) -> Vec<PartitionProgress> {
         let (progress, now) = (self.consumer.offsets().progress(), Utc::now());
-        places
-            .owned
-            .retain(|id, _| progress.iter().any(|each| each.id == *id));
+        let assigned: HashSet<_> = progress.iter().map(|each| each.id).collect();
+        places.owned.retain(|id, _| assigned.contains(id));
         for each in &progress {
             let Some(Owned { row, changed, .. }) = places.owned.get_mut(&each.id) else {
                 continue;

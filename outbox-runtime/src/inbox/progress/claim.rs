@@ -5,16 +5,18 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use chrono::Utc;
-use futures_util::{StreamExt, stream};
 use tokio::time::{Instant, timeout};
 
 use super::checkpoint::{Checkpoints, Owned};
+use super::logs::{Log, decide_each};
 use super::start::{LogCheck, Sources, Start, decide_start};
 use super::verify::check_log;
 use crate::error::Error;
+use crate::inbox::health::Reading;
 use crate::inbox::sql::offsets::{Fingerprints, OffsetWrite, StoredOffset};
 use crate::inbox::telemetry;
 use crate::inbox::views::Unread;
+use crate::kafka::consumer::batch::Answers;
 use crate::kafka::consumer::offsets::{AssignmentId, PartitionProgress};
 use crate::kafka::consumer::probe::LogProbe;
 use crate::kafka::log::TopicPartition;
@@ -23,8 +25,6 @@ use crate::time::time_delta;
 const INTERVAL: Duration = Duration::from_millis(250);
 /// A check costs a fetch for each partition. librdkafka mostly tells of a new log at once anyway.
 const VERIFY_EVERY: Duration = Duration::from_secs(15);
-/// So that a partition with no leader keeps few others waiting.
-const AT_ONCE: usize = 16;
 
 pub struct Claims {
     checkpoints: Arc<Checkpoints>,
@@ -33,6 +33,8 @@ pub struct Claims {
     waiting: HashMap<AssignmentId, i64>,
     /// The last failure was logged.
     failing: bool,
+    /// Kept once it is set, so that a later rebalance is no problem of health.
+    reading: Option<Reading>,
 }
 
 impl Claims {
@@ -42,6 +44,7 @@ impl Claims {
             probe,
             waiting: HashMap::new(),
             failing: false,
+            reading: None,
         }
     }
 
@@ -54,22 +57,30 @@ impl Claims {
                     .engine
                     .attempt::<()>("start on the partitions", Err(error));
             }
+            self.note_reading();
             self.verify_one(&progress).await;
+        }
+    }
+
+    fn note_reading(&mut self) {
+        let Checkpoints {
+            engine, consumer, ..
+        } = &*self.checkpoints;
+        let is_waiting = |id| self.waiting.contains_key(&id);
+        if self.reading.is_none() && consumer.offsets().is_reading_all(is_waiting) {
+            self.reading = Some(engine.inbox.health.reading());
         }
     }
 
     async fn start_partitions(&mut self, progress: &[PartitionProgress]) -> sqlx::Result<()> {
         let checkpoints = self.checkpoints.clone();
         let mut places = checkpoints.places().await;
-        self.waiting.retain(|id, generation| {
-            progress.iter().any(|each| {
-                each.id == *id
-                    && places
-                        .stored
-                        .get(&each.partition)
-                        .is_some_and(|row| row.generation == *generation)
-            })
+        let still_waiting = progress.iter().filter_map(|each| {
+            let generation = *self.waiting.get(&each.id)?;
+            (places.stored.get(&each.partition)?.generation == generation)
+                .then_some((each.id, generation))
         });
+        self.waiting = still_waiting.collect();
         let due = progress
             .iter()
             .filter(|each| each.needs_start && !self.waiting.contains_key(&each.id));
@@ -79,26 +90,19 @@ impl Claims {
         }
         // This stores how far they had got, and reads their rows.
         checkpoints.store(&mut places, Vec::new(), &[]).await?;
-        let asks: Vec<_> = due
-            .iter()
-            .map(|each| self.decide(&each.partition, places.stored.get(&each.partition).cloned()))
-            .collect();
+        let stored = places.stored.clone();
         drop(places);
-        let answers: Vec<_> = stream::iter(asks).buffered(AT_ONCE).collect().await;
+        let (mut starts, failure) = match self.decide(&due, &stored).await {
+            Ok(Answers { found, failure }) => (found, failure),
+            Err(error) => (HashMap::new(), Some(format!("its partitions: {error}"))),
+        };
 
-        let (mut writes, mut unread, mut decided, mut failure) =
-            (Vec::new(), Vec::new(), Vec::new(), None);
-        for (PartitionProgress { id, partition, .. }, answer) in due.into_iter().zip(answers) {
-            let (start, read_generation) = match answer {
-                Ok(answer) => answer,
-                Err(error) => {
-                    failure = Some(format!(
-                        "cannot start on partition {} of {}: {error}",
-                        partition.partition, partition.topic
-                    ));
-                    continue;
-                }
+        let (mut writes, mut unread, mut decided) = (Vec::new(), Vec::new(), Vec::new());
+        for PartitionProgress { id, partition, .. } in due {
+            let Some(start) = starts.remove(&partition) else {
+                continue;
             };
+            let read_generation = stored.get(&partition).map_or(0, |row| row.generation);
             unread.extend(
                 start
                     .unread
@@ -128,7 +132,10 @@ impl Claims {
         if !std::mem::replace(&mut self.failing, failure.is_some())
             && let Some(failure) = failure
         {
-            tracing::warn!(consumer = checkpoints.engine.inbox.name, "{failure}");
+            tracing::warn!(
+                consumer = checkpoints.engine.inbox.name,
+                "cannot start on {failure}"
+            );
         }
 
         // Before any of their records is handled, so that no backup has effects and no offset.
@@ -157,49 +164,46 @@ impl Claims {
         Ok(())
     }
 
-    /// Also gives the generation of the row that it went by.
     async fn decide(
         &self,
-        partition: &TopicPartition,
-        stored: Option<StoredOffset>,
-    ) -> Result<(Start, i64), Error> {
+        due: &[PartitionProgress],
+        stored: &HashMap<TopicPartition, StoredOffset>,
+    ) -> Result<Answers<Start>, Error> {
         let probe = &self.probe;
-        // The group's offset first, or it could be past the end.
-        let (group, log) = (
-            probe.group_offset(partition).await?,
-            probe.bounds(partition).await?,
-        );
-        let fingerprints = stored
-            .as_ref()
-            .map(|row| row.fingerprints)
-            .unwrap_or_default();
-        let check = check_log(probe, partition, log, fingerprints).await?;
+        // The group's offsets first, or they could be past the ends.
+        let groups = probe
+            .group_offsets(due.iter().map(|each| each.partition.clone()).collect())
+            .await?;
+        let bounds = probe
+            .all_bounds(groups.found.keys().cloned().collect())
+            .await?;
         let now = Utc::now();
         let remembered_since = now - time_delta(self.checkpoints.engine.inbox.limits.remember_ids);
-        let mut start = decide_start(&Sources {
-            stored: stored.as_ref(),
-            group,
-            log,
-            check,
-            remembered_since,
-            now,
-        });
-        if let Some((
-            StoredOffset {
-                fingerprints, next, ..
-            },
-            _,
-        )) = &mut start.read
-        {
-            fingerprints.verified = fingerprints.latest.or(fingerprints.verified);
-            if fingerprints.verified.is_none() && *next > log.start {
-                // A transaction's marker may be the last before it.
-                fingerprints.verified = probe
-                    .record_from(partition, (*next - 2).max(log.start))
-                    .await?;
+        let decide = |partition: &TopicPartition, log: &Log| {
+            let stored = stored.get(partition);
+            let fingerprints = stored.map(|row| row.fingerprints).unwrap_or_default();
+            let mut start = decide_start(&Sources {
+                stored,
+                group: groups.found.get(partition).copied().flatten(),
+                log: log.bounds,
+                check: check_log(log, fingerprints)?,
+                remembered_since,
+                now,
+            });
+            if let Some((row, _)) = &mut start.read {
+                let fingerprints = &mut row.fingerprints;
+                fingerprints.verified = fingerprints.latest.or(fingerprints.verified);
+                if fingerprints.verified.is_none() && row.next > log.bounds.start {
+                    // A transaction's marker may be the last before it.
+                    fingerprints.verified =
+                        log.record_from((row.next - 2).max(log.bounds.start))?;
+                }
             }
-        }
-        Ok((start, stored.map_or(0, |row| row.generation)))
+            Ok(start)
+        };
+        let Answers { found, failure } = decide_each(probe, bounds.found, decide).await?;
+        let failure = groups.failure.or(bounds.failure).or(failure);
+        Ok(Answers { found, failure })
     }
 
     /// One at a time, so that a new assignment never waits for more.
@@ -223,32 +227,32 @@ impl Claims {
         else {
             return;
         };
-        let Ok(log) = self.probe.bounds(partition).await else {
+        let Ok(bounds) = self.probe.bounds(partition).await else {
             return;
         };
         // If the older record is still there, the later one was read from that same log.
-        match check_log(
-            &self.probe,
-            partition,
-            log,
-            Fingerprints {
-                verified,
-                latest: None,
-            },
-        )
-        .await
-        {
-            Ok(LogCheck::Same) => {
+        let older = Fingerprints {
+            verified,
+            latest: None,
+        };
+        let bounds = HashMap::from([(partition.clone(), bounds)]);
+        let checked = decide_each(&self.probe, bounds, |_, log| check_log(log, older)).await;
+        let (check, error) = match checked {
+            Ok(Answers { mut found, failure }) => (found.remove(partition), failure),
+            Err(error) => (None, Some(error.to_string())),
+        };
+        match check {
+            Some(LogCheck::Same) => {
                 if let Some(owned) = self.checkpoints.places().await.owned.get_mut(&id) {
                     owned.row.fingerprints.verified = latest.or(verified);
                 }
             }
-            Ok(_) => self
+            Some(_) => self
                 .checkpoints
                 .consumer
                 .offsets()
                 .suspend(|each, _| each == id),
-            Err(error) => tracing::debug!(?partition, %error, "the log could not be checked"),
+            None => tracing::debug!(?partition, error, "the log could not be checked"),
         }
     }
 }

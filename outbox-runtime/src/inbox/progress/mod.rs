@@ -3,5 +3,6 @@
 pub mod checkpoint;
 pub mod claim;
 pub mod left_behind;
+mod logs;
 mod start;
 mod verify;

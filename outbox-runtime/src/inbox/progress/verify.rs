@@ -1,56 +1,42 @@
 //! Whether a partition's log is still the one that was read.
 
+use super::logs::{Log, Unfetched};
 use super::start::LogCheck;
-use crate::error::Error;
 use crate::inbox::sql::offsets::Fingerprints;
-use crate::kafka::consumer::probe::LogProbe;
-use crate::kafka::log::{Fingerprint, LogBounds, TopicPartition};
+use crate::kafka::log::Fingerprint;
 
-pub async fn check_log(
-    probe: &LogProbe,
-    partition: &TopicPartition,
-    log: LogBounds,
-    fingerprints: Fingerprints,
-) -> Result<LogCheck, Error> {
+pub fn check_log(log: &Log, fingerprints: Fingerprints) -> Result<LogCheck, Unfetched> {
     let Fingerprints { verified, latest } = fingerprints;
-    let older = is_there(probe, partition, log, verified).await?;
+    let older = is_there(log, verified)?;
     if older == Some(false) {
         return Ok(LogCheck::Replaced);
     }
     let latest = latest.filter(|_| latest != verified);
-    Ok(
-        match (is_there(probe, partition, log, latest).await?, verified) {
-            (Some(false), Some(verified)) if older.is_some() => {
-                LogCheck::SameBelow(verified.offset + 1)
-            }
-            (Some(false), _) => LogCheck::Replaced,
-            _ => LogCheck::Same,
-        },
-    )
+    Ok(match (is_there(log, latest)?, verified) {
+        (Some(false), Some(verified)) if older.is_some() => {
+            LogCheck::SameBelow(verified.offset + 1)
+        }
+        (Some(false), _) => LogCheck::Replaced,
+        _ => LogCheck::Same,
+    })
 }
 
 /// `None` if there is no telling, since the record has expired or been compacted away.
-async fn is_there(
-    probe: &LogProbe,
-    partition: &TopicPartition,
-    log: LogBounds,
-    record: Option<Fingerprint>,
-) -> Result<Option<bool>, Error> {
-    let Some(record) = record.filter(|record| record.offset >= log.start) else {
+fn is_there(log: &Log, record: Option<Fingerprint>) -> Result<Option<bool>, Unfetched> {
+    let Some(record) = record.filter(|record| record.offset >= log.bounds.start) else {
         return Ok(None);
     };
-    if record.offset >= log.end {
+    if record.offset >= log.bounds.end {
         return Ok(Some(false));
     }
-    if let Some(found) = probe
-        .record_from(partition, record.offset)
-        .await?
+    if let Some(found) = log
+        .record_from(record.offset)?
         .filter(|found| found.offset == record.offset)
     {
         return Ok(Some(found == record));
     }
     // A new log may have a transaction's marker there. Its records are all younger than the old one's.
-    let first = probe.record_from(partition, log.start).await?;
+    let first = log.record_from(log.bounds.start)?;
     Ok(first
         .is_some_and(|first| {
             first.offset < record.offset && first.timestamp_ms > record.timestamp_ms

@@ -13,7 +13,6 @@ use super::commit::commit_list;
 use super::shared::Shared;
 use crate::kafka::config::Kafka;
 use crate::kafka::diagnostics::Diagnostics;
-use crate::kafka::log::TopicPartition;
 
 /// The id that librdkafka has for a topic before it has asked.
 const NO_TOPIC_ID: &str = "from AAAAAAAAAAAAAAAAAAAAAA";
@@ -67,13 +66,14 @@ impl Callbacks {
     /// Hands librdkafka the offsets that are safe to commit.
     pub fn store_offsets(&self, consumer: &Consumer) {
         let committable = self.shared.offsets().committable();
-        for (partition, next, first) in committable {
-            // This fails for a partition that has just gone, whose next owner will see repeats.
-            if let Err(error) = commit_list(&self.kafka, &partition, next, first)
-                .and_then(|list| consumer.store_offsets(&list))
-            {
-                tracing::debug!(?partition, %error, "an offset was not stored");
-            }
+        if committable.is_empty() {
+            return;
+        }
+        // librdkafka passes over a partition that has just gone, whose next owner will see repeats.
+        if let Err(error) =
+            commit_list(&self.kafka, &committable).and_then(|list| consumer.store_offsets(&list))
+        {
+            tracing::debug!(consumer = self.consumer, %error, "offsets were not stored");
         }
     }
 }
@@ -94,17 +94,17 @@ impl ClientContext for Callbacks {
         self.count();
         let is_reset = facility == "OFFSET" && matches!(level, RDKafkaLogLevel::Warning);
         let is_new = message.contains(" changed id from ") && !message.contains(NO_TOPIC_ID);
-        if is_reset || is_new {
-            self.shared.offsets().suspend(
-                |_, TopicPartition { topic, partition }| match is_reset {
-                    true => message.contains(&format!("{topic} [{partition}]")),
-                    false => {
-                        message.contains(&format!(" {} changed id", self.kafka.prefixed(topic)))
-                    }
-                },
-            );
+        if is_reset {
+            for (topic, partition) in named_partitions(message) {
+                self.shared
+                    .offsets()
+                    .suspend_one(self.kafka.unprefixed(topic), partition);
+            }
         }
         if is_new {
+            self.shared.offsets().suspend(|_, each| {
+                message.contains(&format!(" {} changed id", self.kafka.prefixed(&each.topic)))
+            });
             self.shared.topic_replaced.cancel();
         }
         self.diagnostics.log(level, facility, message);
@@ -124,6 +124,8 @@ impl ClientContext for Callbacks {
         let in_group = statistics
             .cgrp
             .is_some_and(|group| group.state == "up" && group.join_state == "steady");
+        // Not every change of a group ends with a call to `post_rebalance`.
+        self.shared.offsets().knows_assignment |= in_group;
         let unreachable = || {
             self.diagnostics
                 .explain(&KafkaError::Global(RDKafkaErrorCode::AllBrokersDown))
@@ -145,6 +147,7 @@ impl ConsumerContext for Callbacks {
         match rebalance {
             Rebalance::Revoke(partitions) => {
                 self.store_offsets(consumer);
+                self.shared.offsets().knows_assignment = false;
                 for partition in partitions.elements() {
                     self.shared.offsets().revoke(
                         self.kafka.unprefixed(partition.topic()),
@@ -171,6 +174,7 @@ impl ConsumerContext for Callbacks {
                     partition.partition(),
                 );
             }
+            self.shared.offsets().knows_assignment = true;
             // Until each is told where to start.
             if let Err(error) = consumer.pause(partitions) {
                 tracing::debug!(consumer = self.consumer, %error, "could not pause partitions");
@@ -185,4 +189,16 @@ impl ConsumerContext for Callbacks {
             tracing::debug!(consumer = self.consumer, %error, "offsets were not committed");
         }
     }
+}
+
+/// librdkafka writes a partition as `topic [7]`.
+fn named_partitions(message: &str) -> impl Iterator<Item = (&str, i32)> {
+    let words = message.split(' ');
+    words
+        .clone()
+        .zip(words.skip(1))
+        .filter_map(|(topic, next)| {
+            let (number, _) = next.strip_prefix('[')?.split_once(']')?;
+            Some((topic, number.parse().ok()?))
+        })
 }

@@ -4,22 +4,20 @@ use rdkafka::error::KafkaResult;
 use rdkafka::topic_partition_list::TopicPartitionListElem;
 use rdkafka::{Offset, TopicPartitionList};
 
+use super::offsets::PartitionOffset;
 use crate::kafka::config::Kafka;
-use crate::kafka::log::{GroupOffset, TopicPartition};
+use crate::kafka::log::GroupOffset;
 
 /// Shows that the offset is also in a database, and from where that has the partition's events.
 const FIRST_OFFSET: &str = "outbox first-offset=";
 
-pub fn commit_list(
-    kafka: &Kafka,
-    partition: &TopicPartition,
-    next: i64,
-    first: i64,
-) -> KafkaResult<TopicPartitionList> {
+pub fn commit_list(kafka: &Kafka, offsets: &[PartitionOffset]) -> KafkaResult<TopicPartitionList> {
     let mut list = TopicPartitionList::new();
-    let mut element = list.add_partition(&kafka.prefixed(&partition.topic), partition.partition);
-    element.set_offset(Offset::Offset(next))?;
-    element.set_metadata(format!("{FIRST_OFFSET}{first}"));
+    for (name, next, first) in offsets {
+        let mut element = list.add_partition(&kafka.prefixed(&name.topic), name.partition);
+        element.set_offset(Offset::Offset(*next))?;
+        element.set_metadata(format!("{FIRST_OFFSET}{first}"));
+    }
     Ok(list)
 }
 

@@ -1,5 +1,6 @@
 //! The inbox's side of Kafka. librdkafka's calls block, so the consumer lives on its own thread.
 
+pub mod batch;
 pub mod callbacks;
 mod commit;
 mod merge;

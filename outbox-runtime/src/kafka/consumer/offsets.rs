@@ -13,6 +13,8 @@ pub type AssignmentId = u64;
 
 #[derive(Debug)]
 pub struct OffsetTracker {
+    /// The group has said which partitions are ours, or there are none to give out.
+    pub knows_assignment: bool,
     assigned: HashMap<String, HashMap<i32, AssignmentId>>,
     partitions: HashMap<AssignmentId, Assignment>,
     /// The assignment and the size of each open record, revoked partitions' too.
@@ -70,6 +72,7 @@ impl OffsetTracker {
     pub fn new(most_records: usize, most_bytes: usize) -> Self {
         let (assigned, partitions, open) = Default::default();
         Self {
+            knows_assignment: false,
             assigned,
             partitions,
             open,
@@ -138,6 +141,20 @@ impl OffsetTracker {
                 assignment.phase = Phase::Suspended;
             }
         }
+    }
+
+    pub fn suspend_one(&mut self, topic: &str, partition: i32) {
+        let id = self.assigned.get(topic).and_then(|ids| ids.get(&partition));
+        if let Some(assignment) = id.and_then(|id| self.partitions.get_mut(id)) {
+            assignment.phase = Phase::Suspended;
+        }
+    }
+
+    /// Whether the assignment is known, and each of its partitions is being read or is `excused`.
+    pub fn is_reading_all(&self, excused: impl Fn(AssignmentId) -> bool) -> bool {
+        let mut partitions = self.partitions.iter();
+        self.knows_assignment
+            && partitions.all(|(id, each)| each.phase == Phase::Reading || excused(*id))
     }
 
     /// The partitions that were started, until each is [`sought`](Self::sought).

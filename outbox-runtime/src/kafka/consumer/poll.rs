@@ -4,26 +4,30 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use chrono::Utc;
 use rdkafka::consumer::base_consumer::PartitionQueue;
 use rdkafka::consumer::{CommitMode, Consumer as _};
-use rdkafka::error::KafkaError;
-use rdkafka::{Message as _, Offset, TopicPartitionList};
+use rdkafka::error::{KafkaError, KafkaResult};
+use rdkafka::{Message as _, Offset};
 use tokio::sync::mpsc::UnboundedSender;
 
+use super::batch::list;
 use super::callbacks::{Callbacks, Consumer};
 use super::commit::commit_list;
 use super::merge::{Head, Polled, merge};
-use super::offsets::{AckId, AssignmentId};
+use super::offsets::{AckId, AssignmentId, PartitionOffset};
 use crate::error::Error;
 use crate::kafka::log::{Fingerprint, TopicPartition};
 use crate::kafka::message::copy_message;
 use crate::wire::record::Record;
 
 const TICK: Duration = Duration::from_millis(200);
+/// A seek waits for no broker, only for librdkafka's own thread.
+const SEEK_TIMEOUT: Duration = Duration::from_secs(5);
 /// Records are handed over in chunks, so that an aggregate's events meet in memory.
 const CHUNK: usize = 500;
 
@@ -49,6 +53,8 @@ struct Fetched<T> {
 struct Partition<T> {
     name: TopicPartition,
     queue: PartitionQueue<Callbacks>,
+    /// The queue may hold something. Polling each idle one for every chunk would cost more than the chunk.
+    has_news: Arc<AtomicBool>,
     head: Head<Fetched<T>>,
 }
 
@@ -63,10 +69,25 @@ pub fn run<T>(
     let shared = &context.shared;
     let (mut partitions, mut stored_at) = (Partitions::new(), Instant::now());
     while !shared.is_stopped() {
-        partitions.retain(|id, _| shared.offsets().is_reading(*id));
-        seek_started(consumer, &mut partitions);
+        let seeks = {
+            // Under one lock, so that a partition's old handle on its queue is gone before it gets a
+            // new one. Dropping either removes the queue's callback.
+            let mut offsets = shared.offsets();
+            partitions.retain(|id, _| offsets.is_reading(*id));
+            offsets.seeks()
+        };
+        if let Err(error) = seek_started(consumer, seeks, &mut partitions) {
+            tracing::debug!(consumer = context.consumer, %error, "could not seek yet");
+        }
+        let is_tick = stored_at.elapsed() >= TICK;
+        if is_tick {
+            // A poll can give nothing though its queue is not empty, and then no callback follows.
+            for each in partitions.values() {
+                each.has_news.store(true, Ordering::SeqCst);
+            }
+        }
         let chunk = read_chunk(consumer, &mut partitions, decode);
-        let positions = (stored_at.elapsed() >= TICK).then(|| positions(consumer, &partitions));
+        let positions = is_tick.then(|| positions(consumer, &partitions));
         // Between reading and tracking, since the news of a jump in a log comes on this queue.
         serve_main_queue(consumer);
 
@@ -95,7 +116,7 @@ pub fn run<T>(
                 "the consumer failed for good: {code}: {reason}; fix that and start it again"
             )));
         }
-        if positions.is_some() {
+        if is_tick {
             context.store_offsets(consumer);
             stored_at = Instant::now();
         }
@@ -118,60 +139,82 @@ fn serve_main_queue(consumer: &Consumer) {
         quiet_polls = if is_quiet { quiet_polls + 1 } else { 0 };
         match polled {
             // Its partition has no queue of its own, so it is started again.
-            Some(Ok(message)) => context.shared.offsets().suspend(|_, each| {
-                (&*each.topic, each.partition)
-                    == (
-                        context.kafka.unprefixed(message.topic()),
-                        message.partition(),
-                    )
-            }),
+            Some(Ok(message)) => context.shared.offsets().suspend_one(
+                context.kafka.unprefixed(message.topic()),
+                message.partition(),
+            ),
             Some(Err(error)) => report(&context.consumer, &error),
             None => {}
         }
     }
 }
 
-fn seek_started<T>(consumer: &Arc<Consumer>, partitions: &mut Partitions<T>) {
+/// All in one go, since each call has librdkafka go through every partition. Those that fail are
+/// tried again.
+fn seek_started<T>(
+    consumer: &Arc<Consumer>,
+    seeks: Vec<(AssignmentId, PartitionOffset)>,
+    partitions: &mut Partitions<T>,
+) -> KafkaResult<()> {
     let Callbacks { shared, kafka, .. } = &**consumer.context();
-    let seeks = shared.offsets().seeks();
-    for (id, (name, next, first)) in seeks {
-        let topic = kafka.prefixed(&name.topic).into_owned();
-        let Some(mut queue) = consumer.split_partition_queue(&topic, name.partition) else {
-            continue;
-        };
-        let mut list = TopicPartitionList::new();
-        list.add_partition(&topic, name.partition);
-        let sought = consumer.seek(&topic, name.partition, Offset::Offset(next), TICK);
-        if let Err(error) = sought.and_then(|()| consumer.resume(&list)) {
-            tracing::debug!(partition = ?name, %error, "could not seek yet");
-            continue;
-        }
-        shared.offsets().sought(id);
-        // By itself, librdkafka commits no offset below its last.
-        let _ = commit_list(kafka, &name, next, first)
-            .and_then(|list| consumer.commit(&list, CommitMode::Async));
-        // Before the callback is set, since dropping another handle on the queue removes it.
-        partitions.retain(|_, old| old.name != name);
-        let reader = thread::current();
-        queue.set_nonempty_callback(move || reader.unpark());
-        let head = Head::new(Utc::now().timestamp_millis());
-        partitions.insert(id, Partition { name, queue, head });
+    let split = |(id, offset): (AssignmentId, PartitionOffset)| {
+        let (name, ..) = &offset;
+        let queue = consumer.split_partition_queue(&kafka.prefixed(&name.topic), name.partition)?;
+        Some((offset, (id, queue)))
+    };
+    let seeks: Vec<_> = seeks.into_iter().filter_map(split).collect();
+    if seeks.is_empty() {
+        return Ok(());
     }
+    let targets = seeks
+        .iter()
+        .map(|((name, next, _), _)| (name, Offset::Offset(*next)));
+    let answers = consumer.seek_partitions(list(kafka, targets)?, SEEK_TIMEOUT)?;
+    let answers = answers.elements();
+    let (offsets, queues): (Vec<_>, Vec<_>) = seeks
+        .into_iter()
+        .zip(&answers)
+        .filter_map(|(seek, answer)| answer.error().is_ok().then_some(seek))
+        .unzip();
+    if !offsets.is_empty() {
+        let sought = commit_list(kafka, &offsets)?;
+        consumer.resume(&sought)?;
+        // By itself, librdkafka commits no offset below its last.
+        let _ = consumer.commit(&sought, CommitMode::Async);
+    }
+    let now_ms = Utc::now().timestamp_millis();
+    for ((name, ..), (id, mut queue)) in offsets.into_iter().zip(queues) {
+        shared.offsets().sought(id);
+        let has_news = Arc::new(AtomicBool::new(true));
+        let (news, reader) = (has_news.clone(), thread::current());
+        queue.set_nonempty_callback(move || {
+            news.store(true, Ordering::SeqCst);
+            reader.unpark();
+        });
+        let head = Head::new(now_ms);
+        partitions.insert(
+            id,
+            Partition {
+                name,
+                queue,
+                has_news,
+                head,
+            },
+        );
+    }
+    answers.iter().try_for_each(|answer| answer.error())
 }
 
 /// librdkafka's position also passes offsets that hold no record. It is past a head too, which has
 /// not been tracked yet.
 fn positions<T>(consumer: &Consumer, partitions: &Partitions<T>) -> Vec<(AssignmentId, i64)> {
-    let all = consumer.position().unwrap_or_default();
-    let position = |(id, Partition { name, head, .. }): (&AssignmentId, &Partition<T>)| match all
-        .find_partition(
-            &consumer.context().kafka.prefixed(&name.topic),
-            name.partition,
-        )?
-        .offset()
-    {
-        Offset::Offset(position) if head.is_empty() => Some((*id, position)),
-        _ => None,
+    let all = consumer.position().unwrap_or_default().to_topic_map();
+    let position = |(id, Partition { name, head, .. }): (&AssignmentId, &Partition<T>)| {
+        let topic = consumer.context().kafka.prefixed(&name.topic).into_owned();
+        match all.get(&(topic, name.partition))? {
+            Offset::Offset(position) if head.is_empty() => Some((*id, *position)),
+            _ => None,
+        }
     };
     partitions.iter().filter_map(position).collect()
 }
@@ -190,11 +233,18 @@ fn read_chunk<T>(
     let (queues, mut heads): (Vec<_>, Vec<_>) = partitions
         .iter_mut()
         .filter(|(_, each)| !paused.contains(&each.name.topic))
-        .map(|(id, each)| ((*id, &each.queue), &mut each.head))
+        .map(|(id, each)| ((*id, &each.queue, &each.has_news), &mut each.head))
         .unzip();
     let now_ms = Utc::now().timestamp_millis();
     let poll = |index: usize| loop {
-        match queues[index].1.poll(Duration::ZERO)? {
+        let (_, queue, has_news) = queues[index];
+        // Cleared before the poll, so that what comes just after it is not missed.
+        if !has_news.swap(false, Ordering::SeqCst) {
+            break None;
+        }
+        let polled = queue.poll(Duration::ZERO)?;
+        has_news.store(true, Ordering::SeqCst);
+        match polled {
             Ok(message) => {
                 break Some(fetched(
                     copy_message(&message, &context.kafka),

@@ -1,23 +1,20 @@
-//! Asks about partitions and reads single records, on a client apart from the group's member, whose
-//! fetches would keep each question waiting.
+//! Asks about partitions and reads records, on a client apart from the group's member, whose fetches
+//! would keep each question waiting.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use rdkafka::consumer::{BaseConsumer, CommitMode, Consumer as _};
 use rdkafka::error::{KafkaError, KafkaResult, RDKafkaErrorCode};
-use rdkafka::{Message as _, Offset, TopicPartitionList};
 
+use super::batch::{self, Answers, TIMEOUT};
 use super::commit;
 use crate::error::Error;
 use crate::kafka::config::Kafka;
 use crate::kafka::diagnostics::{Diagnostics, describe, serve_callbacks};
 use crate::kafka::log::{Fingerprint, GroupOffset, LogBounds, TopicPartition};
-use crate::kafka::message::copy_message;
 use crate::kafka::metadata::look_up;
-
-const TIMEOUT: Duration = Duration::from_secs(5);
 
 #[derive(Clone)]
 pub struct LogProbe(Arc<Client>);
@@ -39,7 +36,8 @@ impl LogProbe {
             .set("allow.auto.create.topics", "false")
             .set("enable.partition.eof", "true")
             .set("fetch.wait.max.ms", "10")
-            .set("max.partition.fetch.bytes", "1024")
+            // Room for a usual record batch, so that one fetch serves many partitions.
+            .set("max.partition.fetch.bytes", "32768")
             .set("queued.min.messages", "1")
             .set("fetch.queue.backoff.ms", "10")
             .set("statistics.interval.ms", "0")
@@ -62,7 +60,7 @@ impl LogProbe {
     pub async fn commit(&self, partition: &TopicPartition, offset: i64) -> Result<bool, Error> {
         let partition = partition.clone();
         self.run(move |client, consumer| {
-            let list = commit::commit_list(&client.kafka, &partition, offset, offset)?;
+            let list = commit::commit_list(&client.kafka, &[(partition, offset, offset)])?;
             match consumer.commit(&list, CommitMode::Sync) {
                 Err(KafkaError::ConsumerCommit(
                     RDKafkaErrorCode::UnknownMemberId
@@ -92,74 +90,51 @@ impl LogProbe {
     }
 
     pub async fn bounds(&self, partition: &TopicPartition) -> Result<LogBounds, Error> {
-        let (topic, partition) = self.on_cluster(partition);
+        let topic = self.0.kafka.prefixed(&partition.topic).into_owned();
+        let partition = partition.partition;
         let (start, end) = self
             .run(move |_, consumer| consumer.fetch_watermarks(&topic, partition, TIMEOUT))
             .await?;
         Ok(LogBounds { start, end })
     }
 
+    pub async fn all_bounds(
+        &self,
+        partitions: Vec<TopicPartition>,
+    ) -> Result<Answers<LogBounds>, Error> {
+        self.run(move |_, consumer| Ok(batch::bounds(consumer, &partitions)))
+            .await
+    }
+
     pub async fn group_offset(
         &self,
         partition: &TopicPartition,
     ) -> Result<Option<GroupOffset>, Error> {
-        let (mut list, (topic, partition)) =
-            (TopicPartitionList::new(), self.on_cluster(partition));
-        list.add_partition(&topic, partition);
-        self.run(move |_, consumer| {
-            let answer = consumer.committed_offsets(list, TIMEOUT)?;
-            answer
-                .elements()
-                .first()
-                .map_or(Ok(None), commit::group_offset)
-        })
-        .await
+        let mut answers = self.group_offsets(vec![partition.clone()]).await?;
+        match answers.failure {
+            Some(failure) => Err(Error::Kafka(failure)),
+            None => Ok(answers.found.remove(partition).flatten()),
+        }
     }
 
-    /// The first record at or after the offset.
-    pub async fn record_from(
+    pub async fn group_offsets(
         &self,
-        partition: &TopicPartition,
-        offset: i64,
-    ) -> Result<Option<Fingerprint>, Error> {
-        let (topic, partition) = self.on_cluster(partition);
+        partitions: Vec<TopicPartition>,
+    ) -> Result<Answers<Option<GroupOffset>>, Error> {
+        self.run(move |_, consumer| batch::group_offsets(consumer, &partitions))
+            .await
+    }
+
+    /// The first record at or after each offset.
+    pub async fn records_from(
+        &self,
+        offsets: BTreeMap<TopicPartition, i64>,
+    ) -> Result<Answers<Option<Fingerprint>>, Error> {
         self.run(move |client, consumer| {
             let _alone = client.fetching.lock();
-            let mut list = TopicPartitionList::new();
-            list.add_partition_offset(&topic, partition, Offset::Offset(offset))?;
-            consumer.assign(&list)?;
-            let (began, mut last_error) = (
-                Instant::now(),
-                KafkaError::MessageConsumption(RDKafkaErrorCode::OperationTimedOut),
-            );
-            let found = loop {
-                match consumer.poll(Duration::from_millis(100)) {
-                    Some(Ok(message))
-                        if (message.topic(), message.partition()) == (&topic, partition) =>
-                    {
-                        break Ok(Some(Fingerprint::of(&copy_message(
-                            &message,
-                            &client.kafka,
-                        ))));
-                    }
-                    Some(Err(KafkaError::PartitionEOF(_))) => break Ok(None),
-                    Some(Err(error)) => last_error = error,
-                    _ => {}
-                }
-                if began.elapsed() > TIMEOUT {
-                    break Err(last_error);
-                }
-            };
-            consumer.unassign().and(found)
+            batch::records_from(consumer, &offsets)
         })
         .await
-    }
-
-    fn on_cluster(&self, partition: &TopicPartition) -> (String, i32) {
-        (
-            self.0.kafka.prefixed(&partition.topic).into_owned(),
-            partition.partition,
-        )
     }
 
     async fn run<T: Send + 'static>(

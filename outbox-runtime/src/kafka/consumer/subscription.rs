@@ -91,10 +91,11 @@ impl<T: Send + 'static> Subscription<T> {
         // This commits only the offsets that we store, and also on a rebalance and on closing.
         config.set("enable.auto.commit", "true");
         config.set("enable.partition.eof", "true");
-        // For the line that says that a topic's id has changed.
+        // For the line that says that a topic's id has changed. `topic` has it too, but also many lines
+        // for each seek, and librdkafka walks its whole queue of lines to add one.
         let debug = kafka
             .get("debug")
-            .map_or("topic".to_owned(), |debug| format!("{debug},topic"));
+            .map_or("metadata".to_owned(), |debug| format!("{debug},metadata"));
         config
             .set("debug", debug)
             .set_log_level(RDKafkaLogLevel::Debug)

@@ -12,6 +12,7 @@ use rdkafka::types::RDKafkaRespErr;
 use rdkafka::{Offset, TopicPartitionList};
 use tokio::sync::watch;
 
+use super::batch::list;
 use super::callbacks::Consumer;
 use crate::kafka::log::TopicPartition;
 use crate::time::Time;
@@ -54,6 +55,8 @@ fn measure(
 ) -> KafkaResult<Option<Time>> {
     let (context, now) = (consumer.context(), Utc::now());
     let all = partitions(consumer, topics)?;
+    // librdkafka does not join the group until one of the topics exists.
+    context.shared.offsets().knows_assignment |= all.is_empty();
     let (ends, starts) = (
         bounds(consumer, &all, Offset::End)?,
         bounds(consumer, &all, Offset::Beginning)?,
@@ -146,11 +149,8 @@ fn ask(
     if partitions.is_empty() {
         return Ok(offsets);
     }
-    let mut list = TopicPartitionList::new();
-    for TopicPartition { topic, partition } in partitions {
-        list.add_partition_offset(&kafka.prefixed(topic), *partition, offset)?;
-    }
-    for answer in request(list)?.elements() {
+    let asked = list(kafka, partitions.iter().map(|each| (each, offset)))?;
+    for answer in request(asked)?.elements() {
         answer.error()?;
         if let Offset::Offset(offset) = answer.offset() {
             offsets.insert(

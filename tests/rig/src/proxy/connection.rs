@@ -110,6 +110,7 @@ impl Connection {
                 .await;
             if let Some(renaming) = &renaming {
                 renaming.edit(&mut bytes, self.state.borrow().faults.leaderless.as_deref());
+                self.state.borrow().answers.fetch_add(1, Ordering::Relaxed);
             }
             client.write_all(&bytes).await?;
             self.state

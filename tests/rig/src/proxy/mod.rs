@@ -30,6 +30,7 @@ struct State {
     silent_below: usize,
     refused: usize,
     answered_bytes: AtomicUsize,
+    answers: AtomicUsize,
     triggered: usize,
     faults: Faults,
 }
@@ -179,6 +180,11 @@ impl Proxy {
     /// How many bytes it has passed from the server to clients.
     pub fn answered_bytes(&self) -> usize {
         self.state.borrow().answered_bytes.load(Ordering::Relaxed)
+    }
+
+    /// How many requests the broker behind [`Self::kafka`] has answered.
+    pub fn answers(&self) -> usize {
+        self.state.borrow().answers.load(Ordering::Relaxed)
     }
 
     /// How often the bytes given to [`Self::silence_on`] or [`Self::cut_reply_to`] have come.
