@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
+use compact_str::CompactString;
 use outbox_contracts::{Envelope, EventInfo};
 
 use super::entry::{Entry, EventMeta, StreamId};
@@ -185,7 +186,10 @@ fn number(sequence: u64) -> Result<i64, String> {
     number.ok_or_else(|| format!("sequence {sequence} is out of range; fix the producer"))
 }
 
-fn previous(sequence: i64, chain: &BTreeMap<String, u64>) -> Result<BTreeMap<String, i64>, String> {
+fn previous(
+    sequence: i64,
+    chain: &BTreeMap<String, u64>,
+) -> Result<BTreeMap<CompactString, i64>, String> {
     if number(chain.values().copied().max().unwrap_or(0))? >= sequence {
         return Err(format!(
             "`previous` does not come before sequence {sequence}, or does not count from 1; fix the producer"
@@ -193,7 +197,7 @@ fn previous(sequence: i64, chain: &BTreeMap<String, u64>) -> Result<BTreeMap<Str
     }
     chain
         .iter()
-        .map(|(topic, &earlier)| Ok((topic.clone(), number(earlier)?)))
+        .map(|(topic, &earlier)| Ok((topic.into(), number(earlier)?)))
         .collect()
 }
 

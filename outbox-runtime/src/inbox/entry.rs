@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
+use compact_str::CompactString;
 use outbox_contracts::Envelope;
 use serde::Serialize;
 use strum::{EnumString, IntoStaticStr};
@@ -82,7 +83,7 @@ pub struct EventMeta {
     pub event_type: Option<String>,
     pub aggregate_id: Option<String>,
     pub sequence: Option<i64>,
-    pub previous: Option<BTreeMap<String, i64>>,
+    pub previous: Option<BTreeMap<CompactString, i64>>,
     /// In milliseconds since 1970: wire formats differ in precision, and all keep those.
     pub occurred_ms: Option<i64>,
     pub twins: Twins,

@@ -12,8 +12,8 @@ use crate::inbox::entry::StreamId;
 use crate::inbox::ordering::cursor::{Cursor, SequenceCheck};
 use crate::inbox::scheduling::job::Job;
 
-/// With a cursor of the usual size, they take about 12 MB.
-const KNOWN_CURSORS: usize = 25_000;
+/// With a cursor of the usual size, they take about 8 MB.
+const KNOWN_CURSORS: usize = 16_000;
 const LONGEST_KNOWN: usize = 2048;
 
 /// The JSON and version of the cursors that this instance has last committed.

@@ -1,14 +1,17 @@
 //! The life of a running inbox: start, the main loop, shutdown.
 
+use std::panic::resume_unwind;
 use std::pin::pin;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use backon::Retryable;
 use futures_util::FutureExt;
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
+use tracing::Instrument;
 
 use super::builder::Inbox;
 use super::dead_letters;
@@ -81,10 +84,32 @@ impl<DB: Database> Inbox<DB> {
     /// missing tables, or an error that Kafka calls fatal. Dropping the future is as safe as a
     /// crash: open transactions roll back, and their events come again.
     pub async fn run(self, kafka: Kafka, shutdown: impl Future) -> Result<(), Error> {
-        let shutdown = pin!(shutdown.map(drop));
-        tokio::select! {
-            ended = run(&self.setup, kafka, shutdown) => ended,
-            never = maintenance::report_health(&self.setup) => match never {},
+        let (setup, stop) = (self.setup, CancellationToken::new());
+        let stopped = stop.clone().cancelled_owned();
+        // As a task, it shares a thread with the worker that has just finished. Under `block_on`,
+        // each transaction would wake two threads.
+        let mut task = JoinSet::new();
+        task.spawn(
+            async move {
+                let stopped = pin!(stopped);
+                tokio::select! {
+                    ended = run(&setup, kafka, stopped) => ended,
+                    never = maintenance::report_health(&setup) => match never {},
+                }
+            }
+            .in_current_span(),
+        );
+        let ended = tokio::select! {
+            ended = task.join_next() => ended,
+            () = shutdown.map(drop) => {
+                stop.cancel();
+                task.join_next().await }
+        };
+        match ended {
+            Some(Ok(ended)) => ended,
+            Some(Err(error)) if error.is_panic() => resume_unwind(error.into_panic()),
+            // The runtime is shutting down.
+            _ => Ok(()),
         }
     }
 }
@@ -174,13 +199,14 @@ async fn consume(
             () = consumer.topic_replaced.cancelled() => break Stop::TopicReplaced,
             Some(streams) = due.recv(), if has_room => {
                 for stream in streams {
-                    workers.scheduler.schedule(stream);
+                    workers.scheduler.schedule(stream, Instant::now());
                 }
             }
             arrivals = subscription.receive() => {
                 let Some(arrivals) = arrivals else { break Stop::Shutdown };
+                let now = Instant::now();
                 for ((stream, entry), ack_id) in arrivals {
-                    workers.arrive(stream, entry, ack_id);
+                    workers.arrive(stream, entry, ack_id, now);
                 }
             }
             ack_ids = workers.work() => subscription.ack(&ack_ids),

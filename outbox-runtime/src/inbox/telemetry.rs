@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use metrics::{counter, gauge};
+use metrics::{Counter, counter, gauge};
 use outbox_writer::__private::{Relation, join_trace};
 use tracing::Span;
 use tracing::field::Empty;
@@ -10,7 +10,7 @@ use tracing::field::Empty;
 use super::entry::{Entry, State, WaitsFor};
 use super::handler::error::HandlerError;
 use super::health::InboxHealth;
-use super::ordering::write_set::WriteSet;
+use super::ordering::write_set::{Counts, WriteSet};
 use super::outage::breaker::Change;
 use super::sql::reports::TypeCount;
 use super::views::{Status, Unread};
@@ -64,52 +64,82 @@ pub fn fail_span(span: &Span, error: &HandlerError) {
     span.record("error.type", "handler");
 }
 
-/// After the commit, so that nothing is counted that was rolled back.
-pub fn committed(consumer: &str, changes: &WriteSet, retry_warned_at: &mut Option<Instant>) {
-    let counts = changes.counts;
-    for (name, count) in [
-        ("outbox_inbox_applied_total", counts.applied),
-        ("outbox_inbox_repeats_total", counts.repeats),
-        ("outbox_inbox_unhandled_total", counts.unhandled),
-        ("outbox_inbox_failures_total", counts.failures),
-        (
+pub struct CommitReporter {
+    counters: [Counter; 5],
+    retry_warned_at: Option<Instant>,
+}
+
+impl CommitReporter {
+    pub fn new(consumer: &str) -> Self {
+        let names = [
+            "outbox_inbox_applied_total",
+            "outbox_inbox_repeats_total",
+            "outbox_inbox_unhandled_total",
+            "outbox_inbox_failures_total",
             "outbox_inbox_gaps_skipped_total",
-            changes.skips.len() as u64,
-        ),
-    ] {
-        counter!(name, "consumer" => consumer.to_owned()).increment(count);
-    }
-    for skip in &changes.skips {
-        let (stream, missing) = (skip.stream.as_str(), &skip.detail);
-        tracing::warn!(
-            consumer,
-            stream,
-            missing,
-            by = %skip.by,
-            "skipped a gap"
-        );
-    }
-    for Entry { meta, status, .. } in changes.held() {
-        let (topic, event_id, reason) = (&meta.topic, &meta.event_id, status.reason.as_deref());
-        let is_known = status.state == State::Retrying
-            && (status.waits_for == Some(WaitsFor::Dependency) && retry_warned_at.is_some()
-                || retry_warned_at.is_some_and(|time| time.elapsed() < RETRY_WARNING_INTERVAL));
-        if status.state == State::Retrying && !is_known {
-            *retry_warned_at = Some(Instant::now());
+        ];
+        Self {
+            counters: names.map(|name| counter!(name, "consumer" => consumer.to_owned())),
+            retry_warned_at: None,
         }
-        match status.state {
-            _ if is_known => {
-                tracing::debug!(consumer, topic, event_id, reason, "an event is retrying")
-            }
-            State::Parked | State::Skipped => {}
-            State::Early => tracing::debug!(consumer, topic, event_id, reason, "an event is early"),
-            state => tracing::warn!(
+    }
+
+    /// After the commit, so that nothing is counted that was rolled back.
+    pub fn committed(&mut self, consumer: &str, changes: &WriteSet) {
+        let (
+            Counts {
+                applied,
+                repeats,
+                unhandled,
+                failures,
+            },
+            retry_warned_at,
+        ) = (changes.counts, &mut self.retry_warned_at);
+        let counts = [
+            applied,
+            repeats,
+            unhandled,
+            failures,
+            changes.skips.len() as u64,
+        ];
+        self.counters
+            .iter()
+            .zip(counts)
+            .for_each(|(counter, count)| counter.increment(count));
+        for skip in &changes.skips {
+            let (stream, missing) = (skip.stream.as_str(), &skip.detail);
+            tracing::warn!(
                 consumer,
-                topic,
-                event_id,
-                reason,
-                "an event is {state}; see `outbox inbox list`"
-            ),
+                stream,
+                missing,
+                by = %skip.by,
+                "skipped a gap"
+            );
+        }
+        for Entry { meta, status, .. } in changes.held() {
+            let (topic, event_id, reason) = (&meta.topic, &meta.event_id, status.reason.as_deref());
+            let is_known = status.state == State::Retrying
+                && (status.waits_for == Some(WaitsFor::Dependency) && retry_warned_at.is_some()
+                    || retry_warned_at.is_some_and(|time| time.elapsed() < RETRY_WARNING_INTERVAL));
+            if status.state == State::Retrying && !is_known {
+                *retry_warned_at = Some(Instant::now());
+            }
+            match status.state {
+                _ if is_known => {
+                    tracing::debug!(consumer, topic, event_id, reason, "an event is retrying")
+                }
+                State::Parked | State::Skipped => {}
+                State::Early => {
+                    tracing::debug!(consumer, topic, event_id, reason, "an event is early")
+                }
+                state => tracing::warn!(
+                    consumer,
+                    topic,
+                    event_id,
+                    reason,
+                    "an event is {state}; see `outbox inbox list`"
+                ),
+            }
         }
     }
 }

@@ -3,6 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 
 use crate::inbox::config::Rules;
@@ -15,7 +16,7 @@ use crate::time::Time;
 pub struct Cursor {
     /// The last event passed on each topic.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub topics: BTreeMap<String, LastApplied>,
+    pub topics: BTreeMap<CompactString, LastApplied>,
     /// Numbers that were jumped over. Without these, a late event would look like a repeat.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub missed: Vec<Missed>,
@@ -254,7 +255,7 @@ impl Cursor {
         }
         let id = meta.event_id.clone();
         self.topics
-            .insert(topic.to_owned(), LastApplied { sequence, id, time });
+            .insert(topic.into(), LastApplied { sequence, id, time });
     }
 
     /// Takes one number out of the missed ranges.

@@ -30,7 +30,7 @@ struct Slot {
     /// Empty once the event has left the stream.
     entry: Option<Entry>,
     /// As the table has it.
-    stored: Option<EntryStatus>,
+    stored: Option<Box<EntryStatus>>,
 }
 
 impl ReorderBuffer {
@@ -69,9 +69,10 @@ impl ReorderBuffer {
         page.extend(self.beyond.drain(..within));
         // The sort is stable, so a held event stays ahead of its copy.
         page.sort_by_key(|entry| entry.status.position);
+        self.slots.reserve_exact(page.len());
         for entry in page {
             if self.identities.insert(entry.identity()) || entry.row.is_some() {
-                let stored = entry.row.map(|_| entry.status.clone());
+                let stored = entry.row.map(|_| Box::new(entry.status.clone()));
                 self.slots.push(Slot {
                     entry: Some(entry),
                     stored,
@@ -170,7 +171,7 @@ impl ReorderBuffer {
                 (Some(entry), _) if entry.row.is_none() => {
                     changes.inserted.push((stream.clone(), entry))
                 }
-                (Some(entry), Some(stored)) if entry.status != stored => {
+                (Some(entry), Some(stored)) if entry.status != *stored => {
                     changes.updated.push(entry)
                 }
                 _ => {}

@@ -141,7 +141,7 @@ impl Checkpoints {
         count_types(tx, &type_counts).await?;
         let stored = stored_offsets(tx, group).await?;
         let others = other_workers(tx, &counters.instance).await?;
-        own.commit().await?;
+        own.commit(false).await?;
         counters.committed(worker, counter);
         // If that fails, the connection is closed, and the commit stands.
         let _ = own.close().await;

@@ -1,5 +1,7 @@
 //! The work that a transaction is given, and what it reports.
 
+use std::time::Instant;
+
 use crate::inbox::entry::{Entry, Identity, StreamId};
 use crate::inbox::handler::error::HandlerFailure;
 use crate::inbox::liveness::crashes::work_key;
@@ -100,6 +102,8 @@ pub struct Work {
     pub jobs: Vec<Job>,
     /// How often it may call a handler.
     pub most_calls: usize,
+    /// By then its events had arrived, and those before them had been committed.
+    pub ready_at: Instant,
     /// It is what is left of a transaction that failed.
     pub is_rerun: bool,
     /// Another transaction held one of its streams at the last try.

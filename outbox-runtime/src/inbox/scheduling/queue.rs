@@ -1,19 +1,22 @@
 //! The streams that wait in one lane, and how many of them make a transaction.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::time::{Duration, Instant};
 
+use super::job::Lane;
 use crate::inbox::entry::StreamId;
 
 /// A size that was cut doubles so often, until it is whole again.
 const REGROWTH: Duration = Duration::from_secs(30);
+/// With enough streams for so many transactions, the first waits no longer.
+const MOST_WAITING: usize = 4;
 
 #[derive(Debug)]
 pub struct Queue {
-    /// Oldest first.
-    pub streams: VecDeque<StreamId>,
-    /// Until then, a transaction starts only if it is full.
-    pub linger_until: Option<Instant>,
+    /// Oldest first, each with the time until which it may wait for others.
+    streams: VecDeque<(StreamId, Instant)>,
+    linger: Duration,
+    taken_at: Option<Instant>,
     /// How many of its reruns have failed since one committed.
     pub failed_reruns: u32,
     whole_size: usize,
@@ -22,10 +25,11 @@ pub struct Queue {
 }
 
 impl Queue {
-    pub fn new(size: usize) -> Self {
+    pub fn new(size: usize, linger: Duration) -> Self {
         Self {
             streams: VecDeque::new(),
-            linger_until: None,
+            linger,
+            taken_at: None,
             failed_reruns: 0,
             whole_size: size,
             cut: None,
@@ -44,15 +48,63 @@ impl Queue {
         self.cut = Some((size.clamp(1, self.size(now)), now));
     }
 
+    /// Under a steady load, a stream that is new waits for other streams and for its own next events.
+    pub fn push(&mut self, stream: StreamId, is_new: bool, now: Instant) {
+        let is_steady =
+            !self.streams.is_empty() || self.taken_at.is_some_and(|time| now < time + self.linger);
+        self.streams
+            .push_back((stream, now + self.linger * u32::from(is_new && is_steady)));
+    }
+
+    pub fn due_at(&self) -> Option<Instant> {
+        self.streams.front().map(|(_, time)| *time)
+    }
+
     pub fn is_ready(&self, now: Instant) -> bool {
-        let lingers = self.linger_until.is_some_and(|time| now < time);
-        self.streams.len() >= if lingers { self.size(now) } else { 1 }
+        self.due_at().is_some_and(|time| time <= now)
+            || self.streams.len() / MOST_WAITING >= self.size(now)
+    }
+
+    pub fn take(&mut self, now: Instant) -> Vec<StreamId> {
+        self.taken_at = Some(now);
+        let count = self.size(now).min(self.streams.len());
+        self.streams
+            .drain(..count)
+            .map(|(stream, _)| stream)
+            .collect()
+    }
+}
+
+/// The queue of each lane that has been used.
+#[derive(Debug)]
+pub struct Queues {
+    pub by_lane: BTreeMap<Lane, Queue>,
+    batch: usize,
+    linger: Duration,
+}
+
+impl Queues {
+    pub fn new(batch: usize, linger: Duration) -> Self {
+        Self {
+            by_lane: BTreeMap::new(),
+            batch,
+            linger,
+        }
+    }
+
+    pub fn of(&mut self, lane: Lane) -> &mut Queue {
+        self.by_lane
+            .entry(lane)
+            .or_insert_with(|| match lane.is_shared() {
+                true => Queue::new(self.batch, self.linger),
+                false => Queue::new(1, Duration::ZERO),
+            })
     }
 }
 
 #[test]
 fn a_size_that_was_cut_grows_back() {
-    let (mut queue, start) = (Queue::new(256), Instant::now());
+    let (mut queue, start) = (Queue::new(256, Duration::ZERO), Instant::now());
     queue.cut(16, start);
     queue.cut(64, start);
     let sizes =

@@ -1,11 +1,11 @@
 //! Queues the streams that have work. A stream is in at most one transaction at a time.
 
-use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::job::{Arrival, CallCause, FailedCall, Job, Lane, Progress, RollbackCause, Work};
-use super::queue::Queue;
+use super::queue::Queues;
 use crate::inbox::entry::StreamId;
 use crate::inbox::handler::error::FailureKind;
 use crate::inbox::liveness::crashes::Evidence;
@@ -30,12 +30,13 @@ struct Slot {
     arrivals: VecDeque<Arrival>,
     /// It was asked for since its job was taken.
     needs_look: bool,
+    changed_at: Instant,
 }
 
 #[derive(Debug)]
 pub struct Scheduler {
     slots: HashMap<StreamId, Slot>,
-    queues: BTreeMap<Lane, Queue>,
+    queues: Queues,
     /// Lanes take turns.
     last_lane: Lane,
     /// What is left of transactions that failed. It goes first, and the latest first of all.
@@ -44,22 +45,18 @@ pub struct Scheduler {
     locked: Vec<Work>,
     /// How many more retries may run. Handlers that hang must leave workers for the rest.
     free_for_retries: usize,
-    batch: usize,
-    /// How long after a shared transaction began the next of its lane waits to fill.
-    linger: Duration,
 }
 
 impl Scheduler {
+    /// A shared transaction has up to `batch` streams, which wait up to `linger` for each other.
     pub fn new(batch: usize, workers: usize, linger: Duration) -> Self {
         Self {
             slots: HashMap::new(),
-            queues: BTreeMap::new(),
+            queues: Queues::new(batch, linger),
             last_lane: Lane::Survey,
             reruns: Vec::new(),
             locked: Vec::new(),
             free_for_retries: (workers / 2).max(1),
-            batch,
-            linger,
         }
     }
 
@@ -75,39 +72,41 @@ impl Scheduler {
         self.reruns.append(&mut self.locked);
     }
 
-    /// When the first of the transactions that wait to fill is due.
+    /// When the first of the shared transactions that wait to fill is due.
     pub fn lingers_until(&self) -> Option<Instant> {
-        let waiting = self
+        let shared = self
             .queues
-            .values()
-            .filter(|queue| !queue.streams.is_empty());
-        waiting.filter_map(|queue| queue.linger_until).min()
+            .by_lane
+            .iter()
+            .filter(|(lane, _)| lane.is_shared());
+        shared.filter_map(|(_, queue)| queue.due_at()).min()
     }
 
-    pub fn arrive(&mut self, stream: StreamId, arrival: Arrival) {
-        let arrivals = &mut self.slot(stream, arrival.lane).arrivals;
+    pub fn arrive(&mut self, stream: StreamId, arrival: Arrival, now: Instant) {
+        let arrivals = &mut self.slot(stream, arrival.lane, now).arrivals;
         let position = arrival.entry.status.position;
         let place = arrivals.partition_point(|other| other.entry.status.position <= position);
         arrivals.insert(place, arrival);
     }
 
     /// Has the stream looked at, even if nothing arrives for it.
-    pub fn schedule(&mut self, stream: StreamId) {
-        self.slot(stream, Lane::Survey).needs_look = true;
+    pub fn schedule(&mut self, stream: StreamId, now: Instant) {
+        self.slot(stream, Lane::Survey, now).needs_look = true;
     }
 
     /// Queues a stream that had no work in this lane.
-    fn slot(&mut self, stream: StreamId, lane: Lane) -> &mut Slot {
-        self.slots.entry(stream).or_insert_with_key(|stream| {
-            queue_of(&mut self.queues, lane, self.batch)
-                .streams
-                .push_back(stream.clone());
+    fn slot(&mut self, stream: StreamId, lane: Lane, now: Instant) -> &mut Slot {
+        let slot = self.slots.entry(stream).or_insert_with_key(|stream| {
+            self.queues.of(lane).push(stream.clone(), true, now);
             Slot {
                 job: Some(Job::new(stream.clone())),
                 arrivals: VecDeque::new(),
                 needs_look: false,
+                changed_at: now,
             }
-        })
+        });
+        slot.changed_at = now;
+        slot
     }
 
     /// The work for a worker that is idle.
@@ -118,6 +117,7 @@ impl Scheduler {
             None => {
                 let ready = self
                     .queues
+                    .by_lane
                     .iter()
                     .filter(|(lane, queue)| may_run(**lane) && queue.is_ready(now));
                 let lane = ready
@@ -135,28 +135,26 @@ impl Scheduler {
     }
 
     fn fill(&mut self, lane: Lane, evidence: &Evidence, now: Instant) -> Work {
-        let queue = queue_of(&mut self.queues, lane, self.batch);
-        let size = queue.size(now);
-        let streams = Vec::from_iter(queue.streams.drain(..size.min(queue.streams.len())));
-        queue.linger_until = lane.is_shared().then(|| now + self.linger);
+        let queue = self.queues.of(lane);
+        let (size, streams) = (queue.size(now), queue.take(now));
         let fair_share = size.saturating_mul(EVENTS_PER_STREAM) / streams.len().max(1);
         let (most_calls, share) = match lane {
             Lane::Survey => (0, fair_share),
             Lane::Batch(_) if size > 1 => (MAX_CALLS, fair_share.min(MAX_CALLS)),
             _ => (1, 1),
         };
-        let mut jobs = Vec::with_capacity(streams.len());
+        let (mut jobs, mut ready_at) = (Vec::with_capacity(streams.len()), None);
         for stream in streams {
-            let Some(mut job) = self
-                .slots
-                .get_mut(&stream)
-                .and_then(|slot| slot.take(lane, share))
-            else {
+            let Some(slot) = self.slots.get_mut(&stream) else {
                 continue;
             };
+            let Some(mut job) = slot.take(lane, share) else {
+                continue;
+            };
+            ready_at = ready_at.max(Some(slot.changed_at));
             job.is_suspect = job.is_suspect || evidence.suspects_any(job.keys());
             match job.is_suspect && lane.is_shared() {
-                true => self.give_back(job, Progress::Ready(Lane::Single)),
+                true => self.give_back(job, Progress::Ready(Lane::Single), now),
                 false => jobs.push(job),
             }
         }
@@ -165,6 +163,7 @@ impl Scheduler {
             lane,
             jobs,
             most_calls,
+            ready_at: ready_at.unwrap_or(now),
             is_rerun: false,
             was_locked: false,
         }
@@ -176,10 +175,11 @@ impl Scheduler {
         mut work: Work,
         progress: &[Progress],
         returned: &[Arc<Record>],
+        now: Instant,
     ) -> Vec<AckId> {
         self.free_for_retries += usize::from(work.lane == Lane::Retry);
         if work.is_rerun {
-            queue_of(&mut self.queues, work.lane, self.batch).failed_reruns = 0;
+            self.queues.of(work.lane).failed_reruns = 0;
         }
         let returned: HashSet<_> = returned.iter().map(Arc::as_ptr).collect();
         let mut ack_ids = Vec::new();
@@ -204,9 +204,9 @@ impl Scheduler {
             job.announced = None;
             if let Progress::Announce(key) = progress {
                 job.announced = Some(key);
-                self.give_back(job, Progress::Ready(work.lane));
+                self.give_back(job, Progress::Ready(work.lane), now);
             } else {
-                self.give_back(job, progress);
+                self.give_back(job, progress, now);
             }
         }
         if !work.jobs.is_empty() {
@@ -223,7 +223,7 @@ impl Scheduler {
                 for job in &mut work.jobs {
                     (job.pending_failure, job.transient_errors) = (None, 0);
                 }
-                self.requeue(work);
+                self.requeue(work, now);
             }
             // It first tries again at once, for those of its streams that are free.
             RollbackCause::Locked => match (
@@ -235,7 +235,7 @@ impl Scheduler {
                 (true, _) => self.split(work),
             },
             RollbackCause::Unknown if work.jobs.len() == 1 && work.most_calls <= 1 => {
-                self.requeue(work)
+                self.requeue(work, now)
             }
             RollbackCause::Unknown => self.split(work),
             RollbackCause::Call(call) => self.call_failed(work, call, now),
@@ -246,7 +246,7 @@ impl Scheduler {
     fn call_failed(&mut self, mut work: Work, call: FailedCall, now: Instant) {
         let is_alone = call.was_first && call.events.len() == 1;
         let is_unavailable = matches!(call.failure.kind, FailureKind::Unavailable(_));
-        let queue = queue_of(&mut self.queues, work.lane, self.batch);
+        let queue = self.queues.of(work.lane);
         match call.cause {
             CallCause::Disk => {}
             CallCause::Contention if !is_alone => queue.cut(work.jobs.len() / 4, now),
@@ -256,7 +256,7 @@ impl Scheduler {
                 return self.reruns.push(work);
             }
             CallCause::Handler if is_unavailable && !is_alone => {
-                return self.record_failure(work, call);
+                return self.record_failure(work, call, now);
             }
             _ if !is_alone => {
                 if call.cause == CallCause::Timeout && !work.is_rerun {
@@ -264,11 +264,11 @@ impl Scheduler {
                 }
                 return self.split(work);
             }
-            CallCause::Handler | CallCause::Timeout => return self.record_failure(work, call),
+            CallCause::Handler | CallCause::Timeout => return self.record_failure(work, call, now),
             CallCause::Contention | CallCause::Database => {
                 let errors = &mut work.jobs[call.events[0].0].transient_errors;
                 if *errors == MAX_TRANSIENT_ERRORS {
-                    return self.record_failure(work, call);
+                    return self.record_failure(work, call, now);
                 }
                 *errors += 1;
                 // Among others, it would not be alone when it fails again.
@@ -279,11 +279,11 @@ impl Scheduler {
                 };
             }
         }
-        self.requeue(work);
+        self.requeue(work, now);
     }
 
     /// Has a survey record it, ahead of other streams, so that an outage is soon seen.
-    fn record_failure(&mut self, mut work: Work, call: FailedCall) {
+    fn record_failure(&mut self, mut work: Work, call: FailedCall, now: Instant) {
         for (index, attempt) in call.events {
             work.jobs[index].pending_failure = Some(Box::new((attempt, call.failure.clone())));
         }
@@ -297,12 +297,13 @@ impl Scheduler {
             most_calls: 0,
             is_rerun: false,
             was_locked: false,
+            ..work
         });
-        self.requeue(work);
+        self.requeue(work, now);
     }
 
     fn split(&mut self, mut work: Work) {
-        let queue = queue_of(&mut self.queues, work.lane, self.batch);
+        let queue = self.queues.of(work.lane);
         queue.failed_reruns = if work.is_rerun {
             queue.failed_reruns + 1
         } else {
@@ -322,13 +323,13 @@ impl Scheduler {
         }
     }
 
-    fn requeue(&mut self, work: Work) {
+    fn requeue(&mut self, work: Work, now: Instant) {
         for job in work.jobs {
-            self.give_back(job, Progress::Ready(work.lane));
+            self.give_back(job, Progress::Ready(work.lane), now);
         }
     }
 
-    fn give_back(&mut self, mut job: Job, progress: Progress) {
+    fn give_back(&mut self, mut job: Job, progress: Progress, now: Instant) {
         let Some(slot) = self.slots.get_mut(&job.stream) else {
             return;
         };
@@ -346,17 +347,9 @@ impl Scheduler {
             // What follows a repeat, or an event that had to be parked, is mostly more of the same.
             _ => Lane::Survey,
         };
-        let queue = queue_of(&mut self.queues, lane, self.batch);
-        queue.streams.push_back(job.stream.clone());
-        // It has waited already, and a backlog of a few streams would never fill a batch.
-        queue.linger_until = None;
-        slot.job = Some(job);
+        self.queues.of(lane).push(job.stream.clone(), false, now);
+        (slot.job, slot.changed_at) = (Some(job), now);
     }
-}
-
-fn queue_of(queues: &mut BTreeMap<Lane, Queue>, lane: Lane, batch: usize) -> &mut Queue {
-    let size = if lane.is_shared() { batch } else { 1 };
-    queues.entry(lane).or_insert_with(|| Queue::new(size))
 }
 
 impl Slot {

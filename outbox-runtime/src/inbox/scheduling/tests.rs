@@ -60,8 +60,11 @@ struct Model {
 impl Model {
     fn arrive(&mut self) {
         let arrival = arrival(self.arrived, LANES[self.random.usize(..LANES.len())]);
-        self.scheduler
-            .arrive(StreamId::key(&[self.random.u8(b'a'..b'm')]), arrival);
+        self.scheduler.arrive(
+            StreamId::key(&[self.random.u8(b'a'..b'm')]),
+            arrival,
+            self.now,
+        );
         self.arrived += 1;
     }
 
@@ -116,7 +119,9 @@ impl Model {
             returned.extend_from_slice(&records[done..]);
             progress.push(end);
         }
-        let mut acked = self.scheduler.committed(work, &progress, &returned);
+        let mut acked = self
+            .scheduler
+            .committed(work, &progress, &returned, self.now);
         acked.sort_unstable();
         expected.sort_unstable();
         assert_eq!(acked, expected, "only what was dealt with is acknowledged");
@@ -203,6 +208,7 @@ fn blamed(
         scheduler.arrive(
             StreamId::key(format!("{number:03}").as_bytes()),
             arrival(number, lane),
+            Instant::now(),
         );
     }
     let (mut recorded, mut calls) = (Vec::new(), 0);
@@ -216,7 +222,12 @@ fn blamed(
         }
         let failures = work.jobs.iter().filter(|job| job.pending_failure.is_some());
         recorded.extend(failures.map(|job| job.arrivals[0].ack_id));
-        scheduler.committed(work, &vec![Progress::Handled; events.len()], &[]);
+        scheduler.committed(
+            work,
+            &vec![Progress::Handled; events.len()],
+            &[],
+            Instant::now(),
+        );
     }
     assert_eq!(scheduler.streams(), 0);
     recorded.sort_unstable();
@@ -263,13 +274,17 @@ fn a_batch_waits_to_fill_only_under_a_steady_load() {
         Instant::now(),
     );
     let mut sizes = Vec::new();
-    for (number, millis) in (0..).zip([0, 1, 2, 3, 4, 23, 100]) {
-        scheduler.arrive(
+    for (number, millis) in (0..).zip([0, 1, 20, 21, 100].into_iter().chain([101; 12])) {
+        let (stream, now) = (
             StreamId::key(&[b'a' + number as u8]),
-            arrival(number, Lane::Batch(0)),
+            start + Duration::from_millis(millis),
         );
-        let work = scheduler.take(&Evidence::default(), start + Duration::from_millis(millis));
-        sizes.push(work.map_or(0, |work| work.jobs.len()));
+        scheduler.arrive(stream, arrival(number, Lane::Batch(0)), now);
+        sizes.extend(
+            scheduler
+                .take(&Evidence::default(), now)
+                .map(|work| (number, work.jobs.len())),
+        );
     }
-    assert_eq!(sizes, [1, 0, 0, 3, 0, 2, 1]);
+    assert_eq!(sizes, [(0, 1), (3, 3), (4, 1), (16, 3)]);
 }

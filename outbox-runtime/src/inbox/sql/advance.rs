@@ -2,6 +2,7 @@
 //! that stand where the worker expects, and advances the worker's counter.
 
 use std::collections::HashMap;
+use std::sync::LazyLock;
 
 use super::cursors::{StoredCursor, stored_cursor};
 use super::rows::stream_id;
@@ -37,19 +38,55 @@ pub struct Advanced {
     pub surprises: HashMap<StreamId, Surprise>,
 }
 
-/// An upsert locks whether or not there is a row, and can pass nothing but columns from the new row
-/// to the old. So the expected version goes in `previous_version`, where only an insert leaves it.
-const MOVE: &str = "INSERT INTO {table_cursors} {values} {upsert stream}
-    progress = CASE WHEN {as_expected} THEN {new progress} ELSE {name_cursors}.progress END,
-    version = CASE WHEN {as_expected} THEN {new version} ELSE {name_cursors}.version END,
-    previous_version = NULL";
-const AS_EXPECTED: &str =
-    "{name_cursors}.version = {new previous_version} AND NOT {name_cursors}.holds";
-const COLUMNS: &str = "stream, progress, holds, version, previous_version";
-const SURPRISES: &str = "(version <> $4 OR previous_version IS NOT NULL)";
+/// The templates, which are put together once since every transaction runs one.
+struct Templates {
+    count: String,
+    move_and_count: String,
+}
 
-const COUNT: &str = "INSERT INTO {table_workers} (instance, worker, counter, alive_at) VALUES ($1, $2, 1, {now})
-    {upsert instance, worker} counter = {name_workers}.counter + 1, running = NULL, alive_at = {now}";
+static TEMPLATES: LazyLock<[Templates; 3]> = LazyLock::new(|| {
+    // An upsert locks whether or not there is a row, and can pass nothing but columns from the new row
+    // to the old. So the expected version goes in `previous_version`, where only an insert leaves it.
+    let as_expected =
+        "{name_cursors}.version = {new previous_version} AND NOT {name_cursors}.holds";
+    let upsert = format!("INSERT INTO {{table_cursors}} {{values}} {{upsert stream}}
+        progress = CASE WHEN {as_expected} THEN {{new progress}} ELSE {{name_cursors}}.progress END,
+        version = CASE WHEN {as_expected} THEN {{new version}} ELSE {{name_cursors}}.version END, previous_version = NULL");
+    let columns = "stream, progress, holds, version, previous_version";
+    let surprises = "(version <> $3 OR previous_version IS NOT NULL)";
+    let count = "INSERT INTO {table_workers} (instance, worker, counter, alive_at) VALUES ($1, $2, 1, {now})
+        {upsert instance, worker} counter = {name_workers}.counter + 1, running = NULL, alive_at = {now}";
+    // The worker's row comes last, and ends the short wait for locks.
+    let own = "counter, pg_backend_pid() AS process, pg_current_xact_id()::xid::text AS xid,
+        set_config('lock_timeout', $4, true) || set_config('statement_timeout', $5, true)";
+    let postgres = Templates {
+        count: format!("{count} RETURNING {own}"),
+        move_and_count: format!("WITH moved AS ({upsert} RETURNING {columns}), own AS ({count} RETURNING counter)
+            SELECT {columns}, NULL AS counter, NULL AS process, NULL AS xid, NULL FROM moved WHERE {surprises}
+            UNION ALL SELECT NULL, NULL, NULL, NULL, NULL, {own} FROM own"),
+    };
+    let own = "SET SESSION innodb_lock_wait_timeout = CAST(@outbox_lock_wait AS UNSIGNED);
+        SELECT counter FROM {table_workers} WHERE instance = $1 AND worker = $2";
+    let mysql = Templates {
+        count: format!("{count}; {own}"),
+        move_and_count: format!("{upsert}; {count};
+            SELECT {columns} FROM {{table_cursors}} {{index PRIMARY}} WHERE stream IN ({{first_array}}) AND {surprises}; {own}"),
+    };
+    let sqlite = Templates {
+        count: format!("{count} RETURNING counter"),
+        move_and_count: format!("{upsert} RETURNING {columns}; {count} RETURNING counter"),
+    };
+    [postgres, mysql, sqlite]
+});
+
+fn templates(tx: &WorkerSession) -> &'static Templates {
+    let [postgres, mysql, sqlite] = &*TEMPLATES;
+    match tx.session.dialect() {
+        Postgres => postgres,
+        MySql => mysql,
+        Sqlite => sqlite,
+    }
+}
 
 /// Only advances the counter. Like [`advance`], it clears what the worker is running, and ends the
 /// short wait for locks.
@@ -57,10 +94,7 @@ pub async fn advance_counter(
     tx: &mut WorkerSession,
     worker: WorkerId<'_>,
 ) -> sqlx::Result<Advanced> {
-    let count = sql("{count} RETURNING {worker}")
-        .on(Sqlite, "{count} RETURNING counter")
-        .on(MySql, "{count}; {read_counter}");
-    run(tx, count, worker, 0).await
+    run(tx, sql(&*templates(tx).count), worker, 0).await
 }
 
 /// The cursors that move get the version `version`.
@@ -70,26 +104,22 @@ pub async fn advance(
     moves: &[Move<'_>],
     version: i64,
 ) -> sqlx::Result<Advanced> {
-    // The last row is the worker's.
-    let statement = sql("WITH moved AS ({move} RETURNING {columns}), own AS ({count} RETURNING counter)
-         SELECT {columns}, NULL AS counter, NULL AS process, NULL AS xid, NULL FROM moved WHERE {surprises}
-         UNION ALL SELECT NULL, NULL, NULL, NULL, NULL, {worker} FROM own")
-        .on(Sqlite, "{move} RETURNING {columns}; {count} RETURNING counter")
-        .on(MySql, "{move}; {count};
-             SELECT {columns} FROM {table_cursors} {index PRIMARY} WHERE stream IN ({first_array}) AND {surprises};
-             {read_counter}")
-        .with("{move}", MOVE)
-        .with("{as_expected}", AS_EXPECTED)
-        .with("{columns}", COLUMNS)
-        .with("{surprises}", SURPRISES)
-        .rows(moves.iter().map(|each| row! {
+    let rows = moves.iter().map(|each| {
+        row! {
             stream: each.stream.as_str(),
             progress: each.to,
             holds: false,
             version: version,
             previous_version: each.from,
-        }));
-    run(tx, statement, worker, version).await
+        }
+    });
+    run(
+        tx,
+        sql(&*templates(tx).move_and_count).rows(rows),
+        worker,
+        version,
+    )
+    .await
 }
 
 async fn run<'a>(
@@ -98,15 +128,13 @@ async fn run<'a>(
     worker: WorkerId<'a>,
     version: i64,
 ) -> sqlx::Result<Advanced> {
+    let (lock_timeout, statement_timeout) = tx.timeouts();
     let statement = statement
-        .with("{count}", COUNT)
-        .with("{worker}", "counter, pg_backend_pid() AS process, pg_current_xact_id()::xid::text AS xid, set_config('lock_timeout', $3, true)")
-        .with("{read_counter}", "SET SESSION innodb_lock_wait_timeout = CAST(@outbox_lock_wait AS UNSIGNED);
-             SELECT counter FROM {table_workers} WHERE instance = $1 AND worker = $2")
         .bind(worker.instance)
         .bind(worker.worker)
-        .bind(tx.lock_timeout().to_owned())
-        .bind(version);
+        .bind(version)
+        .bind(lock_timeout)
+        .bind(statement_timeout);
     let mut rows = tx.session.run(statement).await?.rows;
     let own = rows.pop().ok_or(sqlx::Error::RowNotFound)?;
     let transaction = match tx.session.dialect() {

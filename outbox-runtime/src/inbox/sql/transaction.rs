@@ -56,9 +56,12 @@ pub struct WorkerSession {
     defaults: SessionDefaults,
     /// In milliseconds, and a little longer than a handler's own, so that it is that one which reports.
     statement_timeout: u128,
+    lock_wait: Duration,
     /// Of MySQL's transactions. An ordinary user cannot see those, so the session takes a lock of that name.
     name: String,
-    is_in_transaction: bool,
+    pub is_in_transaction: bool,
+    /// When the next transaction began, if it did with the last commit.
+    chained_at: Option<Instant>,
     guard: Option<CommitGuard>,
 }
 
@@ -93,8 +96,10 @@ impl WorkerSession {
             opened_at: Instant::now(),
             defaults: defaults.clone(),
             statement_timeout,
+            lock_wait,
             name,
             is_in_transaction: true,
+            chained_at: None,
             guard: None,
         };
         opened.guard = opened.session.refuse_commits().await?;
@@ -102,15 +107,23 @@ impl WorkerSession {
     }
 
     /// Until the worker's counter is advanced, a wait for a lock fails as contention after `lock_wait`.
-    pub async fn begin(&mut self, lock_wait: Duration) -> sqlx::Result<()> {
+    /// A handler's `now()` is no earlier than `not_before`.
+    pub async fn begin(&mut self, lock_wait: Duration, not_before: Instant) -> sqlx::Result<()> {
+        let (dialect, chained_at) = (self.session.dialect(), self.chained_at.take());
         self.is_in_transaction = true;
-        let begin = begin_script(
-            self.session.dialect(),
-            &self.name,
-            self.statement_timeout,
-            lock_wait,
-        );
-        self.session.execute(verbatim(begin)).await?;
+        if chained_at >= Some(not_before) && lock_wait == self.lock_wait {
+            return Ok(());
+        }
+        self.lock_wait = lock_wait;
+        let end_chained = match (chained_at, dialect) {
+            (None, _) => String::new(),
+            (Some(_), MySql) => format!("XA END '{0}'; XA ROLLBACK '{0}'; ", self.name),
+            (Some(_), _) => "ROLLBACK; ".to_owned(),
+        };
+        let begin = begin_script(dialect, &self.name, self.statement_timeout, lock_wait);
+        self.session
+            .execute(verbatim(format!("{end_chained}{begin}")))
+            .await?;
         self.guard = self.session.refuse_commits().await?;
         Ok(())
     }
@@ -119,42 +132,54 @@ impl WorkerSession {
         &self.name
     }
 
-    pub(super) fn lock_timeout(&self) -> &str {
-        &self.defaults.lock_timeout
+    /// For PostgreSQL's handlers: the timeouts of a lock and of a statement.
+    pub(super) fn timeouts(&self) -> (String, String) {
+        (
+            self.defaults.lock_timeout.clone(),
+            self.statement_timeout.to_string(),
+        )
     }
 
     /// Fails unless the transaction is still ours and can commit. It also undoes what a handler has
     /// set that would affect our own statements.
     pub async fn check(&mut self) -> sqlx::Result<()> {
-        self.session
-            .execute(verbatim(self.check_script("MOVE 0 IN")))
-            .await
+        let mut check = self.check_script("MOVE 0 IN");
+        if self.session.dialect() == Postgres {
+            // The second fails if a handler has made the transaction read-only.
+            check = format!(
+                "SET LOCAL statement_timeout = {}; SET LOCAL transaction_read_only = off; {check}",
+                self.statement_timeout
+            );
+        }
+        self.session.execute(verbatim(check)).await
     }
 
-    /// Checks as well, in the same message.
-    pub async fn commit(&mut self) -> sqlx::Result<()> {
-        let (check, name) = (self.check_script("CLOSE"), &self.name);
-        let commit = match self.session.dialect() {
-            Postgres => format!("{check}; COMMIT"),
+    /// Checks as well, in the same message. With `chain`, that also begins the next transaction.
+    pub async fn commit(&mut self, chain: bool) -> sqlx::Result<()> {
+        let (check, name, dialect) = (
+            self.check_script("CLOSE"),
+            &self.name,
+            self.session.dialect(),
+        );
+        let mut commit = match dialect {
+            Postgres | Sqlite => format!("{check}; COMMIT"),
             MySql => format!("{check}; XA END '{name}'; XA COMMIT '{name}' ONE PHASE"),
-            Sqlite => {
-                self.guard = None;
-                format!("{check}; COMMIT")
-            }
         };
+        let chained_at = chain.then(Instant::now);
+        if chain {
+            commit += "; ";
+            commit += &begin_script(dialect, name, self.statement_timeout, self.lock_wait);
+        }
+        self.guard = None;
         self.session.execute(verbatim(commit)).await?;
-        self.is_in_transaction = false;
+        (self.is_in_transaction, self.chained_at) = (chain, chained_at);
         Ok(())
     }
 
     fn check_script(&self, on_cursor: &str) -> String {
         match self.session.dialect() {
-            // The second fails if a handler has made the transaction read-only. The role is put back
-            // for the session, in case it was set so.
-            Postgres => format!(
-                "SET LOCAL statement_timeout = {}; SET LOCAL transaction_read_only = off; SET ROLE {}; {on_cursor} outbox_guard",
-                self.statement_timeout, self.defaults.role
-            ),
+            // The role is put back for the session, in case it was set so.
+            Postgres => format!("{on_cursor} outbox_guard; SET ROLE {}", self.defaults.role),
             // A failed publish cannot roll back an XA transaction, and sets this instead. Two rows are an error.
             MySql => {
                 "SET @outbox_failed = (SELECT 0 UNION ALL SELECT 1 FROM DUAL WHERE @outbox_failed)"
@@ -198,8 +223,7 @@ fn begin_script(
 ) -> String {
     match dialect {
         Postgres => format!(
-            "{}; SET LOCAL statement_timeout = {statement_timeout}; SET LOCAL idle_in_transaction_session_timeout = {};
-             SET LOCAL lock_timeout = {};
+            "{}; SET LOCAL idle_in_transaction_session_timeout = {}; SET LOCAL lock_timeout = {};
              DECLARE outbox_guard CURSOR WITH HOLD FOR SELECT current_setting('a handler must leave the commit to its inbox')",
             dialect.begin(),
             statement_timeout + 8_000,

@@ -20,6 +20,7 @@ use crate::inbox::scheduling::scheduler::Scheduler;
 use crate::inbox::setup::Setup;
 use crate::inbox::sql::transaction::WorkerSession;
 use crate::inbox::telemetry;
+use crate::inbox::telemetry::CommitReporter;
 use crate::kafka::consumer::offsets::AckId;
 use crate::wire::record::Record;
 
@@ -42,15 +43,15 @@ pub struct WorkerPool {
     pub engine: Arc<Engine>,
     pub scheduler: Scheduler,
     running: JoinSet<(Work, Report, Option<Worker>)>,
-    /// Each with the time since when, the latest last.
-    idle: Vec<(Worker, Instant)>,
+    /// The one that has been idle longest is first.
+    idle: Vec<Worker>,
     concurrency: usize,
     backoff: ExponentialBackoff,
     /// Set while waiting for the database to come back.
     resume_at: Option<Instant>,
     /// Set while a stream is locked.
     release_at: Option<Instant>,
-    retry_warned_at: Option<Instant>,
+    reporter: CommitReporter,
 }
 
 impl WorkerPool {
@@ -76,7 +77,7 @@ impl WorkerPool {
             backoff: OUTAGE_BACKOFF.build(),
             resume_at: None,
             release_at: None,
-            retry_warned_at: None,
+            reporter: CommitReporter::new(&inbox.name),
             engine: Arc::new(engine),
         }
     }
@@ -94,7 +95,7 @@ impl WorkerPool {
                 .decoder
                 .arrive(record.clone(), pool.engine.clock.now())
             {
-                pool.arrive(stream, entry, 0);
+                pool.arrive(stream, entry, 0, Instant::now());
             }
             while pool.scheduler.streams() > 0 {
                 pool.step().await?;
@@ -104,7 +105,7 @@ impl WorkerPool {
         Ok(pool.engine.leave().await?)
     }
 
-    pub fn arrive(&mut self, stream: StreamId, entry: Entry, ack_id: AckId) {
+    pub fn arrive(&mut self, stream: StreamId, entry: Entry, ack_id: AckId, now: Instant) {
         let (handlers, envelope) = (&self.engine.inbox.handlers, entry.envelope.as_ref());
         let lane =
             lane_of(envelope.and_then(|envelope| handlers.find(&entry.meta.topic, envelope)));
@@ -115,6 +116,7 @@ impl WorkerPool {
                 ack_id,
                 lane,
             },
+            now,
         );
     }
 
@@ -151,8 +153,9 @@ impl WorkerPool {
             let new = || Worker {
                 number: engine.counters.new_worker(),
                 session: None,
+                finished_at: now,
             };
-            let worker = self.idle.pop().map_or_else(new, |(worker, _)| worker);
+            let worker = self.idle.pop().unwrap_or_else(new);
             self.running.spawn(async move {
                 let (report, worker) = transact(&engine, worker, &work).await;
                 (work, report, worker)
@@ -178,10 +181,11 @@ impl WorkerPool {
 
     /// Gives back the connections that are idle for too long by this time. Says when the next will be.
     fn release_idle(&mut self, now: Instant) -> Option<Instant> {
-        for (worker, since) in &mut self.idle {
-            match worker.session.take_if(|_| *since + KEEP_IDLE <= now) {
+        for worker in &mut self.idle {
+            let until = worker.finished_at + KEEP_IDLE;
+            match worker.session.take_if(|_| until <= now) {
                 Some(session) => drop(tokio::spawn(session.close())),
-                None if worker.session.is_some() => return Some(*since + KEEP_IDLE),
+                None if worker.session.is_some() => return Some(until),
                 None => {}
             }
         }
@@ -193,7 +197,7 @@ impl WorkerPool {
         let sessions = self
             .idle
             .iter_mut()
-            .filter_map(|(worker, _)| worker.session.take());
+            .filter_map(|worker| worker.session.take());
         join_all(Vec::from_iter(sessions.map(WorkerSession::close))).await;
     }
 
@@ -204,8 +208,7 @@ impl WorkerPool {
             // Handlers' panics are caught, so this one is ours, and its streams would hang.
             Err(error) => std::panic::resume_unwind(error.try_into_panic().ok()?),
         };
-        self.idle
-            .extend(worker.map(|worker| (worker, Instant::now())));
+        self.idle.extend(worker);
         Some(match report {
             Report::Committed(committed) => Ok(self.committed(work, &committed)),
             Report::RolledBack(cause, db_error) => {
@@ -226,7 +229,7 @@ impl WorkerPool {
             },
         ) = (&self.engine, committed);
         telemetry::new_types(&engine.inbox.name, new_types);
-        telemetry::committed(&engine.inbox.name, changes, &mut self.retry_warned_at);
+        self.reporter.committed(&engine.inbox.name, changes);
         let wakes = changes.cursors.iter().filter_map(|row| row.wake_at);
         if let Some(wake) = wakes.filter(|wake| wake > now).min() {
             engine.due_streams.wake_in(wake - engine.clock.now());
@@ -238,9 +241,10 @@ impl WorkerPool {
             engine.dead_letters.wake_in(TimeDelta::zero());
         }
         for stream in &changes.woken {
-            self.scheduler.schedule(stream.clone());
+            self.scheduler.schedule(stream.clone(), Instant::now());
         }
         self.backoff = OUTAGE_BACKOFF.build();
-        self.scheduler.committed(work, progress, &changes.returned)
+        self.scheduler
+            .committed(work, progress, &changes.returned, Instant::now())
     }
 }

@@ -1,6 +1,6 @@
 //! The life of one transaction: begin, lock, handle, write, and commit or clean up.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::rollback::{Abort, Committed, Report, blame};
 use super::rounds::Rounds;
@@ -20,6 +20,8 @@ pub struct Worker {
     /// Of its row in the workers' table.
     pub number: i32,
     pub session: Option<WorkerSession>,
+    /// Its last transaction.
+    pub finished_at: Instant,
 }
 
 /// Gives the worker back, unless its row may stay locked by a transaction that was cut off.
@@ -44,9 +46,14 @@ pub async fn transact(
         Err(error) => return (blame(None, Abort::Store(error)), Some(worker)),
     };
     let mut rounds = Rounds::new(engine, work, worker.number);
-    let abort = match handle(&mut rounds, &mut tx).await {
+    let keeps_session = !engine.has_one_writer() && tx.opened_at.elapsed() < KEEP_CONNECTION;
+    // Work that had to wait for a worker is followed by more, unless that must first be written down.
+    let chain = keeps_session && work.ready_at < worker.finished_at && !must_write_down;
+    let handled = handle(&mut rounds, &mut tx, chain).await;
+    worker.finished_at = Instant::now();
+    let abort = match handled {
         Ok(committed) => {
-            if engine.has_one_writer() || tx.opened_at.elapsed() > KEEP_CONNECTION {
+            if !keeps_session || tx.opened_at.elapsed() > KEEP_CONNECTION {
                 // If that fails, the connection is closed, and the commit stands.
                 let _ = tx.close().await;
             } else {
@@ -79,7 +86,7 @@ async fn begin(
         LOCK_WAIT
     };
     match worker.session.take() {
-        Some(mut kept) => kept.begin(lock_wait).await.map(|()| kept),
+        Some(mut kept) => kept.begin(lock_wait, work.ready_at).await.map(|()| kept),
         None => {
             WorkerSession::open(
                 &engine.store,
@@ -93,11 +100,15 @@ async fn begin(
 }
 
 /// For the usual event, the lock is one statement and there is nothing to write.
-async fn handle(rounds: &mut Rounds<'_>, tx: &mut WorkerSession) -> Result<Committed, Abort> {
+async fn handle(
+    rounds: &mut Rounds<'_>,
+    tx: &mut WorkerSession,
+    chain: bool,
+) -> Result<Committed, Abort> {
     rounds.lock(tx).await?;
     while rounds.call_handler(tx).await? {}
     rounds.write(tx).await?;
-    tx.commit().await.map_err(Abort::Commit)?;
+    tx.commit(chain).await.map_err(Abort::Commit)?;
     Ok(rounds.committed())
 }
 
@@ -138,6 +149,10 @@ async fn write_down(
     running: Option<&InFlightEvents>,
 ) -> sqlx::Result<()> {
     let id = engine.worker(worker.number);
+    // It must be committed before the transaction begins.
+    if let Some(begun) = worker.session.take_if(|kept| kept.is_in_transaction) {
+        begun.close().await?;
+    }
     match &mut worker.session {
         Some(kept) => set_running(&mut kept.session, id, running).await,
         None => set_running(&mut engine.store.acquire().await?, id, running).await,

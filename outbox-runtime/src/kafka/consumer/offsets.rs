@@ -90,6 +90,11 @@ impl OffsetTracker {
         )
     }
 
+    pub fn is_nearly_full(&self) -> bool {
+        let (records, bytes) = self.room();
+        records <= self.most.0 / 50 || bytes <= self.most.1 / 50
+    }
+
     /// None of its records is taken until [`start`](Self::start).
     pub fn assign(&mut self, topic: &str, partition: i32) -> AssignmentId {
         self.revoke(topic, partition);

@@ -180,8 +180,12 @@ impl<T: Send + 'static> Subscription<T> {
     /// Lets the committed offsets pass these records.
     pub fn ack(&self, ack_ids: &[AckId]) {
         let mut offsets = self.shared.offsets();
+        let was_nearly_full = offsets.is_nearly_full();
         ack_ids.iter().for_each(|&ack_id| offsets.ack(ack_id));
-        self.shared.wake_reader();
+        // Waking the reader for each record would cost more than reading it.
+        if was_nearly_full && !offsets.is_nearly_full() {
+            self.shared.wake_reader();
+        }
     }
 
     pub async fn close(mut self, timeout: Duration) -> Result<(), Error> {

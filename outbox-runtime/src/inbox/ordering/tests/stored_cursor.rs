@@ -28,7 +28,7 @@ fn each_key_keeps_its_meaning() {
         ..EventMeta::default()
     };
     let after_a_gap = EventMeta {
-        previous: Some([("a".to_owned(), 2)].into()),
+        previous: Some([("a".into(), 2)].into()),
         occurred_ms: Some(1_700_000_000_000),
         ..event("a", "a3", 3)
     };

@@ -44,7 +44,7 @@ pub fn history(topics: &str) -> Vec<EventMeta> {
     let mut latest = BTreeMap::new();
     let event = |(sequence, topic): (i64, char)| {
         let previous = Some(latest.clone());
-        latest.insert(topic.to_string(), sequence);
+        latest.insert(topic.to_string().into(), sequence);
         EventMeta {
             topic: topic.to_string(),
             event_id: format!("{topic}{sequence}"),

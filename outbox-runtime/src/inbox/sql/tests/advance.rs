@@ -1,4 +1,4 @@
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crate::db::tests::fixture::{Fixture, on_each_database};
 use crate::inbox::entry::StreamId;
@@ -46,9 +46,9 @@ async fn a_cursor_moves_only_from_the_expected_version_and_with_nothing_held(db:
     write_changes(&mut tx.session, &parked, Time::UNIX_EPOCH)
         .await
         .unwrap();
-    tx.commit().await.unwrap();
+    tx.commit(true).await.unwrap();
 
-    tx.begin(limit).await.unwrap();
+    tx.begin(limit, Instant::now()).await.unwrap();
     let from = [Some(7), Some(6), None, Some(7), Some(7)];
     let second = advance(&mut tx, worker, &moves(&from, r#"{"turns":2}"#), 8)
         .await

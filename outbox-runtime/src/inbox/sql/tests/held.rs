@@ -41,7 +41,7 @@ fn arrival(sequence: i64) -> Entry {
         event_type: Some("Paid".to_owned()),
         aggregate_id: Some("7".to_owned()),
         sequence: Some(sequence),
-        previous: Some([("t".to_owned(), sequence - 1)].into()),
+        previous: Some([("t".into(), sequence - 1)].into()),
         occurred_ms: Some(5),
     };
     let headers = vec![

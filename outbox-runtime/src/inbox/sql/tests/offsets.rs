@@ -1,4 +1,4 @@
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crate::db::tests::fixture::{Fixture, on_each_database};
 use crate::inbox::sql::advance::advance_counter;
@@ -111,11 +111,11 @@ async fn workers_show_their_counters_and_what_they_run(db: &Fixture) {
         keys: vec![1, 2],
         alone: Some(3),
     };
-    own.commit().await.unwrap();
+    own.commit(false).await.unwrap();
     set_running(&mut own.session, worker(1), Some(&running))
         .await
         .unwrap();
-    own.begin(limit).await.unwrap();
+    own.begin(limit, Instant::now()).await.unwrap();
     let others = other_workers(&mut own.session, "b").await.unwrap();
     assert_eq!(
         (&*others[0].instance, &others[0].running),
