@@ -38,10 +38,15 @@ async fn a_call_has_many_events_but_one_of_each_aggregate_and_each_comes_once_an
     };
     let events: Vec<Event> = (0..100).flat_map(life).collect();
     let mut sent = Vec::from_iter(events.iter().chain(&events[..150]));
-    random.shuffle(&mut sent);
     // One id under many keys, which would meet in one call.
     let copies = Vec::from_iter((0..20).map(|key| plain(PLACED, &format!("key {key}"), "copy-1")));
-    rig.send(sent.into_iter().chain(&copies)).await;
+    // Another stream, but the same aggregate.
+    let views = Vec::from_iter(
+        (0..100).map(|order| plain(PLACED, &format!("{order}-"), &format!("view{order}"))),
+    );
+    sent.extend(copies.iter().chain(&views));
+    random.shuffle(&mut sent);
+    rig.send(sent).await;
 
     let sizes = Arc::new(Mutex::new(Vec::new()));
     let noted = sizes.clone();
@@ -49,20 +54,25 @@ async fn a_call_has_many_events_but_one_of_each_aggregate_and_each_comes_once_an
     let _running = rig.start(
         inbox.on_batch(async move |tx, events: Vec<Received<Order>>| {
             let keys: HashSet<_> = events.iter().map(|event| event.record().key()).collect();
-            assert_eq!(keys.len(), events.len());
-            noted.lock().unwrap().push(events.len());
+            noted.lock().unwrap().push((events.len(), keys.len()));
             record_all(tx, events).await
         }),
     );
-    rig.wait_for_offsets(670).await;
-    let mut effects = rig.wait_for_effects(501).await;
+    rig.wait_for_offsets(770).await;
+    let mut effects = rig.wait_for_effects(601).await;
+    effects.retain(|id| !id.starts_with("view"));
     effects.sort_by_key(|id| id.split('-').next().unwrap().parse::<usize>().ok());
     let expected = (0..100).flat_map(|order| (1..=5).map(move |n| format!("{order}-{n}")));
     assert_eq!(
         effects,
         Vec::from_iter(["copy-1".to_owned()].into_iter().chain(expected))
     );
-    let largest = sizes.lock().unwrap().iter().copied().max().unwrap();
+    let sizes = sizes.lock().unwrap().clone();
+    assert!(
+        sizes.iter().all(|(events, keys)| events == keys),
+        "{sizes:?}"
+    );
+    let (largest, _) = sizes.into_iter().max().unwrap();
     assert!((10..=40).contains(&largest), "{largest}");
     assert_eq!(states(&rig.held().await), []);
 }

@@ -1,7 +1,7 @@
 //! Metrics and spans.
 
-use crate::inbox::events::{Order, PAID, PLACED, feed, order, placed};
-use crate::inbox::rig::{Billing, Gate, Rig, Running, id};
+use crate::inbox::events::{Order, PAID, PLACED, feed, many, order, placed};
+use crate::inbox::rig::{Billing, Gate, Rig, Running, id, record_all};
 use opentelemetry::trace::{SpanKind, Status, TracerProvider};
 use opentelemetry_sdk::error::OTelSdkResult;
 use opentelemetry_sdk::trace::{SdkTracerProvider, SpanData, SpanExporter};
@@ -122,7 +122,7 @@ impl SpanExporter for Spans {
 }
 
 #[tokio::test]
-async fn a_handlers_span_is_a_child_of_the_publishers_also_after_parking() {
+async fn a_handlers_span_is_a_child_of_the_publishers_also_after_parking_and_a_batchs_has_links() {
     let billing = Billing::<Sqlite>::new().await;
     let spans = Spans::default();
     let provider = SdkTracerProvider::builder()
@@ -151,7 +151,22 @@ async fn a_handlers_span_is_a_child_of_the_publishers_also_after_parking() {
         .await
         .unwrap();
 
+    let rig = Rig::<Sqlite>::new().await;
+    let linked = "00-5bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-01";
+    rig.send(&Vec::from_iter(
+        many(5)
+            .into_iter()
+            .map(|event| event.header("traceparent", linked)),
+    ))
+    .await;
+    let running = rig.start(rig.bare().on_batch(record_all::<Sqlite, Order>));
+    rig.wait_for_effects(5).await;
+    running.stop().await;
+
     let spans = spans.0.lock().unwrap();
+    let batch = spans.iter().find(|span| span.links.len() > 1).unwrap();
+    assert!(linked.contains(&batch.links[0].span_context.trace_id().to_string()));
+    assert!(!linked.contains(&batch.span_context.trace_id().to_string()));
     let span = spans
         .iter()
         .find(|span| span.span_context.trace_id().to_string() == trace)

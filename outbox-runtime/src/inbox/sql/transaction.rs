@@ -51,6 +51,8 @@ impl SessionDefaults {
 /// The driver takes it for one long transaction, since that is the type that handlers are given.
 /// Dropping it closes the connection.
 pub struct WorkerSession {
+    /// It must go before the connection does, or it would refuse the next user's commit.
+    guard: Option<CommitGuard>,
     pub session: Session,
     pub opened_at: Instant,
     defaults: SessionDefaults,
@@ -62,7 +64,6 @@ pub struct WorkerSession {
     pub is_in_transaction: bool,
     /// When the next transaction began, if it did with the last commit.
     chained_at: Option<Instant>,
-    guard: Option<CommitGuard>,
 }
 
 impl WorkerSession {
@@ -211,6 +212,7 @@ impl WorkerSession {
                 _ => {}
             }
         }
+        self.guard = None;
         self.session.rollback().await
     }
 }

@@ -3,18 +3,18 @@
 //!
 //! There are no savepoints. A failure undoes everything, and is recorded by a later transaction.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use super::decide::{Decision, Next, decide, lane_of};
-use super::invoke::{add_event, invoke};
+use super::gathered::Gathered;
+use super::invoke::invoke;
 use super::lock::{LockedRow, lock};
 use super::rollback::{Abort, Committed, LastCall};
 use crate::db::errors::{ErrorClass, classify};
 use crate::db::value::to_json;
 use crate::inbox::engine::Engine;
 use crate::inbox::entry::{Entry, StreamId};
-use crate::inbox::handler::registry::{Call, Handler};
 use crate::inbox::ordering::context::DecisionContext;
 use crate::inbox::ordering::reorder_buffer;
 use crate::inbox::ordering::sequencer::{Outcome, Sequencer, Step};
@@ -48,14 +48,6 @@ struct Locked<'a> {
     was_handled: bool,
     /// Set once the transaction can do no more for it.
     progress: Option<Progress>,
-}
-
-/// A call whose events are being gathered.
-#[derive(Default)]
-struct Gathered<'a> {
-    call: Option<(&'a Handler, Box<dyn Call>)>,
-    /// Those of its events that have no sequence. A copy under another key must wait, to be a repeat.
-    ids: HashSet<String>,
 }
 
 pub struct Rounds<'a> {
@@ -133,7 +125,7 @@ impl<'a> Rounds<'a> {
             Vec::from_iter(holding.map(|row| (&jobs[row.index].stream, reorder_buffer::START)));
         // A cursor refuses an event that would be out of order, even if the database has gone back in
         // time. Nothing else does, so any other event needs to know that it has not.
-        if !starts.is_empty() || jobs.iter().any(|job| !job.stream.is_sequenced()) {
+        if !starts.is_empty() || self.has_unsequenced() {
             engine.check_counters(&mut tx.session).await?;
         }
         let arrivals = rows.iter().flat_map(|row| jobs[row.index].entries());
@@ -177,12 +169,16 @@ impl<'a> Rounds<'a> {
         Ok(())
     }
 
+    fn has_unsequenced(&self) -> bool {
+        self.work.jobs.iter().any(|job| !job.stream.is_sequenced())
+    }
+
     /// Calls a handler with the next event of each stream. Says `false` if none has one for this transaction.
     pub async fn call_handler(&mut self, tx: &mut WorkerSession) -> Result<bool, Abort> {
         let (engine, mut streams) = (self.engine, std::mem::take(&mut self.streams));
         let is_hurried = engine.stopping.is_cancelled() || self.started.elapsed() > TIME_SLICE;
         let may_call = self.calls < self.work.most_calls && (self.calls == 0 || !is_hurried);
-        let (mut gathered, mut members) = (Gathered::default(), Vec::new());
+        let (mut gathered, mut members) = (Gathered::new(self.has_unsequenced()), Vec::new());
         for stream in streams
             .iter_mut()
             .filter(|stream| stream.progress.is_none())
@@ -283,17 +279,10 @@ impl<'a> Rounds<'a> {
                 (Decision::Call(handler, _), None) => {
                     break Progress::Ready(lane_of(Some(handler)));
                 }
-                (Decision::Call(handler, envelope), Some(Gathered { call, ids })) => {
-                    let is_unsequenced = entry.meta.sequence.is_none();
-                    if is_unsequenced && ids.contains(&entry.meta.event_id) {
-                        return Ok(false);
-                    }
-                    // An earlier event that did not fit may have had another handler.
-                    call.take_if(|(earlier, _)| earlier.number != handler.number);
-                    let (_, call) = call.get_or_insert_with(|| (handler, (handler.new_call)()));
-                    let Err(error) = add_event(&mut **call, entry, envelope) else {
-                        ids.extend(is_unsequenced.then(|| entry.meta.event_id.clone()));
-                        return Ok(true);
+                (Decision::Call(handler, envelope), Some(gathered)) => {
+                    let error = match gathered.add(handler, entry, envelope) {
+                        Ok(has_joined) => return Ok(has_joined),
+                        Err(error) => error,
                     };
                     let mut breaker = self.engine.breaker(handler);
                     Outcome::Failed(breaker.failed(
