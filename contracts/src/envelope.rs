@@ -229,9 +229,7 @@ impl Fields {
                 .take(&names::AGGREGATE_ID, "text", text)?
                 .unwrap_or_default(),
             sequence: self.take(&names::SEQUENCE, "a whole number", whole_number)?,
-            previous: self.take(&names::PREVIOUS, "a map of topic to sequence", |value| {
-                BTreeMap::deserialize(&*value).ok()
-            })?,
+            previous: self.take(&names::PREVIOUS, "a map of topic to sequence", previous)?,
             // Order and identity do not rest on these three, so an odd one spoils no event.
             occurred_at: self
                 .take(&names::OCCURRED_AT, "a time", time)
@@ -277,6 +275,17 @@ fn text(value: &mut Value) -> Option<String> {
         Value::Number(number) => Some(number.to_string()),
         _ => None,
     }
+}
+
+fn previous(value: &mut Value) -> Option<BTreeMap<String, u64>> {
+    let topics = value
+        .as_object_mut()
+        .filter(|topics| topics.values().all(Value::is_u64))?;
+    let mut previous = BTreeMap::new();
+    for (topic, sequence) in std::mem::take(topics) {
+        previous.insert(topic, sequence.as_u64()?);
+    }
+    Some(previous)
 }
 
 fn whole_number(value: &mut Value) -> Option<u64> {

@@ -116,6 +116,7 @@ pub(super) async fn gather(mut results: Results<'_>, answer: &mut Answer) -> sql
 }
 
 type Bound<DB> = Query<'static, DB, <DB as sqlx::Database>::Arguments>;
+type Bind<DB> = fn(Bound<DB>, &[&Value<'_>], &[GivenRow<'_>]) -> Bound<DB>;
 
 fn fetch<
     'c,
@@ -123,7 +124,7 @@ fn fetch<
 >(
     connection: impl Executor<'c, Database = DB>,
     message: Message<'_>,
-    bind: fn(Bound<DB>, &[&Value<'_>], &[GivenRow<'_>]) -> Bound<DB>,
+    bind: Bind<DB>,
 ) -> BoxStream<'c, sqlx::Result<Either<DB::QueryResult, DB::Row>>> {
     let sql = AssertSqlSafe(message.sql);
     if let Planning::Script | Planning::Verbatim = message.planning {

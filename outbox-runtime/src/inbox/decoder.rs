@@ -195,10 +195,12 @@ fn previous(
             "`previous` does not come before sequence {sequence}, or does not count from 1; fix the producer"
         ));
     }
-    chain
-        .iter()
-        .map(|(topic, &earlier)| Ok((topic.into(), number(earlier)?)))
-        .collect()
+    // Collecting would first make a list of them, and sort that.
+    let mut previous = BTreeMap::new();
+    for (topic, &earlier) in chain {
+        previous.insert(topic.into(), number(earlier)?);
+    }
+    Ok(previous)
 }
 
 fn stream(record: &Record, envelope: &Envelope, meta: &EventMeta) -> Result<StreamId, String> {
@@ -223,7 +225,7 @@ fn stream(record: &Record, envelope: &Envelope, meta: &EventMeta) -> Result<Stre
     Ok(StreamId::aggregate(
         &envelope.source,
         kind,
-        &sanitize::identifier(id),
+        &sanitize::as_identifier(id),
     ))
 }
 

@@ -68,7 +68,7 @@ impl StreamId {
     }
 
     fn new(name: &[u8]) -> Self {
-        Self(sanitize::identifier(name).into())
+        Self(sanitize::as_identifier(name).into())
     }
 }
 

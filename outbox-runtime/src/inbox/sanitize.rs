@@ -1,5 +1,7 @@
 //! Makes text from anywhere fit for a database column.
 
+use std::borrow::Cow;
+
 use sha2::{Digest, Sha256};
 
 /// Three of these must fit in one entry of a PostgreSQL index.
@@ -9,17 +11,21 @@ const DIGEST: &str = "#sha256:";
 
 /// Ordinary ids stay as they are. One that is huge, not UTF-8 or has a NUL becomes its start
 /// and a digest, so that different ids stay different.
-pub fn identifier(bytes: &[u8]) -> String {
+pub fn as_identifier(bytes: &[u8]) -> Cow<'_, str> {
     let plain = |text: &&str| {
         text.len() <= MAX_IDENTIFIER && !text.contains('\0') && !text.contains(DIGEST)
     };
     if let Some(text) = str::from_utf8(bytes).ok().filter(plain) {
-        return text.to_owned();
+        return text.into();
     }
     let start = shorten(&String::from_utf8_lossy(bytes), 100);
     let digest = Sha256::digest(bytes);
     let digest: String = digest.iter().map(|byte| format!("{byte:02x}")).collect();
-    format!("{start}{DIGEST}{digest}")
+    format!("{start}{DIGEST}{digest}").into()
+}
+
+pub fn identifier(bytes: &[u8]) -> String {
+    as_identifier(bytes).into_owned()
 }
 
 /// For an error, which may quote a whole payload.

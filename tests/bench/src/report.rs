@@ -20,7 +20,7 @@ pub async fn conditions<DB: Engine>(lab: &Lab<DB>, runs: u8) -> Result<String> {
         "{} cores ({}), {} GiB, shared by all. {database}, {}, librdkafka {}.\n\
          Median (range) of {runs} runs. {PAYLOAD_BYTES}-byte payloads, {AGGREGATES} aggregates, \
          fsync on, acks=all, lz4.\n\
-         Drains of {} events, with {} blocked; large {}; inbox {}, and on four topics {}; hand-written relay and dedupe loop {}. \
+         Drains of {} events, with {} blocked; large {}; inbox {}, and on four topics {}; hand-written relay {}. \
          Latency at {} events/s. A crate of {} events.\n",
         std::thread::available_parallelism()?,
         processor.model_name(0).unwrap_or(std::env::consts::ARCH),

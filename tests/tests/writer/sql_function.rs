@@ -54,7 +54,7 @@ async fn optional_arguments_follow_the_five_and_a_duplicate_gives_null() {
         .await;
 
     assert_eq!(db.texts(ROWS).await, ["7:1 T {}", "7:- U -"]);
-    let event = outbox.admin().find(&id).await.unwrap().unwrap();
+    let event = outbox.admin().find(id).await.unwrap().unwrap();
     assert_eq!(
         (event.partition_key.as_str(), event.event_version),
         ("customer-9", 3)

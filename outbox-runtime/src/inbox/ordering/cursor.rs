@@ -151,9 +151,15 @@ impl Cursor {
             .topics()
             .filter_map(|topic| self.topics.get(topic));
         let on_twins = on_twins.map(|last_applied| last_applied.sequence).max();
-        let is_awaited = move |topic: &str, needed: i64| match rules.topics.contains(topic) {
-            true => Some(needed) > cursor,
-            false => Some(needed) > on_twins && meta.twins.topics().any(|twin| twin == topic),
+        let is_awaited = move |topic: &str, needed: i64| {
+            let if_read = Some(needed) > cursor;
+            let if_not = Some(needed) > on_twins && meta.twins.topics().any(|twin| twin == topic);
+            // For the usual event they agree, which saves looking the topic up.
+            if if_read == if_not || rules.topics.contains(topic) {
+                if_read
+            } else {
+                if_not
+            }
         };
         let chained = meta.previous.iter().flatten();
         let chained = chained

@@ -2,7 +2,9 @@
 //!
 //! A stream may hold millions behind a dead event, so a transaction loads only as far as it gets.
 
-use std::collections::{HashSet, VecDeque};
+use std::collections::VecDeque;
+
+use foldhash::HashSet;
 
 use super::write_set::WriteSet;
 use crate::inbox::entry::{Entry, EntryStatus, Identity, StreamId};
@@ -69,7 +71,8 @@ impl ReorderBuffer {
         page.extend(self.beyond.drain(..within));
         // The sort is stable, so a held event stays ahead of its copy.
         page.sort_by_key(|entry| entry.status.position);
-        self.slots.reserve_exact(page.len());
+        self.slots.reserve(page.len());
+        self.identities.reserve(page.len());
         for entry in page {
             if self.identities.insert(entry.identity()) || entry.row.is_some() {
                 let stored = entry.row.map(|_| Box::new(entry.status.clone()));

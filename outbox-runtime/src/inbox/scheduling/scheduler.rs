@@ -1,8 +1,10 @@
 //! Queues the streams that have work. A stream is in at most one transaction at a time.
 
-use std::collections::{HashMap, HashSet, VecDeque};
+use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
+
+use foldhash::{HashMap, HashSet};
 
 use super::job::{Arrival, CallCause, FailedCall, Job, Lane, Progress, RollbackCause, Work};
 use super::queue::Queues;
@@ -51,7 +53,7 @@ impl Scheduler {
     /// A shared transaction has up to `batch` streams, which wait up to `linger` for each other.
     pub fn new(batch: usize, workers: usize, linger: Duration) -> Self {
         Self {
-            slots: HashMap::new(),
+            slots: HashMap::default(),
             queues: Queues::new(batch, linger),
             last_lane: Lane::Survey,
             reruns: Vec::new(),

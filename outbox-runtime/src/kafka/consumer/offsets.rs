@@ -1,7 +1,9 @@
 //! The partitions that are ours, and the records that have been read and not yet dealt with: how far
 //! offsets may go, and whether there is room for more.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
 
 use crate::kafka::log::{Fingerprint, TopicPartition};
 
