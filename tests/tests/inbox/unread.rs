@@ -138,7 +138,6 @@ async fn an_event_is_not_stalled_while_its_predecessor_may_be_unread() {
     let inbox = rig
         .bare()
         .gap_window(std::time::Duration::ZERO)
-        .batch(1)
         .on(async move |tx, event: Received<Noted>| {
             if id(&event) == "e0000" {
                 shared.pass().await;
