@@ -135,15 +135,14 @@ async fn an_event_is_not_stalled_while_its_predecessor_may_be_unread() {
     let rig = OneTopic::<sqlx::Postgres>::of::<Noted>().await;
     let gate = Gate::default();
     let shared = gate.clone();
-    let inbox = rig
-        .bare()
-        .gap_window(std::time::Duration::ZERO)
-        .on(async move |tx, event: Received<Noted>| {
+    let inbox = rig.bare().gap_window(std::time::Duration::ZERO).on(
+        async move |tx, event: Received<Noted>| {
             if id(&event) == "e0000" {
                 shared.pass().await;
             }
             record(tx, event).await
-        });
+        },
+    );
     let _running = rig.start(inbox);
     rig.send(0..1).await;
     gate.wait_for(1).await;

@@ -2,9 +2,9 @@
 //!
 //! A stream may hold millions behind a dead event, so a transaction loads only as far as it gets.
 
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 
-use foldhash::HashSet;
+use foldhash::fast::RandomState;
 
 use super::write_set::WriteSet;
 use crate::inbox::entry::{Entry, EntryStatus, Identity, StreamId};
@@ -20,7 +20,7 @@ pub struct ReorderBuffer {
     furthest: usize,
     /// Arrivals that may belong behind a held event not loaded yet.
     beyond: VecDeque<Entry>,
-    identities: HashSet<Identity>,
+    identities: HashSet<Identity, RandomState>,
     /// Arrivals that repeat an event in a slot.
     copies: Vec<Entry>,
     loaded_to: Option<(i64, i64)>,

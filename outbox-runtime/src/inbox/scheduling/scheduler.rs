@@ -1,10 +1,10 @@
 //! Queues the streams that have work. A stream is in at most one transaction at a time.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use foldhash::{HashMap, HashSet};
+use foldhash::fast::RandomState;
 
 use super::job::{Arrival, CallCause, FailedCall, Job, Lane, Progress, RollbackCause, Work};
 use super::queue::Queues;
@@ -37,7 +37,7 @@ struct Slot {
 
 #[derive(Debug)]
 pub struct Scheduler {
-    slots: HashMap<StreamId, Slot>,
+    slots: HashMap<StreamId, Slot, RandomState>,
     queues: Queues,
     /// Lanes take turns.
     last_lane: Lane,
@@ -183,7 +183,7 @@ impl Scheduler {
         if work.is_rerun {
             self.queues.of(work.lane).failed_reruns = 0;
         }
-        let returned: HashSet<_> = returned.iter().map(Arc::as_ptr).collect();
+        let returned: HashSet<_, RandomState> = returned.iter().map(Arc::as_ptr).collect();
         let mut ack_ids = Vec::new();
         for (mut job, &progress) in std::mem::take(&mut work.jobs).into_iter().zip(progress) {
             if progress == Progress::Busy {

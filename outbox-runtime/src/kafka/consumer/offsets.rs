@@ -1,9 +1,9 @@
 //! The partitions that are ours, and the records that have been read and not yet dealt with: how far
 //! offsets may go, and whether there is room for more.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
-use foldhash::HashMap;
+use foldhash::fast::RandomState;
 
 use crate::kafka::log::{Fingerprint, TopicPartition};
 
@@ -18,9 +18,9 @@ pub struct OffsetTracker {
     /// The group has said which partitions are ours, or there are none to give out.
     pub knows_assignment: bool,
     assigned: HashMap<String, HashMap<i32, AssignmentId>>,
-    partitions: HashMap<AssignmentId, Assignment>,
+    partitions: HashMap<AssignmentId, Assignment, RandomState>,
     /// The assignment and the size of each open record, revoked partitions' too.
-    open: HashMap<AckId, (AssignmentId, usize)>,
+    open: HashMap<AckId, (AssignmentId, usize), RandomState>,
     bytes: usize,
     most: (usize, usize),
     last_number: u64,
