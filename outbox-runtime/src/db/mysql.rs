@@ -9,11 +9,10 @@ use crate::time::Time;
 /// Without `+ 0`, MariaDB would give `autocommit` as the text "ON", which counts as 0.
 pub const RESTORE_SESSION: &str = "SET SESSION autocommit = CAST(COALESCE(@outbox_autocommit, @@autocommit + 0) AS UNSIGNED),
         SESSION wait_timeout = CAST(COALESCE(@outbox_wait_timeout, @@wait_timeout) AS UNSIGNED),
-        SESSION innodb_lock_wait_timeout = CAST(COALESCE(@outbox_lock_wait, @@innodb_lock_wait_timeout) AS UNSIGNED)
-        /*!80029 , SESSION xa_detach_on_prepare = CAST(COALESCE(@outbox_xa_detach, @@xa_detach_on_prepare) AS UNSIGNED) */;
+        SESSION innodb_lock_wait_timeout = CAST(COALESCE(@outbox_lock_wait, @@innodb_lock_wait_timeout) AS UNSIGNED);
     DO IF(@outbox_lock IS NULL, NULL, RELEASE_LOCK(@outbox_lock));
     SET @outbox_autocommit = NULL, @outbox_wait_timeout = NULL, @outbox_lock_wait = NULL, @outbox_lock = NULL,
-        @outbox_xa_detach = NULL, @outbox_failed = NULL";
+        @outbox_failed = NULL";
 
 /// A longer `VARCHAR` could make a row of `JSON_TABLE` too wide.
 const LONGEST_VARCHAR: usize = 4096;

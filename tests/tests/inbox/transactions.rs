@@ -111,6 +111,11 @@ async fn a_handler_on_mysql_can_use_a_temporary_table_and_leaves_the_session_as_
         .await
         .unwrap();
     let settings = "SELECT concat_ws(' ', @@autocommit, @@wait_timeout, @@innodb_lock_wait_timeout, @outbox_failed)";
+    // As the manual says. MariaDB ignores this comment.
+    let allow = "SET @allowed = 1 /*!80029 , xa_detach_on_prepare = OFF */";
+    MySql::run(&mut pool.acquire().await.unwrap(), allow)
+        .await
+        .unwrap();
     let before = MySql::texts(&pool, settings).await;
     let inbox = billing.bare_on(pool.clone()).on(async |tx, event: Received<Placed>| {
         MySql::run(tx, "CREATE TEMPORARY TABLE scratch (n int); INSERT INTO scratch VALUES (1); DROP TEMPORARY TABLE scratch").await?;

@@ -81,14 +81,12 @@ impl WorkerSession {
         );
         let mut begin = begin_script(store.dialect(), &name, statement_timeout, lock_wait);
         if store.dialect() == MySql {
-            // The server closes the session of a frozen process after `wait_timeout`, which frees its
-            // locks. With `xa_detach_on_prepare`, a handler could use no temporary table.
+            // The server closes the session of a frozen process after `wait_timeout`, which frees its locks.
             let idle = handler_timeout.as_secs().min(2_000_000) + 10;
             begin = format!(
                 "SET @outbox_autocommit = @@autocommit + 0, @outbox_wait_timeout = @@wait_timeout,
-                     @outbox_lock_wait = @@innodb_lock_wait_timeout, @outbox_lock = '{name}'
-                     /*!80029 , @outbox_xa_detach = @@xa_detach_on_prepare */;
-                 SET SESSION autocommit = 0, SESSION wait_timeout = {idle} /*!80029 , SESSION xa_detach_on_prepare = 0 */;
+                     @outbox_lock_wait = @@innodb_lock_wait_timeout, @outbox_lock = '{name}';
+                 SET SESSION autocommit = 0, SESSION wait_timeout = {idle};
                  DO GET_LOCK(@outbox_lock, 0); {begin}"
             );
         }
