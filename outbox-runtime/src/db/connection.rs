@@ -6,7 +6,6 @@ use futures_util::stream::BoxStream;
 use futures_util::{StreamExt as _, TryStreamExt as _};
 use sqlx::query::Query;
 use sqlx::{AssertSqlSafe, Either, Executor};
-use uuid::Uuid;
 
 use super::names::TableNames;
 use super::render::{Message, messages};
@@ -136,6 +135,7 @@ fn fetch<
 }
 
 /// Binds a value as the driver's own type. A UUID is first made into what the database stores.
+#[cfg(any(feature = "postgres", feature = "sqlite"))]
 macro_rules! bind {
     ($query:expr, $value:expr, $uuid:expr) => {
         match $value {
@@ -157,9 +157,9 @@ fn sqlite_arguments(
     _: &[GivenRow<'_>],
 ) -> Bound<sqlx::Sqlite> {
     // As text, since sqlx would store a `Uuid` as a blob that nobody can read.
-    values
-        .iter()
-        .fold(query, |query, value| bind!(query, value, Uuid::hyphenated))
+    values.iter().fold(query, |query, value| {
+        bind!(query, value, uuid::Uuid::hyphenated)
+    })
 }
 
 #[cfg(feature = "postgres")]
@@ -170,7 +170,7 @@ fn postgres_arguments(
 ) -> Bound<sqlx::Postgres> {
     let mut query = values
         .iter()
-        .fold(query, |query, value| bind!(query, value, Uuid::from));
+        .fold(query, |query, value| bind!(query, value, uuid::Uuid::from));
     for (index, (_, first)) in rows.iter().take(1).flatten().enumerate() {
         // A column has one type, since one expression has made all its values.
         macro_rules! array {

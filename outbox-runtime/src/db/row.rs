@@ -72,6 +72,7 @@ impl FromColumn<'_> for Option<u64> {
 impl FromColumn<'_> for Uuid {
     fn read(row: &Row, index: usize) -> sqlx::Result<Self> {
         #[cfg(feature = "sqlite")]
+        #[allow(irrefutable_let_patterns)]
         if let Row::Sqlite(row) = row {
             return row.try_get(index).map(uuid::fmt::Hyphenated::into_uuid);
         }

@@ -14,6 +14,7 @@ pub struct ReadRequest {
     /// Sorted, and apart from each other and from `taken`.
     pub ranges: Vec<Range>,
     /// For a table whose order is not one of positions.
+    #[cfg_attr(not(feature = "existing"), allow(dead_code))]
     pub taken: Vec<Position>,
     pub limit: usize,
     /// The last read left rows behind, so there may be very many.

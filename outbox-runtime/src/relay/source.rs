@@ -29,6 +29,7 @@ pub type Encoder<'a> = &'a (dyn Fn(StoredRow<'_>) -> OutgoingRecord + Sync);
 pub enum TableKind {
     Ours,
     /// Another program writes it.
+    #[cfg_attr(not(feature = "existing"), allow(dead_code))]
     Existing {
         keeps_sent_rows: bool,
     },
