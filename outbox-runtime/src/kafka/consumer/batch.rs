@@ -216,7 +216,7 @@ pub fn list<'a>(
     Ok(list)
 }
 
-fn name(kafka: &Kafka, element: &TopicPartitionListElem<'_>) -> TopicPartition {
+pub fn name(kafka: &Kafka, element: &TopicPartitionListElem<'_>) -> TopicPartition {
     TopicPartition {
         topic: kafka.unprefixed(element.topic()).to_owned(),
         partition: element.partition(),

@@ -11,7 +11,7 @@ use rdkafka::types::RDKafkaRespErr;
 use rdkafka::{Offset, TopicPartitionList};
 use tokio::sync::watch;
 
-use super::batch::list;
+use super::batch::{list, name};
 use super::callbacks::Consumer;
 use crate::kafka::log::TopicPartition;
 use crate::time::{Clock, Time};
@@ -154,13 +154,7 @@ fn ask(
     for answer in request(asked)?.elements() {
         answer.error()?;
         if let Offset::Offset(offset) = answer.offset() {
-            offsets.insert(
-                TopicPartition {
-                    topic: kafka.unprefixed(answer.topic()).to_owned(),
-                    partition: answer.partition(),
-                },
-                offset,
-            );
+            offsets.insert(name(kafka, &answer), offset);
         }
     }
     Ok(offsets)
