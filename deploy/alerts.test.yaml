@@ -2,6 +2,19 @@
 rule_files: [alerts.yaml]
 evaluation_interval: 1m
 tests:
+  - name: one service's leader does not stand for another's, though their tables have one name
+    interval: 1m
+    input_series:
+      - series: 'outbox_leader{table="outbox",service="order",instance="a"}'
+        values: 1+0x30
+      - series: 'outbox_leader{table="outbox",service="stock",instance="b"}'
+        values: 0+0x30
+    promql_expr_test:
+      - expr: count by (alertname, service) (ALERTS{alertstate="firing"})
+        eval_time: 30m
+        exp_samples:
+          - labels: '{alertname="OutboxNoLeader",service="stock"}'
+            value: 1
   - name: a change of leader, a passing failure and a backlog that shrinks fire nothing
     interval: 1m
     input_series:

@@ -37,9 +37,10 @@ impl Status {
                 ("active relay", or_dash(status.leader.as_ref())),
             ];
             print::table(None, rows.map(|(name, value)| [name.to_owned(), value]))?;
-            print_blocked(&status)
+            print_blocked(&status)?;
+            print::problems(&status.problems)
         })?;
-        Ok(exit_code(status.blocked_count > 0))
+        Ok(exit_code(!status.problems.is_empty()))
     }
 }
 
@@ -249,13 +250,12 @@ impl Doctor {
             .await
             .into_iter();
         let mut checks = Vec::from_iter(checks.map(|check| line(&check.name, check.problem, None)));
-        let (ignored, unchecked) = (db.ignored_parameters(), db.unchecked_authority().await);
         checks.extend(
-            ignored
+            db.ignored_parameters()
                 .into_iter()
                 .map(|warning| line("database URL", None, Some(warning))),
         );
-        checks.extend(unchecked.map(|problem| line("database certificate", Some(problem), None)));
+
         self.format.show(&checks, || {
             let rows = checks.iter().map(|check| {
                 let (verdict, text) = match (&check.problem, &check.warning) {

@@ -1,11 +1,11 @@
 //! The log, on standard error.
 
-use std::io::IsTerminal;
+use std::io::{self, IsTerminal, Write};
 
 use tracing_appender::non_blocking::{NonBlockingBuilder, WorkerGuard};
 use tracing_subscriber::EnvFilter;
 
-use crate::print::Format;
+use crate::print::{Format, harmless_json};
 
 /// Lines that standard error will not take are dropped, so that a relay never waits for its log.
 pub fn start(format: Format) -> WorkerGuard {
@@ -17,7 +17,7 @@ pub fn start(format: Format) -> WorkerGuard {
     let filter = EnvFilter::new(format!("{wanted},sqlx_postgres::options=off,{NOTES}=info"));
     let (writer, flush) = NonBlockingBuilder::default()
         .buffered_lines_limit(10_000)
-        .finish(std::io::stderr());
+        .finish(Harmless);
     let log = tracing_subscriber::fmt()
         .with_env_filter(filter)
         .with_writer(writer);
@@ -30,3 +30,17 @@ pub fn start(format: Format) -> WorkerGuard {
 
 /// The target of what is otherwise printed plainly, whatever `RUST_LOG` says.
 pub const NOTES: &str = "outbox::notes";
+
+/// Standard error, which is given whole lines.
+struct Harmless;
+
+impl Write for Harmless {
+    fn write(&mut self, line: &[u8]) -> io::Result<usize> {
+        io::stderr().write_all(harmless_json(&String::from_utf8_lossy(line)).as_bytes())?;
+        Ok(line.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

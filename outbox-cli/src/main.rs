@@ -1,5 +1,6 @@
 //! The `outbox` command. It exits 0 for success, 1 for a finding, and 2 when it could not run.
 
+mod configure;
 mod connect;
 mod contracts;
 mod filter;
@@ -61,7 +62,9 @@ enum Command {
     Migrate(migrate::Args),
     /// Sends events to Kafka until it is stopped
     Relay(relay::Args),
-    /// Shows what is pending and blocked; exits 1 when something is blocked
+    /// Shows or changes the source, topic prefix and wire format that every relay of the table uses
+    Configure(configure::Args),
+    /// Shows what is pending and blocked; exits 1 when something needs a person
     Status(inspect::Status),
     /// Lists events
     List(inspect::List),
@@ -155,6 +158,7 @@ fn run(cli: Cli, other_tables: Vec<relay::Args>) -> anyhow::Result<ExitCode> {
             Command::Migrate(args) => args.run(&servers).await,
             Command::Init(args) => args.run(&servers).await,
             Command::Relay(args) => relay::run(args, other_tables, &servers, log_format).await,
+            Command::Configure(args) => args.run(&servers).await,
             Command::Status(args) => args.run(&servers).await,
             Command::List(args) => args.run(&servers).await,
             Command::Show(args) => args.run(&servers).await,

@@ -34,7 +34,7 @@ impl Format {
     ) -> anyhow::Result<()> {
         match self {
             Self::Text => text(),
-            Self::Json => raw(&serde_json::to_string_pretty(value)?),
+            Self::Json => raw(&json(value)?),
         }
     }
 }
@@ -44,9 +44,27 @@ pub fn exit_code(finding: bool) -> ExitCode {
     ExitCode::from(u8::from(finding))
 }
 
-/// A control character, or one that turns the direction of text.
+/// A control character, or one that ends a line or turns the direction of text.
 pub fn steers(c: char) -> bool {
-    c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    c.is_control()
+        || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+pub fn json(value: &impl Serialize) -> serde_json::Result<String> {
+    Ok(harmless_json(&serde_json::to_string_pretty(value)?))
+}
+
+/// serde escapes only the characters below a space. Any other can only stand within a string.
+pub fn harmless_json(json: &str) -> String {
+    let mut shown = String::with_capacity(json.len());
+    for c in json.chars() {
+        if c > ' ' && steers(c) {
+            shown += &format!("\\u{:04x}", u32::from(c));
+        } else {
+            shown.push(c);
+        }
+    }
+    shown
 }
 
 /// Those characters become escapes.
@@ -80,7 +98,7 @@ pub fn raw(text: &str) -> anyhow::Result<()> {
 
 /// On standard error. That being closed or full is no reason to stop.
 pub fn note(text: &str) {
-    let _ = writeln!(std::io::stderr(), "{text}");
+    let _ = writeln!(std::io::stderr(), "{}", harmless(text));
 }
 
 pub fn line(text: &str) -> anyhow::Result<()> {
@@ -134,4 +152,10 @@ pub fn progress(total: Option<u64>, unit: &'static str) -> anyhow::Result<Progre
     Ok(bar
         .with_style(ProgressStyle::with_template(template)?)
         .with_message(unit))
+}
+
+pub fn problems(problems: &[String]) -> anyhow::Result<()> {
+    problems
+        .iter()
+        .try_for_each(|problem| line(&format!("PROBLEM  {problem}")))
 }

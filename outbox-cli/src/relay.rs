@@ -1,13 +1,12 @@
 //! `outbox relay`.
 
-use std::convert::Infallible;
 use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, bail};
 use futures_util::FutureExt as _;
 use futures_util::future::join_all;
-use outbox_runtime::{Error, Kafka, Relay, RelayHealth, RelaySummary, Retention, WireFormat};
+use outbox_runtime::{Error, Kafka, Relay, RelaySummary, Retention, WireFormat};
 use tokio::sync::watch;
 
 use crate::connect::{Db, Servers, unreachable};
@@ -15,22 +14,19 @@ use crate::print::{self, Format};
 use crate::target::Target;
 use crate::{logging, serve};
 
-/// How often a relay that is failing tries each authority of a bundle anew.
-const RECONNECT_EVERY: Duration = Duration::from_secs(5);
-
 #[derive(clap::Args)]
 pub struct Args {
     /// Ends once nothing sendable is left; exits 1 if something is blocked
     #[arg(long)]
     until_empty: bool,
-    /// How events look in Kafka [default: envelope]
+    /// How events look in Kafka [default: the table's own, or envelope]
     #[arg(long, conflicts_with = "layout")]
     wire_format: Option<Wire>,
-    /// The events' source [default: the service]
+    /// The events' source [default: the table's own, or the service]
     #[arg(long, conflicts_with = "layout")]
     source: Option<String>,
     /// How long published rows are kept: a period such as 36h, `forever`, or `none` to delete them
-    /// on acknowledgement [default: 7d, or for ever with history]
+    /// on acknowledgement [default: 14d, or for ever with history]
     #[arg(long, value_name = "PERIOD", value_parser = retention, conflicts_with = "layout")]
     retention: Option<Retention>,
     /// The time between two looks at an idle table [default: 100ms]
@@ -53,10 +49,20 @@ pub struct Args {
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Wire {
+pub enum Wire {
     Envelope,
     SnakeCase,
     Cloudevents,
+}
+
+impl From<Wire> for WireFormat {
+    fn from(wire: Wire) -> Self {
+        match wire {
+            Wire::Envelope => Self::Envelope,
+            Wire::SnakeCase => Self::SnakeCase,
+            Wire::Cloudevents => Self::CloudEvents,
+        }
+    }
 }
 
 fn retention(text: &str) -> Result<Retention, humantime::DurationError> {
@@ -85,7 +91,7 @@ pub async fn run(
     let (relays, tables): (Vec<_>, Vec<_>) = tables.into_iter().unzip();
     let stop = watch::Sender::new(false);
     if let Some(address) = listen {
-        let names = tables.iter().map(|(args, _)| args.target.name().to_owned());
+        let names = relays.iter().map(Relay::table);
         let healths = names.zip(relays.iter().map(Relay::health)).collect();
         let address = serve::start(address, healths, stop.subscribe()).await?;
         match log {
@@ -141,17 +147,6 @@ pub async fn run(
     Ok(print::exit_code(is_blocked))
 }
 
-/// A server that was down at the start, or has a new certificate, may need another of the authorities.
-async fn follow_authority(db: &Db, health: RelayHealth) -> Infallible {
-    while db.has_several_authorities() {
-        tokio::time::sleep(RECONNECT_EVERY).await;
-        if health.problem().is_some() {
-            _ = db.connect().await;
-        }
-    }
-    std::future::pending().await
-}
-
 impl Args {
     fn relay(&self, db: &Db, mut kafka: Kafka) -> anyhow::Result<Relay> {
         if self.target.lacks_routes() {
@@ -175,11 +170,7 @@ impl Args {
             Err(Error::Database(error)) => return Err(unreachable(error)),
             _ => {}
         }
-        let health = relay.health();
-        tokio::select! {
-            summary = relay.run(stop.wait_for(|stop| *stop).map(drop)) => Ok(summary?),
-            never = follow_authority(db, health) => match never {},
-        }
+        Ok(relay.run(stop.wait_for(|stop| *stop).map(drop)).await?)
     }
 
     /// Says whether something is blocked.
@@ -200,11 +191,7 @@ impl Args {
             relay = relay.until_empty();
         }
         if let Some(wire) = self.wire_format {
-            relay = relay.format(match wire {
-                Wire::Envelope => WireFormat::Envelope,
-                Wire::SnakeCase => WireFormat::SnakeCase,
-                Wire::Cloudevents => WireFormat::CloudEvents,
-            });
+            relay = relay.format(wire.into());
         }
         if let Some(source) = &self.source {
             relay = relay.source(source);

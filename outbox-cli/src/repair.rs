@@ -140,7 +140,16 @@ impl Replay {
         let admin = self.target.admin(servers).await?;
         let mut filter = self.picks.filter();
         filter.state = Some(EventState::Published);
-        let replay = admin.replay(&filter).await?;
+        let mut replay = admin.replay(&filter).await?;
+        let deleted = match servers.kafka_if_named()? {
+            Some(kafka) => replay.pass_over_deleted_topics(&kafka).await?,
+            None => Vec::new(),
+        };
+        for topic in deleted {
+            print::note(&format!(
+                "topic `{topic}` no longer exists, so its events are passed over; create it first if you want them"
+            ));
+        }
         let first = admin.list(&filter.clone().limit(PREVIEW)).await?;
         if !first.is_empty() {
             print_events(&first)?;

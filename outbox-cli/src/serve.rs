@@ -34,7 +34,7 @@ pub async fn start(
         listener.local_addr()?,
         PrometheusBuilder::new().install_recorder()?,
     );
-    let health = move || health(&relays);
+    let health = move || health(&relays, address.ip().is_loopback());
     let readiness = {
         let health = health.clone();
         move || match *stopping.borrow() {
@@ -55,12 +55,20 @@ pub async fn start(
     Ok(address)
 }
 
-fn health(relays: &[(String, RelayHealth)]) -> (StatusCode, String) {
+/// A problem may name hosts and users, which whoever can reach another interface need not know.
+fn health(relays: &[(String, RelayHealth)], has_details: bool) -> (StatusCode, String) {
     let (mut code, mut text) = (StatusCode::OK, String::new());
     for (table, health) in relays {
         let problem = health
             .problem()
             .inspect(|_| code = StatusCode::SERVICE_UNAVAILABLE);
+        let problem = problem.map(|problem| {
+            if has_details {
+                problem
+            } else {
+                "failing; see the log".to_owned()
+            }
+        });
         let role = if health.is_leader() {
             "leading"
         } else {

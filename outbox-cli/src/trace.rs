@@ -37,6 +37,9 @@ pub struct Args {
 #[derive(Serialize)]
 struct Timeline<'a> {
     event: StoredEvent,
+    /// The event's other versions.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    twins: Vec<StoredEvent>,
     consumers: Vec<AtConsumer<'a>>,
 }
 
@@ -55,18 +58,39 @@ impl Args {
             None => admin.list(&self.picks.filter().limit(self.limit)).await?,
         };
         if events.is_empty() {
-            print::note(
-                "the outbox has no such event; it was never committed, or its row has been deleted since it was sent",
-            );
+            let types = match self.picks.filter().aggregate {
+                Some((kind, id)) => Vec::from_iter(
+                    admin
+                        .aggregate_types(&id)
+                        .await?
+                        .into_iter()
+                        .filter(|other| *other != kind),
+                ),
+                None => Vec::new(),
+            };
+            print::note(&match types.is_empty() {
+                true => "the outbox has no such event; it was never committed, or its row has been deleted since it was sent".to_owned(),
+                false => format!("the outbox has no event of that aggregate, but its id has events under the types {types:?}; give one of those"),
+            });
             return Ok(exit_code(true));
         }
-        let mut timelines: Vec<Timeline> = events
-            .into_iter()
-            .map(|event| Timeline {
-                event,
-                consumers: Vec::new(),
-            })
-            .collect();
+        let (mut timelines, may_be_more) = (
+            Vec::<Timeline>::new(),
+            self.id.is_none() && events.len() == self.limit as usize,
+        );
+        for event in events {
+            match timelines
+                .iter_mut()
+                .rfind(|timeline| event.is_twin_of(&timeline.event))
+            {
+                Some(timeline) => timeline.twins.push(event),
+                None => timelines.push(Timeline {
+                    event,
+                    twins: Vec::new(),
+                    consumers: Vec::new(),
+                }),
+            }
+        }
         for consumer in &self.consumer {
             let (consumer, url) = consumer
                 .split_once('=')
@@ -87,7 +111,7 @@ impl Args {
                 timelines.iter().flat_map(Timeline::rows),
             )
         })?;
-        if self.id.is_none() && timelines.len() == self.limit as usize {
+        if may_be_more {
             print::note("there may be more; raise --limit, or give --since");
         }
         Ok(ExitCode::SUCCESS)
@@ -108,7 +132,13 @@ async fn ask<'a>(
         };
         let admin = inbox.admin();
         for timeline in timelines {
-            let trace = admin.trace(service, &timeline.event).await?;
+            // One twin may have been sent, and another discarded.
+            let sent = timeline
+                .versions()
+                .find(|row| row.state != EventState::Discarded);
+            let trace = admin
+                .trace(service, sent.unwrap_or(&timeline.event))
+                .await?;
             timeline.consumers.push(AtConsumer { consumer, trace });
         }
     });
@@ -116,22 +146,27 @@ async fn ask<'a>(
 }
 
 impl Timeline<'_> {
+    fn versions(&self) -> impl Iterator<Item = &StoredEvent> {
+        std::iter::once(&self.event).chain(&self.twins)
+    }
+
     fn rows(&self) -> Vec<[String; 5]> {
         let event = &self.event;
-        let sent = match event.state {
+        let sent = |event: &StoredEvent| match event.state {
             EventState::Published if event.topic.is_empty() => "marked as sent".to_owned(),
             EventState::Published => format!("sent to {}", event.topic),
             EventState::Blocked => "blocked; see `outbox status`".to_owned(),
             state => print::name(state),
         };
-        let own = [
-            (
-                written_at(event),
-                "outbox",
-                format!("written as {}", shown_id(event)),
-            ),
-            (event.published_at, "relay", sent),
-        ];
+        let written = (
+            written_at(event),
+            "outbox",
+            format!("written as {}", shown_id(event)),
+        );
+        let own = std::iter::once(written).chain(
+            self.versions()
+                .map(|row| (row.published_at, "relay", sent(row))),
+        );
         let theirs = self.consumers.iter().map(|each| {
             let (time, what) = describe(&each.trace);
             (time, each.consumer, what)
@@ -145,7 +180,7 @@ impl Timeline<'_> {
                 what,
             ]
         };
-        own.into_iter().chain(theirs).map(row).collect()
+        own.chain(theirs).map(row).collect()
     }
 }
 

@@ -2,7 +2,7 @@
 
 # For tests, which make hundreds of databases and wait for the processor. A commit still reaches the
 # operating system, so it survives `crash`.
-cheap_innodb=(innodb_flush_method=nosync sync_binlog=0
+cheap_innodb=(innodb_flush_method=nosync
   innodb_doublewrite=0 innodb_file_per_table=0 innodb_use_native_aio=0 performance_schema=0)
 
 durable_mysql=(innodb_flush_log_at_trx_commit=1 sync_binlog=1)

@@ -17,9 +17,7 @@ create_pair() {
   variable KAFKA_BROKERS "127.0.0.1:$broker"
 }
 
-# Tests make and drop hundreds of databases. A commit still reaches the operating system, so it
-# survives `crash`.
-create_main() { create_pair 'fsync = off'; }
+create_main() { create_pair; }
 
 create_oldest() {
   local broker controller kafka_version=$oldest_kafka_version
@@ -135,9 +133,10 @@ create_cluster-mysql() {
 
 # create_cluster_on postgres|mysql CREATE_COMMAND [SETTING…]
 # Three brokers. Each has a second listener, advertised at a port where nothing listens, so that a
-# fault run can put a proxy there and cut its clients' connections.
+# fault run can put a proxy there and cut its clients' connections. CLUSTER_SETTINGS overrides theirs.
 create_cluster_on() {
-  local ports password id voters=() brokers=() detours=() jobs=() job
+  local ports password id voters=() brokers=() detours=() jobs=() job settings
+  read -ra settings <<<"${CLUSTER_SETTINGS:-}"
   read -ra ports < <(free_ports 14)
   password=$(secret)
   for id in 1 2 3; do voters+=("$id@127.0.0.1:${ports[id + 3]}"); done
@@ -151,7 +150,7 @@ create_cluster_on() {
       listener.security.protocol.map=PLAINTEXT:PLAINTEXT,DETOUR:PLAINTEXT,CONTROLLER:PLAINTEXT \
       default.replication.factor=3 offsets.topic.replication.factor=3 min.insync.replicas=2 \
       broker.heartbeat.interval.ms=500 broker.session.timeout.ms=3000 \
-      group.min.session.timeout.ms=2000 auto.create.topics.enable=false &
+      group.min.session.timeout.ms=2000 auto.create.topics.enable=false "${settings[@]}" &
     jobs+=($!)
   done
   "$2" "$state/$1" "${ports[0]}" "$password" "${@:3}"

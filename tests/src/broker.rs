@@ -184,8 +184,27 @@ impl Broker {
 
     /// Deletes the records of partition 0 below this offset, as retention does.
     pub async fn expire(&self, topic: &str, below: i64) {
+        self.expire_in(topic, 0, below).await;
+    }
+
+    /// Gives a topic so many partitions in all.
+    pub async fn grow(&self, topic: &str, partitions: i32) {
+        let name = self.full_name(topic);
+        let more = rdkafka::admin::NewPartitions::new(&name, partitions as usize);
+        self.admin()
+            .create_partitions([&more], &options())
+            .await
+            .unwrap()[0]
+            .as_ref()
+            .unwrap();
+        self.until_each_broker(&name, |known| known.led_partitions == partitions)
+            .await;
+    }
+
+    /// As [`expire`](Self::expire), in any partition.
+    pub async fn expire_in(&self, topic: &str, partition: i32, below: i64) {
         let mut list = TopicPartitionList::new();
-        list.add_partition_offset(&self.full_name(topic), 0, Offset::Offset(below))
+        list.add_partition_offset(&self.full_name(topic), partition, Offset::Offset(below))
             .unwrap();
         let deleted = self
             .admin()

@@ -41,5 +41,5 @@ pub(super) const EXAMPLE_NESTING: usize = 120;
 pub(super) const FINDINGS: usize = 100;
 
 /// The stack of the thread that compares, enough for all of the above in a debug build. Only the
-/// part that is used takes memory.
-pub(super) const STACK_SIZE: usize = 1 << 30;
+/// part that is used takes memory, but all of it counts against `ulimit -v`.
+pub(super) const STACK_SIZE: usize = 1 << 28;

@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 
 use super::contract::Contract;
 use super::error::Problem;
+use super::samples::stored::finding;
 use crate::EventInfo;
+use crate::compare::Finding;
 
 pub(super) fn check(contracts: &[Contract]) -> Result<(), Problem> {
     let mut found = BTreeSet::new();
@@ -61,37 +63,42 @@ fn of_topics(a: &EventInfo, b: &EventInfo) -> Option<String> {
     })
 }
 
-/// Warns of an aggregate whose events take its id from fields of different names. If those hold
+/// Finds an aggregate whose events take its id from fields of different names. If those hold
 /// different things, the events are numbered apart and have no order.
-pub(super) fn unlike_ids(contracts: &[Contract]) -> Vec<String> {
-    // `id`, `order_id`, `orderId` and `order.id` are all an order's id.
+pub(super) fn unlike_ids(contracts: &[Contract]) -> Vec<Finding> {
+    // `id`, `order`, `order_id`, `orderId` and `order.id` are all an order's id.
     let gist = |contract: &Contract| {
         let plain = |name: &str| name.to_lowercase().replace(['_', '-', '.'], "");
         let aggregate = plain(contract.event.info.aggregate_type);
         let names = contract.event.aggregate_id.iter();
-        Vec::from_iter(names.map(|name| plain(name).replacen(&aggregate, "", 1)))
+        let rest = names.map(|name| plain(name).replacen(&aggregate, "", 1));
+        Vec::from_iter(rest.map(|rest| rest.trim_end_matches("id").to_owned()))
     };
     let is_named = |name: &&str| name.starts_with(char::is_alphabetic) && !name.contains('|');
     let comparable =
         |it: &&Contract| it.event.info.sequenced && it.event.aggregate_id.iter().all(is_named);
     let contracts: Vec<_> = contracts.iter().filter(comparable).collect();
-    let mut warnings = Vec::new();
+    let mut findings = Vec::new();
     for group in
         contracts.chunk_by(|a, b| a.event.info.aggregate_type == b.event.info.aggregate_type)
     {
-        if let Some(other) = group.iter().find(|it| gist(it) != gist(group[0])) {
-            let [one, other] = [group[0], other].map(|it| {
+        for unlike in group.iter().filter(|it| gist(it) != gist(group[0])) {
+            let [one, other] = [group[0], unlike].map(|it| {
                 format!(
                     "`{}` in `{}`",
                     it.event.aggregate_id.join("`, `"),
                     it.event.rust_type
                 )
             });
-            warnings.push(format!(
+            let message = format!(
                 "aggregate {:?} takes its id from {one} and from {other}; if those are different things, mark the same one with #[aggregate_id], or name another `aggregate`",
                 group[0].event.info.aggregate_type
-            ));
+            );
+            findings.push(Finding {
+                document: Some(unlike.path.clone()),
+                ..finding("aggregate_id_differs", "", message, None)
+            });
         }
     }
-    warnings
+    findings
 }

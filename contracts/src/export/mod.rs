@@ -229,7 +229,20 @@ impl Export {
         wanted.extend(shared::files(&workspace(service, others, documents)?));
 
         let mut review = Review::new(&contracts, &existing, self.force)?;
-        review.warnings.extend(collisions::unlike_ids(&contracts));
+        // These are no changes, so accepting one holds for good.
+        let record: Value = folder.parse(accepted::FILE)?.unwrap_or_default();
+        let is_accepted = |name: String| {
+            record["accepted"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .any(|entry| entry["finding"] == name)
+        };
+        review.findings.extend(
+            collisions::unlike_ids(&contracts)
+                .into_iter()
+                .filter(|finding| !is_accepted(accepted::name(finding))),
+        );
         wanted.extend(review.samples);
         wanted.extend(self.settle(review.findings, &existing)?);
 

@@ -58,6 +58,8 @@ async fn records(format: WireFormat) -> Result<Vec<Value>> {
         let record = tokio::time::timeout(Duration::from_secs(60), consumer.recv()).await??;
         let value: Value = serde_json::from_slice(record.payload().context("no value")?)?;
         let headers: Value = (record.headers().context("no headers")?.iter())
+            // Only an inbox reads it, so it is no part of a contract.
+            .filter(|header| header.key != "outbox-lineage")
             .map(|header| (header.key, header.value.map(String::from_utf8_lossy)))
             .collect();
         records.push(json!({"value": value, "headers": headers}));

@@ -3,13 +3,15 @@
 use std::time::Duration;
 
 use anyhow::{anyhow, bail};
-use outbox_runtime::sqlx::mysql::MySqlConnectOptions;
+use outbox_runtime::sqlx::mysql::{MySqlConnectOptions, MySqlSslMode};
 use outbox_runtime::sqlx::pool::PoolOptions;
 use outbox_runtime::sqlx::postgres::{PgConnectOptions, PgSslMode};
 use outbox_runtime::sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode};
 use outbox_runtime::sqlx::{self, ConnectOptions, Connection, MySqlPool, PgPool, Pool, SqlitePool};
 
-use super::{authority, url};
+#[cfg(all(unix, feature = "tls"))]
+use super::tls::{Protocol, Server, Tunnel};
+use super::url;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const PING_AFTER: Duration = Duration::from_secs(2);
@@ -17,6 +19,8 @@ const PING_AFTER: Duration = Duration::from_secs(2);
 pub struct Db {
     pub pool: AnyPool,
     url: String,
+    #[cfg(all(unix, feature = "tls"))]
+    tunnel: Option<Tunnel>,
 }
 
 pub enum AnyPool {
@@ -68,7 +72,27 @@ impl Db {
                 "the database URL is of no known kind; start it with postgres://, mysql:// or sqlite://"
             ),
         };
+        let is_off = match &pool {
+            AnyPool::Postgres(pool) => {
+                matches!(options_of(pool).get_ssl_mode(), PgSslMode::Disable)
+                    || options_of(pool).get_socket().is_some()
+                    || options_of(pool).get_host().starts_with('/')
+            }
+            AnyPool::MySql(pool) => {
+                matches!(options_of(pool).get_ssl_mode(), MySqlSslMode::Disabled)
+                    || options_of(pool).get_socket().is_some()
+            }
+            AnyPool::Sqlite(_) => true,
+        };
+        let files = url::tls_files(url, is_off)?;
+        #[cfg(not(all(unix, feature = "tls")))]
+        anyhow::ensure!(
+            files.is_none(),
+            "this build cannot enforce the authority that is named; build it on Unix with the feature `tls`"
+        );
         Ok(Self {
+            #[cfg(all(unix, feature = "tls"))]
+            tunnel: files.map(|files| tunnel(&pool, url, &files)).transpose()?,
             pool,
             url: url.to_owned(),
         })
@@ -79,63 +103,76 @@ impl Db {
         for warning in self.ignored_parameters() {
             tracing::warn!("{warning}");
         }
-        self.connect().await?;
-        if let Some(problem) = self.unchecked_authority().await {
-            tracing::warn!("{problem}");
-        }
-        Ok(())
+        self.connect().await
     }
 
-    /// Connects outside the pool, which would retry until its timeout and then hide the cause. Of a
-    /// bundle of authorities, it leaves the pool with the one that has signed for the server.
+    /// Connects outside the pool, which would retry until its timeout and then hide the cause.
     pub async fn connect(&self) -> sqlx::Result<()> {
-        let mut outcome = with_pool!(self, |pool| connect(&*pool.connect_options()).await);
-        for certificate in authority::certificates(&self.url) {
-            if !matches!(outcome, Err(sqlx::Error::Tls(_))) {
-                break;
-            }
-            match &self.pool {
-                AnyPool::Postgres(pool) => {
-                    pool.set_connect_options(options_of(pool).ssl_root_cert_from_pem(certificate))
-                }
-                AnyPool::MySql(pool) => {
-                    pool.set_connect_options(options_of(pool).ssl_ca_from_pem(certificate))
-                }
-                AnyPool::Sqlite(_) => {}
-            }
-            outcome = with_pool!(self, |pool| connect(&*pool.connect_options()).await);
-        }
+        let outcome = with_pool!(self, |pool| connect(&*pool.connect_options()).await);
+        #[cfg(all(unix, feature = "tls"))]
+        let outcome = outcome.map_err(|error| {
+            self.tunnel
+                .as_ref()
+                .and_then(Tunnel::take_failure)
+                .unwrap_or(error)
+        });
         outcome
-    }
-
-    pub fn has_several_authorities(&self) -> bool {
-        authority::certificates(&self.url).len() > 1
     }
 
     pub fn ignored_parameters(&self) -> Vec<String> {
         url::ignored_parameters(&self.url)
     }
+}
 
-    /// With `sslmode=require`, psql checks the server against an authority that is named, and sqlx does not.
-    pub async fn unchecked_authority(&self) -> Option<String> {
-        let AnyPool::Postgres(pool) = &self.pool else {
-            return None;
-        };
-        let certificates = authority::certificates(&self.url);
-        if certificates.is_empty()
-            || !matches!(pool.connect_options().get_ssl_mode(), PgSslMode::Require)
-        {
-            return None;
+/// Has the pool connect through it.
+#[cfg(all(unix, feature = "tls"))]
+fn tunnel(pool: &AnyPool, url: &str, files: &url::TlsFiles) -> anyhow::Result<Tunnel> {
+    let server = |protocol, host: &str, port, checks_name| Server {
+        protocol,
+        host: host.to_owned(),
+        port,
+        name: url::parameter(url, &["tls-sni-servername"]).unwrap_or_else(|| host.to_owned()),
+        checks_name,
+    };
+    match pool {
+        AnyPool::Postgres(pool) => {
+            let options = options_of(pool);
+            let checks_name = matches!(options.get_ssl_mode(), PgSslMode::VerifyFull);
+            let tunnel = Tunnel::open(
+                server(
+                    Protocol::Postgres,
+                    options.get_host(),
+                    options.get_port(),
+                    checks_name,
+                ),
+                files,
+            )?;
+            pool.set_connect_options(options.socket(&tunnel.folder).ssl_mode(PgSslMode::Disable));
+            Ok(tunnel)
         }
-        for certificate in certificates {
-            let checking = options_of(pool)
-                .ssl_mode(PgSslMode::VerifyCa)
-                .ssl_root_cert_from_pem(certificate);
-            if !matches!(connect(&checking).await, Err(sqlx::Error::Tls(_))) {
-                return None;
-            }
+        AnyPool::MySql(pool) => {
+            let (options, parsed) = (options_of(pool), ::url::Url::parse(url)?);
+            let password =
+                percent_encoding::percent_decode_str(parsed.password().unwrap_or_default())
+                    .collect();
+            let checks_name = matches!(options.get_ssl_mode(), MySqlSslMode::VerifyIdentity);
+            let tunnel = Tunnel::open(
+                server(
+                    Protocol::MySql { password },
+                    options.get_host(),
+                    options.get_port(),
+                    checks_name,
+                ),
+                files,
+            )?;
+            pool.set_connect_options(
+                options
+                    .socket(&tunnel.socket)
+                    .ssl_mode(MySqlSslMode::Disabled),
+            );
+            Ok(tunnel)
         }
-        Some("no authority in `sslrootcert` has signed the server's certificate, which `sslmode=require` does not check; name the right file, and write `sslmode=verify-full`".to_owned())
+        AnyPool::Sqlite(_) => bail!("SQLite has no TLS; leave the authority out"),
     }
 }
 

@@ -1,12 +1,13 @@
 //! Reaches the database and Kafka. No message here holds a URL, since that may hold a password.
 
-mod authority;
 mod database;
+#[cfg(all(unix, feature = "tls"))]
+mod tls;
 mod url;
 
 use std::path::PathBuf;
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 use outbox_runtime::Kafka;
 
 pub(crate) use self::database::with_pool;
@@ -26,7 +27,7 @@ pub struct Servers {
     kafka_properties: Option<PathBuf>,
     /// What stands before every topic's name on this cluster, such as `staging.`
     #[arg(long, global = true, value_name = "PREFIX")]
-    topic_prefix: Option<String>,
+    pub topic_prefix: Option<String>,
 }
 
 impl Servers {
@@ -61,6 +62,11 @@ impl Servers {
     }
 
     pub fn kafka(&self) -> anyhow::Result<Kafka> {
+        self.kafka_if_named()?
+            .context("no broker is named; set KAFKA_BROKERS or give --kafka-brokers")
+    }
+
+    pub fn kafka_if_named(&self) -> anyhow::Result<Option<Kafka>> {
         let mut kafka = Kafka::new("");
         if let Some(path) = &self.kafka_properties {
             kafka = kafka.with_properties_file(path)?;
@@ -74,10 +80,6 @@ impl Servers {
         if let Some(prefix) = &self.topic_prefix {
             kafka = kafka.topic_prefix(prefix)?;
         }
-        ensure!(
-            !kafka.brokers().is_empty(),
-            "no broker is named; set KAFKA_BROKERS or give --kafka-brokers"
-        );
-        Ok(kafka)
+        Ok((!kafka.brokers().is_empty()).then_some(kafka))
     }
 }

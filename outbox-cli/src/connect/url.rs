@@ -37,7 +37,97 @@ pub fn refuse_other_forms(url: &str) -> anyhow::Result<()> {
             "the database URL names several hosts; write one name that always leads to the primary, such as the cluster's writer endpoint or a proxy's, as in postgres://USER@HOST:PORT/DATABASE"
         );
     }
+    if let Some(name) = unknown_parameters(url)
+        .iter()
+        .find_map(|(name, value)| is_about_tls(name, value).then_some(name))
+    {
+        let remedy = if url.starts_with("postgres") {
+            "sslmode=verify-full&sslrootcert=FILE"
+        } else {
+            "ssl-mode=verify_identity&ssl-ca=FILE"
+        };
+        let shown = if is_plain(name) { name } else { "…" };
+        bail!(
+            "the database URL's parameter `{shown}` is unknown, so it cannot be enforced; in its place write {remedy}"
+        );
+    }
     Ok(())
+}
+
+fn is_about_tls(name: &str, value: &str) -> bool {
+    let name = name.to_lowercase();
+    let is_misspelt = nearest(&name, ["sslmode", "sslrootcert", "ssl-ca"].into_iter())
+        .is_some_and(|(_, distance)| distance <= 2);
+    is_misspelt
+        || ["ssl", "tls", "cert", "encrypt"]
+            .iter()
+            .any(|word| name.contains(word))
+        || value == "require"
+}
+
+/// What follows a stray `?` in a password is taken for a parameter.
+fn is_plain(name: &str) -> bool {
+    name.chars()
+        .all(|c| c.is_ascii_alphabetic() || "_-".contains(c))
+}
+
+/// Each is a path, or else the PEM itself.
+#[cfg_attr(not(all(unix, feature = "tls")), expect(dead_code))]
+pub struct TlsFiles {
+    pub authority: String,
+    /// The client's certificate and key.
+    pub identity: Option<(String, String)>,
+}
+
+/// `None` if no authority is named. Where the URL turns TLS off, only one that it names itself counts.
+pub fn tls_files(url: &str, is_off: bool) -> anyhow::Result<Option<TlsFiles>> {
+    let variable = |name| {
+        std::env::var(name)
+            .ok()
+            .filter(|_| url.starts_with("postgres") && !is_off)
+    };
+    let file = |names, name| {
+        parameter(url, names)
+            .or_else(|| variable(name))
+            .filter(|path| !path.is_empty())
+    };
+    let Some(authority) = file(
+        &["sslrootcert", "ssl-root-cert", "ssl-ca", "sslca"],
+        "PGSSLROOTCERT",
+    ) else {
+        return Ok(None);
+    };
+    if is_off {
+        bail!(
+            "the database URL names an authority, and turns TLS off or uses a socket; leave one of them out"
+        );
+    }
+    let identity =
+        file(&["sslcert", "ssl-cert"], "PGSSLCERT").zip(file(&["sslkey", "ssl-key"], "PGSSLKEY"));
+    Ok(Some(TlsFiles {
+        authority,
+        identity,
+    }))
+}
+
+fn unknown_parameters(url: &str) -> Vec<(String, String)> {
+    let is_known = |name: &str| {
+        url.starts_with("sqlite")
+            || known(url).contains(&name)
+            || known(url) == POSTGRES && name.starts_with("options[")
+    };
+    parameters(url)
+        .into_iter()
+        .filter(|(name, _)| !is_known(name))
+        .collect()
+}
+
+fn known(url: &str) -> &'static [&'static str] {
+    if url.starts_with("postgres") {
+        POSTGRES
+    } else {
+        MYSQL
+    }
 }
 
 fn parameters(url: &str) -> Vec<(String, String)> {
@@ -57,35 +147,19 @@ pub fn parameter(url: &str, names: &[&str]) -> Option<String> {
 
 /// A warning for each parameter that has no effect.
 pub fn ignored_parameters(url: &str) -> Vec<String> {
-    let known = match url {
-        _ if url.starts_with("sqlite") => return Vec::new(),
-        _ if url.starts_with("postgres") => POSTGRES,
-        _ => MYSQL,
-    };
-    let is_known =
-        |name: &str| known.contains(&name) || known == POSTGRES && name.starts_with("options[");
     let warning = |(name, value): (String, String)| {
-        let remedy = match nearest(&name, known.iter().copied()) {
+        let remedy = match nearest(&name, known(url).iter().copied()) {
             Some((meant, distance)) if distance <= 2 => {
                 format!("write `{meant}` if you meant that")
             }
             _ => "leave it out, and do not rely on it".to_owned(),
         };
-        // What follows a stray `?` in a password is taken for a parameter.
-        let is_plain = !value.is_empty()
-            && name
-                .chars()
-                .all(|c| c.is_ascii_alphabetic() || "_-".contains(c));
-        match is_plain {
+        match !value.is_empty() && is_plain(&name) {
             true => format!("the database URL's parameter `{name}` is ignored; {remedy}"),
             false => {
                 "a parameter of the database URL is ignored; write each as name=value".to_owned()
             }
         }
     };
-    parameters(url)
-        .into_iter()
-        .filter(|(name, _)| !is_known(name))
-        .map(warning)
-        .collect()
+    unknown_parameters(url).into_iter().map(warning).collect()
 }

@@ -8,7 +8,7 @@ use anyhow::{Context, bail};
 use clap::{Args, ValueEnum};
 use outbox_contracts::compare::{self, Comparison, Report, Verdict};
 
-use crate::print::harmless;
+use crate::print::{self, harmless};
 
 #[derive(Args)]
 pub struct Diff {
@@ -89,7 +89,7 @@ pub fn run(diff: &Diff) -> anyhow::Result<ExitCode> {
     };
     let text = match diff.format {
         Format::Text => report.to_string(),
-        Format::Json => serde_json::to_string_pretty(&report)?,
+        Format::Json => print::json(&report)?,
         Format::Github => annotations(&report, diff.new.as_ref().unwrap_or(&diff.old)),
     };
     // A reader such as `head` may leave early, and the verdict still stands.

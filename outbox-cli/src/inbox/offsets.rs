@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use outbox_runtime::inbox::{
-    ErrorGroup, InboxAdmin, SeekTo, State, Status, UnhandledType, Unread, UnreadCause,
+    InboxAdmin, SeekTo, State, Status, UnhandledType, Unread, UnreadCause,
 };
 use outbox_runtime::{Database, Inbox};
 use serde::Serialize;
@@ -38,7 +38,10 @@ pub fn print_status(status: &Status, format: Format) -> anyhow::Result<ExitCode>
         json["unhandled"] = with_problems(&status.unhandled, UnhandledType::problem)?;
     }
     if !status.outages.is_empty() {
-        json["outages"] = with_problems(&status.outages, |each| Some(outage(each)))?;
+        json["outages"] = with_problems(&status.outages, |each| Some(each.outage_problem()))?;
+    }
+    if !status.problems.is_empty() {
+        json["problems"] = status.problems.clone().into();
     }
     format.show(&json, || {
         print::table(
@@ -60,30 +63,9 @@ pub fn print_status(status: &Status, format: Format) -> anyhow::Result<ExitCode>
             )?;
             print_rest(TYPES_SHOWN, status.unhandled.len() as u64)?;
         }
-        status
-            .outages
-            .iter()
-            .take(TYPES_SHOWN)
-            .map(outage)
-            .chain(problems(status))
-            .try_for_each(|problem| print::line(&format!("PROBLEM  {problem}")))
+        print::problems(&status.problems)
     })?;
     Ok(exit_code(status.needs_operator()))
-}
-
-fn outage(group: &ErrorGroup) -> String {
-    let (
-        ErrorGroup {
-            events,
-            state,
-            topic,
-            ..
-        },
-        error,
-    ) = (group, group.error.as_deref().unwrap_or_default());
-    format!(
-        "{events} events of topic {topic} are {state}, and each {error}; restore that, and they go on by themselves"
-    )
 }
 
 fn with_problems<T: Serialize>(
@@ -127,7 +109,7 @@ impl Acknowledge {
         let is_picked = |topic: &String| self.topic.as_ref().is_none_or(|picked| picked == topic);
         status
             .unread
-            .retain(|each| is_picked(&each.topic) && each.cause != UnreadCause::ReadByAnother);
+            .retain(|each| is_picked(&each.topic) && each.cause != UnreadCause::Damaged);
         status
             .unhandled
             .retain(|each| is_picked(&each.topic) && each.never_matched);
@@ -215,11 +197,6 @@ impl Seek {
             distances().map(|by| by.max(0)).sum(),
             distances().map(|by| -by.min(0)).sum(),
         );
-        if back > 0 {
-            print::line(
-                "an unsequenced event that is read again is applied again, if it is older than `remember_ids`",
-            )?;
-        }
         if self.consent.to(&format!(
             "pass over {forward} offsets unread, and read {back} again"
         ))? {

@@ -32,6 +32,11 @@ impl Rebuild {
                 each.expired, each.topic
             ));
         }
+        for topic in rebuild.deleted_topics() {
+            print::note(&format!(
+                "warning: topic `{topic}` no longer exists, so it is passed over"
+            ));
+        }
         let rows = topics.iter().map(|each| {
             [
                 each.topic.clone(),

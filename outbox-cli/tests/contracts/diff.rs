@@ -317,3 +317,16 @@ fn json_keeps_a_long_example_whole() {
     let example = report["findings"][0]["example"].as_str().unwrap();
     assert!(example.len() >= 5000);
 }
+
+#[test]
+fn small_schemas_need_little_address_space() {
+    let folder = Folder::with(&[("old", ORDER), ("new", WITH_NOTE)]);
+    let mut limited = folder.command("sh");
+    limited.args([
+        "-c",
+        "ulimit -v 1048576 && exec $0 contracts diff old new",
+        env!("CARGO_BIN_EXE_outbox"),
+    ]);
+    let output = limited.output().unwrap();
+    assert_eq!(output.stdout, b"compatible\n", "{output:?}");
+}

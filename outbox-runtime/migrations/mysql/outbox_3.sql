@@ -1,3 +1,43 @@
+-- PostgreSQL's migration explains these columns. Each statement can be run again.
+DROP PROCEDURE IF EXISTS {table_upgrade};
+CREATE PROCEDURE {table_upgrade}() SQL SECURITY INVOKER
+BEGIN
+    -- The columns are there from an earlier run.
+    DECLARE CONTINUE HANDLER FOR 1060 BEGIN END;
+    ALTER TABLE {table_relay} ADD COLUMN source BLOB, ADD COLUMN topic_prefix BLOB, ADD COLUMN wire_format BLOB,
+        ADD COLUMN former_sources MEDIUMBLOB, ADD COLUMN lease_seconds BIGINT NOT NULL DEFAULT 60;
+END;
+CALL {table_upgrade}();
+DROP PROCEDURE {table_upgrade};
+
+-- An outbox that takes the place of an existing table does not take its source.
+UPDATE {table_relay} SET source = NULL, wire_format = NULL
+WHERE EXISTS (SELECT 1 FROM {table_migrations} WHERE component = 'relay' AND version = 3)
+    AND NOT EXISTS (SELECT 1 FROM {table_migrations} WHERE component = 'outbox' AND version = 3);
+
+-- This step makes every procedure, so that it can restore those which a dump has left out.
+
+-- Makes a UUID of version 7, which sorts by time and so keeps inserts at the end of the table.
+DROP PROCEDURE IF EXISTS {table_new_id};
+CREATE PROCEDURE {table_new_id}(OUT p_id CHAR(36) CHARACTER SET utf8mb4) SQL SECURITY INVOKER
+BEGIN
+    DECLARE v_time CHAR(12) CHARACTER SET utf8mb4
+        DEFAULT LPAD(HEX(TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(6)) DIV 1000), 12, '0');
+    DECLARE v_random CHAR(18) CHARACTER SET utf8mb4 DEFAULT HEX(RANDOM_BYTES(9));
+    SET p_id = LOWER(CONCAT(LEFT(v_time, 8), '-', RIGHT(v_time, 4),
+        '-7', LEFT(v_random, 3), '-8', MID(v_random, 4, 3), '-', RIGHT(v_random, 12)));
+END;
+
+-- Fails outside a transaction.
+DROP PROCEDURE IF EXISTS {table_check_open};
+CREATE PROCEDURE {table_check_open}() SQL SECURITY INVOKER
+BEGIN
+    DECLARE EXIT HANDLER FOR 1305 SIGNAL SQLSTATE '25000'
+        SET MESSAGE_TEXT = 'no transaction is open, or a deadlock has ended it; start one, make the change and publish in it';
+    SAVEPOINT outbox_transaction_is_open;
+    RELEASE SAVEPOINT outbox_transaction_is_open;
+END;
+
 -- An inbox's transaction cannot be rolled back from within. While one is open, `@outbox_failed` is
 -- set, and each procedure reports its failure there. The inbox then refuses to commit.
 
@@ -13,6 +53,10 @@ CREATE PROCEDURE {table_append}(
 ) SQL SECURITY INVOKER
 BEGIN
     DECLARE v_previous LONGBLOB;
+    DECLARE v_digest BIGINT DEFAULT CONV(MID(HEX(p_id), 1, 8), 16, 10) ^ CONV(MID(HEX(p_id), 9, 8), 16, 10)
+        ^ CONV(MID(HEX(p_id), 17, 8), 16, 10) ^ CONV(MID(HEX(p_id), 25, 8), 16, 10);
+    DECLARE v_history VARCHAR(32) CHARACTER SET utf8mb4
+        DEFAULT CONCAT(TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(6)) DIV 1000, '-', CONV(HEX(RANDOM_BYTES(4)), 16, 10));
     DECLARE v_callers_id BIGINT UNSIGNED DEFAULT LAST_INSERT_ID();
     DECLARE CONTINUE HANDLER FOR 1062 SET p_outcome = 'duplicate';
     -- The change must not be committed without its event, whatever the caller does with the error.
@@ -33,9 +77,11 @@ BEGIN
     IF p_sequenced THEN
         -- Assignments take effect from left to right, so none reads a column that an earlier one set.
         INSERT INTO {table_counters} (aggregate_type, aggregate_id, sequence, latest, previous)
-        VALUES (p_aggregate_type, p_aggregate_id, 1, JSON_OBJECT(p_topic, 1), '{}')
+        VALUES (p_aggregate_type, p_aggregate_id, 1,
+            JSON_OBJECT('#', v_history, p_topic, CONCAT('1:', v_digest)), JSON_OBJECT('#', v_history))
         ON DUPLICATE KEY UPDATE previous = latest,
-            latest = JSON_SET(latest, CONCAT('$."', p_topic, '"'), sequence + 1), sequence = sequence + 1;
+            latest = JSON_SET(latest, CONCAT('$."', p_topic, '"'), CONCAT(sequence + 1, ':', v_digest)),
+            sequence = sequence + 1;
         -- The row has just been changed, so even an old snapshot shows it as it is.
         SELECT sequence, previous INTO p_number, v_previous FROM {table_counters}
         WHERE aggregate_type = p_aggregate_type AND aggregate_id = p_aggregate_id;
@@ -281,10 +327,13 @@ BEGIN
                     '$.event_version', JSON_EXTRACT(v_twin, '$.eventVersion')), v_id);
             SET p_event_id = COALESCE(p_event_id, v_id), v_index = v_index + 1;
         END WHILE;
+        SET v_id = IF(v_id IS NULL, NULL, REPLACE(p_event_id, '-', ''));
         WHILE v_index > 0 AND v_id IS NOT NULL AND v_sequenced DO
             SET v_index = v_index - 1;
             UPDATE {table_counters}
-            SET latest = JSON_SET(latest, CONCAT('$.', JSON_EXTRACT(p_topics, CONCAT('$[', v_index, ']'))), sequence)
+            SET latest = JSON_SET(latest, CONCAT('$.', JSON_EXTRACT(p_topics, CONCAT('$[', v_index, ']'))),
+                CONCAT(sequence, ':', CONV(MID(v_id, 1, 8), 16, 10) ^ CONV(MID(v_id, 9, 8), 16, 10)
+                    ^ CONV(MID(v_id, 17, 8), 16, 10) ^ CONV(MID(v_id, 25, 8), 16, 10)))
             WHERE aggregate_type = CAST(p_aggregate_type AS BINARY) AND aggregate_id = CAST(p_aggregate_id AS BINARY);
         END WHILE;
     END;

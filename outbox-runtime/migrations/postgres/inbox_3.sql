@@ -12,7 +12,9 @@ END
 $$;
 ALTER TABLE {table_seen}
     ALTER source TYPE text COLLATE "C" USING coalesce(source, '#sha256:any'),
-    ADD PRIMARY KEY (event_id, topic, source);
+    -- Nor is it the same event under another key. 0 matches any.
+    ADD COLUMN key_digest integer NOT NULL DEFAULT 0,
+    ADD PRIMARY KEY (event_id, topic, source, key_digest);
 
 -- What an event waits for: its predecessor, its twin, a dependency or a subscriber.
 ALTER TABLE {table} ADD COLUMN waits_for text;
@@ -39,14 +41,46 @@ CREATE TABLE {table_outages} (
     handler_key text COLLATE "C" PRIMARY KEY,
     verdict     text NOT NULL
 );
--- Whoever may use {table_cursors} may use {table_outages}.
+-- The ids that have left {table_seen}, for good. A digest of 0 matches any.
+CREATE TABLE {table_ids} (
+    id_digest     bigint NOT NULL,
+    source_digest integer NOT NULL,
+    key_digest    integer NOT NULL,
+    PRIMARY KEY (id_digest, source_digest, key_digest)
+);
+
+-- One row. Its id tells these tables from those of another consumer with the same group.
+CREATE TABLE {table_consumer} (
+    id         text COLLATE "C" NOT NULL PRIMARY KEY,
+    rebuilt_at timestamptz
+);
+INSERT INTO {table_consumer} (id) SELECT left(gen_random_uuid()::text, 13);
+
+-- How many partitions a topic had when the consumer first subscribed. Any further one is owed from its start.
+-- Format 2 forgot old ids, and `forgot_at` is when it last could have.
+CREATE TABLE {table_topics} (
+    consumer_group text COLLATE "C" NOT NULL,
+    topic          text COLLATE "C" NOT NULL,
+    partitions     integer NOT NULL,
+    forgot_at      timestamptz,
+    PRIMARY KEY (consumer_group, topic)
+);
+INSERT INTO {table_topics} (consumer_group, topic, partitions, forgot_at)
+SELECT consumer_group, topic, max(partition_id) + 1, CASE WHEN max(next_offset) > 0 THEN max(stored_at) END
+FROM {table_offsets} GROUP BY consumer_group, topic;
+-- Format 1 stored no offsets, and may have run since.
+UPDATE {table_topics} SET forgot_at = (SELECT max(seen_at) FROM {table_seen})
+WHERE forgot_at < (SELECT max(seen_at) FROM {table_seen});
+DELETE FROM {table_unread} WHERE cause = 'read_by_another';
+
+-- Whoever may use {table_cursors} may use the new tables.
 DO $$
 DECLARE
     v_old pg_class := c FROM pg_class c WHERE oid = '{table_cursors}'::regclass;
     v_grant record;
 BEGIN
     FOR v_grant IN SELECT * FROM aclexplode(coalesce(v_old.relacl, acldefault('r', v_old.relowner))) LOOP
-        EXECUTE format('GRANT %s ON {table_outages} TO %s', v_grant.privilege_type,
+        EXECUTE format('GRANT %s ON {table_outages}, {table_ids}, {table_consumer}, {table_topics} TO %s', v_grant.privilege_type,
             CASE v_grant.grantee WHEN 0 THEN 'PUBLIC' ELSE v_grant.grantee::regrole::text END);
     END LOOP;
 END

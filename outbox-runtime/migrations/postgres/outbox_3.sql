@@ -1,3 +1,236 @@
+ALTER TABLE {table_relay}
+    -- How the events are sent, once that is known.
+    ADD COLUMN IF NOT EXISTS source text,
+    ADD COLUMN IF NOT EXISTS topic_prefix text,
+    ADD COLUMN IF NOT EXISTS wire_format text,
+    -- JSON: each earlier source, and until when it was in use.
+    ADD COLUMN IF NOT EXISTS former_sources text,
+    -- A lease that ends later than this from now was taken before the clock went back.
+    ADD COLUMN IF NOT EXISTS lease_seconds bigint NOT NULL DEFAULT 60;
+
+-- An outbox that takes the place of an existing table does not take its source.
+UPDATE {table_relay} SET source = NULL, wire_format = NULL
+WHERE EXISTS (SELECT 1 FROM {table_migrations} WHERE component = 'relay' AND version = 3)
+    AND NOT EXISTS (SELECT 1 FROM {table_migrations} WHERE component = 'outbox' AND version = 3);
+
+-- A counter's `latest` now also has its history under `#`, and a digest of the event's id after each
+-- sequence. Consumers tell by these that two outboxes share a source, or that one has lost events.
+CREATE FUNCTION {table_new_history}() RETURNS jsonb LANGUAGE sql AS $$
+    SELECT jsonb_build_object('#',
+        floor(date_part('epoch', clock_timestamp()) * 1000)::bigint || '-' || floor(random() * 4294967296)::bigint)
+$$;
+
+CREATE FUNCTION {table_digest}(id uuid) RETURNS bigint LANGUAGE sql STABLE AS $$
+    SELECT (('x' || left(id::text, 8))::bit(32) # ('x' || substr(id::text, 10, 4) || substr(id::text, 15, 4))::bit(32)
+        # ('x' || substr(id::text, 20, 4) || substr(id::text, 25, 4))::bit(32) # ('x' || right(id::text, 8))::bit(32))::bigint
+$$;
+
+-- A database may give new functions to nobody by default, and every writer needs these two.
+GRANT EXECUTE ON FUNCTION {table_new_history}, {table_digest} TO PUBLIC;
+
+-- Writes one event. `outcome` is written, duplicate or conflict; the last two change nothing.
+CREATE OR REPLACE FUNCTION {table_append}(
+    p_id uuid, p_topic text, p_aggregate_type text, p_aggregate_id text, p_partition_key text,
+    p_event_type text, p_event_version bigint, p_payload text, p_occurred_at timestamptz,
+    p_actor_id text, p_traceparent text, p_tracestate text, p_headers text, p_extra text,
+    p_sequenced boolean, p_expected bigint,
+    OUT outcome text, OUT number bigint
+) LANGUAGE plpgsql AS $$
+DECLARE
+    v_previous text;
+    v_history jsonb := {table_new_history}();
+    v_digest bigint := {table_digest}(p_id);
+BEGIN
+    IF p_sequenced THEN
+        INSERT INTO {table_counters} AS c (aggregate_type, aggregate_id, sequence, latest, previous)
+        VALUES (p_aggregate_type, p_aggregate_id, 1, v_history || jsonb_build_object(p_topic, '1:' || v_digest), v_history)
+        ON CONFLICT (aggregate_type, aggregate_id) DO UPDATE
+        SET sequence = c.sequence + 1,
+            previous = c.latest,
+            latest = c.latest || jsonb_build_object(p_topic, c.sequence + 1 || ':' || v_digest)
+        RETURNING c.sequence, c.previous::text INTO number, v_previous;
+    END IF;
+
+    IF p_expected IS NULL OR p_expected = number - 1 THEN
+        INSERT INTO {table} (
+            id, topic, aggregate_type, aggregate_id, partition_key, event_type, event_version,
+            payload, occurred_at, actor_id, traceparent, tracestate, headers, extra, sequence, previous)
+        VALUES (
+            p_id, p_topic, p_aggregate_type, p_aggregate_id, p_partition_key, p_event_type,
+            p_event_version, p_payload, coalesce(p_occurred_at, clock_timestamp()), p_actor_id,
+            p_traceparent, p_tracestate, p_headers, p_extra, number, v_previous)
+        ON CONFLICT DO NOTHING;
+        IF FOUND THEN
+            outcome := 'written';
+            RETURN;
+        END IF;
+        outcome := 'duplicate';
+    ELSIF EXISTS (SELECT FROM {table} WHERE id = p_id) THEN
+        -- A repeated command is behind its own first event; say what it is.
+        outcome := 'duplicate';
+    ELSE
+        outcome := 'conflict';
+    END IF;
+
+    IF p_sequenced THEN
+        UPDATE {table_counters} SET sequence = sequence - 1, latest = previous
+        WHERE aggregate_type = p_aggregate_type AND aggregate_id = p_aggregate_id
+        RETURNING sequence INTO number;
+    END IF;
+END
+$$;
+
+-- Writes all events or none. A row with `p_twin` has the sequence and the `previous` of the row before it.
+CREATE OR REPLACE FUNCTION {table_append_twins}(
+    p_counter_type text[], p_counter_id text[], p_slot integer[],
+    p_id uuid[], p_topic text[], p_aggregate_type text[], p_aggregate_id text[],
+    p_partition_key text[], p_event_type text[], p_event_version bigint[], p_payload text[],
+    p_occurred_at timestamptz[], p_actor_id text[], p_traceparent text[], p_tracestate text[],
+    p_headers text[], p_extra text[], p_expected bigint[], p_twin boolean[],
+    OUT outcome text, OUT numbers bigint[]
+) LANGUAGE plpgsql AS $$
+DECLARE
+    v_sequence bigint[] := '{}';
+    v_latest jsonb[] := '{}';
+    v_number bigint;
+    v_before jsonb;
+    v_digest bigint;
+    e record;
+BEGIN
+    outcome := 'written';
+    numbers := '{}';
+    -- Locked first and in one order, so that two batches cannot deadlock.
+    FOR e IN SELECT * FROM unnest(p_counter_type, p_counter_id) AS u (type, id) LOOP
+        INSERT INTO {table_counters} AS c (aggregate_type, aggregate_id, sequence, latest, previous)
+        VALUES (e.type, e.id, 0, {table_new_history}(), '{}')
+        ON CONFLICT (aggregate_type, aggregate_id) DO UPDATE SET previous = c.latest
+        RETURNING c.sequence, c.latest INTO v_number, v_before;
+        v_sequence := array_append(v_sequence, v_number);
+        v_latest := array_append(v_latest, v_before);
+    END LOOP;
+
+    FOR e IN SELECT * FROM unnest(
+        p_slot, p_id, p_topic, p_aggregate_type, p_aggregate_id, p_partition_key, p_event_type,
+        p_event_version, p_payload, p_occurred_at, p_actor_id, p_traceparent, p_tracestate,
+        p_headers, p_extra, p_expected, p_twin
+    ) AS u (
+        slot, id, topic, aggregate_type, aggregate_id, partition_key, event_type,
+        event_version, payload, occurred_at, actor_id, traceparent, tracestate,
+        headers, extra, expected, twin
+    ) LOOP
+        IF NOT e.twin THEN
+            v_number := v_sequence[e.slot] + 1;
+            v_before := v_latest[e.slot];
+            v_digest := {table_digest}(e.id);
+        END IF;
+        IF e.expected <> v_number - 1 THEN
+            outcome := CASE WHEN EXISTS (SELECT FROM {table} WHERE id = e.id)
+                THEN 'duplicate' ELSE 'conflict' END;
+        ELSE
+            INSERT INTO {table} (
+                id, topic, aggregate_type, aggregate_id, partition_key, event_type, event_version,
+                payload, occurred_at, actor_id, traceparent, tracestate, headers, extra, sequence, previous)
+            VALUES (
+                e.id, e.topic, e.aggregate_type, e.aggregate_id, e.partition_key, e.event_type,
+                e.event_version, e.payload, coalesce(e.occurred_at, clock_timestamp()), e.actor_id,
+                e.traceparent, e.tracestate, e.headers, e.extra, v_number, v_before::text)
+            ON CONFLICT DO NOTHING;
+            IF NOT FOUND THEN
+                outcome := 'duplicate';
+            END IF;
+        END IF;
+        IF outcome <> 'written' THEN
+            numbers := array_append(numbers, v_number - 1);
+            RAISE SQLSTATE 'OB001';
+        END IF;
+        numbers := array_append(numbers, v_number);
+        IF e.slot IS NOT NULL THEN
+            v_sequence[e.slot] := v_number;
+            v_latest[e.slot] := v_latest[e.slot] || jsonb_build_object(e.topic, v_number || ':' || v_digest);
+        END IF;
+    END LOOP;
+
+    -- Once per aggregate: each update of a row makes the next in the same transaction slower.
+    INSERT INTO {table_counters} (aggregate_type, aggregate_id, sequence, latest, previous)
+    SELECT *, '{}' FROM unnest(p_counter_type, p_counter_id, v_sequence, v_latest)
+    ON CONFLICT (aggregate_type, aggregate_id) DO UPDATE
+    SET sequence = excluded.sequence, latest = excluded.latest;
+EXCEPTION WHEN SQLSTATE 'OB001' THEN
+    -- Undoes the writes above, and keeps the variables and the caller's transaction.
+    RETURN;
+END
+$$;
+
+-- Publishes several versions of one event from SQL, with a topic and a payload for each.
+CREATE OR REPLACE FUNCTION {table_publish_twins}(
+    topics text[], aggregate_type text, aggregate_id text, event_type text, payloads text[],
+    partition_key text DEFAULT NULL, event_versions integer[] DEFAULT NULL, event_id uuid DEFAULT NULL,
+    occurred_at timestamptz DEFAULT NULL, actor_id text DEFAULT NULL,
+    traceparent text DEFAULT NULL, tracestate text DEFAULT NULL,
+    headers jsonb DEFAULT NULL, extra jsonb DEFAULT NULL,
+    expected_sequence bigint DEFAULT NULL, sequenced boolean DEFAULT true,
+    max_bytes integer DEFAULT 900000
+) RETURNS uuid LANGUAGE plpgsql SET standard_conforming_strings = on AS $$
+#variable_conflict use_variable
+DECLARE
+    v_id uuid := coalesce(event_id, gen_random_uuid());
+    v_time timestamptz := coalesce(occurred_at, clock_timestamp());
+    v_twins jsonb;
+    v_payloads text[];
+    v_distinct boolean;
+BEGIN
+    IF (cardinality(topics) BETWEEN 2 AND 8 AND cardinality(payloads) = cardinality(topics)
+        AND coalesce(cardinality(event_versions) = cardinality(topics), true)) IS NOT TRUE
+    THEN
+        RAISE invalid_parameter_value USING MESSAGE =
+            'the arrays differ in length, or are too short or long; give 2 to 8 topics, and as many payloads and versions';
+    END IF;
+    SELECT jsonb_agg(jsonb_build_object(
+            'topic', t.topic, 'eventType', event_type, 'eventVersion', t.version,
+            'rowId', CASE WHEN t.version = t.lowest THEN v_id ELSE gen_random_uuid() END) ORDER BY t.version),
+        array_agg(t.payload ORDER BY t.version),
+        count(DISTINCT t.topic) = count(*) AND count(DISTINCT t.version) = count(*)
+    INTO v_twins, v_payloads, v_distinct
+    FROM (
+        SELECT u.topic, u.payload, v.version, min(v.version) OVER () AS lowest
+        FROM unnest(topics, payloads, event_versions) AS u (topic, payload, version),
+            coalesce(u.version, substring(u.topic FROM '\.v([0-9]{1,9})$')::integer, 1) AS v (version)
+    ) AS t;
+    IF NOT v_distinct THEN
+        RAISE invalid_parameter_value USING MESSAGE =
+            'two twins have the same topic or version; give each its own, with an ending such as .v2';
+    END IF;
+
+    -- Each goes through every check of a single event, and draws the same number anew.
+    FOR i IN 0 .. cardinality(topics) - 1 LOOP
+        UPDATE {table_counters} AS c SET sequence = c.sequence - 1, latest = c.previous
+        WHERE i > 0 AND sequenced AND c.aggregate_type = aggregate_type AND c.aggregate_id = aggregate_id;
+        IF {table_publish}(
+            v_twins -> i ->> 'topic', aggregate_type, aggregate_id, event_type, v_payloads[i + 1], partition_key,
+            (v_twins -> i ->> 'eventVersion')::integer, (v_twins -> i ->> 'rowId')::uuid, v_time, actor_id,
+            traceparent, tracestate, coalesce(headers, '{}') || jsonb_build_object('outbox-twins', v_twins::text),
+            extra, expected_sequence, sequenced, max_bytes) IS NULL
+        THEN
+            RETURN NULL;
+        END IF;
+    END LOOP;
+    UPDATE {table_counters} AS c
+    SET latest = c.latest || (SELECT jsonb_object_agg(t.topic, c.sequence || ':' || {table_digest}(v_id)) FROM unnest(topics) AS t (topic))
+    WHERE sequenced AND c.aggregate_type = aggregate_type AND c.aggregate_id = aggregate_id;
+    RETURN v_id;
+END
+$$;
+
+-- It looks in the table's own schema, whoever calls it.
+DO $$
+BEGIN
+    EXECUTE format(
+        'ALTER FUNCTION {table_publish_twins}(text[], text, text, text, text[], text, integer[], uuid, timestamptz, text,
+            text, text, jsonb, jsonb, bigint, boolean, integer) SET search_path = %s, pg_temp',
+        (SELECT relnamespace::regnamespace FROM pg_class WHERE oid = '{table}'::regclass));
+END
+$$;
+
 -- From here on, one row says which format the tables have.
 DROP TABLE IF EXISTS {table_compat};
 INSERT INTO {table_migrations} (component, version) VALUES ('outbox', 3);

@@ -39,7 +39,10 @@ impl Admin {
         mut progress: impl FnMut(u64) + Send + 'static,
     ) -> Result<Audit, Error> {
         // The table first: whatever is marked by now is in Kafka by now.
-        self.table.check().await?;
+        let (kafka, wire) = (
+            &self.cluster(kafka).await?,
+            self.sending().await?.wire(&self.service),
+        );
         let in_use = self.table.topics().await?.into_iter();
         let mut by_topic: BTreeMap<String, Vec<PublishedRow>> =
             in_use.map(|(topic, _)| (topic, Vec::new())).collect();
@@ -51,7 +54,7 @@ impl Admin {
         };
         self.each_published(filter, &mut keep).await?;
         let is_ours = self.table.kind() == TableKind::Ours;
-        let mut others = OtherEvents::new(&self.service, filter);
+        let mut others = OtherEvents::new(&wire.source, filter);
         let (mut audit, others) = Inspector::run(kafka, move |inspector| {
             inspector.connect()?;
             let (mut audit, mut records) = (Audit::default(), 0);

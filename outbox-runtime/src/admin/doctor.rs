@@ -8,16 +8,13 @@ use super::server::{mysql, postgres};
 use super::views::Check;
 use crate::db::dialect::Dialect;
 use crate::error::Error;
+use crate::kafka::admin::Settings;
 use crate::kafka::config::Kafka;
-use crate::kafka::inspector::{Inspector, TopicSettings};
+use crate::kafka::inspector::Inspector;
 use crate::kafka::metadata::TopicShape;
-use crate::relay::source::unrelayed_problem;
 
 /// librdkafka's default for `message.max.bytes`.
 const PRODUCER_LIMIT: u64 = 1_000_000;
-
-/// Events may wait this long for a relay, which may be just about to start.
-const WITHOUT_RELAY: Duration = Duration::from_secs(60);
 
 impl Admin {
     /// Checks the connections, the tables, that they can be written, that events have a relay and
@@ -31,6 +28,17 @@ impl Admin {
             checks.insert(0, Check::new("database", Some(problem)));
             BTreeMap::new()
         });
+        let kafka = &match self.cluster(kafka).await {
+            Ok(kafka) => kafka,
+            Err(error) => {
+                // Any other error has been reported above.
+                checks.extend(
+                    matches!(error, Error::Config(_))
+                        .then(|| Check::new("topic prefix", Some(error.to_string()))),
+                );
+                kafka.clone()
+            }
+        };
         let writer_limit = self.max_event_bytes.map(|bytes| bytes as u64);
         let producer_limit = kafka
             .get("message.max.bytes")
@@ -91,7 +99,7 @@ impl Admin {
                     Dialect::Sqlite => Vec::new(),
                 });
                 checks.extend(self.table.checks().await?);
-                checks.extend(self.check_flow().await?);
+                checks.extend(self.flow().await?.1);
                 for (topic, bytes) in self.table.topics().await? {
                     let largest = topics.entry(topic).or_default();
                     *largest = bytes.max(*largest);
@@ -102,32 +110,6 @@ impl Admin {
         }
         checks.insert(0, Check::new("database", None));
         Ok(topics)
-    }
-
-    async fn check_flow(&self) -> Result<[Check; 2], Error> {
-        let (status, copies) = (self.status().await?, self.table.unrelayed_copies().await?);
-        let waits = status.leader.is_none()
-            && status.pending > status.held
-            && status.oldest_pending > Some(WITHOUT_RELAY);
-        let unrelayed = match &copies[..] {
-            [] => waits.then(|| {
-                format!(
-                    "{} events wait, and no relay is running; start one",
-                    status.pending
-                )
-            }),
-            copies => Some(unrelayed_problem(copies)),
-        };
-        let blocked = status.blocked.first().map(|first| {
-            format!(
-                "{} are blocked, and `outbox status` lists them; the first: {}",
-                status.blocked_count, first.error
-            )
-        });
-        Ok([
-            Check::new("relay", unrelayed),
-            Check::new("blocked aggregates", blocked),
-        ])
     }
 }
 
@@ -153,7 +135,7 @@ fn size_problem(
 }
 
 /// A cluster of one broker has no replica to lose an event to, and is not for production anyway.
-fn durability_problem(settings: &TopicSettings, shape: TopicShape) -> Option<String> {
+fn durability_problem(settings: &Settings, shape: TopicShape) -> Option<String> {
     let in_sync = settings
         .number("min.insync.replicas")
         .map_or(1, i64::unsigned_abs);

@@ -1,20 +1,25 @@
 //! The calls that need only the database.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
 use backon::{ConstantBuilder, Retryable};
-use uuid::Uuid;
 
 use super::table::{AdminTable, Discard, PublishedRow};
-use super::views::{EventState, Filter, Status, StoredEvent};
+use super::views::{Check, Filter, Status, StoredEvent};
 use crate::error::Error;
-use crate::relay::source::TableKind;
+use crate::kafka::config::Kafka;
+use crate::relay::sending::Sending;
+use crate::relay::source::{TableKind, unrelayed_problem};
+use crate::wire::lineage::Previous;
 
 const BLOCKED_SHOWN: u32 = 100;
-const REPLAY_BATCH: usize = 1000;
+/// Events may wait this long for a relay, which may be just about to start.
+const WITHOUT_RELAY: Duration = Duration::from_secs(60);
+/// As long as the alert `OutboxBehind` takes to fire.
+const WITH_RELAY: Duration = Duration::from_secs(7 * 60);
 
 /// An operator's handle on one table, from [`Outbox::admin`](crate::Outbox::admin).
 ///
@@ -40,29 +45,108 @@ impl Admin {
         }
     }
 
-    /// What is pending, who leads, and what is blocked.
+    /// What is pending, who leads, what is blocked, and whether any of that needs a person.
     pub async fn status(&self) -> Result<Status, Error> {
+        let (mut status, flow) = self.flow().await?;
+        status
+            .problems
+            .extend(flow.into_iter().filter_map(|check| check.problem));
+        Ok(status)
+    }
+
+    /// The status without its problems, and the checks that find those.
+    pub(super) async fn flow(&self) -> Result<(Status, [Check; 3]), Error> {
         self.table.check().await?;
         let (backlog, lease) = (self.table.backlog().await?, self.table.lease());
-        let (blocked_count, blocked) = lease.blocked(BLOCKED_SHOWN).await?;
-        Ok(Status {
+        let ((blocked_count, blocked), leader) =
+            (lease.blocked(BLOCKED_SHOWN).await?, lease.leader().await?);
+        let (sendable, copies) = (
+            backlog.pending - backlog.held,
+            self.table.unrelayed_copies().await?,
+        );
+        let waited = backlog.oldest.filter(|_| sendable > 0);
+        let relay = match leader {
+            _ if !copies.is_empty() => Some(unrelayed_problem(&copies)),
+            None if waited > Some(WITHOUT_RELAY) => Some(format!(
+                "{sendable} events wait, and no relay is running; start one"
+            )),
+            Some(_) if waited > Some(WITH_RELAY) && blocked.is_empty() => Some(format!(
+                "{sendable} events wait, some since minutes ago; if their number does not fall, see the relay's log and `outbox doctor`"
+            )),
+            _ => None,
+        };
+        let blocks = blocked.first().map(|first| {
+            format!(
+                "{blocked_count} are blocked, and `outbox status` lists them; the first: {}",
+                first.error
+            )
+        });
+        let checks = [
+            ("relay", relay),
+            ("blocked aggregates", blocks),
+            ("publishing", self.table.write_problem().await?),
+        ];
+        let status = Status {
             pending: backlog.pending,
             held: backlog.held,
             oldest_pending: backlog.oldest,
-            leader: lease.leader().await?,
+            leader,
             blocked_count,
             blocked,
-        })
+            problems: Vec::new(),
+        };
+        Ok((
+            status,
+            checks.map(|(name, problem)| Check::new(name, problem)),
+        ))
+    }
+
+    /// The source, topic prefix and wire format that the table has stored.
+    pub async fn sending(&self) -> Result<Sending, Error> {
+        Ok(Sending::stored(self.checked().await?.store()).await?)
+    }
+
+    /// Changes those that are not `None`, for every relay. One that runs starts over with them, or stops if it
+    /// was given others.
+    ///
+    /// After a change of source, inboxes still know each aggregate that had begun, and its earlier events.
+    pub async fn configure(&self, change: &Sending) -> Result<(), Error> {
+        self.checked().await?.settle_receipts().await?;
+        change.replace(&*self.table, &self.service).await
+    }
+
+    /// The types of the aggregates that have this id, and an event in the table.
+    pub async fn aggregate_types(&self, id: &str) -> Result<Vec<String>, Error> {
+        Ok(self.checked().await?.aggregate_types(id).await?)
+    }
+
+    pub(super) async fn cluster(&self, kafka: &Kafka) -> Result<Kafka, Error> {
+        self.sending().await?.cluster(kafka, self.table.store())
+    }
+
+    async fn with_sources(&self, mut events: Vec<StoredEvent>) -> Result<Vec<StoredEvent>, Error> {
+        let sending = Sending::stored(self.table.store()).await?;
+        let wire = sending.wire(&self.service);
+        for event in &mut events {
+            let origin = wire.origin(
+                event.previous.as_deref().map(Previous),
+                Some(event.created_at.timestamp_millis()),
+            );
+            (event.source, event.origin) = (sending.source.clone(), origin.map(String::from));
+        }
+        Ok(events)
     }
 
     /// The first events that match, in the order of sending.
     pub async fn list(&self, filter: &Filter) -> Result<Vec<StoredEvent>, Error> {
-        Ok(self.checked().await?.list(filter).await?)
+        self.with_sources(self.checked().await?.list(filter).await?)
+            .await
     }
 
     /// The event with this id. Text that is no id finds nothing.
     pub async fn find(&self, event_id: &str) -> Result<Option<StoredEvent>, Error> {
-        Ok(self.checked().await?.find(event_id).await?)
+        let found = self.checked().await?.find(event_id).await?;
+        Ok(self.with_sources(Vec::from_iter(found)).await?.pop())
     }
 
     /// Has the relay try this blocked event now, or every one. Returns how many there were.
@@ -146,35 +230,6 @@ impl Admin {
         attempt.retry(patience).when(in_flight).await
     }
 
-    /// Finds the published events that match. Nothing changes until [`Replay::run`]. A discarded
-    /// event is left alone unless the filter asks for that state, which sends its placeholder.
-    pub async fn replay(&self, filter: &Filter) -> Result<Replay, Error> {
-        let filter = &filter
-            .clone()
-            .state(filter.state.unwrap_or(EventState::Published));
-        let (mut ids, mut twins, mut met) = (Vec::new(), Vec::new(), HashSet::new());
-        let mut keep = |sent: PublishedRow| {
-            if sent
-                .twins
-                .event_id()
-                .is_none_or(|event_id| met.insert(event_id))
-            {
-                let others = sent.twins.row_ids().filter(|id| *id != sent.id);
-                twins.extend(others.map(|id| (ids.len(), id)));
-                ids.push(sent.id);
-            }
-        };
-        // Or events that were sent a moment ago would be taken for pending, and left out.
-        self.table.check().await?;
-        self.table.settle_receipts().await?;
-        self.each_published(filter, &mut keep).await?;
-        Ok(Replay {
-            admin: self.clone(),
-            ids,
-            twins,
-        })
-    }
-
     /// Counts the events that were published longer ago than `older_than`. Nothing changes until
     /// [`Purge::run`]. An outbox that keeps its history is refused.
     pub async fn purge(&self, older_than: Duration) -> Result<Purge, Error> {
@@ -233,7 +288,7 @@ impl Admin {
         self.checked().await
     }
 
-    async fn checked(&self) -> Result<&dyn AdminTable, Error> {
+    pub(super) async fn checked(&self) -> Result<&dyn AdminTable, Error> {
         self.table.check().await?;
         Ok(&*self.table)
     }
@@ -244,41 +299,6 @@ impl fmt::Debug for Admin {
         f.debug_struct("Admin")
             .field("tables", &self.table.store().tables)
             .finish_non_exhaustive()
-    }
-}
-
-/// Published events that are about to be sent again.
-#[derive(Debug)]
-#[must_use = "nothing is replayed until this is run"]
-pub struct Replay {
-    admin: Admin,
-    /// One row of each event.
-    ids: Vec<Uuid>,
-    /// The other rows, each with the index of its event.
-    twins: Vec<(usize, Uuid)>,
-}
-
-impl Replay {
-    /// How many there are.
-    pub fn count(&self) -> u64 {
-        self.ids.len() as u64
-    }
-
-    /// Makes them pending again, in order, and tells `progress` the total so far after each batch.
-    /// A running relay finds them within a few seconds, and an inbox takes them for repeats.
-    pub async fn run(self, mut progress: impl FnMut(u64)) -> Result<u64, Error> {
-        let (table, mut total) = (self.admin.checked().await?, 0);
-        let mut twins = self.twins.into_iter().peekable();
-        for (batch, ids) in self.ids.chunks(REPLAY_BATCH).enumerate() {
-            let next_twin = || twins.next_if(|(index, _)| index / REPLAY_BATCH == batch);
-            let others: Vec<Uuid> = std::iter::from_fn(next_twin).map(|(_, id)| id).collect();
-            if !others.is_empty() {
-                table.unpublish(&others).await?;
-            }
-            total += table.unpublish(ids).await?;
-            progress(total);
-        }
-        Ok(total)
     }
 }
 

@@ -4,10 +4,13 @@ mod audit;
 mod doctor;
 pub(crate) mod handle;
 mod other_events;
+mod replay;
 pub(crate) mod server;
 pub(crate) mod table;
 pub(crate) mod views;
 
-pub use self::handle::{Admin, Purge, Replay};
+pub use self::handle::{Admin, Purge};
+pub use self::replay::Replay;
 pub use self::views::{Audit, AuditFinding, Check, EventState, Fault, Filter, Status, StoredEvent};
 pub use crate::relay::lease::Blocked;
+pub use crate::relay::sending::Sending;

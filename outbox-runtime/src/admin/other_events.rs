@@ -13,6 +13,7 @@ use crate::db::statement::sql;
 use crate::db::store::Store;
 use crate::db::value::row;
 use crate::relay::lease::aggregate_row;
+use crate::relay::maintenance::DEFAULT_RETENTION;
 use crate::time::Time;
 use crate::wire::outgoing::AggregateKey;
 use crate::wire::record::Record;
@@ -157,7 +158,10 @@ async fn purged_before(store: &Store) -> sqlx::Result<Option<Time>> {
     );
     let kept = store.read(kept).await?;
     let (oldest, keep_seconds): (Option<Time>, Option<i64>) = (kept.value()?, kept.first()?.at(1)?);
-    let kept = keep_seconds.map_or(Some(TimeDelta::days(7)), TimeDelta::try_seconds);
+    let kept = keep_seconds.map_or(
+        TimeDelta::from_std(DEFAULT_RETENTION).ok(),
+        TimeDelta::try_seconds,
+    );
     let expired = kept.and_then(|kept| Utc::now().checked_sub_signed(kept));
     Ok(oldest.map(|oldest| expired.map_or(oldest, |expired| oldest.max(expired + CLOCK_MARGIN))))
 }

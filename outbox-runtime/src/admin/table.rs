@@ -99,6 +99,14 @@ pub trait AdminTable: Source {
     /// The topics in use, each with the size of its largest unpublished payload.
     async fn topics(&self) -> sqlx::Result<Vec<(String, u64)>>;
 
+    /// The types of the aggregates that have this id, and an event in the table.
+    async fn aggregate_types(&self, id: &str) -> sqlx::Result<Vec<String>>;
+
+    /// Why nothing can be published, if that is so.
+    async fn write_problem(&self) -> sqlx::Result<Option<String>> {
+        Ok(None)
+    }
+
     /// What `doctor` finds in the table, apart from its server.
     async fn checks(&self) -> sqlx::Result<Vec<Check>>;
 }

@@ -26,6 +26,8 @@ pub struct Status {
     pub blocked_count: u64,
     /// Up to 100 of them, those blocked for longest first.
     pub blocked: Vec<Blocked>,
+    /// The cause and the remedy of each thing that needs a person. `outbox status` exits 1 if there is any.
+    pub problems: Vec<String>,
 }
 
 fn seconds<S: Serializer>(age: &Option<Duration>, serializer: S) -> Result<S::Ok, S::Error> {
@@ -79,6 +81,13 @@ pub struct StoredEvent {
     pub created_at: DateTime<Utc>,
     /// When Kafka acknowledged it.
     pub published_at: Option<DateTime<Utc>>,
+    /// The source under which it is sent, if the table has stored one.
+    pub source: Option<String>,
+    /// The source by which consumers know it, if that is an earlier one.
+    #[serde(skip)]
+    pub(crate) origin: Option<String>,
+    #[serde(skip)]
+    pub(crate) previous: Option<String>,
     /// Who caused it.
     pub actor_id: Option<String>,
     /// Its trace context.
@@ -235,6 +244,11 @@ pub enum Fault {
 }
 
 impl StoredEvent {
+    /// Whether the two rows are versions of one event.
+    pub fn is_twin_of(&self, other: &Self) -> bool {
+        self.id != other.id && self.twins().row_ids().any(|id| id == other.id)
+    }
+
     pub(crate) fn twins(&self) -> Twins {
         Twins::of_row(self.headers.as_deref(), &self.topic, &self.id.to_string())
     }

@@ -11,7 +11,7 @@ use super::names::TableNames;
 use super::render::{Message, messages};
 use super::row::{Answer, Row};
 use super::statement::{Planning, Statement};
-use super::value::{GivenRow, Value};
+use super::value::Value;
 
 pub enum Connection<'c> {
     #[cfg(feature = "postgres")]
@@ -64,7 +64,7 @@ impl Connection<'_> {
             }
             #[cfg(feature = "mysql")]
             Self::MySql(connection) => {
-                let results = fetch(&mut **connection, message, |query, _, _| query);
+                let results = fetch(&mut **connection, message, mysql_arguments);
                 results
                     .map_ok(|each| each.map_either(|done| done.rows_affected(), Row::MySql))
                     .boxed()
@@ -115,23 +115,23 @@ pub(super) async fn gather(mut results: Results<'_>, answer: &mut Answer) -> sql
 }
 
 type Bound<DB> = Query<'static, DB, <DB as sqlx::Database>::Arguments>;
-type Bind<DB> = fn(Bound<DB>, &[&Value<'_>], &[GivenRow<'_>]) -> Bound<DB>;
+type Bind<DB> = fn(Bound<DB>, &Message<'_>) -> Bound<DB>;
 
 fn fetch<
     'c,
     DB: sqlx::database::HasStatementCache + sqlx::Database<Arguments: sqlx::IntoArguments<DB>>,
 >(
     connection: impl Executor<'c, Database = DB>,
-    message: Message<'_>,
+    mut message: Message<'_>,
     bind: Bind<DB>,
 ) -> BoxStream<'c, sqlx::Result<Either<DB::QueryResult, DB::Row>>> {
-    let sql = AssertSqlSafe(message.sql);
+    let sql = AssertSqlSafe(std::mem::take(&mut message.sql));
     if let Planning::Script | Planning::Verbatim = message.planning {
         debug_assert!(message.values.is_empty(), "a script takes no values");
         return connection.fetch_many(sqlx::raw_sql(sql));
     }
     let query = sqlx::query(sql).persistent(message.planning == Planning::Cached);
-    connection.fetch_many(bind(query, &message.values, message.rows))
+    connection.fetch_many(bind(query, &message))
 }
 
 /// Binds a value as the driver's own type. A UUID is first made into what the database stores.
@@ -153,8 +153,7 @@ macro_rules! bind {
 #[cfg(feature = "sqlite")]
 fn sqlite_arguments(
     query: Bound<sqlx::Sqlite>,
-    values: &[&Value<'_>],
-    _: &[GivenRow<'_>],
+    Message { values, .. }: &Message<'_>,
 ) -> Bound<sqlx::Sqlite> {
     // As text, since sqlx would store a `Uuid` as a blob that nobody can read.
     values.iter().fold(query, |query, value| {
@@ -165,8 +164,7 @@ fn sqlite_arguments(
 #[cfg(feature = "postgres")]
 fn postgres_arguments(
     query: Bound<sqlx::Postgres>,
-    values: &[&Value<'_>],
-    rows: &[GivenRow<'_>],
+    Message { values, rows, .. }: &Message<'_>,
 ) -> Bound<sqlx::Postgres> {
     let mut query = values
         .iter()
@@ -194,4 +192,22 @@ fn postgres_arguments(
         };
     }
     query
+}
+
+#[cfg(feature = "mysql")]
+fn mysql_arguments(
+    query: Bound<sqlx::MySql>,
+    Message { values, json, .. }: &Message<'_>,
+) -> Bound<sqlx::MySql> {
+    let query = json.iter().fold(query, Query::bind);
+    values.iter().fold(query, |query, value| match value {
+        Value::Bool(value) => query.bind(value),
+        Value::Integer(number) => query.bind(number),
+        Value::Real(number) => query.bind(number),
+        // As bytes, which mean the same in every character set.
+        Value::Text(text) => query.bind(text.as_deref().map(str::as_bytes)),
+        Value::Bytes(bytes) => query.bind(bytes),
+        Value::Time(time) => query.bind(time.map(super::mysql::datetime)),
+        Value::Uuid(id) => query.bind(id),
+    })
 }

@@ -19,6 +19,8 @@ pub trait Driver: sqlx::Database {
 
     fn erase(connection: &mut Self::Connection) -> Connection<'_>;
 
+    fn database_name(options: &<Self::Connection as sqlx::Connection>::Options) -> Option<&str>;
+
     /// A query with `number` as its first value, to which values of a user's types can be bound.
     fn query_with_number(sql: String, number: i64) -> Query<'static, Self, Self::Arguments>;
 
@@ -29,7 +31,7 @@ pub trait Driver: sqlx::Database {
 }
 
 macro_rules! database {
-    ($feature:literal, $name:ident) => {
+    ($feature:literal, $name:ident, |$options:ident| $database:expr) => {
         #[cfg(feature = $feature)]
         impl Database for sqlx::$name {}
 
@@ -39,6 +41,12 @@ macro_rules! database {
 
             fn erase(connection: &mut Self::Connection) -> Connection<'_> {
                 Connection::$name(connection)
+            }
+
+            fn database_name(
+                $options: &<Self::Connection as sqlx::Connection>::Options,
+            ) -> Option<&str> {
+                $database
             }
 
             fn query_with_number(
@@ -62,6 +70,6 @@ macro_rules! database {
     };
 }
 
-database!("postgres", Postgres);
-database!("mysql", MySql);
-database!("sqlite", Sqlite);
+database!("postgres", Postgres, |options| options.get_database());
+database!("mysql", MySql, |options| options.get_database());
+database!("sqlite", Sqlite, |options| options.get_filename().to_str());

@@ -94,6 +94,17 @@ impl Line {
         self.check(store, "migrate again").await
     }
 
+    /// For MySQL, whose steps can be run again.
+    pub async fn repeat_last_step(&self, store: &Store) -> Result<(), Error> {
+        let mut tx = store.begin().await?;
+        tx.set_deadline(STEP_DEADLINE);
+        lock(&mut tx).await?;
+        if let Some(step) = self.migrations(&store.tables).pop() {
+            tx.execute(verbatim(step.sql)).await?;
+        }
+        Ok(tx.commit().await?)
+    }
+
     async fn apply(&self, tx: &mut Session) -> Result<(), Error> {
         lock(tx).await?;
         let left = self.left(tx).await?;

@@ -32,14 +32,7 @@ fn write(value: &Value<'_>) -> Written {
         Value::Text(Some(text)) => Written::Hex(hex::encode(&**text)),
         Value::Bytes(Some(bytes)) => Written::Hex(hex::encode(bytes)),
         Value::Uuid(id) => Written::Hex(id.simple().to_string()),
-        Value::Time(Some(time)) => {
-            // Within the years 1 to 9999, which are all that `DATETIME` holds.
-            let micros = time
-                .timestamp_micros()
-                .clamp(-62_135_596_800_000_000, 253_402_300_799_999_999);
-            let time = Time::from_timestamp_micros(micros).unwrap_or_default();
-            Written::Time(time.format("%Y-%m-%d %H:%M:%S%.6f").to_string())
-        }
+        Value::Time(Some(time)) => Written::Time(datetime(*time)),
         Value::Integer(None) | Value::Text(None) | Value::Bytes(None) | Value::Time(None) => {
             Written::Null
         }
@@ -55,8 +48,9 @@ pub fn literal(value: &Value<'_>) -> String {
     }
 }
 
-/// The rows as the table `given`. MySQL and MariaDB have no other way to write one in common.
-pub(super) fn given(rows: &[GivenRow<'_>]) -> String {
+/// The rows as the table `given`, and the JSON that its `?` stands for.
+/// MySQL and MariaDB have no other way to write one in common.
+pub(super) fn given(rows: &[GivenRow<'_>]) -> (String, String) {
     let in_json = |(_, value): &(_, Value<'_>)| match write(value) {
         Written::Null => "null".to_owned(),
         Written::Number(number) => number,
@@ -81,10 +75,19 @@ pub(super) fn given(rows: &[GivenRow<'_>]) -> String {
         columns.push(format!("value_{index} {kind} PATH '$[{index}]'"));
         selected.push(format!("{read}(value_{index}) AS given_{name}"));
     }
-    format!(
-        "(SELECT {} FROM JSON_TABLE('[[{}]]', '$[*]' COLUMNS ({})) AS listed) AS given",
+    let table = format!(
+        "(SELECT {} FROM JSON_TABLE(?, '$[*]' COLUMNS ({})) AS listed) AS given",
         selected.join(", "),
-        Vec::from_iter(json).join("],["),
         columns.join(", ")
-    )
+    );
+    (table, format!("[[{}]]", Vec::from_iter(json).join("],[")))
+}
+
+/// Within the years 1 to 9999, which are all that `DATETIME` holds.
+pub(super) fn datetime(time: Time) -> String {
+    let micros = time
+        .timestamp_micros()
+        .clamp(-62_135_596_800_000_000, 253_402_300_799_999_999);
+    let time = Time::from_timestamp_micros(micros).unwrap_or_default();
+    time.format("%Y-%m-%d %H:%M:%S%.6f").to_string()
 }

@@ -25,6 +25,7 @@ pub trait AnyPool: Any + fmt::Debug + Send + Sync {
     fn close_idle(&self);
 
     fn max_connections(&self) -> u32;
+    fn database_name(&self) -> String;
 }
 
 impl<DB: Database> AnyPool for Pool<DB> {
@@ -39,6 +40,12 @@ impl<DB: Database> AnyPool for Pool<DB> {
     fn close_idle(&self) {
         let idle = std::iter::from_fn(|| self.try_acquire()).take(self.num_idle());
         idle.for_each(|connection| drop(connection.detach()));
+    }
+
+    fn database_name(&self) -> String {
+        DB::database_name(&self.connect_options())
+            .unwrap_or_default()
+            .to_owned()
     }
 
     fn max_connections(&self) -> u32 {

@@ -20,6 +20,8 @@ pub struct Message<'s> {
     pub values: Vec<&'s Value<'s>>,
     /// Only for PostgreSQL, which binds their columns after the values.
     pub rows: &'s [GivenRow<'s>],
+    /// The rows of a private statement's `{given}` on MySQL, which stands before its values.
+    pub json: Option<String>,
     pub planning: Planning,
     pub site: CallSite,
 }
@@ -34,7 +36,10 @@ pub fn messages<'s>(tables: &TableNames, statements: &'s [Statement<'s>]) -> Vec
                 .last_mut()
                 .filter(|_| tables.dialect() == Dialect::MySql)
             {
-                Some(last) if last.sql.len() + message.sql.len() < MESSAGE_BYTES => {
+                Some(last)
+                    if [last.planning, message.planning] == [Planning::Script; 2]
+                        && last.sql.len() + message.sql.len() < MESSAGE_BYTES =>
+                {
                     last.sql.extend([";\n", &message.sql]);
                 }
                 _ => messages.push(message),
@@ -75,6 +80,7 @@ fn render<'s>(
         statement,
         rows,
         bound: Vec::new(),
+        json: None,
     };
     let template = statement.template(tables.dialect());
     let sql = match statement.planning {
@@ -87,6 +93,7 @@ fn render<'s>(
             statement.values.iter().chain(writer.bound).collect(),
             statement.planning,
         ),
+        Dialect::MySql if statement.is_private => (writer.bound, Planning::EachTime),
         Dialect::MySql => (Vec::new(), Planning::Script),
         // Each number of rows would be a statement of its own in the cache.
         Dialect::Sqlite if rows.len() > 1 => (writer.bound, Planning::EachTime),
@@ -96,6 +103,7 @@ fn render<'s>(
         sql,
         values,
         rows: arrays,
+        json: writer.json,
         planning,
         site: statement.site,
     }
@@ -105,8 +113,9 @@ struct Writer<'t, 's> {
     tables: &'t TableNames,
     statement: &'s Statement<'s>,
     rows: &'s [GivenRow<'s>],
-    /// For SQLite, in the order of their places. For PostgreSQL, those of a single row.
+    /// For SQLite and MySQL, in the order of their places. For PostgreSQL, those of a single row.
     bound: Vec<&'s Value<'s>>,
+    json: Option<String>,
 }
 
 impl<'s> Writer<'_, 's> {
@@ -137,7 +146,7 @@ impl<'s> Writer<'_, 's> {
     }
 
     fn place(&mut self, value: &'s Value<'s>) -> String {
-        if self.tables.dialect() == Dialect::MySql {
+        if self.tables.dialect() == Dialect::MySql && !self.statement.is_private {
             return mysql::literal(value);
         }
         self.bound.push(value);
@@ -190,7 +199,15 @@ impl<'s> Writer<'_, 's> {
             ("given", Postgres, _) => {
                 format!("{} AS given ({})", self.arrays(), self.columns("given_"))
             }
-            ("given", MySql, _) => mysql::given(self.rows),
+            ("given", MySql, _) if self.statement.is_private => {
+                let (table, json) = mysql::given(self.rows);
+                self.json = Some(json);
+                table
+            }
+            ("given", MySql, _) => {
+                let (table, json) = mysql::given(self.rows);
+                table.replacen('?', &format!("'{json}'"), 1)
+            }
             ("given", Sqlite, _) => format!(
                 "(WITH given ({}) AS ({}) SELECT * FROM given) AS given",
                 self.columns("given_"),

@@ -41,6 +41,7 @@ pub struct Statement<'a> {
     pub(super) values: Vec<Value<'a>>,
     pub(super) rows: Option<Vec<GivenRow<'a>>>,
     pub(super) planning: Planning,
+    pub(super) is_private: bool,
     /// Deadlines are kept for each place that makes a statement.
     pub(super) site: CallSite,
 }
@@ -55,6 +56,7 @@ pub fn sql<'a>(template: impl Into<Cow<'static, str>>) -> Statement<'a> {
         values: Vec::new(),
         rows: None,
         planning: Planning::Cached,
+        is_private: false,
         site: Location::caller(),
     }
 }
@@ -112,6 +114,15 @@ impl<'a> Statement<'a> {
     pub fn planned_each_time(self) -> Self {
         Self {
             planning: Planning::EachTime,
+            ..self
+        }
+    }
+
+    /// Its values may hold a payload. sqlx logs the text of a statement, so on MySQL they are bound
+    /// too, which takes another round trip. It must be a single statement.
+    pub fn private(self) -> Self {
+        Self {
+            is_private: true,
             ..self
         }
     }

@@ -75,7 +75,7 @@ impl Store {
     pub async fn change(&self, statement: Statement<'_>) -> sqlx::Result<Answer> {
         let (statements, mut answer) = ([statement], Answer::default());
         for mut message in messages(&self.tables, &statements) {
-            if self.dialect() == Dialect::MySql {
+            if self.dialect() == Dialect::MySql && !statements[0].is_private {
                 message.sql = format!("{}; {}; COMMIT", self.dialect().begin(), message.sql);
             }
             self.acquire().await?.send(message, &mut answer).await?;

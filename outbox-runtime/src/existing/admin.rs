@@ -1,5 +1,6 @@
 //! The table as an operator sees it.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -17,6 +18,7 @@ use crate::admin::table::{AdminTable, Discard, ExistingIdentity, PublishedRow};
 use crate::admin::views::{Check, EventState, Filter, StoredEvent};
 use crate::db::statement::script;
 use crate::error::Error;
+use crate::relay::lease::IS_HELD;
 use crate::wire::twins::Twins;
 
 #[async_trait]
@@ -111,7 +113,9 @@ impl AdminTable for Table {
         let rows = self.rows().await?;
         let row = rows.shape.id_kind().parse(id);
         let out_of_reach = rows.shape.held("NOT b.trying")
-            + " OR NOT EXISTS (SELECT 1 FROM {table_relay} WHERE holder IS NOT NULL AND expires_at >= {now})";
+            + " OR NOT EXISTS (SELECT 1 FROM {table_relay} WHERE "
+            + IS_HELD
+            + ")";
         let discard = script(rows.finish(row.as_slice(), EventState::Discarded, &out_of_reach));
         let changed = self.store.change(discard).await?.affected;
         let pending = rows
@@ -134,6 +138,16 @@ impl AdminTable for Table {
             .groups(&states::pending(&self.spec))
             .await?;
         Ok(self.spec.topics(&pending))
+    }
+
+    async fn aggregate_types(&self, id: &str) -> sqlx::Result<Vec<String>> {
+        let rows = self.rows().await?;
+        let groups = rows
+            .groups(&rows.shape.equals(Column::AggregateId, id))
+            .await?;
+        Ok(Vec::from_iter(BTreeSet::from_iter(
+            groups.into_iter().map(|group| group.aggregate_type),
+        )))
     }
 
     async fn checks(&self) -> sqlx::Result<Vec<Check>> {
@@ -193,6 +207,9 @@ fn event(spec: &TableSpec, id_kind: IdKind, listed: ListedRow) -> StoredEvent {
         event_version: 1,
         created_at: listed.created_at.unwrap_or_default(),
         published_at: listed.published_at,
+        source: None,
+        origin: None,
+        previous: None,
         actor_id: None,
         traceparent: None,
         headers: None,

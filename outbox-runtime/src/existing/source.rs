@@ -27,8 +27,10 @@ use crate::relay::lease::LEASE_TABLES;
 use crate::relay::rows::{
     Backlog, BlockChanges, DueBlock, Horizon, ReadBatch, ReadRequest, StoredBlock,
 };
-use crate::relay::source::{Encoder, PURGE_BATCH, Source, TableKind};
+use crate::relay::source::{PURGE_BATCH, Source, TableKind};
+use crate::wire::lineage::SOURCE_HEADER;
 use crate::wire::outgoing::Position;
+use crate::wire::writing::Wire;
 
 /// So many ids fit in a message.
 const IDS_AT_ONCE: usize = 10_000;
@@ -114,6 +116,11 @@ impl Source for Table {
         Ok(())
     }
 
+    /// Its ids may be serial, and other services' tables have the same name.
+    async fn own_source(&self, table: &str) -> sqlx::Result<String> {
+        Ok(format!("{table}-{:08x}", fastrand::u32(..)))
+    }
+
     /// This runs with each renewal of the lease, so it also notices a new row policy.
     async fn horizon(&self) -> sqlx::Result<Option<Horizon>> {
         let rows = self.rows().await?;
@@ -137,14 +144,14 @@ impl Source for Table {
         Ok(blocks)
     }
 
-    async fn read(
-        &self,
-        term: i64,
-        request: ReadRequest,
-        _: Encoder<'_>,
-    ) -> sqlx::Result<ReadBatch> {
+    async fn read(&self, term: i64, request: ReadRequest, wire: &Wire) -> sqlx::Result<ReadBatch> {
         let rows = self.rows().await?;
-        let batch = rows.shape.read(rows, term, &request).await?;
+        let mut batch = rows.shape.read(rows, term, &request).await?;
+        for record in &mut batch.records {
+            record
+                .headers
+                .push((SOURCE_HEADER.into(), wire.source.clone()));
+        }
         // The table may have had no pending row at the start.
         if !batch.records.is_empty() && !self.has_passed_trial.load(Ordering::Relaxed) {
             checks::try_marking(rows).await.map_err(as_database_error)?;

@@ -212,6 +212,30 @@ impl<DB: Database> Inbox<DB> {
         self.subscribe(topic)
     }
 
+    /// Says that every record of this topic has the one type that its handler takes. Records that name no
+    /// type, as Debezium's do by default, are then taken for that. Otherwise they are dead.
+    #[must_use]
+    pub fn one_type(mut self, topic: &str) -> Self {
+        self.setup.decoder.of_one_type.insert(topic.to_owned());
+        self
+    }
+
+    /// Passes over the events of this type, as their records spell it, where no handler takes them.
+    ///
+    /// By default such an event is kept as late and reported, since its producer may have renamed a type.
+    #[must_use]
+    pub fn ignore_type(mut self, event_type: &str) -> Self {
+        self.setup.rules.ignored_types.insert(event_type.to_owned());
+        self
+    }
+
+    /// As [`ignore_type`](Self::ignore_type), for every type that has no handler.
+    #[must_use]
+    pub fn ignore_unhandled(mut self) -> Self {
+        self.setup.rules.ignore_unhandled = true;
+        self
+    }
+
     /// Where a copy of each dead event goes; `"{topic}.dlq"` by default. `{topic}` stands for the
     /// event's topic.
     #[must_use]
@@ -307,8 +331,8 @@ impl<DB: Database> Inbox<DB> {
         self
     }
 
-    /// Makes an event dead if its topic has handlers and none takes its type, so that it can be
-    /// retried once one does. By default it is counted, and passed over for good.
+    /// Makes an event dead if its topic has handlers and none takes its type, so that its
+    /// aggregate waits. By default it is kept as late, and its aggregate goes on.
     #[must_use]
     pub fn hold_unhandled(mut self) -> Self {
         self.setup.rules.hold_unhandled = true;
@@ -343,7 +367,8 @@ impl<DB: Database> Inbox<DB> {
         self
     }
 
-    /// How long the ids of events without a sequence are kept, to drop repeats; 7 days by default.
+    /// How long the ids of events without a sequence are kept in full; 7 days by default. After that a
+    /// digest of each is kept for good, so a repeat is dropped however late it comes.
     #[must_use]
     pub fn remember_ids(mut self, period: Duration) -> Self {
         self.setup.limits.remember_ids = period;

@@ -1,10 +1,11 @@
 //! An inbox's settings, and their defaults.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::time::Duration;
 
 use outbox_contracts::EventInfo;
 
+use super::entry::Entry;
 use crate::backoff;
 use crate::time::{Time, time_delta};
 
@@ -85,6 +86,11 @@ pub struct Rules {
     pub join_wait: Option<Duration>,
     pub go_on_after_dead: bool,
     pub hold_unhandled: bool,
+    /// Types that the user does not want, or all that have no handler.
+    pub ignored_types: BTreeSet<String>,
+    pub ignore_unhandled: bool,
+    /// By topic. An earlier release may have forgotten the id of an event from before then.
+    pub forgotten_before: HashMap<String, Time>,
 }
 
 impl Default for Rules {
@@ -100,6 +106,9 @@ impl Default for Rules {
             join_wait: None,
             go_on_after_dead: false,
             hold_unhandled: false,
+            ignored_types: BTreeSet::new(),
+            ignore_unhandled: false,
+            forgotten_before: HashMap::new(),
         }
     }
 }
@@ -107,6 +116,24 @@ impl Default for Rules {
 impl Rules {
     pub fn first_sequence(&self, topic: &str) -> i64 {
         i64::from(!self.from_zero.contains(topic))
+    }
+
+    /// It goes by times that a replay keeps, and that no user sets.
+    pub fn may_have_forgotten(&self, entry: &Entry) -> bool {
+        let times = [
+            entry.record.timestamp.map(|time| time.timestamp_millis()),
+            entry.meta.lineage.written_ms,
+        ];
+        let mut horizons = entry
+            .meta
+            .topics()
+            .filter_map(|topic| self.forgotten_before.get(topic));
+        horizons.any(|horizon| {
+            times
+                .iter()
+                .flatten()
+                .any(|time| *time < horizon.timestamp_millis())
+        })
     }
 
     pub fn window_end(&self, start: Time) -> Time {

@@ -48,7 +48,7 @@ pub async fn send(engine: Arc<Engine>, kafka: Kafka) {
                 return Ok(());
             };
             let sent = producer.send(&topic, &dead_letter(entry)).await;
-            sent.map(|()| telemetry::dead_letter(&inbox.name))
+            sent.map(|()| telemetry::dead_letter(inbox))
                 .map_err(|error| (topic, error))
         });
         let (mut errors, mut working) = (HashMap::new(), HashSet::new());

@@ -7,10 +7,12 @@ use std::sync::Arc;
 use compact_str::CompactString;
 use outbox_contracts::{Envelope, EventInfo};
 
-use super::entry::{Entry, EventMeta, StreamId};
+use super::entry::{Digest, Entry, EventMeta, StreamId};
 use super::handler::error::{BoxError, panic_message};
 use super::sanitize;
+use crate::kafka::log::Fingerprint;
 use crate::time::Time;
+use crate::wire::lineage::{Lineage, SOURCE_HEADER};
 use crate::wire::record::Record;
 use crate::wire::twins::{Twins, topic_version};
 
@@ -27,6 +29,8 @@ pub struct RecordDecoder {
     pub handled: Vec<EventInfo>,
     /// Topics whose sequences are ignored.
     pub unsequenced: BTreeSet<String>,
+    /// Topics whose records need not name their type.
+    pub of_one_type: BTreeSet<String>,
 }
 
 pub struct Event {
@@ -57,8 +61,15 @@ impl RecordDecoder {
         if let Some(id) = twins.event_id() {
             envelope.event_id = id.to_string();
         }
-        let meta = meta(record, &envelope, twins)?;
+        if envelope.sequence.is_none() && envelope.source.is_empty() {
+            record
+                .header(SOURCE_HEADER)
+                .unwrap_or_default()
+                .clone_into(&mut envelope.source);
+        }
+        let mut meta = meta(record, &envelope, twins)?;
         let stream = stream(record, &envelope, &meta)?;
+        meta.key = stream.key_digest(meta.source.as_deref(), &meta.event_id);
         Ok(Some(Event {
             stream,
             meta,
@@ -88,6 +99,7 @@ impl RecordDecoder {
                 let meta = EventMeta {
                     topic: record.topic.clone(),
                     event_id: format!("partition {} offset {}", record.partition, record.offset),
+                    source: Some(source_of_unreadable(&record)),
                     ..EventMeta::default()
                 };
                 let stream = by_key(record.key(), &meta);
@@ -100,10 +112,12 @@ impl RecordDecoder {
 
     /// Fills in the source of an event that an earlier format has held, and its id if that is an alias.
     pub fn complete(&self, entry: &mut Entry) {
-        if entry.is_whole
-            && entry.meta.sequence.is_none()
-            && entry.meta.source.is_none()
-            && let Ok(Some(Event { meta, .. })) = self.read(&entry.record)
+        if !entry.is_whole || entry.meta.sequence.is_some() || entry.meta.source.is_some() {
+            return;
+        }
+        if entry.meta.event_type.is_none() {
+            Arc::make_mut(&mut entry.meta).source = Some(source_of_unreadable(&entry.record));
+        } else if let Ok(Some(Event { meta, .. })) = self.read(&entry.record)
             && (meta.event_id == entry.meta.event_id
                 || meta.alias().as_ref() == Some(&entry.meta.event_id))
         {
@@ -112,7 +126,8 @@ impl RecordDecoder {
         }
     }
 
-    fn only_type(&self, topic: &str) -> Option<&'static str> {
+    pub fn only_type(&self, topic: &str) -> Option<&'static str> {
+        let topic = self.of_one_type.get(topic)?;
         let own = self
             .handled
             .iter()
@@ -161,12 +176,14 @@ fn meta(record: &Record, envelope: &Envelope, twins: Twins) -> Result<EventMeta,
     let sequence = envelope.sequence.map(number).transpose()?;
     let chain = sequence.zip(envelope.previous.as_ref());
     let stored = |text: &str| (!text.is_empty()).then(|| sanitize::identifier(text.as_bytes()));
+    let lineage = Lineage::of_record(record, &envelope.event_id);
+    let source = lineage.origin.as_deref().unwrap_or(&envelope.source);
     Ok(EventMeta {
         topic: record.topic.clone(),
         event_id: sanitize::identifier(envelope.event_id.as_bytes()),
         source: sequence
             .is_none()
-            .then(|| sanitize::identifier(envelope.source.as_bytes())),
+            .then(|| sanitize::identifier(source.as_bytes())),
         event_type: stored(&envelope.event_type),
         aggregate_id: stored(&envelope.aggregate_id),
         sequence,
@@ -175,6 +192,8 @@ fn meta(record: &Record, envelope: &Envelope, twins: Twins) -> Result<EventMeta,
             .transpose()?,
         occurred_ms: envelope.occurred_at.map(|time| time.timestamp_millis()),
         twins,
+        lineage,
+        key: Digest::default(),
     })
 }
 
@@ -222,8 +241,9 @@ fn stream(record: &Record, envelope: &Envelope, meta: &EventMeta) -> Result<Stre
             .map_or(&*record.topic, |(stem, _)| stem),
         (_, kind) => kind,
     };
+    let source = meta.lineage.origin.as_deref().unwrap_or(&envelope.source);
     Ok(StreamId::aggregate(
-        &envelope.source,
+        source,
         kind,
         &sanitize::as_identifier(id),
     ))
@@ -235,4 +255,9 @@ fn by_key(key: Option<&[u8]>, meta: &EventMeta) -> StreamId {
         || StreamId::single(&meta.topic, &meta.event_id),
         StreamId::key,
     )
+}
+
+/// Its id is only its offset, which a topic that is made anew uses again.
+fn source_of_unreadable(record: &Record) -> String {
+    format!("record {:08x}", Fingerprint::of(record).hash)
 }

@@ -15,7 +15,8 @@ use super::liveness::counters::Counters;
 use super::liveness::crashes::{Crashes, SILENT_AFTER};
 use super::ordering::context::DecisionContext;
 use super::outage::breaker::CircuitBreaker;
-use super::setup::{Setup, check_tables};
+use super::setup::{Setup, check_encoding, check_tables};
+use super::sql::consumer::{consumer_row, forgetful_topics};
 use super::sql::cursors::joined_at;
 use super::sql::reports::count_types;
 use super::sql::transaction::SessionDefaults;
@@ -24,7 +25,7 @@ use super::types::TypeTally;
 use crate::db::dialect::Dialect;
 use crate::db::store::{Session, Store};
 use crate::error::Error;
-use crate::time::{Clock, Time};
+use crate::time::{Clock, Time, time_delta};
 
 /// How soon work is noticed that another instance, or an operator, has left.
 pub const POLL: Duration = Duration::from_secs(1);
@@ -66,6 +67,8 @@ impl Wakeup {
 pub struct Engine {
     pub inbox: Setup,
     pub store: Store,
+    /// The id of the consumer's tables.
+    pub database: String,
     pub clock: Clock,
     pub session_defaults: SessionDefaults,
     pub known_cursors: KnownCursors,
@@ -101,6 +104,16 @@ impl Engine {
         );
         check_tables(&store, &inbox.name).await?;
         let clock = Clock::new(store.acquire().await?.now().await?);
+        check_encoding(&store).await?;
+        let (mut own, database) = (
+            inbox.clone(),
+            consumer_row(&mut store.acquire().await?).await?.id,
+        );
+        for (topic, forgot_at) in forgetful_topics(&mut store.acquire().await?).await? {
+            own.rules
+                .forgotten_before
+                .insert(topic, forgot_at - time_delta(inbox.limits.remember_ids));
+        }
         let mut joined = None;
         if inbox.rules.join_wait.is_some() {
             joined = Some(joined_at(&mut store.acquire().await?, clock.now()).await?);
@@ -119,7 +132,8 @@ impl Engine {
         };
         Ok(Self {
             breakers: inbox.handlers.all().iter().map(breaker).collect(),
-            inbox: inbox.clone(),
+            inbox: own,
+            database,
             session_defaults: SessionDefaults::read(&store).await?,
             store,
             clock,

@@ -6,12 +6,16 @@ use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use compact_str::CompactString;
+use outbox_contracts::__private::wire_names::DISCARDED;
 use outbox_contracts::Envelope;
 use serde::Serialize;
 use strum::{EnumString, IntoStaticStr};
 
 use super::sanitize;
+use uuid::Uuid;
+
 use crate::time::Time;
+use crate::wire::lineage::Lineage;
 use crate::wire::record::Record;
 use crate::wire::twins::Twins;
 
@@ -54,6 +58,23 @@ impl StreamId {
         Self::new(format!("event:{topic}/{event_id}").as_bytes())
     }
 
+    /// For another aggregate with this one's source, type and id.
+    pub fn of_history(&self, history: &str) -> Self {
+        Self::new(format!("history:{history}/{}", self.0).as_bytes())
+    }
+
+    pub fn is_of_a_history(&self) -> bool {
+        self.0.starts_with("history:")
+    }
+
+    /// What tells two of its events with one id from those of another key. Two producers that name no source
+    /// may count their ids alike.
+    pub fn key_digest(&self, source: Option<&str>, event_id: &str) -> Digest {
+        let is_unique =
+            source.is_some_and(|source| !source.is_empty()) || Uuid::try_parse(event_id).is_ok();
+        Digest::of(self.0.strip_prefix("key:").filter(|_| !is_unique))
+    }
+
     pub fn stored(name: &str) -> Self {
         Self(name.into())
     }
@@ -72,6 +93,21 @@ impl StreamId {
     }
 }
 
+/// Of a source or a key. That of none matches any.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Digest(pub i32);
+
+impl Digest {
+    pub fn of(text: Option<&str>) -> Self {
+        let digest = |text: &str| murmur2::murmur2(text.as_bytes(), 0).cast_signed() | 1;
+        Self(text.filter(|text| !text.is_empty()).map_or(0, digest))
+    }
+
+    pub fn matches(self, other: Self) -> bool {
+        self == other || self.0 == 0 || other.0 == 0
+    }
+}
+
 /// What a record says about itself. All text is safe to store and index.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct EventMeta {
@@ -87,6 +123,9 @@ pub struct EventMeta {
     /// In milliseconds since 1970: wire formats differ in precision, and all keep those.
     pub occurred_ms: Option<i64>,
     pub twins: Twins,
+    pub lineage: Lineage,
+    /// Of an unsequenced event.
+    pub key: Digest,
 }
 
 /// Equal for two copies of one event in a stream.
@@ -117,6 +156,10 @@ impl EventMeta {
     pub fn topics(&self) -> impl Iterator<Item = &str> {
         let others = self.twins.topics().filter(|topic| *topic != self.topic);
         std::iter::once(self.topic.as_str()).chain(others)
+    }
+
+    pub fn is_placeholder(&self) -> bool {
+        self.event_type.as_deref() == Some(DISCARDED)
     }
 
     /// A cursor of format 1 has a twin under the id of its row.
@@ -174,7 +217,7 @@ pub enum State {
     Early,
     /// It cannot be read, its handler refused it for good, or its retries ran out.
     Dead,
-    /// A later event of its aggregate was handled first, or another event had its sequence.
+    /// Its aggregate went on without it, or it does not follow the events that were handled.
     Late,
     /// An operator skipped it. It leaves the table once it is next in order.
     Skipped,
@@ -200,6 +243,8 @@ pub enum SkipReason {
     Window,
     /// The gap lay before the consumer [joined](crate::Inbox::join_mid_history).
     Join,
+    /// The records lay before the offset that the consumer group already had.
+    Group,
     /// An operator said so.
     Operator,
 }

@@ -21,7 +21,7 @@ struct Conditions {
 impl InboxHealth {
     /// Why the inbox cannot work just now: it is not running, it has yet to join its group and start
     /// on its partitions, or its database or Kafka is out of reach. A later rebalance is no such
-    /// problem. Nor is an event that is dead or parked, a partition that waits for an operator or a
+    /// problem. Nor is an event that is dead or parked, or a
     /// topic that does not exist yet, since a restart would not help.
     pub fn problem(&self) -> Option<String> {
         let state = self.conditions();

@@ -12,7 +12,8 @@ use super::setup::Setup;
 use super::sql::admin::read_status;
 use super::sql::cursors::due_streams;
 use super::sql::held::holding_streams;
-use super::sql::seen::prune_seen;
+use super::sql::seen::archive_seen;
+use super::sql::workers::remove_workers;
 use super::telemetry;
 use crate::time::time_delta;
 
@@ -76,15 +77,15 @@ pub async fn keep_time(engine: Arc<Engine>) {
 
 /// Keeps the gauge `up` at what the health check says, and at 0 once this is dropped.
 pub async fn report_health(inbox: &Setup) -> Infallible {
-    struct Down<'a>(&'a str);
+    struct Down<'a>(&'a Setup);
     impl Drop for Down<'_> {
         fn drop(&mut self) {
             telemetry::up(self.0, false);
         }
     }
-    let _at_the_end = Down(&inbox.name);
+    let _at_the_end = Down(inbox);
     loop {
-        telemetry::up(&inbox.name, inbox.health.problem().is_none());
+        telemetry::up(inbox, inbox.health.problem().is_none());
         tokio::time::sleep(POLL).await;
     }
 }
@@ -95,7 +96,7 @@ pub async fn update_gauges(engine: Arc<Engine>) {
         let started = tokio::time::Instant::now();
         let status = async { read_status(&mut store.acquire().await?).await };
         if let Some(status) = engine.attempt("count the held events", status.await) {
-            telemetry::gauges(&engine.inbox.name, &status, engine.clock.now());
+            telemetry::gauges(&engine.inbox, &status, engine.clock.now());
         }
         // With millions held, counting them must not become the database's main work.
         tokio::time::sleep_until(
@@ -105,19 +106,29 @@ pub async fn update_gauges(engine: Arc<Engine>) {
     }
 }
 
-/// Deletes old event ids, in small batches. Their age counts from when the topics were last read to
-/// their ends, so that a consumer which was down, or restored, keeps those of its coming repeats.
-pub async fn prune_seen_ids(engine: Arc<Engine>) {
-    let (store, inbox) = (&engine.store, &engine.inbox);
+/// Replaces old event ids by their digests, in small batches.
+pub async fn archive_seen_ids(engine: Arc<Engine>) {
     loop {
-        let caught_up = *engine.caught_up.borrow();
-        let prune = async {
-            let Some(time) = caught_up else { return Ok(0) };
-            let cutoff = time - time_delta(inbox.limits.remember_ids);
-            prune_seen(&mut store.acquire().await?, cutoff, PAGE).await
-        };
-        if engine.attempt("delete old event ids", prune.await) != Some(PAGE as u64) {
+        let cutoff = engine.clock.now() - time_delta(engine.inbox.limits.remember_ids);
+        let archive =
+            async { archive_seen(&mut engine.store.acquire().await?, cutoff, PAGE).await };
+        if engine.attempt("put away old event ids", archive.await) != Some(PAGE as u64) {
             tokio::time::sleep(PRUNE_INTERVAL).await;
         }
+    }
+}
+
+pub async fn remove_crashed_workers(engine: Arc<Engine>) {
+    loop {
+        let remove = async { remove_workers(&mut engine.store.acquire().await?, "").await };
+        let is_done = engine
+            .attempt("remove the rows of crashed workers", remove.await)
+            .is_some();
+        tokio::time::sleep(if is_done {
+            Duration::from_hours(1)
+        } else {
+            POLL
+        })
+        .await;
     }
 }

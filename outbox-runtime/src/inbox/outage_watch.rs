@@ -39,7 +39,7 @@ pub async fn watch(
                 telemetry::outage_changed(&inbox.name, &handler.name(), &change);
                 any_ended |= !matches!(change, Change::Opened(_));
             }
-            telemetry::outage(&inbox.name, handler.name(), breaker.open_since().is_some());
+            telemetry::outage(inbox, handler.name(), breaker.open_since().is_some());
             began = began.into_iter().chain(breaker.open_since()).min();
         }
         match began {

@@ -20,7 +20,7 @@ use super::entry::{Entry, StreamId};
 use super::health::InboxHealth;
 use super::maintenance;
 use super::outage_watch::{share_verdicts, watch};
-use super::progress::checkpoint::Checkpoints;
+use super::progress::checkpoint::{Checkpoints, Missed};
 use super::progress::claim::Claims;
 use super::progress::left_behind;
 use super::setup::Setup;
@@ -80,7 +80,7 @@ impl<DB: Database> Inbox<DB> {
     /// offsets and leaves the group, all within the [shutdown timeout](Self::shutdown_timeout).
     ///
     /// It waits out any outage of the database or the broker, and reads again whatever a restore or a
-    /// failover has taken from the database. It fails only for bad settings,
+    /// failover has taken from the database. It fails only for bad settings, a group that another database's inbox is using,
     /// missing tables, or an error that Kafka calls fatal. Dropping the future is as safe as a
     /// crash: open transactions roll back, and their events come again.
     pub async fn run(self, kafka: Kafka, shutdown: impl Future) -> Result<(), Error> {
@@ -146,8 +146,14 @@ async fn run(
         };
         match consume(WorkerPool::new(engine), &kafka, &mut shutdown).await? {
             Stop::Shutdown => return Ok(()),
-            Stop::WentBack => telemetry::went_back(&inbox.name),
+            Stop::WentBack => telemetry::went_back(inbox),
             Stop::TopicReplaced => {}
+            Stop::Refused => {
+                return Err(Error::Config(format!(
+                    "group {:?} has running members with other tables than `{}`, and each side would get only some of the events; give this inbox a group of its own with `Inbox::group`, or stop those",
+                    inbox.group, inbox.tables
+                )));
+            }
         }
     }
 }
@@ -157,6 +163,8 @@ enum Stop {
     Shutdown,
     /// The database has lost commits. All that is in memory is dropped, and read again.
     WentBack,
+    /// The group belongs to another database.
+    Refused,
     /// A topic was made anew, which takes a new Kafka client.
     TopicReplaced,
 }
@@ -175,7 +183,11 @@ async fn consume(
     let _running = inbox.health.running();
     let (send_due, mut due) = mpsc::channel(1);
     let mut timers = JoinSet::new();
-    timers.spawn(Claims::new(checkpoints.clone(), LogProbe::new(kafka, &inbox.group)?).run());
+    let is_refused = CancellationToken::new();
+    timers.spawn(
+        Claims::new(checkpoints.clone(), LogProbe::new(kafka, &inbox.group)?)
+            .run(is_refused.clone()),
+    );
     timers.spawn(checkpoints.clone().run());
     timers.spawn(left_behind::watch(engine.clone(), kafka.clone()));
     timers.spawn(maintenance::schedule_all_held(
@@ -187,30 +199,32 @@ async fn consume(
     timers.spawn(maintenance::keep_time(engine.clone()));
     timers.spawn(dead_letters::send(engine.clone(), kafka.clone()));
     timers.spawn(maintenance::update_gauges(engine.clone()));
-    timers.spawn(maintenance::prune_seen_ids(engine.clone()));
+    timers.spawn(maintenance::archive_seen_ids(engine.clone()));
+    timers.spawn(maintenance::remove_crashed_workers(engine.clone()));
 
     let most_streams = inbox.limits.buffer_records.saturating_add(MAX_DUE_STREAMS);
     let stop = loop {
         let has_room = workers.scheduler.streams() < most_streams;
         tokio::select! {
-            biased;
-            () = &mut shutdown => break Stop::Shutdown,
-            () = engine.counters.went_back.cancelled() => break Stop::WentBack,
-            () = consumer.topic_replaced.cancelled() => break Stop::TopicReplaced,
-            Some(streams) = due.recv(), if has_room => {
-                for stream in streams {
-                    workers.scheduler.schedule(stream, Instant::now());
-                }
-            }
-            arrivals = subscription.receive() => {
-                let Some(arrivals) = arrivals else { break Stop::Shutdown };
-                let now = Instant::now();
-                for ((stream, entry), ack_id) in arrivals {
-                    workers.arrive(stream, entry, ack_id, now);
-                }
-            }
-            ack_ids = workers.work() => subscription.ack(&ack_ids),
-        }
+                   biased;
+                   () = &mut shutdown => break Stop::Shutdown,
+                   () = engine.counters.went_back.cancelled() => break Stop::WentBack,
+                   () = is_refused.cancelled() => break Stop::Refused,
+        () = consumer.topic_replaced.cancelled() => break Stop::TopicReplaced,
+                   Some(streams) = due.recv(), if has_room => {
+                       for stream in streams {
+                           workers.scheduler.schedule(stream, Instant::now());
+                       }
+                   }
+                   arrivals = subscription.receive() => {
+                       let Some(arrivals) = arrivals else { break Stop::Shutdown };
+                       let now = Instant::now();
+                       for ((stream, entry), ack_id) in arrivals {
+                           workers.arrive(stream, entry, ack_id, now);
+                       }
+                   }
+                   ack_ids = workers.work() => subscription.ack(&ack_ids),
+               }
     };
 
     timers.shutdown().await;
@@ -240,7 +254,11 @@ async fn consume(
     let leave = async {
         if stop != Stop::WentBack {
             checkpoints
-                .store(&mut *checkpoints.places().await, Vec::new(), &[])
+                .store(
+                    &mut *checkpoints.places().await,
+                    Vec::new(),
+                    &Missed::default(),
+                )
                 .await?;
         }
         engine.leave().await?;
@@ -267,6 +285,7 @@ fn subscribe(kafka: &Kafka, engine: &Engine) -> Result<Subscription<(StreamId, E
     let config = SubscriptionConfig {
         consumer: name.clone(),
         group: engine.inbox.group.clone(),
+        database: engine.database.clone(),
         topics: rules.topics.iter().cloned().collect(),
         buffer_records: limits.buffer_records,
         buffer_bytes: limits.buffer_bytes,
@@ -274,22 +293,18 @@ fn subscribe(kafka: &Kafka, engine: &Engine) -> Result<Subscription<(StreamId, E
         clock: engine.clock.clone(),
         measure_every: Duration::from_millis(if skips { 500 } else { 2000 }),
         listener: Box::new(ConsumerTelemetry {
-            consumer: name.clone(),
+            labels: engine.inbox.labels(),
             health: engine.inbox.health.clone(),
         }),
     };
-    let (consumer, decoder, clock) = (
-        name.clone(),
-        engine.inbox.decoder.clone(),
-        engine.clock.clone(),
-    );
+    let (inbox, clock) = (engine.inbox.clone(), engine.clock.clone());
     Subscription::start(
         kafka,
         config,
         Box::new(move |record| {
-            let arrival = decoder.arrive(record, clock.now());
+            let arrival = inbox.decoder.arrive(record, clock.now());
             if arrival.is_none() {
-                telemetry::tombstone(&consumer);
+                telemetry::tombstone(&inbox);
             }
             arrival.map(|(stream, entry)| Decoded {
                 occurred_ms: entry.meta.occurred_ms,

@@ -9,8 +9,10 @@ use super::decoder::RecordDecoder;
 use super::handler::registry::Handlers;
 use super::health::InboxHealth;
 use super::sql::steps;
+use crate::db::dialect::Dialect;
 use crate::db::names::TableNames;
 use crate::db::pool::AnyPool;
+use crate::db::statement::sql;
 use crate::db::store::Store;
 use crate::error::Error;
 
@@ -33,6 +35,18 @@ pub struct Setup {
 impl Setup {
     pub fn store(&self) -> Store {
         Store::new(self.pool.clone(), &self.tables)
+    }
+
+    /// For its metrics.
+    pub fn labels(&self) -> Vec<metrics::Label> {
+        let schema = self
+            .tables
+            .schema()
+            .map(|schema| metrics::Label::new("schema", schema.as_str().to_owned()));
+        [metrics::Label::new("consumer", self.name.clone())]
+            .into_iter()
+            .chain(schema)
+            .collect()
     }
 
     pub fn dead_letter_topic_of(&self, topic: &str) -> Option<String> {
@@ -66,6 +80,15 @@ impl Setup {
             format!("cannot subscribe to {topic:?}: {error}")
         } else if let Some(problem) = self.rules.topics.iter().find_map(bad_dead_letters) {
             format!("cannot send dead letters to {problem}")
+        } else if let Some(topic) = self
+            .decoder
+            .of_one_type
+            .iter()
+            .find(|topic| self.decoder.only_type(topic).is_none())
+        {
+            format!(
+                "says that {topic:?} has one type, and handles none or several there; give it one handler"
+            )
         } else if let Some(info) = self.handlers.duplicate() {
             format!(
                 "has two handlers for {}; call both from one",
@@ -89,4 +112,15 @@ pub async fn check_tables(store: &Store, consumer: &str) -> Result<(), Error> {
     let remedy =
         format!("call `Inbox::migrate`, or run `outbox inbox migrate --consumer {consumer}`");
     steps::line().check(store, &remedy).await
+}
+
+/// A key that the database cannot store would stop its partition for good.
+pub async fn check_encoding(store: &Store) -> Result<(), Error> {
+    let encoding = sql("SELECT 'UTF8'").on(Dialect::Postgres, "SELECT getdatabaseencoding()::text");
+    match store.read(encoding).await?.value::<&str>()? {
+        "UTF8" | "SQL_ASCII" => Ok(()),
+        other => Err(Error::Config(format!(
+            "the inbox's database is in {other}, which cannot hold every key; dump it, and restore it into one with ENCODING 'UTF8'"
+        ))),
+    }
 }

@@ -1,24 +1,25 @@
-//! Metrics, spans and logs.
+//! Metrics, spans and logs. A failure's text and a stream's name may quote a payload, so neither goes into them.
 
+use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use metrics::{Counter, counter, gauge};
+use metrics::{Counter, Label, counter, gauge};
 use outbox_writer::__private::{Relation, join_trace};
 use tracing::Span;
 use tracing::field::Empty;
 
 use super::entry::{Entry, State, WaitsFor};
-use super::handler::error::HandlerError;
 use super::health::InboxHealth;
 use super::ordering::write_set::{Counts, WriteSet};
 use super::outage::breaker::Change;
+use super::setup::Setup;
 use super::sql::reports::TypeCount;
 use super::views::{Status, Unread};
 use crate::kafka::consumer::callbacks::Listener;
 use crate::time::Time;
 
-/// An outage makes many events fail at once, and one warning will do for them all.
-const RETRY_WARNING_INTERVAL: Duration = Duration::from_secs(60);
+/// An outage, or a type that was renamed, affects many events at once, and one warning will do for them all.
+const WARNING_INTERVAL: Duration = Duration::from_secs(60);
 
 /// Follows OpenTelemetry's messaging conventions. One event's span is a child of the span that
 /// published it, and a batch's is linked to each of those.
@@ -33,7 +34,6 @@ pub fn span(group: &str, events: &[&Entry]) -> Span {
         otel.name = format!("process {}", topic.unwrap_or_default()).trim_end(),
         otel.kind = "consumer",
         otel.status_code = Empty,
-        otel.status_description = Empty,
         "error.type" = Empty,
         messaging.system = "kafka",
         messaging.operation.name = "process",
@@ -58,19 +58,20 @@ pub fn span(group: &str, events: &[&Entry]) -> Span {
     span
 }
 
-pub fn fail_span(span: &Span, error: &HandlerError) {
+pub fn fail_span(span: &Span) {
     span.record("otel.status_code", "error");
-    span.record("otel.status_description", tracing::field::display(error));
+
     span.record("error.type", "handler");
 }
 
 pub struct CommitReporter {
     counters: [Counter; 5],
-    retry_warned_at: Option<Instant>,
+    /// For the states that many events come into at once.
+    warned_at: HashMap<State, Instant>,
 }
 
 impl CommitReporter {
-    pub fn new(consumer: &str) -> Self {
+    pub fn new(inbox: &Setup) -> Self {
         let names = [
             "outbox_inbox_applied_total",
             "outbox_inbox_repeats_total",
@@ -79,22 +80,19 @@ impl CommitReporter {
             "outbox_inbox_gaps_skipped_total",
         ];
         Self {
-            counters: names.map(|name| counter!(name, "consumer" => consumer.to_owned())),
-            retry_warned_at: None,
+            counters: names.map(|name| counter!(name, inbox.labels())),
+            warned_at: HashMap::new(),
         }
     }
 
     /// After the commit, so that nothing is counted that was rolled back.
     pub fn committed(&mut self, consumer: &str, changes: &WriteSet) {
-        let (
-            Counts {
-                applied,
-                repeats,
-                unhandled,
-                failures,
-            },
-            retry_warned_at,
-        ) = (changes.counts, &mut self.retry_warned_at);
+        let Counts {
+            applied,
+            repeats,
+            unhandled,
+            failures,
+        } = changes.counts;
         let counts = [
             applied,
             repeats,
@@ -107,81 +105,77 @@ impl CommitReporter {
             .zip(counts)
             .for_each(|(counter, count)| counter.increment(count));
         for skip in &changes.skips {
-            let (stream, missing) = (skip.stream.as_str(), &skip.detail);
+            let (event_id, missing) = (&skip.meta.event_id, &skip.detail);
             tracing::warn!(
-                consumer,
-                stream,
-                missing,
+                consumer, event_id, missing,
                 by = %skip.by,
                 "skipped a gap"
             );
         }
         for Entry { meta, status, .. } in changes.held() {
-            let (topic, event_id, reason) = (&meta.topic, &meta.event_id, status.reason.as_deref());
-            let is_known = status.state == State::Retrying
-                && (status.waits_for == Some(WaitsFor::Dependency) && retry_warned_at.is_some()
-                    || retry_warned_at.is_some_and(|time| time.elapsed() < RETRY_WARNING_INTERVAL));
-            if status.state == State::Retrying && !is_known {
-                *retry_warned_at = Some(Instant::now());
-            }
-            match status.state {
-                _ if is_known => {
-                    tracing::debug!(consumer, topic, event_id, reason, "an event is retrying")
-                }
+            let (topic, event_id, state) = (&meta.topic, &meta.event_id, status.state);
+            let is_in_outage = status.waits_for == Some(WaitsFor::Dependency);
+            let is_known = self
+                .warned_at
+                .get(&state)
+                .is_some_and(|time| is_in_outage || time.elapsed() < WARNING_INTERVAL);
+            match state {
                 State::Parked | State::Skipped => {}
-                State::Early => {
-                    tracing::debug!(consumer, topic, event_id, reason, "an event is early")
+                _ if is_known || state == State::Early => {
+                    tracing::debug!(consumer, topic, event_id, "an event is {state}")
                 }
-                state => tracing::warn!(
-                    consumer,
-                    topic,
-                    event_id,
-                    reason,
-                    "an event is {state}; see `outbox inbox list`"
-                ),
+                _ => {
+                    self.warned_at.extend(
+                        matches!(state, State::Retrying | State::Late)
+                            .then(|| (state, Instant::now())),
+                    );
+                    tracing::warn!(
+                        consumer,
+                        topic,
+                        event_id,
+                        "an event is {state}; `outbox inbox list` says why"
+                    );
+                }
             }
         }
     }
 }
 
-pub fn unread(consumer: &str, ranges: &[Unread]) {
+pub fn unread(inbox: &Setup, ranges: &[Unread]) {
     for range in ranges {
-        tracing::warn!(consumer, "{}", range.problem());
-        gauge!("outbox_inbox_unread_ranges", "consumer" => consumer.to_owned()).increment(1);
+        tracing::warn!(consumer = inbox.name, "{}", range.problem());
+        gauge!("outbox_inbox_unread_ranges", inbox.labels()).increment(1);
     }
 }
 
 pub fn new_types(consumer: &str, types: &[TypeCount]) {
     for TypeCount {
-        topic,
-        event_type,
-        topic_has_handlers,
-        ..
+        topic, event_type, ..
     } in types.iter().filter(|each| !each.handled)
     {
-        if *topic_has_handlers {
-            tracing::warn!(
-                consumer,
-                topic,
-                event_type,
-                "no handler takes this type, so its events are passed over; if one should, check its name"
-            );
-        }
+        tracing::info!(
+            consumer,
+            topic,
+            event_type,
+            "no handler takes this type, so its events are passed over"
+        );
     }
 }
 
-pub fn outage(consumer: &str, handler: String, is_open: bool) {
-    gauge!("outbox_inbox_outage", "consumer" => consumer.to_owned(), "handler" => handler)
-        .set(u8::from(is_open));
+pub fn outage(inbox: &Setup, handler: String, is_open: bool) {
+    gauge!(
+        "outbox_inbox_outage",
+        [inbox.labels(), vec![Label::new("handler", handler)]].concat()
+    )
+    .set(u8::from(is_open));
 }
 
 pub fn outage_changed(consumer: &str, handler: &str, change: &Change) {
     match change {
-        Change::Opened(error) => tracing::warn!(
+        Change::Opened(_) => tracing::warn!(
             consumer,
             handler,
-            error,
-            "the handler fails for most events, so they wait and use no attempts; restore what it needs, and they go on by themselves"
+            "the handler fails for most events, so they wait and use no attempts; `outbox inbox status` shows the error"
         ),
         Change::Closed => tracing::info!(consumer, handler, "the handler works again"),
         Change::Expired => tracing::warn!(
@@ -192,49 +186,46 @@ pub fn outage_changed(consumer: &str, handler: &str, change: &Change) {
     }
 }
 
-pub fn went_back(consumer: &str) {
-    counter!("outbox_inbox_rewinds_total", "consumer" => consumer.to_owned()).increment(1);
+pub fn went_back(inbox: &Setup) {
+    counter!("outbox_inbox_rewinds_total", inbox.labels()).increment(1);
     tracing::warn!(
-        consumer,
+        consumer = inbox.name,
         "the database has lost commits, as in a restore or a failover; reading again from the offsets that it has"
     );
 }
 
-pub fn gauges(consumer: &str, status: &Status, now: Time) {
+pub fn gauges(inbox: &Setup, status: &Status, now: Time) {
     let oldest = status
         .oldest_held
         .map_or(0.0, |time| (now - time).as_seconds_f64().max(0.0));
-    gauge!("outbox_inbox_oldest_held_seconds", "consumer" => consumer.to_owned()).set(oldest);
+    gauge!("outbox_inbox_oldest_held_seconds", inbox.labels()).set(oldest);
     let never_matched = status
         .unhandled
         .iter()
         .filter(|each| each.never_matched)
         .count();
-    gauge!("outbox_inbox_unread_ranges", "consumer" => consumer.to_owned())
-        .set(status.unread.len() as f64);
-    gauge!("outbox_inbox_never_matched", "consumer" => consumer.to_owned())
-        .set(never_matched as f64);
+    gauge!("outbox_inbox_unread_ranges", inbox.labels()).set(status.unread.len() as f64);
+    gauge!("outbox_inbox_never_matched", inbox.labels()).set(never_matched as f64);
     let counts = &status.held;
     for &state in State::ALL {
         let count = counts
             .iter()
             .find(|(own, _)| *own == state)
             .map_or(0, |&(_, count)| count);
-        gauge!(format!("outbox_inbox_{state}"), "consumer" => consumer.to_owned())
-            .set(count as f64);
+        gauge!(format!("outbox_inbox_{state}"), inbox.labels()).set(count as f64);
     }
 }
 
-pub fn up(consumer: &str, can_work: bool) {
-    gauge!("outbox_inbox_up", "consumer" => consumer.to_owned()).set(u8::from(can_work));
+pub fn up(inbox: &Setup, can_work: bool) {
+    gauge!("outbox_inbox_up", inbox.labels()).set(u8::from(can_work));
 }
 
-pub fn tombstone(consumer: &str) {
-    counter!("outbox_inbox_tombstones_total", "consumer" => consumer.to_owned()).increment(1);
+pub fn tombstone(inbox: &Setup) {
+    counter!("outbox_inbox_tombstones_total", inbox.labels()).increment(1);
 }
 
-pub fn dead_letter(consumer: &str) {
-    counter!("outbox_inbox_dead_letters_total", "consumer" => consumer.to_owned()).increment(1);
+pub fn dead_letter(inbox: &Setup) {
+    counter!("outbox_inbox_dead_letters_total", inbox.labels()).increment(1);
 }
 
 pub fn dead_letters_fail(consumer: &str, topic: &str, error: &str) {
@@ -246,17 +237,18 @@ pub fn dead_letters_fail(consumer: &str, topic: &str, error: &str) {
 }
 
 pub struct ConsumerTelemetry {
-    pub consumer: String,
+    pub labels: Vec<Label>,
     pub health: InboxHealth,
 }
 
 impl Listener for ConsumerTelemetry {
     fn lag(&self, topic: &str, records: i64) {
         let labels = [
-            ("consumer", self.consumer.clone()),
-            ("topic", topic.to_owned()),
-        ];
-        gauge!("outbox_inbox_lag", &labels).set(records as f64);
+            self.labels.clone(),
+            vec![Label::new("topic", topic.to_owned())],
+        ]
+        .concat();
+        gauge!("outbox_inbox_lag", labels).set(records as f64);
     }
 
     fn reachable(&self, problem: Option<String>) {

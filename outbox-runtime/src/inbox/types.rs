@@ -1,4 +1,4 @@
-//! Counts the event types that no handler takes, so that a misspelt name does not go unseen.
+//! Counts the event types that are passed over, so that a misspelt name does not go unseen.
 //!
 //! An instance's first event of a type is counted in the transaction that passes it. Later ones wait
 //! for a checkpoint, or all workers would queue for one row.
@@ -8,11 +8,7 @@ use std::collections::HashMap;
 use parking_lot::{Mutex, MutexGuard};
 
 use super::entry::EventMeta;
-use super::sql::reports::TypeCount;
-
-/// Past this many, as when a producer puts an id into the type, the rest share one name.
-const MAX_TYPES: usize = 1000;
-const OTHER_TYPES: &str = "(other types)";
+use super::sql::reports::{MAX_TYPES, OTHER_TYPES, TypeCount};
 
 /// What one transaction has met.
 #[derive(Debug, Default)]
@@ -43,7 +39,7 @@ impl TypesMet {
 pub struct TypeTally(Mutex<HashMap<(String, String), TypeCount>>);
 
 impl TypeTally {
-    /// Takes out of `met` what the transaction must count itself, sorted.
+    /// Takes out of `met` what the transaction must count itself.
     pub fn take_new(&self, met: &mut TypesMet) -> Vec<TypeCount> {
         let known = self.known();
         let mut new = Vec::new();
@@ -56,7 +52,7 @@ impl TypeTally {
                 false => new.push(count),
             }
         }
-        new.sort();
+
         new
     }
 
@@ -79,16 +75,12 @@ impl TypeTally {
         new
     }
 
-    /// Sorted.
     pub fn uncounted(&self) -> Vec<TypeCount> {
-        let mut counts: Vec<TypeCount> = self
-            .known()
+        self.known()
             .values()
             .filter(|count| count.unhandled > 0)
             .cloned()
-            .collect();
-        counts.sort();
-        counts
+            .collect()
     }
 
     pub fn counted(&self, counts: &[TypeCount]) {

@@ -96,6 +96,7 @@ pub struct HeldCount {
     pub topic: String,
     pub events: u64,
     pub oldest: DateTime<Utc>,
+    pub first_id: i64,
 }
 
 impl HeldCount {
@@ -124,6 +125,24 @@ pub struct ErrorGroup {
     pub first_id: i64,
     /// When the first arrived.
     pub since: DateTime<Utc>,
+}
+
+impl ErrorGroup {
+    /// The cause and the remedy, for a group among [`Status::outages`].
+    pub fn outage_problem(&self) -> String {
+        let (
+            Self {
+                events,
+                state,
+                topic,
+                ..
+            },
+            error,
+        ) = (self, self.error.as_deref().unwrap_or_default());
+        format!(
+            "{events} events of topic {topic} are {state}, and each {error}; restore that, and they go on by themselves"
+        )
+    }
 }
 
 /// The record of a gap, or an event, that was given up.
@@ -163,18 +182,14 @@ pub struct Status {
     pub unhandled: Vec<UnhandledType>,
     /// The events that wait for a dependency of their handler.
     pub outages: Vec<ErrorGroup>,
+    /// The cause and the remedy of each thing that needs a person.
+    pub problems: Vec<String>,
 }
 
 impl Status {
-    /// Whether an event is stalled, dead, late or held by an outage, records are unread, or the handlers of a topic
-    /// have never matched. `outbox inbox status` then exits 1.
+    /// Whether it has any problem. `outbox inbox status` then exits 1.
     pub fn needs_operator(&self) -> bool {
-        let stuck =
-            |(state, _): &(State, u64)| matches!(state, State::Stalled | State::Dead | State::Late);
-        self.held.iter().any(stuck)
-            || !self.unread.is_empty()
-            || !self.outages.is_empty()
-            || self.unhandled.iter().any(|each| each.problem().is_some())
+        !self.problems.is_empty()
     }
 }
 
@@ -209,9 +224,8 @@ pub enum UnreadCause {
     /// The database has no offset, though it once had one. It may also lack the effects of records
     /// that were read before it first did.
     OffsetMissing,
-    /// Another program has read them, so long ago that reading them again could apply some twice.
-    /// The partition waits until an operator [seeks](crate::inbox::InboxAdmin::seek).
-    ReadByAnother,
+    /// A batch fails its checksum. The partition waits, and the report ends by itself once the batch is read.
+    Damaged,
     /// The consumer has moved to another version's topic, and they have no twin there. The report
     /// ends by itself once they are read, or an operator seeks past them.
     NoTwin,
@@ -238,8 +252,8 @@ impl Unread {
             UnreadCause::OffsetMissing => format!(
                 "the database has lost its offset, and may lack the effects of offsets {first} to {last}; if so, read them again with `outbox inbox seek`; then run `outbox inbox acknowledge`"
             ),
-            UnreadCause::ReadByAnother => format!(
-                "reading has stopped, because another program has read offsets {first} to {last} and their ids may be forgotten; run `outbox inbox seek --to group` if the database has their effects, or else `--to {first}`"
+            UnreadCause::Damaged => format!(
+                "the batch at offset {first} is damaged, and is fetched again until it is whole; check the network and the broker's disk, or `outbox inbox seek` past it and have the producer `outbox replay`"
             ),
             UnreadCause::NoTwin => format!(
                 "the consumer has left this topic for another version's, and events at offsets {first} to {last} have no twin there; give it their handler again, or give them up with `outbox inbox seek --to {}`",

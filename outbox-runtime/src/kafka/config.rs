@@ -9,6 +9,8 @@ use std::time::SystemTime;
 
 use outbox_contracts::Topic;
 use rdkafka::ClientConfig;
+use rdkafka::ClientContext;
+use rdkafka::config::{FromClientConfigAndContext, RDKafkaLogLevel};
 use rdkafka::error::KafkaError;
 
 use super::java;
@@ -40,6 +42,7 @@ const FIXED: &[Fixed] = &[
     // The inbox does have librdkafka commit, but only the offsets that it has stored itself.
     (&["enable.auto.commit", "enable.auto.offset.store"], &["false"], "an offset could pass unhandled events"),
     (&["auto.offset.reset"], &["earliest", "smallest", "beginning"], "events would be skipped in silence"),
+    (&["check.crcs"], &["true"], "a damaged event could be handled"),
     (&["isolation.level"], &["read_committed"], "aborted events would be handled"),
     (&["group.id"], &[], "the inbox sets its own group"),
 ];
@@ -176,6 +179,10 @@ impl Kafka {
         }
     }
 
+    pub(crate) fn given_prefix(&self) -> Option<String> {
+        Some(self.topic_prefix.clone()).filter(|prefix| !prefix.is_empty())
+    }
+
     pub(super) fn unprefixed<'a>(&self, topic: &'a str) -> &'a str {
         topic.strip_prefix(&self.topic_prefix).unwrap_or(topic)
     }
@@ -215,7 +222,8 @@ impl Kafka {
             .set("group.id", group)
             .set("enable.auto.commit", "false")
             .set("enable.auto.offset.store", "false")
-            .set("auto.offset.reset", "earliest");
+            .set("auto.offset.reset", "earliest")
+            .set("check.crcs", "true");
         config
     }
 
@@ -230,14 +238,67 @@ impl Kafka {
         for (name, value) in common.iter().chain(defaults) {
             config.set(*name, *value);
         }
+        // librdkafka would ignore a login and an authority, and send plain text.
+        match (self.names_any("sasl."), self.names_any("ssl.")) {
+            (true, _) => _ = config.set("security.protocol", "SASL_SSL"),
+            (false, true) => _ = config.set("security.protocol", "SSL"),
+            (false, false) => {}
+        }
         for (name, value) in &self.properties {
             config.set(name, value);
         }
         config
     }
 
+    fn names_any(&self, start: &str) -> bool {
+        self.properties
+            .iter()
+            .any(|(name, value)| name.starts_with(start) && !value.is_empty())
+    }
+
+    /// For the line that says what a topic's id is. `debug=topic` has it too, but also many lines for each
+    /// seek, and librdkafka walks its whole queue of lines to add one.
+    pub(super) fn log_topic_ids(&self, config: &mut ClientConfig) {
+        let debug = self
+            .get("debug")
+            .map_or("metadata".to_owned(), |debug| format!("{debug},metadata"));
+        config
+            .set("debug", debug)
+            .set_log_level(RDKafkaLogLevel::Debug)
+            .remove("log_level");
+    }
+
+    /// Every client is made here.
+    pub(super) fn create<C: ClientContext, T: FromClientConfigAndContext<C>>(
+        &self,
+        config: &ClientConfig,
+        context: C,
+    ) -> Result<T, Error> {
+        let protocol = config
+            .get("security.protocol")
+            .unwrap_or_default()
+            .to_uppercase();
+        let needs = [
+            ("ssl.ca.", "SSL"),
+            ("ssl.certificate.", "SSL"),
+            ("ssl.keystore.", "SSL"),
+            ("sasl.username", "SASL"),
+        ];
+        if let Some((name, part)) = needs
+            .iter()
+            .find(|(name, part)| self.names_any(name) && !protocol.contains(part))
+        {
+            return Err(Error::Config(format!(
+                "`security.protocol={protocol}` would ignore the Kafka property `{name}…`; set a protocol with {part}, or leave the property out"
+            )));
+        }
+        config
+            .create_with_context(context)
+            .map_err(|error| self.config_error(&error))
+    }
+
     /// Why a client could not be made, without any secret: rdkafka's own message has the value.
-    pub(crate) fn config_error(&self, error: &KafkaError) -> Error {
+    fn config_error(&self, error: &KafkaError) -> Error {
         let problem = match error {
             // librdkafka may speak of an alias, or of no property at all.
             KafkaError::ClientConfig(_, problem, name, _) if !problem.contains(name) => {

@@ -32,6 +32,8 @@ pub enum DeliveryError {
 #[derive(Clone, Debug)]
 pub enum TopicLookup {
     Partitions(usize),
+    /// So many partitions, and why it takes no event with a sequence.
+    Compacted(usize, String),
     Unusable(String),
     Unreachable(String),
 }

@@ -1,16 +1,18 @@
 //! What librdkafka has to say, passed on to `tracing` without secrets.
 
-use parking_lot::Mutex;
+use std::collections::HashMap;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, UNIX_EPOCH};
 
 use RDKafkaErrorCode::{
     GroupAuthorizationFailed, InconsistentGroupProtocol, InvalidSessionTimeout,
 };
+use parking_lot::Mutex;
 use rdkafka::ClientContext;
 use rdkafka::client::OAuthToken;
 use rdkafka::config::RDKafkaLogLevel;
-use rdkafka::consumer::{BaseConsumer, ConsumerContext};
+use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext};
 use rdkafka::error::{KafkaError, RDKafkaErrorCode};
 
 use super::config::Kafka;
@@ -30,6 +32,9 @@ pub struct ConnectError {
 pub struct Diagnostics {
     kafka: Kafka,
     last: Arc<Mutex<Option<ConnectError>>>,
+    topic_ids: Arc<Mutex<HashMap<String, u32>>>,
+    /// How many lines and errors it has been given.
+    served: Arc<AtomicU64>,
 }
 
 impl Diagnostics {
@@ -37,11 +42,17 @@ impl Diagnostics {
         Self {
             kafka: kafka.clone(),
             last: Arc::default(),
+            topic_ids: Arc::default(),
+            served: Arc::default(),
         }
     }
 
     pub fn kafka(&self) -> &Kafka {
         &self.kafka
+    }
+
+    pub fn topic_ids(&self) -> HashMap<String, u32> {
+        self.topic_ids.lock().clone()
     }
 
     pub fn last_error(&self) -> Option<ConnectError> {
@@ -88,10 +99,21 @@ impl ClientContext for Diagnostics {
 
     /// Whatever matters also comes as an error or a failed call.
     fn log(&self, _: RDKafkaLogLevel, facility: &str, message: &str) {
+        self.served.fetch_add(1, Ordering::Relaxed);
+        // rdkafka has no call that gives a topic's id.
+        if let Some((start, ids)) = message.split_once(" changed id from ")
+            && let Some((topic, id)) = start.rsplit(' ').next().zip(ids.rsplit(' ').next())
+        {
+            self.topic_ids.lock().insert(
+                self.kafka.unprefixed(topic).to_owned(),
+                murmur2::murmur2(id.as_bytes(), 0),
+            );
+        }
         tracing::debug!(target: "librdkafka", facility, "{}", self.kafka.redact(message));
     }
 
     fn error(&self, error: KafkaError, reason: &str) {
+        self.served.fetch_add(1, Ordering::Relaxed);
         let reason = self.kafka.redact(reason);
         let (is_denial, remedy) = match error.rdkafka_error_code() {
             // The first only counts the errors before it, and the others are not about connecting.
@@ -101,6 +123,10 @@ impl ClientContext for Diagnostics {
                 | RDKafkaErrorCode::GaplessGuarantee
                 | RDKafkaErrorCode::Fatal,
             ) => return tracing::debug!(target: "librdkafka", "{reason}"),
+            // A damaged batch is reported with its offset.
+            Some(RDKafkaErrorCode::BadMessage) if !reason.contains("receive.message.max.bytes") => {
+                return tracing::debug!(target: "librdkafka", "{reason}");
+            }
             // A token server that is down is an outage, and only its refusal a denial.
             Some(RDKafkaErrorCode::Authentication)
                 if reason.contains("acquire SASL OAUTHBEARER token") =>
@@ -156,8 +182,16 @@ impl ConsumerContext for Diagnostics {}
 
 /// Runs the callbacks that wait, one for each poll, of a consumer that is reading nothing.
 pub fn serve_callbacks(consumer: &BaseConsumer<Diagnostics>) {
-    for _ in 0..100 {
+    let (served, mut quiet_polls) = (|| consumer.context().served.load(Ordering::Relaxed), 0);
+    // Several, since some callbacks are not counted.
+    while quiet_polls < 10 {
+        let before = served();
         consumer.poll(Duration::ZERO);
+        quiet_polls = if served() == before {
+            quiet_polls + 1
+        } else {
+            0
+        };
     }
 }
 

@@ -125,9 +125,8 @@ impl DlqProducer {
         if let Some(producer) = self.producer.get() {
             return Ok(producer);
         }
-        let producer = self
-            .kafka
-            .producer_config()
+        let mut config = self.kafka.producer_config();
+        config
             // Dead letters need no order, and one that cannot be sent must not hold up the others.
             .set("enable.idempotence", "false")
             .set("enable.gapless.guarantee", "false")
@@ -135,9 +134,11 @@ impl DlqProducer {
             .set("linger.ms", "0")
             // The record came through Kafka, so its size is for the broker to judge.
             .set("message.max.bytes", "1000000000")
-            .set("batch.num.messages", "1")
-            .create_with_context(Diagnostics::new(&self.kafka))
-            .map_err(|error| self.kafka.config_error(&error).to_string())?;
+            .set("batch.num.messages", "1");
+        let producer = self
+            .kafka
+            .create(&config, Diagnostics::new(&self.kafka))
+            .map_err(|error| error.to_string())?;
         Ok(self.producer.get_or_init(|| producer))
     }
 }

@@ -4,13 +4,12 @@ use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant};
 
 use chrono::{DateTime, Utc};
-use rdkafka::admin::{AdminClient, AdminOptions, ResourceSpecifier};
 use rdkafka::consumer::{BaseConsumer, Consumer};
 use rdkafka::error::{KafkaError, RDKafkaErrorCode};
 use rdkafka::{Message, Offset, TopicPartitionList};
-use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 
+use super::admin::{Cluster, Settings};
 use super::config::Kafka;
 use super::diagnostics::{ConnectError, Diagnostics, serve_callbacks};
 use super::log::LogBounds;
@@ -40,29 +39,9 @@ impl Kafka {
 pub struct Inspector {
     kafka: Kafka,
     consumer: BaseConsumer<Diagnostics>,
-    runtime: Handle,
+
     /// The future of [`run`](Self::run) has been dropped.
     abandoned: CancellationToken,
-}
-
-/// A topic's configuration.
-#[derive(Default)]
-pub struct TopicSettings(HashMap<String, String>);
-
-impl TopicSettings {
-    pub fn number(&self, name: &str) -> Option<i64> {
-        self.0.get(name)?.parse().ok()
-    }
-
-    pub fn is_on(&self, name: &str) -> bool {
-        self.0.get(name).is_some_and(|value| value == "true")
-    }
-
-    pub fn is_compacted(&self) -> bool {
-        self.0
-            .get("cleanup.policy")
-            .is_some_and(|policy| policy.contains("compact"))
-    }
 }
 
 impl Inspector {
@@ -70,7 +49,7 @@ impl Inspector {
         kafka: &Kafka,
         work: impl FnOnce(&Self) -> Result<T, Error> + Send + 'static,
     ) -> Result<T, Error> {
-        let (kafka, runtime) = (kafka.clone(), Handle::current());
+        let kafka = kafka.clone();
         let abandoned = CancellationToken::new();
         let _abandon = abandoned.clone().drop_guard();
         let done = tokio::task::spawn_blocking(move || {
@@ -80,13 +59,11 @@ impl Inspector {
             config.set("enable.partition.eof", "true");
             // A range's start may expire before it is read.
             config.set("auto.offset.reset", "earliest");
-            let consumer = config.create_with_context(Diagnostics::new(&kafka));
-            let consumer = consumer.map_err(|error| kafka.config_error(&error))?;
+            let consumer = kafka.create(&config, Diagnostics::new(&kafka))?;
             serve_callbacks(&consumer);
             work(&Self {
                 kafka,
                 consumer,
-                runtime,
                 abandoned,
             })
         });
@@ -136,40 +113,24 @@ impl Inspector {
         lookup.map_err(|error| Error::Kafka(error.message))
     }
 
-    /// `None` with a token hook, which rdkafka's admin client never calls.
-    pub fn settings(&self, topic: &str) -> Result<Option<TopicSettings>, Error> {
-        let topic = &*self.kafka.prefixed(topic);
-        if self.kafka.has_token_hook() {
+    /// `None` with a token hook.
+    pub fn settings(&self, topic: &str) -> Result<Option<Settings>, Error> {
+        let name = self.kafka.prefixed(topic);
+        let Some(cluster) = Cluster::connect(&self.kafka, TIMEOUT)? else {
             tracing::warn!(
-                "the size limit, retention and durability of topic `{topic}` cannot be read with a token hook; check them by other means"
+                "the size limit, retention and durability of topic `{name}` cannot be read with a token hook; check them by other means"
             );
             return Ok(None);
+        };
+        match cluster
+            .topic_settings(topic)
+            .map_err(|error| self.failed(&error))?
+        {
+            settings if settings.is_empty() => Err(Error::Kafka(format!(
+                "cannot read the settings of topic `{name}`; allow this user DescribeConfigs on it"
+            ))),
+            settings => Ok(Some(settings)),
         }
-        let admin = self
-            .kafka
-            .config(&[])
-            .create_with_context(Diagnostics::new(&self.kafka));
-        let admin: AdminClient<_> = admin.map_err(|error| self.kafka.config_error(&error))?;
-        let options = AdminOptions::new().request_timeout(Some(TIMEOUT));
-        let resource = ResourceSpecifier::Topic(topic);
-        let described = admin.describe_configs([&resource], &options);
-        let described = self
-            .runtime
-            .block_on(described)
-            .map_err(|error| self.failed(&error))?;
-        let entries = described
-            .into_iter()
-            .flatten()
-            .flat_map(|resource| resource.entries);
-        let settings: HashMap<_, _> = entries
-            .filter_map(|entry| Some((entry.name, entry.value?)))
-            .collect();
-        if settings.is_empty() {
-            return Err(Error::Kafka(format!(
-                "cannot read the settings of topic `{topic}`; allow this user DescribeConfigs on it"
-            )));
-        }
-        Ok(Some(TopicSettings(settings)))
     }
 
     /// Reads the topic from its start to where it ends now. If records have been deleted from its

@@ -22,6 +22,8 @@ pub struct TopicShape {
 pub struct TopicProblem {
     pub message: String,
     pub is_missing: bool,
+    /// The ids of the cluster's brokers.
+    pub brokers: Vec<i32>,
 }
 
 /// The topic's shape, or why it cannot be used; or why nobody answered. It blocks.
@@ -31,18 +33,30 @@ pub fn look_up(
     name: &str,
     timeout: Duration,
 ) -> Result<Result<TopicShape, TopicProblem>, ConnectError> {
+    let name = &*diagnostics.kafka().prefixed(name);
+    if let Err(error) = Topic::check(name) {
+        return Ok(Err(TopicProblem {
+            message: error.to_string(),
+            is_missing: true,
+            brokers: Vec::new(),
+        }));
+    }
+    let metadata = client.fetch_metadata(Some(name), timeout);
+    let metadata = metadata.map_err(|error| diagnostics.explain(&error))?;
+    let brokers = || {
+        metadata
+            .brokers()
+            .iter()
+            .map(|broker| broker.id())
+            .collect()
+    };
     let problem = |message, is_missing| {
         Ok(Err(TopicProblem {
             message,
             is_missing,
+            brokers: brokers(),
         }))
     };
-    let name = &*diagnostics.kafka().prefixed(name);
-    if let Err(error) = Topic::check(name) {
-        return problem(error.to_string(), true);
-    }
-    let metadata = client.fetch_metadata(Some(name), timeout);
-    let metadata = metadata.map_err(|error| diagnostics.explain(&error))?;
     let topic = metadata.topics().first();
     let partitions = topic.map_or(&[][..], |topic| topic.partitions());
     let replicas = partitions

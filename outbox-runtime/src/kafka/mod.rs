@@ -1,5 +1,6 @@
 //! Every call to librdkafka. No other module names rdkafka, and none of its types is public.
 
+pub mod admin;
 pub mod config;
 pub mod consumer;
 pub mod delivery;
@@ -12,3 +13,4 @@ mod message;
 pub mod metadata;
 pub mod producer;
 mod properties_file;
+mod survey;

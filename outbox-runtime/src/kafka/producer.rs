@@ -19,9 +19,8 @@ use super::config::Kafka;
 use super::delivery::{Delivery, DeliveryError, SendMode, TopicLookup};
 use super::diagnostics::Diagnostics;
 use super::metadata::look_up;
+use super::survey::{LOOKUP_TIMEOUT, Survey};
 use crate::error::Error;
-
-const LOOKUP_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// A delivery id, and what became of its record.
 pub type DeliveryReport = (usize, Result<(), DeliveryError>);
@@ -33,11 +32,13 @@ pub async fn check_settings(kafka: &Kafka) -> Result<(), Error> {
     let check = tokio::task::spawn_blocking(move || {
         let mut config = kafka.producer_config();
         config.remove("bootstrap.servers");
-        let made = config.create_with_context::<_, BaseProducer<Reporter>>(Reporter {
-            sender: unbounded_channel().0,
-            diagnostics: Diagnostics::new(&kafka),
-        });
-        made.map_err(|error| kafka.config_error(&error))
+        kafka.create::<_, BaseProducer<Reporter>>(
+            &config,
+            Reporter {
+                sender: unbounded_channel().0,
+                diagnostics: Diagnostics::new(&kafka),
+            },
+        )
     });
     let producer = check
         .await
@@ -53,6 +54,7 @@ pub struct Producers {
     isolated: Option<Producer>,
     reporter: Reporter,
     has_looked_up: bool,
+    survey: Arc<Survey>,
     pub reports: UnboundedReceiver<DeliveryReport>,
 }
 
@@ -70,6 +72,7 @@ impl Producers {
             isolated: None,
             reporter,
             has_looked_up: false,
+            survey: Arc::default(),
             reports,
         })
     }
@@ -94,24 +97,21 @@ impl Producers {
         topic: String,
     ) -> impl Future<Output = (String, TopicLookup)> + use<> {
         let (producer, name) = (self.pipelined.client.clone(), topic.clone());
-        let diagnostics = self.reporter.diagnostics.clone();
+        let (reporter, survey) = (self.reporter.clone(), self.survey.clone());
         let is_first = !std::mem::replace(&mut self.has_looked_up, true);
         let asked = tokio::task::spawn_blocking(move || {
-            let ask = || look_up(producer.client(), &diagnostics, &name, LOOKUP_TIMEOUT);
+            let (client, diagnostics) = (producer.client(), &reporter.diagnostics);
             // librdkafka hangs up on the bootstrap broker once that has answered. Unless another
             // broker answers too, it takes up to a second to ask for its producer id.
-            match ask()? {
-                Ok(_) if is_first => ask(),
-                answer => Ok(answer),
+            if is_first && let Err(error) = look_up(client, diagnostics, &name, LOOKUP_TIMEOUT) {
+                return TopicLookup::Unreachable(error.message);
             }
+            survey.look_up(client, &reporter, diagnostics, &name)
         });
         async move {
-            let lookup = match asked.await {
-                Ok(Ok(Ok(shape))) => TopicLookup::Partitions(shape.partitions),
-                Ok(Ok(Err(problem))) => TopicLookup::Unusable(problem.message),
-                Ok(Err(error)) => TopicLookup::Unreachable(error.message),
-                Err(error) => TopicLookup::Unreachable(error.to_string()),
-            };
+            let lookup = asked
+                .await
+                .unwrap_or_else(|error| TopicLookup::Unreachable(error.to_string()));
             (topic, lookup)
         }
     }
@@ -161,9 +161,12 @@ impl Drop for Poller {
 
 impl Producer {
     fn new(kafka: &Kafka, config: &ClientConfig, reporter: Reporter) -> Result<Self, Error> {
-        let made = config.create_with_context(reporter);
-        let client =
-            Arc::new(made.map_err(|error| Error::Kafka(kafka.config_error(&error).to_string()))?);
+        // A topic is made only by the survey, which sees to its replicas.
+        let made = kafka.create(
+            config.clone().set("allow.auto.create.topics", "false"),
+            reporter,
+        );
+        let client = Arc::new(made.map_err(|error| Error::Kafka(error.to_string()))?);
         let polled = Arc::clone(&client);
         let thread = thread::Builder::new()
             .name("outbox-reports".to_owned())

@@ -8,8 +8,10 @@ use sqlx::{Pool, Transaction};
 use tracing::Instrument as _;
 
 use super::sql::append::append;
+use super::sql::commit::check_open;
 use super::sql::table::OutboxTable;
 use super::steps;
+use super::steps::lacks_procedures;
 use crate::admin::handle::Admin;
 use crate::db::database::Database;
 use crate::db::errors::commit_error;
@@ -117,9 +119,15 @@ impl<DB: Database> Outbox<DB> {
     }
 
     /// Creates or upgrades the tables, in one transaction. It is safe to run from several
-    /// processes at once, and leaves alone a table of the same name that is not ours.
+    /// processes at once, and leaves alone a table of the same name that is not ours. On MySQL it also
+    /// restores the procedures, which a default dump leaves out.
     pub async fn migrate(&self) -> Result<(), Error> {
-        self.line().migrate(&self.store()).await
+        let (line, store) = (self.line(), self.store());
+        line.migrate(&store).await?;
+        if lacks_procedures(&store).await? {
+            line.repeat_last_step(&store).await?;
+        }
+        Ok(())
     }
 
     /// The SQL that [`migrate`](Self::migrate) runs on an empty database, for your own migration
@@ -161,11 +169,13 @@ impl<DB: Database> Outbox<DB> {
         async move { self.write(tx, rows?).await }
     }
 
-    /// Commits, and has a relay in this process send at once.
+    /// Commits, and has a relay in this process send at once. `Ok` means that the events are committed.
     ///
-    /// If the reply is lost, this gives [`Error::CommitUnknown`], which is not retryable. A plain
-    /// `tx.commit()` also works, but its error looks like any other lost connection.
-    pub async fn commit(&self, tx: Transaction<'_, DB>) -> Result<(), Error> {
+    /// A plain `tx.commit()` also says `Ok` for a transaction that the database has rolled back after an
+    /// error which you ignored. This fails then. If the reply is lost, it gives [`Error::CommitUnknown`],
+    /// which is not retryable.
+    pub async fn commit(&self, mut tx: Transaction<'_, DB>) -> Result<(), Error> {
+        check_open(DB::erase(&mut tx), &self.tables).await?;
         let committed = tx.commit().await;
         self.wake.tell(Cause::Committed);
         committed.map_err(commit_error)

@@ -1,13 +1,13 @@
 //! Event sourcing: an aggregate's state as the fold of its events in the outbox.
 
-use std::collections::BTreeMap;
-
 use outbox_contracts::{Decode, EventSet, KeyPart};
 
 use super::handle::Outbox;
 use super::sql::history::{Counter, HistoryRow, counter, events_after};
 use crate::db::database::Database;
 use crate::error::Error;
+use crate::wire::lineage::Previous;
+use crate::wire::reading::without_values;
 use crate::wire::twins::rank;
 
 const PAGE: u16 = 256;
@@ -163,7 +163,8 @@ fn apply<A: Aggregate>(
         })?
         .map_err(|error| {
             unreadable(format!(
-                "{error}; keep {event_type} able to read its old payloads"
+                "{}; keep {event_type} able to read its old payloads",
+                without_values(&error)
             ))
         })?;
     A::apply(state, event).map_err(|rejection| LoadError::Rejected {
@@ -174,8 +175,7 @@ fn apply<A: Aggregate>(
 
 /// Goes by what came before on each topic, not by the numbers, which an operator may jump ahead.
 fn check_no_gap<R>(last: i64, by_topic: &str) -> Result<(), LoadError<R>> {
-    let by_topic: BTreeMap<String, u64> = serde_json::from_str(by_topic).unwrap_or_default();
-    match by_topic.into_values().max() {
+    match Previous(by_topic).by_topic().into_values().max() {
         Some(missing) if missing > last.unsigned_abs() => Err(LoadError::Gap { missing }),
         _ => Ok(()),
     }

@@ -1,7 +1,12 @@
 //! The steps that make an outbox's tables, and the columns that those must have.
 
+use std::collections::HashSet;
+
+use crate::db::catalog::mysql_schema;
 use crate::db::dialect::Dialect;
 use crate::db::migrate::{Line, Step, TableColumns, step};
+use crate::db::statement::sql;
+use crate::db::store::Store;
 use crate::relay::lease::LEASE_TABLES;
 
 /// In the order in which they were released, so that a user's numbered files keep their numbers.
@@ -54,6 +59,30 @@ const OUTBOX: &[TableColumns] = &[
 const RECEIPTS: &[TableColumns] = &[
     ("_receipts", &["id", "term", "sent_at", "first_position", "last_position", "ids"]),
 ];
+
+/// A default `mysqldump` leaves them out, and nothing can be published without them.
+pub async fn lacks_procedures(store: &Store) -> sqlx::Result<bool> {
+    if store.dialect() != Dialect::MySql {
+        return Ok(false);
+    }
+    let endings = [
+        "_append",
+        "_check_open",
+        "_new_id",
+        "_publish",
+        "_publish_twins",
+    ];
+    let names = sql(
+        "SELECT LOWER(routine_name) FROM information_schema.routines WHERE routine_schema = {schema}",
+    );
+    let names: HashSet<String> = store
+        .read(names.with("{schema}", mysql_schema(&store.tables)))
+        .await?
+        .map(|row| row.at(0))?;
+    Ok(!endings
+        .iter()
+        .all(|ending| names.contains(&store.tables.name(ending).to_lowercase())))
+}
 
 #[test]
 fn released_steps_are_unchanged() {

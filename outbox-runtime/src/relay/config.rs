@@ -5,12 +5,13 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::sending::Sending;
 use super::source::Source;
 use super::telemetry::{Hook, RelayHealth, SendFailure};
 use super::wake::Wake;
 use crate::error::Error;
 use crate::kafka::config::Kafka;
-use crate::wire::writing::{Wire, WireFormat};
+use crate::wire::writing::WireFormat;
 
 /// Keeps sums of times from overflowing.
 const LONGEST_SETTING: Duration = Duration::from_secs(24 * 3600);
@@ -52,7 +53,9 @@ pub enum Retention {
 pub struct Relay {
     pub(super) source: Arc<dyn Source>,
     pub(super) kafka: Kafka,
-    pub(super) wire: Wire,
+    pub(super) service: String,
+    /// What the user has set, which is not yet compared with what is stored.
+    pub(super) sending: Sending,
     pub(super) wake: Arc<Wake>,
     pub(super) poll_interval: Duration,
     pub(super) batch_size: usize,
@@ -73,13 +76,13 @@ impl Relay {
         service: &str,
         wake: Arc<Wake>,
     ) -> Self {
+        let mut sending = Sending::default();
+        sending.topic_prefix = kafka.given_prefix();
         Self {
             source,
             kafka,
-            wire: Wire {
-                format: WireFormat::default(),
-                source: service.to_owned(),
-            },
+            service: service.to_owned(),
+            sending,
             wake,
             poll_interval: Duration::from_millis(100),
             batch_size: 4000,
@@ -126,7 +129,7 @@ impl Relay {
         self
     }
 
-    /// What becomes of published rows. By default they are kept for 7 days, or for as long as the
+    /// What becomes of published rows. By default they are kept for 14 days, or for as long as the
     /// last relay that had this setting kept them, if that is longer; in an outbox that
     /// keeps its history, and in an existing table, for ever.
     pub fn retention(mut self, retention: Retention) -> Self {
@@ -134,16 +137,19 @@ impl Relay {
         self
     }
 
-    /// How events look in Kafka. An existing table's payloads are always sent as they are stored.
+    /// How events look in Kafka, which is stored as the [source](Self::source) is.
+    /// An existing table's payloads are always sent as they are stored.
     pub fn format(mut self, format: WireFormat) -> Self {
-        self.wire.format = format;
+        self.sending.wire_format = Some(format);
         self
     }
 
-    /// The events' `source`; by default, the service's name. Consumers keep their place by it, so
-    /// give every relay of a table the same one, and do not change it.
+    /// The events' `source`. By default it is the service's name, after that of the schema if one is named.
+    ///
+    /// The table stores its first relay's source, format and topic prefix. A later relay takes those, and
+    /// is refused if it is given others; [`Admin::configure`](crate::admin::Admin::configure) changes them.
     pub fn source(mut self, source: impl Into<String>) -> Self {
-        self.wire.source = source.into();
+        self.sending.source = Some(source.into());
         self
     }
 
@@ -159,6 +165,11 @@ impl Relay {
         self
     }
 
+    /// The table, with its schema if one is named.
+    pub fn table(&self) -> String {
+        self.source.store().tables.to_string()
+    }
+
     /// A view of this relay that stays up to date while it runs.
     pub fn health(&self) -> RelayHealth {
         self.health.clone()
@@ -167,20 +178,11 @@ impl Relay {
     /// Checks the settings, without connecting. This also fails for a value that is out of range,
     /// for which [`run`](Self::run) only logs a warning and takes the nearest.
     pub fn validate(&self) -> Result<(), Error> {
-        self.check_source()?;
+        self.sending.check()?;
         self.clamped
             .values()
             .next()
             .map_or(Ok(()), |problem| Err(Error::Config(problem.clone())))
-    }
-
-    pub(super) fn check_source(&self) -> Result<(), Error> {
-        if self.wire.source.is_empty() {
-            return Err(Error::Config(
-                "the source is empty; name the service".to_owned(),
-            ));
-        }
-        Ok(())
     }
 
     fn clamp<T: Ord + Copy + fmt::Debug>(
@@ -213,7 +215,7 @@ impl fmt::Debug for Relay {
         f.debug_struct("Relay")
             .field("tables", &self.source.store().tables)
             .field("kafka", &self.kafka)
-            .field("wire", &self.wire)
+            .field("sending", &self.sending)
             .field("poll_interval", &self.poll_interval)
             .field("batch_size", &self.batch_size)
             .field("lease", &self.lease)

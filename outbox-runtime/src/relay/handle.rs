@@ -28,13 +28,19 @@ impl Relay {
     /// the pool is closed. Dropping the future is as safe as a crash: nothing is lost, some events
     /// are sent again, and a standby waits out the lease.
     pub async fn run(self, shutdown: impl Future) -> Result<RelaySummary, Error> {
-        self.check_source()?;
+        self.sending.check()?;
         for problem in self.clamped.values() {
             tracing::warn!("{problem}");
         }
-        let table = self.source.store().tables.to_string();
+        let table = self.table();
         let span = tracing::info_span!("relay", table);
-        let telemetry = Telemetry::new(table, self.health(), self.hook.clone());
+        let database = self.source.store().pool.database_name();
+        let labels = [
+            ("table", table),
+            ("service", self.service.clone()),
+            ("database", database),
+        ];
+        let telemetry = Telemetry::new(labels, self.health(), self.hook.clone());
         let (leader, stop) = (Leader::new(&self, &telemetry), CancellationToken::new());
         let give_up = async {
             shutdown.await;

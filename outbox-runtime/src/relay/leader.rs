@@ -10,6 +10,7 @@ use uuid::Uuid;
 
 use super::config::Relay;
 use super::maintenance;
+use super::sending::Sending;
 use super::state::scan::LowWatermark;
 use super::telemetry::Telemetry;
 use super::term::{Ended, Term};
@@ -106,8 +107,11 @@ impl<'a> Leader<'a> {
         let low_watermark = AtomicI64::new(0);
         let (quiet_at, listen_at) = watch::channel(i64::MIN);
         let send = async {
+            // Again, since a change ends only the term that is running.
+            let sending = self.agree().await?;
             let term = Term::begin(
                 self.relay,
+                &sending,
                 self.telemetry,
                 term,
                 &low_watermark,
@@ -136,6 +140,7 @@ impl<'a> Leader<'a> {
         let (source, lease) = (&self.relay.source, self.relay.lease);
         source.prepare().await?;
         maintenance::check_retention(self.relay).await?;
+        self.agree().await?;
         loop {
             let term = source.lease().acquire(&self.holder, lease).await?;
             if let Some(term) = term {
@@ -153,6 +158,13 @@ impl<'a> Leader<'a> {
             }
             sleep((lease / 10).min(SLOWEST_STANDBY)).await;
         }
+    }
+
+    async fn agree(&self) -> Result<Sending, Error> {
+        self.relay
+            .sending
+            .agree(&*self.relay.source, &self.relay.service)
+            .await
     }
 
     /// Ends when another relay has the lease.

@@ -22,12 +22,17 @@ use crate::wire::outgoing::{AggregateKey, Position};
 
 #[rustfmt::skip]
 pub const LEASE_TABLES: &[TableColumns] = &[
-    ("_relay", &["term", "holder", "expires_at", "server", "keep_seconds", "keeps_history"]),
+    ("_relay", &["term", "holder", "expires_at", "server", "keep_seconds", "keeps_history", "source", "topic_prefix",
+        "wire_format", "former_sources", "lease_seconds"]),
     ("_blocked", &[
         "aggregate_type", "aggregate_id", "position", "event_id", "event_type", "topic",
         "error", "attempts", "blocked_at", "trying", "retry_at",
     ]),
 ];
+
+/// Some relay holds the lease. One that ends later than any could was taken before the clock went back.
+pub const IS_HELD: &str =
+    "(holder IS NOT NULL AND expires_at BETWEEN {now} AND {now + lease_seconds + 5})";
 
 const BLOCKED: ByKey = ByKey {
     table: "{table_blocked}",
@@ -114,17 +119,23 @@ impl Lease<'_> {
 
     /// Begins a term, unless another holder's lease is running.
     pub async fn acquire(self, holder: &str, lease: Duration) -> sqlx::Result<Option<i64>> {
-        let acquire = sql("UPDATE {table_relay} SET term = term + 1, holder = $1, server = {server}, expires_at = {now + $2}
-             WHERE holder IS NULL OR holder = $1 OR expires_at < {now} {term}");
+        let acquire = sql("UPDATE {table_relay} SET term = term + 1, holder = $1, server = {server}, expires_at = {now + $2},
+                lease_seconds = $3 WHERE holder = $1 OR NOT {is_held} {term}");
         let term = match self.0.dialect() {
             MySql => "; SELECT term FROM {table_relay} WHERE holder = $1",
             Postgres | Sqlite => "RETURNING term",
         };
         let acquire = acquire
             .with("{server}", server(self.0.dialect()))
-            .with("{term}", term);
+            .with("{term}", term)
+            .with("{is_held}", IS_HELD);
         self.0
-            .change(acquire.bind(holder).bind(lease))
+            .change(
+                acquire
+                    .bind(holder)
+                    .bind(lease)
+                    .bind(lease.as_secs().cast_signed()),
+            )
             .await?
             .optional(|row| row.at(0))
     }
@@ -142,7 +153,8 @@ impl Lease<'_> {
     }
 
     pub async fn leader(self) -> sqlx::Result<Option<String>> {
-        let leader = sql("SELECT max(holder) FROM {table_relay} WHERE expires_at >= {now}");
+        let leader =
+            sql("SELECT max(holder) FROM {table_relay} WHERE {is_held}").with("{is_held}", IS_HELD);
         self.0.read(leader).await?.value()
     }
 
@@ -182,7 +194,8 @@ impl Lease<'_> {
             .map(stored_block)
     }
 
-    /// A block is due again after a minute, in case its event is deleted while it is tried.
+    /// A block is due again after a minute, in case its event is deleted while it is tried. One that is
+    /// further off than that was made before the clock went back.
     pub async fn take_due(
         self,
         term: i64,
@@ -190,8 +203,7 @@ impl Lease<'_> {
         limit: usize,
     ) -> sqlx::Result<Vec<StoredBlock>> {
         let due = sql(
-            "SELECT * FROM {table_blocked} WHERE {leads} AND retry_at <= coalesce($1, {now})
-             ORDER BY retry_at LIMIT $2",
+            "SELECT * FROM {table_blocked} WHERE {leads} AND (retry_at <= coalesce($1, {now}) OR retry_at > {now + 120}) ORDER BY retry_at LIMIT $2",
         );
         let due = due
             .bind(adopted_only.then_some(Time::UNIX_EPOCH))

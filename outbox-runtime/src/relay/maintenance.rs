@@ -15,7 +15,8 @@ use crate::error::Error;
 const MEASURE_EVERY: Duration = Duration::from_secs(2);
 const LISTEN_AGAIN: Duration = Duration::from_secs(2);
 const PURGE_EVERY: Duration = Duration::from_secs(10);
-const DEFAULT_RETENTION: Duration = Duration::from_secs(7 * 24 * 3600);
+/// Twice Kafka's own, so that records which expire unread can still be replayed.
+pub const DEFAULT_RETENTION: Duration = Duration::from_hours(14 * 24);
 const WATCH_COPIES_EVERY: Duration = Duration::from_secs(10);
 const QUICKEST_PURGE: Duration = Duration::from_millis(100);
 

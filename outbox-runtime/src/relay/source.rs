@@ -13,17 +13,14 @@ use super::rows::{Backlog, BlockChanges, DueBlock, Horizon, ReadBatch, ReadReque
 use super::wake::Wake;
 use crate::db::store::Store;
 use crate::error::Error;
-use crate::wire::outgoing::{OutgoingRecord, Position};
-use crate::wire::writing::StoredRow;
+use crate::wire::outgoing::Position;
+use crate::wire::writing::Wire;
 
 /// Small enough that no writer notices.
 pub const PURGE_BATCH: u32 = 1000;
 
 /// Rewriting the rows is the slowest stage, and one statement uses only one core.
 pub const MARKS_AT_ONCE: usize = 2;
-
-/// Turns a row of our table into a record, while the row is borrowed from the database's answer.
-pub type Encoder<'a> = &'a (dyn Fn(StoredRow<'_>) -> OutgoingRecord + Sync);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TableKind {
@@ -53,6 +50,9 @@ pub trait Source: Send + Sync {
     /// Fails unless the tables are as the relay needs them. First makes what a relay may make for itself.
     async fn prepare(&self) -> Result<(), Error>;
 
+    /// The source that its events get if the first relay names none.
+    async fn own_source(&self, service: &str) -> sqlx::Result<String>;
+
     /// `None` from a database that cannot tell which transactions are running. The relay then goes
     /// on asking for every position that it has not seen, which is correct and only slower.
     async fn horizon(&self) -> sqlx::Result<Option<Horizon>>;
@@ -61,12 +61,7 @@ pub trait Source: Send + Sync {
     async fn adopt_blocks(&self, term: i64) -> sqlx::Result<Vec<StoredBlock>>;
 
     /// The pending rows that were asked for, in order, as one snapshot shows them.
-    async fn read(
-        &self,
-        term: i64,
-        request: ReadRequest,
-        encode: Encoder<'_>,
-    ) -> sqlx::Result<ReadBatch>;
+    async fn read(&self, term: i64, request: ReadRequest, wire: &Wire) -> sqlx::Result<ReadBatch>;
 
     /// Each time that `quiet_at` gives a last position, has the next commits told to `wake`. It ends
     /// without an error where the database cannot do that.

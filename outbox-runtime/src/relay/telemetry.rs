@@ -98,8 +98,11 @@ pub struct Telemetry {
 }
 
 impl Telemetry {
-    pub fn new(table: String, health: RelayHealth, hook: Option<Hook>) -> Self {
-        let labels = [("table", table)];
+    pub fn new(
+        labels: [(&'static str, String); 3],
+        health: RelayHealth,
+        hook: Option<Hook>,
+    ) -> Self {
         let counter = |name: &'static str, help: &'static str| {
             describe_counter!(name, help);
             counter!(name, &labels)
@@ -255,7 +258,6 @@ impl Telemetry {
         if let Some((aggregate, block)) = changes.blocked.iter().next() {
             tracing::warn!(
                 aggregate_type = aggregate.kind.as_str(),
-                aggregate_id = aggregate.id.as_str(),
                 messaging.message.id = block.event_id,
                 others = changes.blocked.len() - 1,
                 "an aggregate is blocked: {}",

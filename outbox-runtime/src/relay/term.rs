@@ -1,5 +1,6 @@
 //! One spell of leadership: reads, sends and marks, all at once, as the dispatcher decides.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::{Duration, Instant};
 
@@ -12,6 +13,7 @@ use tokio_util::sync::CancellationToken;
 use super::config::Relay;
 use super::marker::Marker;
 use super::rows::{BlockChanges, DueBlock, ReadBatch};
+use super::sending::Sending;
 use super::state::dispatcher::Dispatcher;
 use super::state::poll_schedule::PollSchedule;
 use super::state::receipts::Reads;
@@ -19,9 +21,11 @@ use super::telemetry::Telemetry;
 use super::wake::Cause;
 use crate::backoff;
 use crate::error::Error;
+use crate::kafka::config::Kafka;
 use crate::kafka::delivery::TopicLookup;
 use crate::kafka::producer::{DeliveryReport, Producers};
 use crate::wire::outgoing::Position;
+use crate::wire::writing::Wire;
 
 /// Finding out that a topic is missing, or that Kafka is out of reach, takes a few seconds.
 const LEAST_PATIENCE: Duration = Duration::from_secs(5);
@@ -50,6 +54,8 @@ pub enum Ended {
 
 pub struct Term<'a> {
     relay: &'a Relay,
+    wire: Arc<Wire>,
+    kafka: Kafka,
     telemetry: &'a Telemetry,
     number: i64,
     low_watermark: &'a AtomicI64,
@@ -82,6 +88,7 @@ pub struct Term<'a> {
 impl<'a> Term<'a> {
     pub async fn begin(
         relay: &'a Relay,
+        sending: &Sending,
         telemetry: &'a Telemetry,
         number: i64,
         low_watermark: &'a AtomicI64,
@@ -90,9 +97,13 @@ impl<'a> Term<'a> {
     ) -> Result<Self, Error> {
         let marker = Marker::begin(relay, telemetry, number).await?;
         let blocks = relay.source.adopt_blocks(number).await?;
-        let now = Instant::now();
+        let (now, kafka) = (
+            Instant::now(),
+            sending.cluster(&relay.kafka, relay.source.store())?,
+        );
         Ok(Self {
             relay,
+            wire: Arc::new(sending.wire(&relay.service)),
             telemetry,
             number,
             low_watermark,
@@ -104,7 +115,8 @@ impl<'a> Term<'a> {
                 relay.batch_size,
                 now,
             ),
-            producers: Producers::new(&relay.kafka)?,
+            producers: Producers::new(&kafka)?,
+            kafka,
             table_work: Fuse::terminated(),
             marker,
             lookups: FuturesUnordered::new(),
@@ -247,7 +259,7 @@ impl<'a> Term<'a> {
             (now + pause, now + pause.max(LAST_ANSWERS))
         });
         if latest <= now || earliest <= now && self.dispatcher.in_flight() == 0 {
-            self.producers = Producers::new(&self.relay.kafka)?;
+            self.producers = Producers::new(&self.kafka)?;
             self.lookups.clear();
             self.dispatcher.restart(now);
             self.restart = None;
@@ -318,12 +330,9 @@ impl<'a> Term<'a> {
             plan.from_head |= self.reused_to.is_some();
             self.reused_to
                 .take_if(|position| *position <= low_watermark);
-            let request = self.dispatcher.begin_read(plan);
+            let (request, wire) = (self.dispatcher.begin_read(plan), self.wire.clone());
             async move {
-                let batch = relay
-                    .source
-                    .read(term, request, &|row| relay.wire.record(row))
-                    .await?;
+                let batch = relay.source.read(term, request, &wire).await?;
                 Ok(TableWork::Read {
                     batch,
                     low_watermark,

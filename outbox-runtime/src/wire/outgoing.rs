@@ -75,6 +75,8 @@ pub struct OutgoingRecord {
     pub headers: Headers,
     /// Why the row cannot be sent as it stands.
     pub invalid: Option<String>,
+    /// Consumers wait for it if it is lost.
+    pub is_sequenced: bool,
     /// It is marked without being sent.
     pub goes_nowhere: bool,
     /// It may be what the broker refused, so it is sent alone.

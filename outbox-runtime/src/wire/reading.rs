@@ -25,6 +25,8 @@ const ATTRIBUTES: &[(&str, Field)] = &[
     ("traceid", wire_names::TRACE_ID),
 ];
 
+const ID_HEADERS: [&str; 3] = ["eventId", "event_id", "id"];
+
 /// The fields of a JSON object.
 type Object<'a> = BTreeMap<String, &'a RawValue>;
 
@@ -33,6 +35,7 @@ impl Record {
     /// envelope in either spelling, or as a bare payload with its id and type in headers.
     pub fn envelope(&self) -> Result<Envelope, Error> {
         self.envelope_or_bare(None)
+            .map_err(|error| Error::custom(without_values(&error)))
     }
 
     /// `only_type` is the type of a bare payload that names none.
@@ -48,7 +51,7 @@ impl Record {
         let has = |names: &[&str]| names.iter().any(|name| object.contains_key(*name));
         // What is wrong with an envelope must not be hidden by reading it as a payload.
         let is_envelope = has(&wire_names::PAYLOAD) && has(&wire_names::EVENT_ID);
-        match self.first_header(&["eventId", "event_id", "id"]) {
+        match self.first_header(&ID_HEADERS) {
             _ if has(&["specversion"]) => structured_cloud_event(object),
             Some(id) if !is_envelope => self.bare_payload(id, only_type, &object),
             _ => envelope,
@@ -73,9 +76,11 @@ impl Record {
         }
     }
 
-    /// A CloudEvent without data has no value either, and is still an event.
+    /// Some clients send zero bytes for a null. A record with an id is an event even without a value.
     pub(crate) fn is_tombstone(&self) -> bool {
-        self.value.is_none() && !self.is_binary_cloud_event()
+        self.value().is_none_or(<[u8]>::is_empty)
+            && !self.is_binary_cloud_event()
+            && self.first_header(&ID_HEADERS).is_none()
     }
 
     /// The value, without a byte order mark or the five bytes with which Confluent's serializers name
@@ -106,7 +111,7 @@ impl Record {
             .first_header(&["eventType", "event_type", "type"])
             .or(only_type);
         let event_type = event_type.ok_or_else(|| {
-            Error::custom("it has an id in a header, but no header `eventType`, and its topic has no single handler")
+            Error::custom("it has an id in a header, but no header `eventType`; have the producer send that, or call `Inbox::one_type` if all of the topic's records have one type")
         })?;
         let version = self
             .first_header(&wire_names::EVENT_VERSION)
@@ -115,6 +120,7 @@ impl Record {
         // That converter may also wrap the payload with its schema, and sends a text column as a string.
         let payload = match object.get("payload") {
             Some(payload) if object.len() == 2 && object.contains_key("schema") => payload,
+            _ if self.json().is_empty() => RawValue::NULL,
             _ => serde_json::from_slice::<&RawValue>(self.json())?,
         };
         let quoted = serde_json::from_str(payload.get())
@@ -201,4 +207,16 @@ fn cloud_event(attributes: Vec<(String, Value)>, data: Box<RawValue>) -> Result<
     let mut envelope = Envelope::<()>::deserialize(Value::Object(fields))?;
     envelope.extra.extend(extra);
     Ok(envelope.with_payload(data))
+}
+
+/// serde quotes the value that it cannot read, and an error may end up in a log.
+pub fn without_values(error: &Error) -> String {
+    match error.to_string() {
+        text if !error.is_data() || text.starts_with("missing field") => text,
+        _ => format!(
+            "a value does not fit, at line {} column {}",
+            error.line(),
+            error.column()
+        ),
+    }
 }

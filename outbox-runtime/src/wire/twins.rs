@@ -58,22 +58,20 @@ impl Twins {
         twin.map(|twin| twin.row_id)
     }
 
-    pub fn topics(&self) -> impl Iterator<Item = &str> {
-        self.0.iter().map(|twin| twin.topic.as_str())
-    }
-
-    /// The highest version that one of these event types takes.
-    pub fn highest(&self, taken: &[EventInfo]) -> Option<&Twin> {
-        let is_taken = |twin: &&Twin| {
-            taken.iter().any(|info| {
-                info.topic().as_str() == twin.topic
-                    && info.matches(&twin.event_type, twin.event_version)
-            })
+    /// The versions that one of these event types takes, from the highest.
+    pub fn taken(&self, by: &[EventInfo]) -> impl Iterator<Item = &Twin> {
+        let takes = |info: &EventInfo, twin: &Twin| {
+            info.topic().as_str() == twin.topic
+                && info.matches(&twin.event_type, twin.event_version)
         };
         self.0
             .iter()
-            .filter(is_taken)
-            .max_by_key(|twin| twin.event_version)
+            .rev()
+            .filter(move |twin| by.iter().any(|info| takes(info, twin)))
+    }
+
+    pub fn topics(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(|twin| twin.topic.as_str())
     }
 }
 

@@ -6,13 +6,17 @@ use chrono::{DateTime, SecondsFormat, Utc};
 use outbox_contracts::__private::wire_names;
 use outbox_contracts::__private::wire_names::{DISCARDED, Field};
 use outbox_writer::__private::{TWINS_HEADER, trace_id};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
+use strum::{EnumString, IntoStaticStr};
 
+use super::lineage::{LINEAGE_HEADER, Lineage, Previous, began_ms};
 use super::outgoing::{AggregateKey, Headers, OutgoingRecord, Position};
 use super::twins::Twins;
 
 /// How events look in Kafka. Each format carries the sequence, and the inbox reads them all.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, EnumString, IntoStaticStr)]
+#[serde(into = "&str")]
+#[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]
 pub enum WireFormat {
     /// A JSON envelope around the payload, with fields such as `eventId`.
@@ -21,6 +25,7 @@ pub enum WireFormat {
     /// The same, with fields such as `event_id`.
     SnakeCase,
     /// CloudEvents 1.0 in binary mode: the payload alone, with `ce_` headers.
+    #[strum(serialize = "cloudevents")]
     CloudEvents,
 }
 
@@ -47,15 +52,33 @@ pub struct StoredRow<'a> {
     pub extra: Option<&'a str>,
     pub discarded: bool,
     pub payload: &'a str,
+    pub created_at: Option<DateTime<Utc>>,
 }
 
 #[derive(Clone, Debug)]
 pub struct Wire {
     pub format: WireFormat,
     pub source: String,
+    /// Oldest first.
+    pub former_sources: Vec<FormerSource>,
+}
+
+/// Stored as JSON.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FormerSource {
+    pub source: String,
+    pub until_ms: i64,
 }
 
 impl Wire {
+    /// The source by which consumers know an event's aggregate, if that is no longer the outbox's.
+    pub fn origin(&self, previous: Option<Previous<'_>>, written_ms: Option<i64>) -> Option<&str> {
+        let mut former = self.former_sources.iter();
+        former
+            .find(|former| began_ms(previous, written_ms) <= Some(former.until_ms))
+            .map(|former| &*former.source)
+    }
+
     pub fn record(&self, row: StoredRow<'_>) -> OutgoingRecord {
         let mut record = OutgoingRecord {
             position: Position::new(row.position, row.id),
@@ -63,6 +86,7 @@ impl Wire {
             aggregate: AggregateKey::new(row.aggregate_type, row.aggregate_id),
             topic: row.topic.into(),
             key: Some(row.partition_key.into()),
+            is_sequenced: row.sequence.is_some(),
             ..OutgoingRecord::default()
         };
         let twins = Twins::of_row(row.headers, row.topic, row.id);
@@ -102,6 +126,18 @@ impl Wire {
             ("tracestate", row.tracestate),
         ];
         add_headers(&mut headers, trace);
+        let (previous, written_ms) = (
+            row.previous.map(Previous),
+            row.created_at.map(|time| time.timestamp_millis()),
+        );
+        let lineage = Lineage::header(
+            row.id,
+            previous,
+            written_ms,
+            self.origin(previous, written_ms),
+        );
+        headers.retain(|(name, _)| name != LINEAGE_HEADER);
+        headers.extend(lineage.map(|lineage| (LINEAGE_HEADER.into(), lineage)));
         let value = match self.format {
             WireFormat::Envelope => self.envelope(|[camel_case, _]| camel_case, row, &time)?,
             WireFormat::SnakeCase => self.envelope(|[_, snake_case]| snake_case, row, &time)?,
@@ -134,7 +170,10 @@ impl Wire {
         json.field(spell(wire_names::ACTOR_ID), row.actor_id);
         json.field(spell(wire_names::SEQUENCE), row.sequence);
         json.raw(spell(wire_names::PREVIOUS), "");
-        json.0.extend(unspaced(row.previous.unwrap_or("null")));
+        match row.previous {
+            Some(previous) => Previous(previous).write_json(&mut json.0),
+            None => json.0.extend(b"null"),
+        }
         if let Some(extra) = row.extra {
             let members = extra
                 .strip_prefix('{')
@@ -150,8 +189,9 @@ impl Wire {
         // The sequence extension is compared as text, so the number is padded.
         let sequence = row.sequence.map(|sequence| format!("{sequence:020}"));
         let version = row.event_version.to_string();
-        let previous =
-            (row.previous).and_then(|text| String::from_utf8(unspaced(text).collect()).ok());
+        let previous = row
+            .previous
+            .map(|previous| serde_json::json!(Previous(previous).by_topic()).to_string());
         let attributes = [
             ("content-type", Some("application/json")),
             ("ce_specversion", Some("1.0")),
@@ -170,11 +210,6 @@ impl Wire {
         ];
         add_headers(headers, attributes);
     }
-}
-
-/// PostgreSQL prints a space after each separator of `previous`; a topic has none.
-fn unspaced(previous: &str) -> impl Iterator<Item = u8> {
-    previous.bytes().filter(|byte| *byte != b' ')
 }
 
 /// Keeps the event's place in the order, and nothing that could make the broker refuse it.

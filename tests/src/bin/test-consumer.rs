@@ -41,6 +41,7 @@ async fn main() -> anyhow::Result<()> {
 async fn consume<DB: Backend>(url: &str, kafka: Kafka, group: &str) -> Result<(), Error> {
     let inbox = Inbox::new("billing", Pool::<DB>::connect(url).await?)?
         .group(group)
+        .ignore_unhandled()
         .shutdown_timeout(Duration::from_secs(60));
     let inbox = inbox.on(async |tx, event: Received<Noted>| {
         let id = &event.envelope().event_id;

@@ -39,7 +39,9 @@ async fn a_call_has_many_events_but_one_of_each_aggregate_and_each_comes_once_an
     let events: Vec<Event> = (0..100).flat_map(life).collect();
     let mut sent = Vec::from_iter(events.iter().chain(&events[..150]));
     // One id under many keys, which would meet in one call.
-    let copies = Vec::from_iter((0..20).map(|key| plain(PLACED, &format!("key {key}"), "copy-1")));
+    let copies = Vec::from_iter((0..20).map(|key| {
+        plain(PLACED, &format!("key {key}"), "copy-1").with(serde_json::json!({"source": "shop"}))
+    }));
     // Another stream, but the same aggregate.
     let views = Vec::from_iter(
         (0..100).map(|order| plain(PLACED, &format!("{order}-"), &format!("view{order}"))),

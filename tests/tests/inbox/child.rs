@@ -112,9 +112,7 @@ async fn what_is_reported_is_also_logged_once_and_measured() {
         String::from_utf8_lossy(&output.stderr),
         String::from_utf8_lossy(&output.stdout),
     );
-    for warning in ["no handler takes this type", "offsets 1 to 2 expired"] {
-        assert_eq!(log.matches(warning).count(), 1, "{log}");
-    }
+    assert_eq!(log.matches("offsets 1 to 2 expired").count(), 1, "{log}");
     for (metric, value) in [("unhandled_total", 6), ("unread_ranges", 1)] {
         assert!(
             metrics.contains(&format!(

@@ -200,7 +200,7 @@ async fn tombstones_and_rubbish_do_no_harm<DB: Backend>() {
     binary.record.key = Some(b"\xc3\x28\0".to_vec());
     let rubbish = [
         binary,
-        raw(PAID, "a", ""),
+        raw(PAID, "a", " "),
         raw(PAID, "a", "[".repeat(100_000)),
         raw(PAID, "x", "boom"),
     ];

@@ -89,7 +89,7 @@ async fn a_topic_whose_handlers_never_match_is_reported<DB: Backend>() {
             .chain(&events)
             .chain([&misnamed("d", "OutboxDiscarded")]),
     )
-    .deliver(&billing.inbox())
+    .deliver(&billing.inbox().ignore_unhandled())
     .await
     .unwrap();
     assert!(
@@ -108,7 +108,7 @@ async fn a_topic_whose_handlers_never_match_is_reported<DB: Backend>() {
 
     // A new name is reported anew, until a handler shows that the topic carries its events.
     feed([&misnamed("e", "order_placed")])
-        .deliver(&billing.inbox())
+        .deliver(&billing.inbox().ignore_unhandled())
         .await
         .unwrap();
     command("status").await.exits(1);

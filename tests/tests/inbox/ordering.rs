@@ -14,7 +14,7 @@ on_each_database!(
     shipped_placed_paid_are_handled_as_placed_paid_shipped,
     two_consumers_of_one_database_each_handle_all_that_they_subscribe_to,
     a_type_with_no_handler_and_a_discarded_event_take_their_turns,
-    a_sequenced_event_is_still_a_repeat_after_every_retention_period,
+    an_event_is_still_a_repeat_after_every_retention_period,
     events_of_a_topic_added_afterwards_are_late_and_can_be_retried,
     dropping_a_topic_releases_what_waited_for_it,
     an_old_instance_leaves_a_new_topics_events_to_a_new_one,
@@ -63,13 +63,13 @@ async fn a_type_with_no_handler_and_a_discarded_event_take_their_turns<DB: Backe
         .clone()
         .with(json!({"eventType": "OutboxDiscarded", "payload": null}));
     let held = feed([&events[3], &discarded, &unknown, &events[0]])
-        .deliver(&billing.inbox())
+        .deliver(&billing.inbox().ignore_type("Refunded"))
         .await;
     assert_eq!(states(&held.unwrap()), []);
     billing.expect(&["a1", "a4"]).await;
 }
 
-async fn a_sequenced_event_is_still_a_repeat_after_every_retention_period<DB: Backend>() {
+async fn an_event_is_still_a_repeat_after_every_retention_period<DB: Backend>() {
     let rig = Rig::<DB>::new().await;
     let events = [placed("a"), plain(PLACED, "b", "b1")];
     feed(events.iter().chain(&events))
@@ -78,13 +78,13 @@ async fn a_sequenced_event_is_still_a_repeat_after_every_retention_period<DB: Ba
         .unwrap();
     rig.expect(&["a1", "b1"]).await;
     let _running = rig.start(rig.inbox().remember_ids(Duration::ZERO));
-    eventually("ids to be forgotten", async || {
+    eventually("ids to be put away", async || {
         rig.db.count("billing_inbox_seen").await == 0
     })
     .await;
     rig.send(&events).await;
     rig.wait_for_offsets(2).await;
-    rig.expect(&["a1", "b1", "b1"]).await;
+    rig.expect(&["a1", "b1"]).await;
     assert_eq!(states(&rig.held().await), []);
 }
 

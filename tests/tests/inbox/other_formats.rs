@@ -57,10 +57,13 @@ async fn bare_payloads_structured_cloud_events_and_prefixed_json_are_handled_onc
             binary_cloud_event("7", "l", "Placed", PAYLOAD.as_bytes()),
         ),
     ];
-    let inbox = billing.bare().on(async |tx, event: Received<Placed>| {
-        assert_eq!(event.order, "7");
-        record(tx, event).await
-    });
+    let inbox = billing
+        .bare()
+        .one_type(PLACED)
+        .on(async |tx, event: Received<Placed>| {
+            assert_eq!(event.order, "7");
+            record(tx, event).await
+        });
     let held = feed(events.iter().chain(&events))
         .deliver(&inbox)
         .await
@@ -134,7 +137,10 @@ async fn a_cloud_event_of_text_that_no_handler_takes_is_passed_over() {
         plain(PLACED, "a", "a3"),
         binary_cloud_event("b", "b1", "Placed", b"order 7").header("content-type", "text/plain"),
     ];
-    let held = feed(&events).deliver(&billing.inbox()).await.unwrap();
+    let held = feed(&events)
+        .deliver(&billing.inbox().ignore_unhandled())
+        .await
+        .unwrap();
     assert_eq!(states(&held), [("b1", State::Dead)]);
     billing.expect(&["a3"]).await;
 }

@@ -19,6 +19,7 @@ async fn metrics_count_what_was_applied_repeated_parked_dead_and_unread() {
     // A name of its own, since the recorder hears every test.
     let inbox = Inbox::new("metered", rig.db.pool.clone())
         .unwrap()
+        .ignore_unhandled()
         .group(&rig.group);
     let gate = Gate::default();
     let shared = gate.clone();
@@ -177,7 +178,7 @@ async fn a_handlers_span_is_a_child_of_the_publishers_also_after_parking_and_a_b
     );
     assert_eq!(
         (&span.span_kind, &span.status),
-        (&SpanKind::Consumer, &Status::error("refused"))
+        (&SpanKind::Consumer, &Status::error(""))
     );
     for (name, value) in [
         ("messaging.system", "kafka"),

@@ -2,12 +2,13 @@
 
 use crate::inbox::one_topic::OneTopic;
 use crate::inbox::rig::record;
+use outbox_runtime::inbox::State;
 use outbox_tests::{Backend, eventually, on_each_database};
 use std::time::Duration;
 
 on_each_database!(
     a_database_that_is_restored_gets_its_events_again_once,
-    a_step_back_past_the_remembered_ids_waits_for_an_operator,
+    what_an_earlier_format_may_have_forgotten_waits_for_an_operator,
     seek_moves_a_running_consumer_either_way,
 );
 
@@ -40,48 +41,38 @@ async fn a_database_that_is_restored_gets_its_events_again_once<DB: Backend>() {
     rig.command("status").await.exits(0);
 }
 
-async fn a_step_back_past_the_remembered_ids_waits_for_an_operator<DB: Backend>() {
+async fn what_an_earlier_format_may_have_forgotten_waits_for_an_operator<DB: Backend>() {
     noted_on!("rollback.order.noted");
     let rig = OneTopic::<DB>::of::<Noted>().await;
     let inbox = rig
         .bare()
         .on(record::<DB, Noted>)
-        .remember_ids(Duration::from_secs(3600));
+        .remember_ids(Duration::ZERO);
     let running = rig.start(inbox.clone());
     rig.send(0..4).await;
     rig.expect_events(0..4).await;
     running.stop().await;
 
-    // A build that stores no offsets has run since, for long enough to forget the ids.
-    rig.send(4..10).await;
-    rig.broker.commit(&rig.group, rig.topic, 8).await;
-    let then = DB::time_literal("2001-01-01T00:00:00Z".parse().unwrap());
+    // As the migration leaves it, if the earlier release ran until after these were sent.
+    rig.send(2..6).await;
+    let now = DB::time_literal(chrono::Utc::now() + Duration::from_millis(1));
     rig.db
         .execute(&format!(
-            "UPDATE billing_inbox_offsets SET stored_at = {then}"
+            "UPDATE billing_inbox_topics SET forgot_at = {now}"
         ))
         .await;
     let _running = rig.start(inbox.clone());
     eventually("the report", async || {
-        inbox.admin().status().await.unwrap().needs_operator()
+        inbox.admin().counts().await.unwrap() == [(State::Late, 1)]
     })
     .await;
-    eventually("health", async || inbox.health().problem().is_none()).await;
-    rig.command("acknowledge --yes").await.exits(0);
     let status = rig.command("status").await.exits(1).stdout;
-    assert!(
-        status.contains("offsets 4 to 7") && status.contains("seek --to group"),
-        "{status}"
-    );
+    assert!(status.contains("it may have been handled"), "{status}");
 
-    rig.command(&format!(
-        "seek --topic {} --group {} --to group --yes",
-        rig.topic, rig.group
-    ))
-    .await
-    .exits(0);
-    rig.expect_events((0..4).chain(8..10)).await;
-    rig.command("status").await.exits(0);
+    rig.command("retry --state late --yes").await.exits(0);
+    rig.expect_events(0..6).await;
+    rig.send(6..7).await;
+    rig.expect_events(0..7).await;
 }
 
 async fn seek_moves_a_running_consumer_either_way<DB: Backend>() {

@@ -57,7 +57,7 @@ async fn a_trace_follows_events_from_the_outbox_to_consumers_in_any_database<DB:
     let _running = (
         rig.start(inbox),
         crate::inbox::rig::Running::start(
-            other.bare().on(record::<Sqlite, Placed>),
+            other.bare().ignore_unhandled().on(record::<Sqlite, Placed>),
             rig.broker.kafka(),
         ),
     );

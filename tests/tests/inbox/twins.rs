@@ -11,13 +11,16 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use sqlx::Transaction;
 
-use crate::inbox::rig::{Billing, Outcome, Running, id};
+use crate::inbox::repeats::drain;
+use crate::inbox::rig::{Billing, Outcome, Running, id, record};
 
 on_each_database!(
     any_consumer_in_any_order_runs_one_handler_for_the_highest_version_that_it_takes,
     the_lower_version_is_kept_until_the_higher_is_handled,
     an_event_that_exists_only_in_the_dropped_version_is_reported,
     an_operator_counts_twins_as_one_event,
+    a_version_that_was_sent_is_handled_though_its_twin_was_discarded,
+    twins_are_traced_as_one_event_and_a_deleted_topic_is_passed_over,
 );
 
 macro_rules! event {
@@ -431,4 +434,96 @@ async fn a_header_that_is_copied_to_another_event_changes_nothing() {
         .await
         .unwrap();
     producer.billing.expect(&["a1 v2", "b1 v1", "c1 v1"]).await;
+}
+
+/// A producer and a consumer of both versions, which share a database and topics of their own.
+async fn both_sides<DB: Backend>(events: [Draft; 2]) -> (Billing<DB>, Outbox<DB>, Topics) {
+    let billing = Billing::<DB>::on(Broker::private().apart()).await;
+    let (topics, outbox) = (
+        billing.broker.reserve(&TOPICS, 1).await,
+        billing.db.outbox("order").await,
+    );
+    let mut tx = billing.db.begin().await;
+    outbox.publish_all(&mut tx, events).await.unwrap();
+    tx.commit().await.unwrap();
+    (billing, outbox, topics)
+}
+
+async fn a_version_that_was_sent_is_handled_though_its_twin_was_discarded<DB: Backend>() {
+    let (billing, outbox, _topics) = both_sides::<DB>([both("7"), viewed("8")]).await;
+    billing.broker.delete(V2).await;
+    drain(outbox.relay(billing.broker.kafka())).await;
+    for blocked in outbox.admin().status().await.unwrap().blocked {
+        assert!(outbox.admin().discard(&blocked.event_id).await.unwrap());
+    }
+    billing.broker.create(V2, 1, &[]).await;
+    drain(outbox.relay(billing.broker.kafka())).await;
+
+    let (lower, higher) = (billing.broker.read(V1).await, billing.broker.read(V2).await);
+    for topics in [[(V1, &lower), (V2, &higher)], [(V2, &higher), (V1, &lower)]] {
+        let consumer = Billing::<DB>::new().await;
+        let inbox = consumer
+            .bare()
+            .on(record::<DB, Placed>)
+            .on(record::<DB, Viewed>);
+        let inbox = inbox
+            .on(async |_, _: Received<PlacedV2>| Ok(()))
+            .on(async |_, _: Received<ViewedV2>| Ok(()));
+        let mut feed = Feed::new("order");
+        for (topic, records) in topics {
+            for each in records {
+                let headers =
+                    Vec::from_iter(each.headers.iter().map(|(name, value)| (&**name, &**value)));
+                feed = feed.record(topic, each.key.as_deref(), each.value.as_deref(), &headers);
+            }
+        }
+        assert!(feed.deliver(&inbox).await.unwrap().is_empty());
+        assert_eq!(consumer.effects().await.len(), 2);
+    }
+}
+
+async fn twins_are_traced_as_one_event_and_a_deleted_topic_is_passed_over<DB: Backend>() {
+    let (billing, outbox, _topics) = both_sides::<DB>([both("7"), paid("7")]).await;
+    drain(outbox.relay(billing.broker.kafka())).await;
+    let inbox = billing
+        .bare()
+        .on(record::<DB, PlacedV2>)
+        .on(record::<DB, Paid>);
+    let running = Running::start(
+        inbox.clone().on(record::<DB, Placed>),
+        billing.broker.kafka(),
+    );
+    billing.wait_for_effects(2).await;
+    running.stop().await;
+    let traced = billing
+        .outbox("trace --service order --aggregate order 7 --consumer billing")
+        .await
+        .stdout;
+    assert_eq!(
+        (
+            traced.matches("handled").count(),
+            traced.matches("sent to").count()
+        ),
+        (2, 3),
+        "{traced}"
+    );
+
+    billing.broker.delete(V1).await;
+    let said = billing
+        .outbox("replay --service order --since 1h --yes")
+        .await
+        .exits(0);
+    assert!(said.stderr.contains(&format!("`{V1}`")), "{said:?}");
+    billing
+        .outbox("relay --service order --until-empty")
+        .await
+        .exits(0);
+    assert_eq!(billing.broker.read(V2).await.len(), 2);
+    let said = billing
+        .command(&format!("rebuild --group {} --yes", billing.group))
+        .await
+        .exits(0);
+    assert!(said.stderr.contains(&format!("`{V1}`")), "{said:?}");
+    let _running = Running::start(inbox, billing.broker.kafka());
+    billing.wait_for_effects(4).await;
 }

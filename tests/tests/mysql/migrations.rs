@@ -80,3 +80,31 @@ async fn writers_go_on_while_the_index_for_history_waits_for_an_open_one(db: Db)
     let indexed = "order_outbox FORCE INDEX (by_aggregate)";
     assert_eq!(db.count(indexed).await, 2);
 }
+
+#[tokio::test]
+async fn the_procedures_that_a_default_dump_leaves_out_are_missed_and_made_again() {
+    let (old, new) = (Db::new().await, Db::new().await);
+    old.outbox("order").await;
+    let dump = std::fs::File::open(old.back_up().await.path()).unwrap();
+    outbox_tests::run(new.client("mysql").stdin(dump))
+        .await
+        .exits(0);
+    let command = async |name: &str| {
+        let mut command = outbox_tests::outbox(&new.url);
+        command.env("KAFKA_BROKERS", outbox_tests::Broker::main().address);
+        outbox_tests::run(command.args([name, "--service", "order"])).await
+    };
+    for name in ["doctor", "status"] {
+        assert!(
+            command(name)
+                .await
+                .exits(1)
+                .stdout
+                .contains("outbox migrate")
+        );
+    }
+    command("migrate").await.exits(0);
+    command("doctor").await.exits(0);
+    new.execute("START TRANSACTION; CALL order_outbox_publish('a.b.c', 'order', '7', 'T', '1', NULL, @id); COMMIT").await;
+    assert_eq!(new.count("order_outbox").await, 1);
+}

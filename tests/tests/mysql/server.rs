@@ -121,6 +121,13 @@ async fn an_ordinary_user_logs_in_after_a_restart_and_doctor_refuses_unsafe_sett
     ];
     if is_mysql {
         cases.push((
+            "SET GLOBAL sync_binlog = $",
+            "0",
+            "1",
+            "`sync_binlog`",
+            false,
+        ));
+        cases.push((
             "SET GLOBAL binlog_format = $",
             "STATEMENT",
             "ROW",

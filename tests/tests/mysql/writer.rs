@@ -165,3 +165,22 @@ async fn a_payload_is_stored_byte_for_byte(db: Db) {
     let stored = db.texts("SELECT payload FROM order_outbox").await;
     assert!(stored == vec![serde_json::to_string(&noted).unwrap(); 13]);
 }
+
+#[tokio::test]
+async fn a_commit_after_an_ignored_deadlock_is_an_error() {
+    let db = Db::new().await;
+    let outbox = db.outbox("order").await;
+    db.execute(TABLES).await;
+    for publishes_again in [false, true] {
+        let mut tx = db.begin().await;
+        outbox.publish(&mut tx, placed("7")).await.unwrap();
+        lose_a_deadlock(&db.pool, &mut tx).await;
+        sql(&mut tx, &crate::mysql::rig::lock(2)).await.unwrap();
+        if publishes_again {
+            outbox.publish(&mut tx, placed("7")).await.unwrap_err();
+        }
+        let error = outbox.commit(tx).await.unwrap_err();
+        assert!(error.to_string().contains("rolled back"), "{error}");
+    }
+    assert_eq!(db.count("order_outbox").await, 0);
+}

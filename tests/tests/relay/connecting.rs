@@ -63,18 +63,26 @@ async fn a_bundle_of_authorities_serves_wherever_the_right_one_is() {
 }
 
 #[tokio::test]
-async fn an_authority_that_is_named_and_not_checked_is_a_warning_and_a_problem() {
+async fn an_authority_that_is_named_is_the_only_one_whatever_the_mode() {
     let other = strangers_authority().await;
-    let warned = over_tls("require", &other, &["migrate"])
-        .await
-        .exits(0)
-        .stderr;
-    assert!(warned.contains("sslmode=verify-full"), "{warned}");
-    let found = over_tls("require", &other, &["migrate", "doctor"])
-        .await
-        .exits(1)
-        .stdout;
-    assert!(found.contains("sslmode=verify-full"), "{found}");
+    for mode in ["prefer", "require", "verify-ca", "verify-full"] {
+        let (mut url, named) = (
+            Url::parse(&service_variable("SECURE_DATABASE_URL")).unwrap(),
+            file(&other),
+        );
+        url.set_query(Some(&format!(
+            "sslmode={mode}&sslrootcert={}",
+            named.path().display()
+        )));
+        let mut command = outbox(url.as_str());
+        // The system trusts the authority that has signed for the server.
+        command.env("SSL_CERT_FILE", service_variable("SECURE_CA_FILE"));
+        let said = run(command.args(["migrate", "--service", &unique("order")]))
+            .await
+            .exits(2)
+            .stderr;
+        assert!(said.contains("certificate"), "{said}");
+    }
     over_tls(
         "require",
         &(other + &our_authority()),
@@ -82,6 +90,72 @@ async fn an_authority_that_is_named_and_not_checked_is_a_warning_and_a_problem()
     )
     .await
     .exits(0);
+    for (mode, authorities) in [
+        ("disable", &*our_authority()),
+        ("require", "no certificate"),
+    ] {
+        assert!(
+            over_tls(mode, authorities, &["migrate"])
+                .await
+                .exits(2)
+                .stderr
+                .contains("authority")
+        );
+    }
+}
+
+#[tokio::test]
+async fn an_authority_alone_is_enforced_on_mysql() {
+    let (db, other) = (
+        outbox_tests::TestDb::<sqlx::MySql>::new().await,
+        file(strangers_authority().await),
+    );
+    let mut url = Url::parse(&db.url).unwrap();
+    url.set_query(Some(&format!("ssl-ca={}", other.path().display())));
+    run(outbox(url.as_str()).args(["migrate", "--service", "order"]))
+        .await
+        .exits(2);
+
+    // MySQL makes an authority of its own. MariaDB has no TLS, and so is refused.
+    let own = db
+        .texts("SELECT CONCAT_WS('', @@datadir, @@ssl_ca)")
+        .await
+        .remove(0);
+    let (has_tls, user) = (own.ends_with(".pem"), unique("user"));
+    db.execute(&format!(
+        "CREATE USER {user} IDENTIFIED BY 'p@ss' REQUIRE SSL; GRANT ALL ON {}.* TO {user}",
+        &url.path()[1..]
+    ))
+    .await;
+    url.set_username(&user)
+        .and(url.set_password(Some("p@ss")))
+        .unwrap();
+    url.set_query(Some(&format!("ssl-ca={own}")));
+    // The first login sends the password itself, and the second a digest.
+    for command in ["migrate", "status"] {
+        run(outbox(url.as_str()).args([command, "--service", "order"]))
+            .await
+            .exits(if has_tls { 0 } else { 2 });
+    }
+    db.execute(&format!("DROP USER {user}")).await;
+}
+
+#[tokio::test]
+async fn an_unknown_parameter_about_tls_is_refused() {
+    for (scheme, parameter) in [
+        ("postgres", "ssl_mode=verify-full"),
+        ("postgres", "slmode=verify-full"),
+        ("postgres", "channel_binding=require"),
+        ("mysql", "sslMode=VERIFY_IDENTITY"),
+        ("mysql", "verifyServerCertificate=true"),
+    ] {
+        let url = format!("{scheme}://127.0.0.1:1/shop?{parameter}");
+        let said = run(outbox(&url).args(["status", "--service", "order"]))
+            .await
+            .exits(2)
+            .stderr;
+        assert!(said.contains("cannot be enforced"), "{said}");
+    }
 }
 
 #[tokio::test]
@@ -89,8 +163,8 @@ async fn a_parameter_that_is_ignored_is_named_and_breaks_nothing() {
     let rig = Rig::<Postgres>::new().await;
     let mut url = Url::parse(&rig.db.url).unwrap();
     url.query_pairs_mut().extend_pairs([
-        ("ssl_mode", "verify-full"),
-        ("channel_binding", "require"),
+        ("option", "x"),
+        ("connect_timeout", "5"),
         ("application_name", "x"),
     ]);
     let run = async |command| {
@@ -103,12 +177,11 @@ async fn a_parameter_that_is_ignored_is_named_and_breaks_nothing() {
         run("doctor").await.stdout,
     ] {
         assert!(
-            said.contains("`ssl_mode` is ignored; write `ssl-mode`")
-                || said.contains("`ssl_mode` is ignored; write `sslmode`"),
+            said.contains("`option` is ignored; write `options`"),
             "{said}"
         );
         assert!(
-            said.contains("`channel_binding` is ignored") && !said.contains("application_name"),
+            said.contains("`connect_timeout` is ignored") && !said.contains("application_name"),
             "{said}"
         );
     }

@@ -154,7 +154,12 @@ impl Cluster {
             std::process::Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../scripts/services"));
         services
             .args([command, "cluster"])
-            .env("OUTBOX_INSTANCE", &self.0);
+            .env("OUTBOX_INSTANCE", &self.0)
+            // Kafka's own defaults.
+            .env(
+                "CLUSTER_SETTINGS",
+                "auto.create.topics.enable=true default.replication.factor=1 min.insync.replicas=1",
+            );
         services
     }
 }
@@ -166,7 +171,7 @@ impl Drop for Cluster {
 }
 
 #[tokio::test]
-async fn doctor_reports_a_topic_that_one_of_several_brokers_can_acknowledge() {
+async fn a_cluster_makes_topics_with_three_replicas_and_doctor_reports_one_that_needs_one() {
     let cluster = Cluster(unique("doctor"));
     let exports = run(&mut cluster.services("start").into())
         .await
@@ -180,9 +185,7 @@ async fn doctor_reports_a_topic_that_one_of_several_brokers_can_acknowledge() {
     let mut rig = Rig::<Sqlite>::new().await;
     (rig.broker, rig.topic) = (broker, unique("replicated"));
     rig.write("a").await;
-    // It has three replicas, of which two must be in sync.
-    rig.broker.create(&rig.topic, 1, &[]).await;
-    drain(rig.relay()).await;
+    assert_eq!(drain(rig.relay()).await, 1);
     rig.run("doctor").await.exits(0);
     rig.broker
         .configure(&rig.topic, "min.insync.replicas", "1")

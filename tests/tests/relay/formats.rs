@@ -35,7 +35,25 @@ async fn relayed<DB: Backend>(flags: &str) -> Vec<Record> {
     rig.run(format!("relay --until-empty {flags}").trim_end())
         .await
         .exits(0);
-    rig.broker.read(&rig.topic).await
+    let mut records = rig.broker.read(&rig.topic).await;
+    let lineage = Vec::from_iter(
+        records
+            .iter_mut()
+            .map(|record| record.headers.remove("outbox-lineage").unwrap()),
+    );
+    let [first, second] = [0, 1].map(|index| Vec::from_iter(lineage[index].split(';')));
+    assert_eq!(
+        (second[0], second[1], second[3], second[4]),
+        ("2147512322", first[1], &*format!("1:{}", first[0]), "")
+    );
+    assert!(
+        second[2]
+            .parse::<i64>()
+            .unwrap()
+            .abs_diff(Utc::now().timestamp_millis())
+            < 600_000
+    );
+    records
 }
 
 async fn the_envelope_is_as_promised_byte_for_byte<DB: Backend>() {
@@ -107,9 +125,10 @@ async fn the_inbox_reads_each_format_and_passes_a_discarded_events_placeholder()
         ];
         let large = rig.write_to(topic, events.into()).await[0];
         rig.run(&format!("discard {large} --yes")).await.exits(0);
-        rig.run(&format!("relay --until-empty --wire-format {format}"))
+        rig.run(&format!("configure --wire-format {format} --yes"))
             .await
             .exits(0);
+        rig.run("relay --until-empty").await.exits(0);
     }
 
     let (handled, mut seen) = tokio::sync::mpsc::unbounded_channel();

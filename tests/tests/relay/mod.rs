@@ -23,4 +23,6 @@ mod security;
 mod sessions;
 mod settings;
 mod stalls;
+mod topics;
+mod truth;
 mod waking;

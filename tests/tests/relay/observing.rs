@@ -25,11 +25,15 @@ async fn the_relay_serves_metrics_and_health_on_loopback() {
     let value = async |name: &str| {
         let (metrics, prefix) = (
             get(address, "/metrics").await,
-            format!("outbox_{name}{{table=\"order_outbox\"}} "),
+            format!("outbox_{name}{{table=\"order_outbox\",service=\"order\",database=\""),
         );
-        metrics
-            .lines()
-            .find_map(|line| line.strip_prefix(&prefix)?.parse::<f64>().ok())
+        metrics.lines().find_map(|line| {
+            line.strip_prefix(&prefix)?
+                .split_once(' ')?
+                .1
+                .parse::<f64>()
+                .ok()
+        })
     };
     for (name, expected) in [
         ("leader", 1.0),

@@ -6,7 +6,7 @@ use outbox_tests::{Backend, eventually, on_each_database};
 use crate::relay::rig::{Rig, drain, noted};
 
 on_each_database!(
-    rows_past_seven_days_go_and_pending_rows_and_counters_stay,
+    rows_past_fourteen_days_go_and_pending_rows_and_counters_stay,
     a_period_can_be_set_or_rows_kept_for_ever,
     rows_can_be_deleted_on_acknowledgement,
     nothing_deletes_from_an_outbox_that_keeps_its_history,
@@ -21,14 +21,14 @@ async fn age<DB: Backend>(rig: &Rig<DB>, days: i64, rows: &str) {
     rig.db.execute(&sql).await;
 }
 
-async fn rows_past_seven_days_go_and_pending_rows_and_counters_stay<DB: Backend>() {
+async fn rows_past_fourteen_days_go_and_pending_rows_and_counters_stay<DB: Backend>() {
     let rig = Rig::<DB>::new().await;
     rig.write_many(2500, 2).await;
     rig.write("recent").await;
     drain(rig.relay()).await;
     rig.write_to("not a topic", vec![noted("stuck", "")]).await;
-    age(&rig, 8, "true").await;
-    age(&rig, 6, "aggregate_id = 'recent'").await;
+    age(&rig, 15, "true").await;
+    age(&rig, 13, "aggregate_id = 'recent'").await;
 
     let _relay = rig.relay().spawn();
     eventually("the clean-up", async || {

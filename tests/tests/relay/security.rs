@@ -137,10 +137,8 @@ async fn a_databases_password_is_never_printed() {
     let mut wrong = Url::parse(&service_variable("SECURE_DATABASE_URL")).unwrap();
     wrong.set_password(Some(WRONG)).unwrap();
     for (url, cause) in [
-        (
-            format!("{wrong}&sslpassword={WRONG}"),
-            "password authentication failed",
-        ),
+        (wrong.to_string(), "password authentication failed"),
+        (format!("{wrong}&sslpassword={WRONG}"), "cannot be enforced"),
         (format!("postgres://ann:{WRONG}/@127.0.0.1/db"), "malformed"),
         (format!("ann:{WRONG}@127.0.0.1"), "no known kind"),
     ] {
@@ -388,4 +386,31 @@ async fn only_the_feature_tls_changes_the_tls_of_a_programs_own_pool() {
             .stdout;
         assert_eq!(crates.contains("native-tls"), changes, "{feature}");
     }
+}
+
+#[tokio::test]
+async fn a_login_or_an_authority_with_no_protocol_is_never_plain_text() {
+    let rig = Rig::<Postgres>::on(Broker::private(), 1, &[]).await;
+    rig.write("a").await;
+    let with_protocol = |protocol: &str| {
+        let password = service_variable("SECURE_KAFKA_PASSWORD");
+        let properties =
+            properties("SCRAM-SHA-512").replace("security.protocol=SASL_SSL\n", protocol);
+        file(format!("{properties}sasl.password={password}"))
+    };
+    let (none, plain) = (
+        with_protocol(""),
+        with_protocol("security.protocol=PLAINTEXT\n"),
+    );
+    let refused = run(rig
+        .command("relay --until-empty")
+        .env("KAFKA_PROPERTIES", plain.path()))
+    .await;
+    assert!(refused.exits(2).stderr.contains("security.protocol"));
+    let mut relay = rig.command("relay --until-empty");
+    relay
+        .env("KAFKA_PROPERTIES", none.path())
+        .env("KAFKA_BROKERS", service_variable("SECURE_KAFKA_BROKERS"));
+    run(&mut relay).await.exits(0);
+    assert_eq!(rig.sent().await, "a1");
 }

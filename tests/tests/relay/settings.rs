@@ -48,6 +48,9 @@ async fn a_flag_beats_a_variable_which_beats_the_file() {
         ("relay --source flag", "variable"),
     ] {
         rig.write("a").await;
+        rig.db
+            .execute("UPDATE order_outbox_relay SET source = NULL")
+            .await;
         with_file(
             bare(&rig, arguments).env("OUTBOX_SOURCE", variable),
             settings,
@@ -160,7 +163,7 @@ async fn one_process_relays_several_tables_and_logs_json() {
     eventually("both to lead", async || {
         get(&address, "/ready")
             .await
-            .ends_with("order: leading\nlegacy: leading\n")
+            .ends_with("order_outbox: leading\nlegacy: leading\n")
     })
     .await;
     signal(&relay, "TERM").await;

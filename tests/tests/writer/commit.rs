@@ -51,3 +51,40 @@ async fn a_commit_that_the_server_refuses_is_known_to_have_failed() {
     .unwrap();
     assert!(outbox.commit(tx).await.unwrap_err().is_retryable());
 }
+
+#[tokio::test]
+async fn a_commit_after_a_statement_has_failed_is_an_error() {
+    let db = TestDb::<Postgres>::new().await;
+    let outbox = db.outbox("order").await;
+    for statement in ["SELECT 1 / 0", "ROLLBACK"] {
+        let mut tx = db.begin().await;
+        outbox.publish(&mut tx, &Placed { order: 7 }).await.unwrap();
+        let _ = Postgres::run(&mut tx, statement).await;
+        let error = outbox.commit(tx).await.unwrap_err();
+        assert!(error.to_string().contains("rolled back"), "{error}");
+    }
+    assert_eq!(db.count("order_outbox").await, 0);
+}
+
+#[tokio::test]
+async fn nothing_is_published_or_committed_once_sqlite_has_rolled_back() {
+    let db = TestDb::<sqlx::Sqlite>::new().await;
+    let outbox = db.outbox("order").await;
+    db.execute("CREATE TABLE orders (id integer UNIQUE ON CONFLICT ROLLBACK)")
+        .await;
+    for publishes_again in [true, false] {
+        let mut tx = db.begin().await;
+        outbox.publish(&mut tx, &Placed { order: 7 }).await.unwrap();
+        sqlx::Sqlite::run(&mut tx, "INSERT INTO orders VALUES (7), (7)")
+            .await
+            .unwrap_err();
+        for _ in 0..2 * u8::from(publishes_again) {
+            outbox
+                .publish(&mut tx, &Placed { order: 7 })
+                .await
+                .unwrap_err();
+        }
+        outbox.commit(tx).await.unwrap_err();
+    }
+    assert_eq!(db.count("order_outbox").await, 0);
+}

@@ -7,7 +7,7 @@ use sqlx::pool::PoolOptions;
 use sqlx::{Pool, Postgres};
 use uuid::Uuid;
 
-use crate::writer::events::{Paid, Placed, ROWS, Viewed};
+use crate::writer::events::{Paid, Placed, Viewed, numbered};
 
 on_each_database!(sixteen_first_events_of_one_aggregate_all_commit_and_are_numbered_1_to_16);
 
@@ -71,7 +71,7 @@ async fn the_transaction_that_commits_first_comes_first_whichever_began_first<DB
     outbox.publish(&mut a, &Paid { order: 7 }).await.unwrap();
     a.commit().await.unwrap();
     assert_eq!(
-        db.texts(ROWS).await,
+        numbered(&db).await,
         ["7:1 Placed {}", "7:2 Paid {placed:1}"]
     );
 }
@@ -112,7 +112,7 @@ async fn a_duplicate_that_commits_while_we_wait_for_it_uses_no_number<DB: Server
     assert!(matches!(outcome, Err(Error::Duplicate { .. })));
     outbox.publish(&mut b, &Paid { order: 2 }).await.unwrap();
     b.commit().await.unwrap();
-    assert_eq!(db.texts(ROWS).await, ["1:1 Placed {}", "2:1 Paid {}"]);
+    assert_eq!(numbered(&db).await, ["1:1 Placed {}", "2:1 Paid {}"]);
 }
 
 async fn a_deadlock_says_to_retry<DB: Server>() {

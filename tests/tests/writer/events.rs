@@ -51,12 +51,27 @@ pub struct Viewed {
 }
 
 /// Each row as `aggregate_id:sequence event_type previous`, in the order of sending.
-pub const ROWS: &str = "
+const ROWS: &str = "
     SELECT aggregate_id || ':' || coalesce(sequence || '', '-') || ' ' || event_type || ' '
         || coalesce(replace(replace(replace(previous, ' ', ''), '\"', ''), 'writer.order.', ''), '-')
     FROM order_outbox ORDER BY position";
 
-/// [`ROWS`] with `previous` sorted, which has its keys in whatever order the database likes.
+/// [`ROWS`] with only the sequences in `previous`.
+pub async fn numbered<DB: Backend>(db: &TestDb<DB>) -> Vec<String> {
+    let plain = |row: String| {
+        let Some((start, previous)) = row.trim_end_matches('}').split_once('{') else {
+            return row;
+        };
+        let topics = previous
+            .split(',')
+            .filter(|member| !member.starts_with('#'));
+        let sequences = Vec::from_iter(topics.map(|member| member.rsplit_once(':').unwrap().0));
+        format!("{start}{{{}}}", sequences.join(","))
+    };
+    db.texts(ROWS).await.into_iter().map(plain).collect()
+}
+
+/// The same with `previous` sorted, which has its keys in whatever order the database likes.
 pub async fn rows<DB: Backend>(db: &TestDb<DB>) -> Vec<String> {
     let sorted = |row: String| {
         let row = row.trim_end_matches('}');
@@ -65,5 +80,5 @@ pub async fn rows<DB: Backend>(db: &TestDb<DB>) -> Vec<String> {
         previous.sort_unstable();
         format!("{start}{}", previous.join(" ")).trim().to_owned()
     };
-    db.texts(ROWS).await.into_iter().map(sorted).collect()
+    numbered(db).await.into_iter().map(sorted).collect()
 }

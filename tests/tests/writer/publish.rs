@@ -4,7 +4,7 @@ use outbox_tests::{Backend, TestDb, on_each_database};
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use crate::writer::events::{Note, Order, Paid, Placed, ROWS, Shipped, Viewed, note, rows};
+use crate::writer::events::{Note, Order, Paid, Placed, Shipped, Viewed, note, numbered, rows};
 
 on_each_database!(
     events_are_numbered_within_their_aggregate_and_know_what_came_before,
@@ -42,7 +42,7 @@ async fn events_are_numbered_within_their_aggregate_and_know_what_came_before<DB
     tx.commit().await.unwrap();
 
     assert_eq!((first.sequence, last.sequence), (Some(1), Some(3)));
-    let rows = db.texts(ROWS).await;
+    let rows = numbered(&db).await;
     assert_eq!(
         rows[..3],
         ["7:1 Placed {}", "8:1 Placed {}", "7:2 Paid {placed:1}"]
@@ -50,10 +50,12 @@ async fn events_are_numbered_within_their_aggregate_and_know_what_came_before<DB
     let id = DB::id_literal(last.id);
     let previous = format!("SELECT previous FROM order_outbox WHERE id = {id}");
     let previous: Value = db.texts(&previous).await[0].parse().unwrap();
-    assert_eq!(
-        previous,
-        json!({"writer.order.placed": 1, "writer.order.paid": 2})
-    );
+    for (topic, start) in [("writer.order.placed", "1:"), ("writer.order.paid", "2:")] {
+        assert!(
+            previous[topic].as_str().unwrap().starts_with(start),
+            "{previous}"
+        );
+    }
 }
 
 async fn a_rollback_leaves_no_event_and_uses_no_number<DB: Backend>() {
@@ -64,7 +66,7 @@ async fn a_rollback_leaves_no_event_and_uses_no_number<DB: Backend>() {
     let mut tx = db.begin().await;
     outbox.publish(&mut tx, &Paid { order: 7 }).await.unwrap();
     tx.commit().await.unwrap();
-    assert_eq!(db.texts(ROWS).await, ["7:1 Paid {}"]);
+    assert_eq!(numbered(&db).await, ["7:1 Paid {}"]);
 }
 
 async fn a_batch_is_numbered_as_single_events_are<DB: Backend>() {
@@ -118,7 +120,7 @@ async fn a_duplicate_id_is_a_typed_result_that_uses_no_number<DB: Backend>() {
     outbox.publish(&mut tx, &Paid { order: 7 }).await.unwrap();
     tx.commit().await.unwrap();
     assert_eq!(
-        db.texts(ROWS).await,
+        numbered(&db).await,
         ["7:1 Placed {}", "7:2 Paid {placed:1}"]
     );
 }
@@ -143,7 +145,7 @@ async fn an_expected_sequence_admits_only_the_writer_that_is_up_to_date<DB: Back
         }
     }
     tx.commit().await.unwrap();
-    assert_eq!(db.texts(ROWS).await, ["7:1 Paid {}", "7:2 Paid {paid:1}"]);
+    assert_eq!(numbered(&db).await, ["7:1 Paid {}", "7:2 Paid {paid:1}"]);
 }
 
 async fn a_batch_with_one_refused_event_writes_nothing<DB: Backend>() {
@@ -172,7 +174,7 @@ async fn a_batch_with_one_refused_event_writes_nothing<DB: Backend>() {
         .unwrap();
     tx.commit().await.unwrap();
     assert_eq!(
-        db.texts(ROWS).await,
+        numbered(&db).await,
         ["7:1 Placed {}", "7:2 Shipped {placed:1}", "8:1 Shipped {}"]
     );
 }
@@ -183,7 +185,7 @@ async fn an_unsequenced_event_has_no_number_and_no_counter<DB: Backend>() {
     let published = outbox.publish(&mut tx, &Viewed { order: 7 }).await.unwrap();
     tx.commit().await.unwrap();
     assert_eq!(published.sequence, None);
-    assert_eq!(db.texts(ROWS).await, ["7:- Viewed -"]);
+    assert_eq!(numbered(&db).await, ["7:- Viewed -"]);
     assert_eq!(db.count("order_outbox_counters").await, 0);
 }
 
@@ -330,7 +332,7 @@ async fn a_counter_jumped_ahead_keeps_previous_true<DB: Backend>() {
     outbox.publish(&mut tx, &Paid { order: 7 }).await.unwrap();
     tx.commit().await.unwrap();
     assert_eq!(
-        db.texts(ROWS).await,
+        numbered(&db).await,
         ["7:1 Placed {}", "7:1002 Paid {placed:1}"]
     );
 }

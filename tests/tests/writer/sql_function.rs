@@ -3,7 +3,7 @@ use outbox_runtime::{Draft, Topic};
 use outbox_tests::{Backend, TestDb};
 use sqlx::Postgres;
 
-use crate::writer::events::{Placed, ROWS};
+use crate::writer::events::{Placed, numbered};
 
 #[tokio::test]
 async fn sql_a_trigger_and_rust_share_one_sequence() {
@@ -28,7 +28,7 @@ async fn sql_a_trigger_and_rust_share_one_sequence() {
     db.execute("INSERT INTO parcels VALUES ('7')").await;
 
     assert_eq!(
-        db.texts(ROWS).await,
+        numbered(&db).await,
         [
             "7:1 Placed {}",
             "7:2 Placed {placed:1}",
@@ -53,7 +53,7 @@ async fn optional_arguments_follow_the_five_and_a_duplicate_gives_null() {
     db.execute("SELECT order_outbox_publish('a.b.c', 'order', '7', 'U', '1', sequenced => false)")
         .await;
 
-    assert_eq!(db.texts(ROWS).await, ["7:1 T {}", "7:- U -"]);
+    assert_eq!(numbered(&db).await, ["7:1 T {}", "7:- U -"]);
     let event = outbox.admin().find(id).await.unwrap().unwrap();
     assert_eq!(
         (event.partition_key.as_str(), event.event_version),

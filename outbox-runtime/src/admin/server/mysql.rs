@@ -33,7 +33,7 @@ struct Settings(HashMap<String, String>);
 impl Settings {
     async fn read(store: &Store) -> sqlx::Result<Self> {
         let text = "SHOW VARIABLES WHERE variable_name IN ('read_only', 'innodb_read_only', 'transaction_read_only',
-            'tx_read_only', 'log_bin', 'binlog_format', 'innodb_flush_log_at_trx_commit', 'autocommit',
+            'tx_read_only', 'log_bin', 'binlog_format', 'innodb_flush_log_at_trx_commit', 'sync_binlog', 'autocommit',
             'wsrep_on', 'group_replication_single_primary_mode', 'group_replication_group_name')";
         let answer = store.read(sql(text)).await?;
         answer
@@ -66,9 +66,14 @@ impl Settings {
     fn durable(&self) -> Check {
         let problem = "the server does not flush each commit, so a crash can take back a change whose event was sent; set `innodb_flush_log_at_trx_commit` to 1";
         let lazy = ["0", "2"].map(|value| self.is("innodb_flush_log_at_trx_commit", value));
+        let log = "the binary log is not flushed at each commit, so a crash can leave a replica, or a restore, without a change whose event was sent; set `sync_binlog` to 1";
+        let log = (self.is("log_bin", "ON") && self.is_not("sync_binlog", "1")).then_some(log);
         Check::new(
             "durable commits",
-            lazy.contains(&true).then(|| problem.into()),
+            lazy.contains(&true)
+                .then_some(problem)
+                .or(log)
+                .map(String::from),
         )
     }
 

@@ -9,6 +9,7 @@ use crate::db::store::Store;
 pub async fn checks(store: &Store, long_transaction: Duration) -> sqlx::Result<Vec<Check>> {
     Ok(vec![
         writable(store).await?,
+        durable(store).await?,
         open_transactions(store, long_transaction).await?,
     ])
 }
@@ -35,4 +36,29 @@ async fn open_transactions(store: &Store, long: Duration) -> sqlx::Result<Check>
         Ok(format!("one has been open for {seconds} s, and keeps vacuum from clearing sent rows; let it end, or run: {remedy}"))
     })?;
     Ok(Check::new("open transactions", problem))
+}
+
+/// A writer's role may have settings of its own, so those of every role are looked at.
+async fn durable(store: &Store) -> sqlx::Result<Check> {
+    let remedy = sql(
+        "SELECT 'turn `fsync` on' WHERE current_setting('fsync') = 'off'
+        UNION ALL SELECT 'turn `synchronous_commit` on, for the server, the database and each role'
+            WHERE current_setting('synchronous_commit') = 'off' OR EXISTS (
+                SELECT FROM pg_db_role_setting, unnest(setconfig) AS setting
+                WHERE setting ~* '^synchronous_commit=(off|false|no|0)'
+                    AND setdatabase IN (0, (SELECT oid FROM pg_database WHERE datname = current_database()))
+                    AND (setrole = 0 OR has_table_privilege(setrole, $1, 'INSERT')))
+        UNION ALL SELECT format('run: ALTER TABLE %s SET LOGGED', oid::regclass) FROM pg_class
+            WHERE oid IN (to_regclass($1), to_regclass($2)) AND relpersistence = 'u'",
+    );
+    let remedy = remedy
+        .bind(store.tables.qualified(""))
+        .bind(store.tables.qualified("_counters"));
+    let problem = store.read(remedy).await?.optional(|row| {
+        Ok(format!(
+            "a crash can take back a change whose event was sent; {}",
+            row.at::<&str>(0)?
+        ))
+    })?;
+    Ok(Check::new("durable commits", problem))
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::errors::ErrorGroups;
+use super::problems::problems;
 use crate::db::store::{Session, Store};
 use crate::error::Error;
 use crate::inbox::entry::{State, WaitsFor};
@@ -42,19 +43,21 @@ impl InboxAdmin {
             ..Filter::default()
         };
         let outages = self.errors(&by_outage).await?;
-        Ok(Status {
+        let mut session = self.connect().await?;
+        let mut status = Status {
             outages,
-            ..read_status(&mut self.connect().await?).await?
-        })
+            ..read_status(&mut session).await?
+        };
+        status.problems = problems(&mut session, &status).await?;
+        Ok(status)
     }
 
     /// Ends the reports of unread records and of handlers that never matched, for those in `status`.
-    /// Whatever has happened since it was taken is still reported. So is a partition that waits for a
-    /// [`seek`](Self::seek).
+    /// Whatever has happened since it was taken is still reported. So is a damaged batch.
     pub async fn acknowledge(&self, status: &Status) -> Result<(), Error> {
         let mut session = self.connect().await?;
         for unread in &status.unread {
-            if unread.cause != UnreadCause::ReadByAnother {
+            if unread.cause != UnreadCause::Damaged {
                 remove_unread(&mut session, unread).await?;
             }
         }

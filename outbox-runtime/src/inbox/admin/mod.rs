@@ -2,6 +2,7 @@
 
 mod errors;
 pub mod handle;
+mod problems;
 pub mod rebuild;
 pub mod repair;
 pub mod seek;

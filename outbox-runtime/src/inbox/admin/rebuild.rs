@@ -31,6 +31,7 @@ pub struct Rebuild {
     probe: LogProbe,
     /// Sorted.
     logs: Vec<(TopicPartition, LogBounds)>,
+    deleted: Vec<String>,
 }
 
 impl InboxAdmin {
@@ -57,7 +58,23 @@ impl InboxAdmin {
         drop(session);
         partitions.sort();
         let (probe, mut logs) = (LogProbe::new(kafka, &self.group)?, Vec::new());
-        for partition in partitions {
+        let mut deleted = Vec::new();
+        for topic in partitions
+            .chunk_by(|one, next| one.topic == next.topic)
+            .map(|own| &own[0].topic)
+        {
+            deleted.extend(
+                probe
+                    .partitions(topic)
+                    .await?
+                    .is_err_and(|problem| problem.is_missing)
+                    .then(|| topic.clone()),
+            );
+        }
+        for partition in partitions
+            .into_iter()
+            .filter(|each| !deleted.contains(&each.topic))
+        {
             let bounds = match probe.bounds(&partition).await {
                 Ok(bounds) => bounds,
                 Err(error) => {
@@ -73,6 +90,7 @@ impl InboxAdmin {
             admin: self.clone(),
             probe,
             logs,
+            deleted,
         })
     }
 }
@@ -90,6 +108,11 @@ impl Rebuild {
             expired: logs.iter().map(|(_, log)| log.start.unsigned_abs()).sum(),
         };
         topics.map(topic).collect()
+    }
+
+    /// The topics that it has read, and that no longer exist. They are passed over.
+    pub fn deleted_topics(&self) -> &[String] {
+        &self.deleted
     }
 
     /// Deletes the held events, cursors and ids, and moves every offset to the start of its log.

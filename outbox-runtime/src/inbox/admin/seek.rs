@@ -6,14 +6,12 @@ use serde::Serialize;
 
 use super::handle::InboxAdmin;
 use crate::error::Error;
-use crate::inbox::entry::{EventMeta, SkipReason, StreamId};
+use crate::inbox::entry::SkipReason;
 use crate::inbox::ordering::write_set::{Skipped, WriteSet};
 use crate::inbox::sql::offsets::{
     OffsetWrite, StoredOffset, groups, stored_offsets, write_offsets,
 };
-use crate::inbox::sql::reports::{list_unread, remove_unread};
 use crate::inbox::sql::write::write_changes;
-use crate::inbox::views::{Unread, UnreadCause};
 use crate::kafka::config::Kafka;
 use crate::kafka::consumer::probe::LogProbe;
 use crate::kafka::log::{LogBounds, TopicPartition};
@@ -71,7 +69,7 @@ impl InboxAdmin {
     /// Works out how to move one partition of a topic, or all. Nothing changes until [`Seek::run`].
     ///
     /// Moving forward gives up the records between. Moving back reads records again, and drops them
-    /// as repeats, except for unsequenced events older than `remember_ids`.
+    /// as repeats.
     pub async fn seek(
         &self,
         kafka: &Kafka,
@@ -81,7 +79,11 @@ impl InboxAdmin {
     ) -> Result<Seek, Error> {
         let stored = self.stored_offsets().await?;
         let probe = LogProbe::new(kafka, &self.group)?;
-        let all = 0..i32::try_from(probe.partitions(topic).await?).unwrap_or(i32::MAX);
+        let count = probe
+            .partitions(topic)
+            .await?
+            .map_err(|problem| Error::Kafka(problem.message))?;
+        let all = 0..i32::try_from(count).unwrap_or(i32::MAX);
         if let Some(number) = partition.filter(|number| !all.contains(number)) {
             return Err(Error::Refused(format!(
                 "topic `{topic}` has no partition {number}; it has 0 to {}",
@@ -145,18 +147,12 @@ impl Seek {
         } in &self.moves
         {
             if let Some(from) = from.filter(|from| *from < to) {
-                changes.skips.push(Skipped {
-                    stream: StreamId::stored(""),
-                    meta: EventMeta {
-                        topic: self.topic.clone(),
-                        event_id: format!("partition {partition} offset {to}"),
-                        ..EventMeta::default()
-                    }
-                    .into(),
-                    gap: true,
-                    by: SkipReason::Operator,
-                    detail: format!("a seek over offsets {from} to {} of {}", to - 1, self.topic),
-                });
+                changes.skips.push(Skipped::offsets(
+                    &self.topic,
+                    partition,
+                    from..to,
+                    SkipReason::Operator,
+                ));
             }
             let partition = TopicPartition {
                 topic: self.topic.clone(),
@@ -164,21 +160,9 @@ impl Seek {
             };
             writes.push(OffsetWrite::seek(partition, &stored, to, now));
         }
-        let is_answered = |unread: &Unread| {
-            unread.cause == UnreadCause::ReadByAnother
-                && unread.topic == self.topic
-                && self
-                    .moves
-                    .iter()
-                    .any(|each| each.partition == unread.partition)
-        };
+
         write_offsets(&mut tx, group, &writes).await?;
         write_changes(&mut tx, &changes, now).await?;
-        let mut answered = list_unread(&mut tx).await?;
-        answered.retain(is_answered);
-        for unread in &answered {
-            remove_unread(&mut tx, unread).await?;
-        }
         let stored = stored_offsets(&mut tx, group).await?;
         if writes.iter().any(|write| {
             stored

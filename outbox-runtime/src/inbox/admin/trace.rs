@@ -10,11 +10,13 @@ use crate::inbox::filter::Filter;
 use crate::inbox::ordering::write_set::SeenIds;
 use crate::inbox::sanitize;
 use crate::inbox::sql::admin::list_skips;
+use crate::inbox::sql::consumer::consumer_row;
 use crate::inbox::sql::cursors::read_cursor;
 use crate::inbox::sql::offsets::{groups, stored_offsets};
 use crate::inbox::sql::reports::unhandled_types;
 use crate::inbox::sql::seen::learn_seen;
 use crate::inbox::views::{Held, Skip};
+use crate::wire::lineage::{Lineage, Previous};
 use crate::wire::record::Record;
 
 /// What a consumer has done with an event.
@@ -35,7 +37,7 @@ pub enum Trace {
     Missed,
     /// The consumer does not read its topic.
     NotSubscribed,
-    /// It has not arrived. An unsequenced event also looks so once its id is forgotten.
+    /// It has not arrived.
     NotSeen,
 }
 
@@ -53,16 +55,33 @@ fn identity_of_existing(event: &StoredEvent, header: &str) -> (String, Option<St
     let (id, source) = record
         .envelope()
         .map_or((header.to_owned(), None), |envelope| {
-            (envelope.event_id, Some(envelope.source))
+            (
+                envelope.event_id,
+                Some(envelope.source).filter(|source| !source.is_empty()),
+            )
         });
-    (sanitize::identifier(id.as_bytes()), source)
+    (
+        sanitize::identifier(id.as_bytes()),
+        source.or_else(|| event.source.clone()),
+    )
 }
 
 impl InboxAdmin {
     /// What this consumer has done with an event that [`Admin`](crate::admin::Admin) has found in the
-    /// outbox of `service`. For an existing table, `service` is not used.
+    /// outbox of `service`. That name is used only if the outbox has stored no source.
     pub async fn trace(&self, service: &str, event: &StoredEvent) -> Result<Trace, Error> {
-        let topic = &event.topic;
+        let (topic, service) = (
+            &event.topic,
+            event
+                .origin
+                .as_deref()
+                .or(event.source.as_deref())
+                .unwrap_or(service),
+        );
+        let history = event
+            .previous
+            .as_deref()
+            .and_then(|previous| Previous(previous).history());
         let twins = event.twins();
         let (id, source) = match &event.event_id {
             Some(header) => identity_of_existing(event, header),
@@ -74,7 +93,14 @@ impl InboxAdmin {
         let meta = EventMeta {
             topic: topic.clone(),
             event_id: id.clone(),
+            key: StreamId::key(event.partition_key.as_bytes()).key_digest(source.as_deref(), &id),
             source: source.map(|source| sanitize::identifier(source.as_bytes())),
+
+            lineage: Lineage {
+                history: history.map(Into::into),
+                written_ms: Some(event.created_at.timestamp_millis()),
+                ..Lineage::default()
+            },
             twins,
             ..EventMeta::default()
         };
@@ -95,9 +121,14 @@ impl InboxAdmin {
             Some(sequence) => {
                 let aggregate = sanitize::identifier(event.aggregate_id.as_bytes());
                 let stream = StreamId::aggregate(service, &event.aggregate_type, &aggregate);
-                let cursor = read_cursor(&mut session, &stream)
+                let mut cursor = read_cursor(&mut session, &stream)
                     .await?
                     .unwrap_or_default();
+                if let Some(history) = history.filter(|_| cursor.is_foreign(&meta)) {
+                    cursor = read_cursor(&mut session, &stream.of_history(history))
+                        .await?
+                        .unwrap_or_default();
+                }
                 (
                     cursor.has_passed(&meta, sequence),
                     Some(sequence) <= cursor.sequence(),
@@ -109,7 +140,11 @@ impl InboxAdmin {
                 (seen.contains(&meta), false)
             }
         };
-        if let Some(skip) = skips.into_iter().find(|skip| !skip.gap) {
+        let rebuilt_at = consumer_row(&mut session).await?.rebuilt_at;
+        if let Some(skip) = skips
+            .into_iter()
+            .find(|skip| !skip.gap && Some(skip.skipped_at) > rebuilt_at)
+        {
             return Ok(Trace::Skipped(skip));
         }
         if is_passed {

@@ -7,8 +7,14 @@ use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 
 use crate::inbox::config::Rules;
-use crate::inbox::entry::EventMeta;
+use crate::inbox::entry::{Digest, EventMeta};
 use crate::time::Time;
+use crate::wire::lineage::digest_of;
+
+/// A failover loses only the last few events, and may be to a server whose clock is behind.
+const EARLIER_IDS: usize = 4;
+/// Half of what the manual adds to the counters after a restore.
+const JUMP: i64 = 500_000;
 
 /// Stored as JSON in the stream's row, so a field's name is a stored format.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -23,6 +29,15 @@ pub struct Cursor {
     /// Ids of events that came with a number already used, after a restore at the producer.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub reused: Vec<String>,
+    /// That of the aggregate's counter.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub history: Option<CompactString>,
+    /// When the producer wrote the newest of the events, in milliseconds since 1970.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub written: Option<i64>,
+    /// The stream has gone on from a history that lacks some of the events passed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fork: Option<Fork>,
     /// Topics for which an event has waited in vain for a subscriber. The next need not wait again.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub dropped: BTreeSet<String>,
@@ -43,6 +58,17 @@ pub struct LastApplied {
     pub id: String,
     /// The newest time on this topic, in milliseconds since 1970.
     pub time: Option<i64>,
+    /// The sequences of the few events before it, each with a digest of its id.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub earlier: Vec<(i64, i32)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Fork {
+    /// Events below this may be of either history.
+    pub sequence: i64,
+    /// What the cursor's `written` was until then.
+    pub written: Option<i64>,
 }
 
 /// The numbers `first..=last` on one topic, or on any where the producer sends no `previous`.
@@ -68,6 +94,8 @@ pub enum SequenceCheck {
     Missed,
     /// Late: another event was applied under its number.
     Reused,
+    /// It is of another aggregate with the same source, type and id.
+    Foreign,
     Next,
     Gap,
 }
@@ -82,13 +110,65 @@ impl Cursor {
     }
 
     pub fn check_sequence(&self, meta: &EventMeta, sequence: i64, rules: &Rules) -> SequenceCheck {
-        if Some(sequence) <= self.sequence() {
+        if self.is_foreign(meta) {
+            SequenceCheck::Foreign
+        } else if Some(sequence) <= self.sequence() {
             self.check_passed_sequence(meta, sequence)
         } else if self.awaited(meta, sequence, rules).next().is_some() {
             SequenceCheck::Gap
         } else {
             SequenceCheck::Next
         }
+    }
+
+    pub fn is_foreign(&self, meta: &EventMeta) -> bool {
+        Option::zip(self.history.as_ref(), meta.lineage.history.as_ref())
+            .is_some_and(|(own, other)| own != other)
+    }
+
+    /// Whether its producer has lost an event that was passed, and no operator has jumped the counter since.
+    pub fn forks(&self, meta: &EventMeta, sequence: i64, rules: &Rules) -> bool {
+        let before = || {
+            meta.previous
+                .iter()
+                .flatten()
+                .map(|(_, last)| *last)
+                .max()
+                .unwrap_or(0)
+        };
+        self.diverges(meta, rules)
+            && sequence - 1 == before()
+            && sequence - self.sequence().unwrap_or(0) < JUMP
+    }
+
+    /// Whether an event that was passed is not among those which this one follows.
+    fn diverges(&self, meta: &EventMeta, rules: &Rules) -> bool {
+        let Some(previous) = &meta.previous else {
+            return false;
+        };
+        let since = self.fork.map_or(0, |fork| fork.sequence);
+        self.topics
+            .iter()
+            .filter(|(_, last)| last.sequence >= since)
+            .any(|(topic, last)| {
+                let digest = meta
+                    .lineage
+                    .digests
+                    .iter()
+                    .find(|(sequence, _)| *sequence == last.sequence);
+                // The producer may know the topic by another name.
+                let is_renamed = || {
+                    previous.iter().any(|(other, own)| {
+                        *own == last.sequence && !rules.topics.contains(&**other)
+                    })
+                };
+                match digest.zip(digest_of(&last.id)) {
+                    Some(((_, theirs), ours)) => *theirs != ours,
+                    None => {
+                        previous.get(topic).copied().unwrap_or(0) < last.sequence && !is_renamed()
+                    }
+                }
+            })
     }
 
     pub fn has_passed(&self, meta: &EventMeta, sequence: i64) -> bool {
@@ -126,8 +206,29 @@ impl Cursor {
         };
         let another = if sequence == last_applied.sequence {
             !meta.has_id(&last_applied.id)
+        } else if let Some((_, known)) = last_applied
+            .earlier
+            .iter()
+            .find(|(own, _)| *own == sequence)
+        {
+            let mut ids = meta
+                .twins
+                .row_ids()
+                .map(String::from)
+                .chain([meta.event_id.clone()]);
+            !ids.any(|id| Digest::of(Some(&id)).0 == *known)
         } else {
-            last_applied.time.is_some() && meta.occurred_ms > last_applied.time
+            // Whatever was passed was written no later than the newest of them.
+            let written = self
+                .fork
+                .filter(|fork| sequence < fork.sequence)
+                .map_or(self.written, |fork| fork.written);
+            let times = meta
+                .lineage
+                .written_ms
+                .zip(written)
+                .or(meta.occurred_ms.zip(last_applied.time));
+            times.is_some_and(|(own, newest)| own > newest)
         };
         if another {
             SequenceCheck::Reused
@@ -210,13 +311,21 @@ impl Cursor {
     /// Notes that this event is dealt with, so that any copy or twin of it is a repeat from now on.
     pub fn pass(&mut self, meta: &EventMeta, sequence: i64, rules: &Rules) {
         match self.check_sequence(meta, sequence, rules) {
-            SequenceCheck::Repeat => return,
+            SequenceCheck::Repeat | SequenceCheck::Foreign => return,
             // Its time is not noted: the next reused number may carry the very same time.
-            SequenceCheck::Reused => return self.reused.push(meta.event_id.clone()),
+            SequenceCheck::Reused => {
+                if self.fork.is_none_or(|fork| fork.sequence <= sequence) {
+                    self.fork_at(self.sequence().unwrap_or(0) + 1);
+                }
+                return self.reused.push(meta.event_id.clone());
+            }
             SequenceCheck::Missed => meta
                 .topics()
                 .for_each(|topic| self.remove_missed(topic, sequence)),
             SequenceCheck::Gap | SequenceCheck::Next => {
+                if self.diverges(meta, rules) {
+                    self.fork_at(sequence);
+                }
                 // From 0, in case the producer counts from there and the user has not said so.
                 let first = self.sequence().map_or(0, |cursor| cursor + 1);
                 if meta.previous.is_none() && first < sequence {
@@ -228,9 +337,18 @@ impl Cursor {
                 }
             }
         }
+        self.history = self.history.take().or_else(|| meta.lineage.history.clone());
+        self.written = self.written.max(meta.lineage.written_ms);
         for topic in meta.topics() {
             self.advance_topic(topic, meta, sequence);
         }
+    }
+
+    fn fork_at(&mut self, sequence: i64) {
+        self.fork = Some(Fork {
+            sequence,
+            written: self.written,
+        });
     }
 
     fn advance_topic(&mut self, topic: &str, meta: &EventMeta, sequence: i64) {
@@ -240,11 +358,20 @@ impl Cursor {
                 .as_ref()
                 .and_then(|last_applied| last_applied.time),
         );
+        let mut earlier = Vec::new();
         let passed = match last_applied {
             Some(last_applied) if last_applied.sequence > sequence => {
                 return last_applied.time = time;
             }
-            Some(last_applied) => last_applied.sequence,
+            Some(last_applied) => {
+                earlier = std::mem::take(&mut last_applied.earlier);
+                earlier.truncate(EARLIER_IDS - 1);
+                earlier.insert(
+                    0,
+                    (last_applied.sequence, Digest::of(Some(&last_applied.id)).0),
+                );
+                last_applied.sequence
+            }
             None => 0,
         };
         let before = meta
@@ -260,8 +387,15 @@ impl Cursor {
             });
         }
         let id = meta.event_id.clone();
-        self.topics
-            .insert(topic.into(), LastApplied { sequence, id, time });
+        self.topics.insert(
+            topic.into(),
+            LastApplied {
+                sequence,
+                id,
+                time,
+                earlier,
+            },
+        );
     }
 
     /// Takes one number out of the missed ranges.

@@ -7,7 +7,7 @@ use std::collections::{HashSet, VecDeque};
 use foldhash::fast::RandomState;
 
 use super::write_set::WriteSet;
-use crate::inbox::entry::{Entry, EntryStatus, Identity, StreamId};
+use crate::inbox::entry::{Entry, EntryStatus, EventMeta, Identity, StreamId};
 
 /// A position and row before any held event.
 pub const START: (i64, i64) = (-1, 0);
@@ -118,14 +118,15 @@ impl ReorderBuffer {
         self.complete || self.loaded_to().0 > position
     }
 
-    /// A further event at this position, on this topic.
-    pub fn find_ahead(&mut self, position: i64, topic: &str) -> Option<&mut Entry> {
-        let ahead = self.slots[self.index..]
-            .iter_mut()
-            .filter_map(|slot| slot.entry.as_mut());
-        ahead
-            .take_while(|entry| entry.status.position == position)
-            .find(|entry| entry.meta.topic == topic)
+    /// The same event on this topic, wherever it is loaded, and whether it has been stepped over.
+    pub fn find_twin(&mut self, meta: &EventMeta, topic: &str) -> Option<(&mut Entry, bool)> {
+        let (index, slots) = (self.index, self.slots.iter_mut().enumerate());
+        let mut entries = slots.filter_map(|(own, slot)| Some((slot.entry.as_mut()?, own < index)));
+        entries.find(|(twin, _)| {
+            twin.meta.topic == topic
+                && twin.meta.sequence == meta.sequence
+                && twin.meta.event_id == meta.event_id
+        })
     }
 
     pub fn step_over(&mut self) {

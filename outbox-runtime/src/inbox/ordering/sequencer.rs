@@ -1,5 +1,7 @@
 //! Goes through the events of a locked stream in order until one has to wait.
 
+use outbox_writer::__private::Twin;
+
 use super::context::DecisionContext;
 use super::cursor::{Cursor, SequenceCheck};
 use super::reorder_buffer::ReorderBuffer;
@@ -8,6 +10,12 @@ use super::write_set::{CursorRow, Skipped, WriteSet};
 use crate::inbox::entry::{Entry, EventMeta, SkipReason, State, StreamId, WaitsFor};
 use crate::inbox::handler::error::{FailureKind, HandlerFailure};
 use crate::time::Time;
+
+const FORGOTTEN: &str =
+    "it is older than the ids that were kept before the upgrade, so it may have been handled";
+const REUSED: &str = "another event had this sequence; was the producer's database restored? Its aggregate waits until this is retried or skipped";
+const FORKED: &str = "it does not follow the events that were handled; was the producer's database restored? Its aggregate waits until this is retried or skipped";
+const SHARED: &str = "another aggregate has this source, type and id; if two outboxes share the source, give one its own with `outbox configure --source`, and otherwise the producer's database was restored. Its aggregate waits until this is retried or skipped";
 
 /// What the caller must do before the sequencer can go on.
 #[derive(Debug, PartialEq, Eq)]
@@ -26,12 +34,14 @@ pub enum Outcome {
     Applied,
     /// No handler takes its type. The stream moves past it all the same.
     Unhandled,
+    /// No handler takes its type, and its user has not said that it is unwanted. It is kept, for this reason.
+    Kept(String),
     /// The handler failed, and its effects are undone.
     Failed(HandlerFailure),
     /// Its handler was not called, because of this error in an outage.
     Deferred(String),
-    /// A decoder now reads the record as another event than it was held as.
-    Reread(StreamId, EventMeta),
+    /// It belongs in another stream, or a decoder now reads it as another event than it was held as.
+    Reread(StreamId, Box<EventMeta>),
 }
 
 #[derive(Debug)]
@@ -87,6 +97,9 @@ impl Sequencer {
         {
             sequencer.cursor.arrivals += 1;
             entry.status.position = sequencer.cursor.arrivals;
+            if entry.status.state == State::Parked && context.rules.may_have_forgotten(entry) {
+                sequencer.set_late(entry, FORGOTTEN.into(), context, changes);
+            }
         }
         sequencer.buffer = ReorderBuffer::new(arrivals);
         sequencer
@@ -99,6 +112,14 @@ impl Sequencer {
 
     pub fn current(&self) -> Option<&Entry> {
         self.buffer.current()
+    }
+
+    /// The stream to which the current event must move, if it is not of this one's aggregate.
+    pub fn other_stream(&self) -> Option<StreamId> {
+        let entry = self
+            .current()
+            .filter(|entry| !entry.status.passed && self.cursor.is_foreign(&entry.meta))?;
+        Some(self.stream.of_history(entry.meta.lineage.history.as_ref()?))
     }
 
     /// The position and row of the last held event loaded.
@@ -176,6 +197,10 @@ impl Sequencer {
                     self.buffer.put_back(entry);
                     self.buffer.step_over();
                 }
+                Action::ReturnToTwin => {
+                    self.buffer.put_back(entry);
+                    self.buffer.return_to(self.first_passed.take().unwrap_or(0));
+                }
                 Action::Remove => changes.deleted.extend(entry.row),
             }
         }
@@ -212,22 +237,7 @@ impl Sequencer {
                 let reason = "a later event of its aggregate was handled first";
                 return self.set_late(entry, reason.into(), context, changes);
             }
-            // Its successors belong to another history than the one applied, so they wait too.
-            SequenceCheck::Reused if entry.status.state == State::Late => {
-                return Action::Block(None);
-            }
-            SequenceCheck::Reused
-                if entry.status.state != State::Skipped
-                    && entry.status.gap_skip != Some(SkipReason::Operator) =>
-            {
-                let reason = "another event had this sequence; was the producer's database restored? Its aggregate waits until this is retried or skipped";
-                let status = &mut entry.status;
-                (status.state, status.retry_at) = (State::Late, None);
-                status.set_reason(reason.into(), None);
-                // From here on only an operator changes its state, and it may then go ahead.
-                status.gap_skip = Some(SkipReason::Operator);
-                return Action::Block(None);
-            }
+            SequenceCheck::Foreign => return Action::Handle,
             SequenceCheck::Gap => {
                 if let Some(until) = waits::for_gap(entry, &self.cursor, context) {
                     // A skipped event leaves it to the next to be reported as stalled.
@@ -241,40 +251,94 @@ impl Sequencer {
             }
             _ => {}
         }
+        // Its successors belong to another history than the one applied, so they wait too.
+        if let Some(doubt) = self.doubt(entry, check, context) {
+            let status = &mut entry.status;
+            if status.state != State::Skipped && status.gap_skip != Some(SkipReason::Operator) {
+                (status.state, status.retry_at) = (State::Late, None);
+                status.set_reason(doubt.into(), None);
+                // From here on only an operator changes its state, and it may then go ahead.
+                status.gap_skip = Some(SkipReason::Operator);
+            }
+            if status.state == State::Late {
+                return Action::Block(None);
+            }
+        }
         self.classify_twin(entry, context)
             .unwrap_or_else(|| self.classify_next(entry, context, changes))
     }
 
-    /// Gives `None` unless the event is to be handled in another version.
+    /// Why only an operator can say whether to apply it.
+    fn doubt(
+        &self,
+        entry: &Entry,
+        check: SequenceCheck,
+        context: &DecisionContext<'_>,
+    ) -> Option<&'static str> {
+        let (meta, sequence) = (
+            &entry.meta,
+            entry.meta.sequence.filter(|_| !entry.status.passed)?,
+        );
+        match check {
+            SequenceCheck::Reused => Some(REUSED),
+            SequenceCheck::Missed => None,
+            _ if self.stream.is_of_a_history() && self.cursor.topics.is_empty() => {
+                meta.lineage.origin.is_none().then_some(SHARED)
+            }
+            _ => self
+                .cursor
+                .forks(meta, sequence, context.rules)
+                .then_some(FORKED),
+        }
+    }
+
+    /// Gives `None` unless the event is to be handled in another version: the highest that has a handler,
+    /// and that no operator has discarded.
     fn classify_twin(
         &mut self,
         entry: &mut Entry,
         context: &DecisionContext<'_>,
     ) -> Option<Action> {
-        let Entry { meta, status, .. } = entry;
-        let topic = meta.twins.highest(&context.rules.handled)?.topic.clone();
-        if topic == meta.topic || status.passed || status.state == State::Skipped {
+        if entry.meta.twins.event_id().is_none()
+            || entry.status.passed
+            || entry.status.state == State::Skipped
+        {
             return None;
         }
-        // Without sequences, the twin comes wherever it arrives.
-        if meta.sequence.is_none() {
-            entry.status.retry_at = Some(waits::for_twin(entry, &topic, context)?);
+        let meta = entry.meta.clone();
+        for Twin { topic, .. } in meta.twins.taken(&context.rules.handled) {
+            match (*topic == meta.topic, meta.is_placeholder()) {
+                (true, true) => continue,
+                (true, false) => return None,
+                _ if meta.sequence.is_some() && !self.buffer.has_all_at(entry.status.position) => {
+                    return Some(Action::Load);
+                }
+                _ => {}
+            }
+            let (status, found) = (&mut entry.status, self.buffer.find_twin(&meta, topic));
+            match found {
+                Some((twin, _)) if twin.meta.is_placeholder() => continue,
+                // It has waited for this placeholder, and need not any longer.
+                Some((twin, true)) if meta.is_placeholder() && twin.status.gap_skip.is_none() => {
+                    twin.status.gap_skip = Some(SkipReason::Operator);
+                    return Some(Action::ReturnToTwin);
+                }
+                Some((twin, false)) if meta.sequence.is_some() => {
+                    twin.status.gap_skip = twin.status.gap_skip.or(status.gap_skip);
+                    if matches!(status.state, State::Parked | State::Stalled) {
+                        status.state = State::Parked;
+                        status.set_reason(waits::twin_reason(topic), Some(WaitsFor::Twin));
+                    }
+                }
+                _ if meta.sequence.is_some() => {
+                    return Some(Action::Block(Some(waits::for_twin(entry, topic, context)?)));
+                }
+                // Without sequences, the twin comes wherever it arrives.
+                _ => entry.status.retry_at = Some(waits::for_twin(entry, topic, context)?),
+            }
             return Some(Action::YieldToTwin);
         }
-        if !self.buffer.has_all_at(status.position) {
-            return Some(Action::Load);
-        }
-        let Some(twin) = self.buffer.find_ahead(status.position, &topic) else {
-            return Some(Action::Block(Some(waits::for_twin(
-                entry, &topic, context,
-            )?)));
-        };
-        twin.status.gap_skip = twin.status.gap_skip.or(status.gap_skip);
-        if matches!(status.state, State::Parked | State::Stalled) {
-            status.state = State::Parked;
-            status.set_reason(waits::twin_reason(&topic), Some(WaitsFor::Twin));
-        }
-        Some(Action::YieldToTwin)
+        None
     }
 
     fn classify_next(
@@ -331,6 +395,10 @@ impl Sequencer {
         match outcome {
             Outcome::Applied => changes.counts.applied += 1,
             Outcome::Unhandled => changes.counts.unhandled += 1,
+            Outcome::Kept(reason) => {
+                self.set_late(&mut entry, reason, context, changes);
+                return self.buffer.put_back(entry);
+            }
             Outcome::Failed(failure) => {
                 changes.counts.failures += 1;
                 let passable = failure.kind == FailureKind::TooEarly
@@ -366,7 +434,7 @@ impl Sequencer {
                 return self.buffer.put_back(entry);
             }
             Outcome::Reread(stream, meta) => {
-                return self.move_to_stream(entry, stream, meta, changes);
+                return self.move_to_stream(entry, stream, *meta, changes);
             }
         }
         changes.deleted.extend(entry.row);
@@ -390,14 +458,19 @@ impl Sequencer {
             && (meta.sequence.is_none() || stream == self.stream);
         let mut entry = Entry::arrived(meta, old.record, old.received_at);
         entry.status.passed = passed;
+        if old.status.state == State::Skipped {
+            entry.status.state = State::Skipped;
+        }
         if stream != self.stream {
             changes.woken.push(stream.clone());
-        } else if !stream.is_sequenced() {
-            entry.status.position = old.status.position;
+        } else {
+            self.end = Some(End::Restart);
+            if !stream.is_sequenced() {
+                entry.status.position = old.status.position;
+            }
         }
         changes.deleted.extend(old.row);
         changes.inserted.push((stream, entry));
-        self.end = Some(End::Restart);
     }
 
     /// For a transaction that stops before the stream has to wait. Parking an event costs several
@@ -517,5 +590,7 @@ enum Action {
     StepOver,
     /// The same, and it is a repeat once its twin has been handled.
     YieldToTwin,
+    /// It stays, and an earlier twin goes now.
+    ReturnToTwin,
     Remove,
 }

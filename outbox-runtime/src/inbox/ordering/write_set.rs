@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::cursor::Cursor;
-use crate::inbox::entry::{Entry, EventMeta, SkipReason, StreamId};
+use crate::inbox::entry::{Digest, Entry, EventMeta, SkipReason, StreamId};
 use crate::time::Time;
 use crate::wire::record::Record;
 
@@ -76,20 +76,49 @@ pub struct Skipped {
     pub detail: String,
 }
 
+impl Skipped {
+    /// Records that are passed over unread.
+    pub fn offsets(
+        topic: &str,
+        partition: i32,
+        offsets: std::ops::Range<i64>,
+        by: SkipReason,
+    ) -> Self {
+        let meta = EventMeta {
+            topic: topic.to_owned(),
+            event_id: format!("partition {partition} offset {}", offsets.end),
+            ..EventMeta::default()
+        };
+        let detail = format!(
+            "a seek over offsets {} to {} of {topic}",
+            offsets.start,
+            offsets.end - 1
+        );
+        Self {
+            stream: StreamId::stored(""),
+            meta: meta.into(),
+            gap: true,
+            by,
+            detail,
+        }
+    }
+}
+
 /// A row for an unsequenced event that has been passed.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct SeenId {
     pub topic: String,
     pub event_id: String,
-    /// `None` matches any source.
+    /// `None` matches any source, and so does an empty one.
     pub source: Option<String>,
+    pub key: Digest,
 }
 
 /// The unsequenced events that are known to have been passed.
 #[derive(Debug, Default)]
 pub struct SeenIds {
-    /// The sources, by topic and id.
-    known: HashMap<(String, String), Vec<Option<String>>>,
+    /// The sources and keys, by topic and id.
+    known: HashMap<(String, String), Vec<[Digest; 2]>>,
     /// Those that the table does not hold yet.
     pub added: Vec<SeenId>,
 }
@@ -97,19 +126,28 @@ pub struct SeenIds {
 impl SeenIds {
     pub fn learn(&mut self, stored: impl IntoIterator<Item = SeenId>) {
         for row in stored {
-            self.known
-                .entry((row.topic, row.event_id))
-                .or_default()
-                .push(row.source);
+            self.learn_digests(
+                row.topic,
+                row.event_id,
+                [Digest::of(row.source.as_deref()), row.key],
+            );
         }
+    }
+
+    pub fn learn_digests(&mut self, topic: String, event_id: String, source_and_key: [Digest; 2]) {
+        self.known
+            .entry((topic, event_id))
+            .or_default()
+            .push(source_and_key);
     }
 
     pub fn contains(&self, meta: &EventMeta) -> bool {
         let rows = meta
             .seen_ids()
             .filter_map(|(topic, id)| self.known.get(&(topic.to_owned(), id)));
-        rows.flatten()
-            .any(|source| source.is_none() || meta.source.is_none() || *source == meta.source)
+        rows.flatten().any(|[source, key]| {
+            source.matches(Digest::of(meta.source.as_deref())) && key.matches(meta.key)
+        })
     }
 
     /// On its twins' topics too, so that two transactions which each pass one of them collide.
@@ -121,6 +159,7 @@ impl SeenIds {
             topic: topic.to_owned(),
             event_id: meta.event_id.clone(),
             source: meta.source.clone(),
+            key: meta.key,
         }));
         self.learn(rows.clone());
         self.added.extend(rows);

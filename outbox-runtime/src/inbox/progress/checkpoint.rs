@@ -9,11 +9,13 @@ use tokio::sync::{Mutex, MutexGuard};
 use tokio::time::{Instant, sleep};
 
 use crate::inbox::engine::Engine;
+use crate::inbox::ordering::write_set::WriteSet;
 use crate::inbox::sql::advance::advance_counter;
 use crate::inbox::sql::offsets::{OffsetWrite, StoredOffset, stored_offsets, write_offsets};
 use crate::inbox::sql::reports::{add_unread, count_types};
 use crate::inbox::sql::transaction::WorkerSession;
 use crate::inbox::sql::workers::other_workers;
+use crate::inbox::sql::write::write_changes;
 use crate::inbox::views::Unread;
 use crate::kafka::consumer::offsets::{AssignmentId, PartitionProgress};
 use crate::kafka::consumer::shared::Shared;
@@ -26,6 +28,13 @@ const IDLE_INTERVAL: Duration = Duration::from_millis(900);
 const REFRESH: TimeDelta = TimeDelta::seconds(10);
 /// A frozen instance keeps its rows locked for little longer than this.
 const TRANSACTION_LIMIT: Duration = Duration::from_secs(3);
+
+/// What lies before the offsets at which partitions start.
+#[derive(Default)]
+pub struct Missed {
+    pub unread: Vec<Unread>,
+    pub skipped: WriteSet,
+}
 
 /// A partition that this instance is reading.
 pub struct Owned {
@@ -70,7 +79,9 @@ impl Checkpoints {
             if places.owned.values().any(|owned| owned.changed)
                 || stored_at.is_none_or(|time| time.elapsed() >= IDLE_INTERVAL)
             {
-                let stored = self.store(&mut places, Vec::new(), &[]).await;
+                let stored = self
+                    .store(&mut places, Vec::new(), &Missed::default())
+                    .await;
                 self.engine.attempt("store the offsets", stored);
                 stored_at = Some(Instant::now());
             }
@@ -85,7 +96,7 @@ impl Checkpoints {
         &self,
         places: &mut Places,
         mut writes: Vec<OffsetWrite>,
-        unread: &[Unread],
+        missed: &Missed,
     ) -> sqlx::Result<()> {
         let Engine {
             inbox,
@@ -135,8 +146,11 @@ impl Checkpoints {
         let tx = &mut own.session;
         self.engine.check_counters(tx).await?;
         write_offsets(tx, group, &writes).await?;
-        for range in unread {
+        for range in &missed.unread {
             add_unread(tx, range).await?;
+        }
+        if !missed.skipped.is_empty() {
+            write_changes(tx, &missed.skipped, self.engine.clock.now()).await?;
         }
         count_types(tx, &type_counts).await?;
         let stored = stored_offsets(tx, group).await?;

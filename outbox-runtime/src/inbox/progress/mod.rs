@@ -4,5 +4,6 @@ pub mod checkpoint;
 pub mod claim;
 pub mod left_behind;
 mod logs;
+mod membership;
 mod start;
 mod verify;

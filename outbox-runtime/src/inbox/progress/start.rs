@@ -20,15 +20,18 @@ pub struct Sources<'a> {
     pub group: Option<GroupOffset>,
     pub log: LogBounds,
     pub check: LogCheck,
-    /// The ids of events that were handled before this time may be forgotten.
-    pub remembered_since: Time,
+    /// The partition was made after the consumer had subscribed to its topic.
+    pub is_new: bool,
     pub now: Time,
 }
 
 #[derive(Debug)]
 pub struct Start {
-    /// The row to store and the offset to read from. `None` if an operator must decide.
-    pub read: Option<(StoredOffset, i64)>,
+    pub row: StoredOffset,
+    /// From where to read.
+    pub offset: i64,
+    /// What lies before the offset that another program has left in the group.
+    pub skipped: Option<std::ops::Range<i64>>,
     /// What to report, with its first offset and its end.
     pub unread: Vec<(UnreadCause, i64, i64)>,
 }
@@ -42,7 +45,7 @@ pub fn decide_start(sources: &Sources<'_>) -> Start {
         now,
         ..
     } = *sources;
-    let mut unread = Vec::new();
+    let (mut unread, mut skipped) = (Vec::new(), None);
     // Our own commits say nothing that the database does not, unless it has no row.
     let foreign = group
         .filter(|group| group.first.is_none())
@@ -73,7 +76,13 @@ pub fn decide_start(sources: &Sources<'_>) -> Start {
             )));
             begin_at(first)
         }
-        (None, _) => begin_at(foreign.unwrap_or(log.start)),
+        (None, _) if sources.is_new => begin_at(0),
+        (None, _) => {
+            skipped = foreign
+                .filter(|next| (log.start + 1..=log.end).contains(next))
+                .map(|next| log.start..next);
+            begin_at(foreign.unwrap_or(log.start))
+        }
     };
 
     let restart = match check {
@@ -94,28 +103,23 @@ pub fn decide_start(sources: &Sources<'_>) -> Start {
             ..begin_at(offset)
         };
         return Start {
-            read: Some((row, offset)),
+            row,
+            offset,
+            skipped,
             unread,
         };
     }
 
     let foreign = foreign.filter(|next| !row.sought && *next <= log.end);
-    let read_by_any = foreign.map_or(row.next, |next| next.max(row.next));
-    if read_by_any < log.start {
-        unread.push((UnreadCause::Expired, read_by_any, log.start));
-    }
-    row.next = row.next.max(log.start);
-    if read_by_any > row.next
-        && stored.is_some_and(|stored| stored.stored_at < sources.remembered_since)
-    {
-        return Start {
-            read: None,
-            unread: vec![(UnreadCause::ReadByAnother, row.next, read_by_any)],
-        };
+    if row.next < log.start {
+        unread.push((UnreadCause::Expired, row.next, log.start));
+        row.next = log.start;
     }
     let offset = foreign.map_or(row.next, |next| next.clamp(log.start, row.next));
     Start {
-        read: Some((row, offset)),
+        row,
+        offset,
+        skipped,
         unread,
     }
 }
@@ -123,11 +127,11 @@ pub fn decide_start(sources: &Sources<'_>) -> Start {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use UnreadCause::{Expired, LogReplaced, OffsetMissing, ReadByAnother};
+    use UnreadCause::{Expired, LogReplaced, OffsetMissing};
 
-    type Expected = (Option<i64>, &'static [(UnreadCause, i64, i64)]);
+    type Expected = (i64, &'static [(UnreadCause, i64, i64)]);
 
-    /// The log holds 10 to 99, and ids are remembered from second 50 on.
+    /// The log holds 10 to 99.
     #[track_caller]
     fn check(
         stored: Option<StoredOffset>,
@@ -144,27 +148,24 @@ mod tests {
             group,
             log,
             check,
-            remembered_since: at(50),
+            is_new: false,
             now: at(70),
         });
-        assert_eq!(
-            (start.read.map(|(_, offset)| offset), &start.unread[..]),
-            expected
-        );
+        assert_eq!((start.offset, &start.unread[..]), expected);
     }
 
     fn at(seconds: i64) -> Time {
         Time::from_timestamp(seconds, 0).unwrap()
     }
 
-    fn stored(next: i64, seconds: i64) -> Option<StoredOffset> {
+    fn stored(next: i64) -> Option<StoredOffset> {
         Some(StoredOffset {
             next,
             first: 0,
             generation: 0,
             sought: false,
             fingerprints: Fingerprints::default(),
-            stored_at: at(seconds),
+            stored_at: at(0),
         })
     }
 
@@ -181,99 +182,72 @@ mod tests {
 
     #[test]
     fn with_no_row_the_group_decides() {
-        check(None, None, LogCheck::Same, (Some(10), &[]));
-        check(None, foreign(40), LogCheck::Same, (Some(40), &[]));
-        check(
-            None,
-            foreign(4),
-            LogCheck::Same,
-            (Some(10), &[(Expired, 4, 10)]),
-        );
+        check(None, None, LogCheck::Same, (10, &[]));
+        check(None, foreign(40), LogCheck::Same, (40, &[]));
+        check(None, foreign(4), LogCheck::Same, (10, &[(Expired, 4, 10)]));
         check(
             None,
             foreign(400),
             LogCheck::Same,
-            (Some(10), &[(LogReplaced, 400, 400)]),
+            (10, &[(LogReplaced, 400, 400)]),
         );
-        check(None, ours(90, 10), LogCheck::Same, (Some(10), &[]));
-        check(
-            None,
-            ours(90, 0),
-            LogCheck::Same,
-            (Some(10), &[(Expired, 0, 10)]),
-        );
+        check(None, ours(90, 10), LogCheck::Same, (10, &[]));
+        check(None, ours(90, 0), LogCheck::Same, (10, &[(Expired, 0, 10)]));
         check(
             None,
             ours(90, 30),
             LogCheck::Same,
-            (Some(30), &[(OffsetMissing, 10, 30)]),
+            (30, &[(OffsetMissing, 10, 30)]),
         );
     }
 
     #[test]
     fn the_lower_offset_wins_unless_an_operator_has_spoken() {
-        check(stored(40, 60), ours(90, 0), LogCheck::Same, (Some(40), &[]));
-        check(stored(40, 60), foreign(90), LogCheck::Same, (Some(40), &[]));
-        check(stored(40, 60), foreign(20), LogCheck::Same, (Some(20), &[]));
-        check(stored(40, 60), foreign(2), LogCheck::Same, (Some(10), &[]));
-        let sought = stored(40, 0).map(|row| StoredOffset {
+        check(stored(40), ours(90, 0), LogCheck::Same, (40, &[]));
+        check(stored(40), foreign(90), LogCheck::Same, (40, &[]));
+        check(stored(40), foreign(20), LogCheck::Same, (20, &[]));
+        check(stored(40), foreign(2), LogCheck::Same, (10, &[]));
+        let sought = stored(40).map(|row| StoredOffset {
             sought: true,
             ..row
         });
         for group in [20, 90] {
-            check(
-                sought.clone(),
-                foreign(group),
-                LogCheck::Same,
-                (Some(40), &[]),
-            );
+            check(sought.clone(), foreign(group), LogCheck::Same, (40, &[]));
         }
     }
 
     #[test]
-    fn only_what_another_build_read_long_ago_needs_an_operator() {
-        check(
-            stored(40, 0),
-            foreign(90),
-            LogCheck::Same,
-            (None, &[(ReadByAnother, 40, 90)]),
-        );
-        check(stored(40, 0), foreign(40), LogCheck::Same, (Some(40), &[]));
-        check(stored(40, 0), ours(90, 0), LogCheck::Same, (Some(40), &[]));
-    }
-
-    #[test]
     fn what_the_log_has_lost_is_reported() {
+        check(stored(4), None, LogCheck::Same, (10, &[(Expired, 4, 10)]));
         check(
-            stored(4, 60),
-            None,
-            LogCheck::Same,
-            (Some(10), &[(Expired, 4, 10)]),
-        );
-        check(
-            stored(4, 60),
+            stored(4),
             ours(90, 0),
             LogCheck::Same,
-            (Some(10), &[(Expired, 4, 10)]),
+            (10, &[(Expired, 4, 10)]),
         );
-        check(stored(4, 60), foreign(90), LogCheck::Same, (Some(10), &[]));
         check(
-            stored(40, 60),
+            stored(4),
+            foreign(90),
+            LogCheck::Same,
+            (10, &[(Expired, 4, 10)]),
+        );
+        check(
+            stored(40),
             ours(40, 0),
             LogCheck::Replaced,
-            (Some(10), &[(LogReplaced, 40, 40)]),
+            (10, &[(LogReplaced, 40, 40)]),
         );
         check(
-            stored(40, 60),
+            stored(40),
             None,
             LogCheck::SameBelow(30),
-            (Some(30), &[(LogReplaced, 40, 40)]),
+            (30, &[(LogReplaced, 40, 40)]),
         );
         check(
-            stored(400, 60),
+            stored(400),
             None,
             LogCheck::Same,
-            (Some(10), &[(LogReplaced, 400, 400)]),
+            (10, &[(LogReplaced, 400, 400)]),
         );
     }
 }

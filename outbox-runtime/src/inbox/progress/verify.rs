@@ -5,8 +5,16 @@ use super::start::LogCheck;
 use crate::inbox::sql::offsets::Fingerprints;
 use crate::kafka::log::Fingerprint;
 
-pub fn check_log(log: &Log, fingerprints: Fingerprints) -> Result<LogCheck, Unfetched> {
-    let Fingerprints { verified, latest } = fingerprints;
+pub fn check_log(
+    log: &Log,
+    fingerprints: Fingerprints,
+    topic_id: Option<u32>,
+) -> Result<LogCheck, Unfetched> {
+    let Fingerprints {
+        verified,
+        latest,
+        topic_id: stored_id,
+    } = fingerprints;
     let older = is_there(log, verified)?;
     if older == Some(false) {
         return Ok(LogCheck::Replaced);
@@ -17,6 +25,14 @@ pub fn check_log(log: &Log, fingerprints: Fingerprints) -> Result<LogCheck, Unfe
             LogCheck::SameBelow(verified.offset + 1)
         }
         (Some(false), _) => LogCheck::Replaced,
+        (None, _)
+            if older.is_none()
+                && stored_id
+                    .zip(topic_id)
+                    .is_some_and(|(stored, now)| stored != now) =>
+        {
+            LogCheck::Replaced
+        }
         _ => LogCheck::Same,
     })
 }

@@ -10,7 +10,7 @@ use crate::inbox::filter::Filter;
 use crate::inbox::views::{Held, HeldCount, HeldSummary, Skip, Status};
 use crate::time::Time;
 
-/// All of the status but the outages.
+/// All of the status but the outages and the problems.
 pub async fn read_status(session: &mut Session) -> sqlx::Result<Status> {
     let counts = count_held(session).await?;
     let unskipped = counts.iter().filter(|count| count.state != State::Skipped);
@@ -20,13 +20,14 @@ pub async fn read_status(session: &mut Session) -> sqlx::Result<Status> {
         unread: list_unread(session).await?,
         unhandled: unhandled_types(session).await?,
         outages: Vec::new(),
+        problems: Vec::new(),
     })
 }
 
 /// Sorted by the state's name.
 pub async fn count_held(session: &mut Session) -> sqlx::Result<Vec<HeldCount>> {
     let counts = sql(
-        "SELECT state, topic, count(*) AS total, min(received_at) AS oldest FROM {table} GROUP BY state, topic ORDER BY state",
+        "SELECT state, topic, count(*) AS total, min(received_at) AS oldest, min(id) AS first_id FROM {table} GROUP BY state, topic ORDER BY state",
     );
     session.run(counts).await?.map(held_count)
 }
@@ -93,7 +94,8 @@ pub async fn list_skips(
 pub async fn forget_events(tx: &mut Session) -> sqlx::Result<()> {
     tx.execute(script(
         "DELETE FROM {table_cursors}; DELETE FROM {table}; DELETE FROM {table_seen};
-         DELETE FROM {table_unread}; DELETE FROM {table_types}; DELETE FROM {table_outages}",
+         DELETE FROM {table_unread}; DELETE FROM {table_types}; DELETE FROM {table_outages}; DELETE FROM {table_ids};
+        UPDATE {table_topics} SET forgot_at = NULL; UPDATE {table_consumer} SET rebuilt_at = {now}",
     ))
     .await
 }
@@ -104,6 +106,7 @@ fn held_count(row: &Row) -> sqlx::Result<HeldCount> {
         topic: row.get("topic")?,
         events: row.get("total")?,
         oldest: row.get("oldest")?,
+        first_id: row.get("first_id")?,
     })
 }
 

@@ -2,6 +2,7 @@
 
 pub mod admin;
 pub mod advance;
+pub mod consumer;
 pub mod cursors;
 pub mod held;
 pub mod offsets;

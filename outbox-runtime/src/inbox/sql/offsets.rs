@@ -19,6 +19,8 @@ pub struct Fingerprints {
     pub verified: Option<Fingerprint>,
     /// The last record that was read.
     pub latest: Option<Fingerprint>,
+    /// A digest of the topic's id, for when no record can tell.
+    pub topic_id: Option<u32>,
 }
 
 /// A partition's row in the database.
@@ -138,4 +140,12 @@ fn stored_offset(row: &Row) -> sqlx::Result<(TopicPartition, StoredOffset)> {
         stored_at: row.get("stored_at")?,
     };
     Ok((partition, stored))
+}
+
+/// A running instance renews its rows every few seconds.
+pub async fn last_stored_at(session: &mut Session) -> sqlx::Result<Option<Time>> {
+    session
+        .run(sql("SELECT max(stored_at) FROM {table_offsets}"))
+        .await?
+        .value()
 }

@@ -1,11 +1,17 @@
 //! What an inbox has missed: records that it never read, and types that no handler took.
 
+use std::collections::HashSet;
+
 use crate::db::by_key::ByKey;
 use crate::db::dialect::Dialect;
 use crate::db::statement::sql;
 use crate::db::store::Session;
 use crate::db::value::{GivenRow, row};
 use crate::inbox::views::{UnhandledType, Unread};
+
+/// Past this many, as when a producer puts an id into the type, the rest share one name.
+pub const MAX_TYPES: usize = 1000;
+pub const OTHER_TYPES: &str = "(other types)";
 
 /// How one type of event has fared on one topic.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -58,8 +64,11 @@ pub async fn remove_unread(session: &mut Session, unread: &Unread) -> sqlx::Resu
         .await
 }
 
+/// A damaged batch no longer counts once it has been read.
 pub async fn list_unread(session: &mut Session) -> sqlx::Result<Vec<Unread>> {
-    let all = sql("SELECT * FROM {table_unread} ORDER BY topic, partition_id, first_offset");
+    let all = sql("SELECT * FROM {table_unread} u WHERE cause <> 'damaged' OR NOT EXISTS (
+            SELECT 1 FROM {table_offsets} o WHERE o.topic = u.topic AND o.partition_id = u.partition_id AND next_offset > u.first_offset)
+        ORDER BY topic, partition_id, first_offset");
     session.run(all).await?.map(|row| {
         Ok(Unread {
             topic: row.get("topic")?,
@@ -72,9 +81,24 @@ pub async fn list_unread(session: &mut Session) -> sqlx::Result<Vec<Unread>> {
     })
 }
 
-/// The counts are sorted, so that two callers cannot deadlock.
 pub async fn count_types(session: &mut Session, counts: &[TypeCount]) -> sqlx::Result<()> {
-    debug_assert!(counts.is_sorted());
+    let mut counts = counts.to_vec();
+    if counts.iter().any(|count| !count.handled) {
+        let stored = session
+            .run(sql("SELECT topic, event_type FROM {table_types}"))
+            .await?;
+        let mut stored: HashSet<(String, String)> =
+            stored.map(|row| Ok((row.at(0)?, row.at(1)?)))?;
+        for count in counts.iter_mut().filter(|count| !count.handled) {
+            if stored.insert((count.topic.clone(), count.event_type.clone()))
+                && stored.len() > MAX_TYPES
+            {
+                OTHER_TYPES.clone_into(&mut count.event_type);
+            }
+        }
+    }
+    // So that two callers cannot deadlock.
+    counts.sort();
     let add = |count: &TypeCount| {
         sql("INSERT INTO {table_types} {values} {upsert topic, event_type} topic_has_handlers = {new topic_has_handlers},
              handled = {name_types}.handled OR {new handled}, unhandled = {name_types}.unhandled + {new unhandled}")

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::db::row::Row;
 use crate::db::value::to_json;
 use crate::inbox::entry::{Entry, EntryStatus, EventMeta, StreamId};
+use crate::wire::lineage::Lineage;
 use crate::wire::record::Record;
 use crate::wire::twins::Twins;
 
@@ -101,6 +102,7 @@ pub fn stored_entry(row: &Row) -> sqlx::Result<Entry> {
             .collect(),
     };
     let event_id: String = row.get("event_id")?;
+    let (twins, source) = (Twins::of_record(&record, &event_id), stored_source(row)?);
     Ok(Entry {
         row: row.get("id")?,
         received_at: row.get("received_at")?,
@@ -108,9 +110,11 @@ pub fn stored_entry(row: &Row) -> sqlx::Result<Entry> {
         is_whole: row.get("is_whole")?,
         meta: Arc::new(EventMeta {
             topic: row.get("topic")?,
-            twins: Twins::of_record(&record, &event_id),
+            key: stream_id(row)?.key_digest(source.as_deref(), &event_id),
+            twins,
+            lineage: Lineage::of_record(&record, &event_id),
             event_id,
-            source: stored_source(row)?,
+            source,
             event_type: row.get("event_type")?,
             aggregate_id: row.get("aggregate_id")?,
             sequence: row.get("sequence")?,

@@ -22,7 +22,10 @@ const TABLES: &[TableColumns] = &[
     ]),
     ("_cursors", &["stream", "progress", "wake_at", "holds", "version", "previous_version"]),
     ("_outages", &["handler_key", "verdict"]),
-    ("_seen", &["topic", "event_id", "seen_at", "source"]),
+    ("_seen", &["topic", "event_id", "seen_at", "source", "key_digest"]),
+    ("_ids", &["id_digest", "source_digest", "key_digest"]),
+    ("_consumer", &["id", "rebuilt_at"]),
+    ("_topics", &["consumer_group", "topic", "partitions", "forgot_at"]),
     ("_skips", &["id", "skipped_at", "gap", "decided_by", "stream", "topic", "event_id", "sequence", "detail"]),
     ("_joined", &["id", "joined_at"]),
     ("_offsets", &[

@@ -7,12 +7,13 @@ use outbox_contracts::__private::wire_names::DISCARDED;
 use outbox_contracts::Envelope;
 
 use crate::inbox::engine::Engine;
-use crate::inbox::entry::{Entry, State};
+use crate::inbox::entry::{Entry, State, StreamId};
 use crate::inbox::handler::error::HandlerError;
 use crate::inbox::handler::registry::Handler;
 use crate::inbox::liveness::crashes::attempt_key;
 use crate::inbox::ordering::sequencer::Outcome;
 use crate::inbox::outage::breaker::Admission;
+use crate::inbox::sanitize;
 use crate::inbox::scheduling::job::{Attempt, Job, Lane, Progress};
 use crate::inbox::types::TypesMet;
 use crate::time::Time;
@@ -35,6 +36,8 @@ pub struct Next<'a> {
     pub job: &'a Job,
     pub entry: &'a Entry,
     pub turns: i64,
+    /// Where it belongs, if that is not here.
+    pub other_stream: Option<StreamId>,
     pub now: Time,
 }
 
@@ -53,11 +56,24 @@ pub fn decide<'e>(engine: &'e Engine, next: &Next<'_>, types: &mut TypesMet) -> 
         entry,
         turns,
         now,
+        ..
     } = *next;
     let inbox = &engine.inbox;
     if !entry.is_whole {
         return Decision::Elsewhere(Progress::Ready(Lane::Single));
     }
+    if let Some(stream) = &next.other_stream {
+        return Outcome::Reread(stream.clone(), Box::new((*entry.meta).clone())).into();
+    }
+    let is_own = |stream: &StreamId| {
+        *stream == job.stream
+            || entry
+                .meta
+                .lineage
+                .history
+                .as_ref()
+                .is_some_and(|history| stream.of_history(history) == job.stream)
+    };
     let is_pending = |failed: &&(Attempt, _)| failed.0 == Attempt::at(entry, turns);
     let pending = job.pending_failure.as_deref().filter(is_pending);
     if job.is_suspect && pending.is_none() {
@@ -73,10 +89,10 @@ pub fn decide<'e>(engine: &'e Engine, next: &Next<'_>, types: &mut TypesMet) -> 
     let envelope = match &entry.envelope {
         Some(envelope) => envelope.clone(),
         None => match inbox.decoder.read(&entry.record) {
-            Ok(Some(event)) if event.stream == job.stream && event.meta.same_place(&entry.meta) => {
+            Ok(Some(event)) if is_own(&event.stream) && event.meta.same_place(&entry.meta) => {
                 event.envelope
             }
-            Ok(Some(event)) => return Outcome::Reread(event.stream, event.meta).into(),
+            Ok(Some(event)) => return Outcome::Reread(event.stream, Box::new(event.meta)).into(),
             Ok(None) => return refuse("no decoder takes this tombstone any more; skip it"),
             Err(problem) => return refuse(problem),
         },
@@ -108,10 +124,12 @@ fn without_handler(
     types: &mut TypesMet,
 ) -> Decision<'static> {
     let inbox = &engine.inbox;
-    let topic_has_handlers = inbox.handlers.take_topic(&entry.meta.topic);
+    let (topic_has_handlers, rules) = (inbox.handlers.take_topic(&entry.meta.topic), &inbox.rules);
+    let is_wanted =
+        topic_has_handlers && !rules.ignore_unhandled && !rules.ignored_types.contains(event_type);
     if event_type == DISCARDED {
         return Outcome::Unhandled.into();
-    } else if inbox.rules.hold_unhandled && topic_has_handlers {
+    } else if rules.hold_unhandled && is_wanted {
         return refuse(format!(
             "no handler takes {event_type:?}; add one and retry the event, or skip it"
         ));
@@ -120,6 +138,11 @@ fn without_handler(
         return refuse(format!(
             "{event_type} had a handler that failed, and has none here; retry it where it has one, or skip it"
         ));
+    } else if is_wanted {
+        let problem = format!(
+            "no handler takes {event_type:?}; add one or an alias, or if it is unwanted call `Inbox::ignore_type`"
+        );
+        return Outcome::Kept(sanitize::message(&problem)).into();
     }
     types.note(&entry.meta, topic_has_handlers, false);
     Outcome::Unhandled.into()

@@ -53,7 +53,7 @@ pub async fn invoke(
             false,
         ),
     };
-    telemetry::fail_span(&span, &error);
+    telemetry::fail_span(&span);
     let is_embedded = tx.session.dialect().is_embedded();
     // This collects the error of a query left running, which would fail the rollback.
     let check = tx.check();

@@ -77,7 +77,7 @@ impl WorkerPool {
             backoff: OUTAGE_BACKOFF.build(),
             resume_at: None,
             release_at: None,
-            reporter: CommitReporter::new(&inbox.name),
+            reporter: CommitReporter::new(inbox),
             engine: Arc::new(engine),
         }
     }

@@ -107,7 +107,13 @@ pub fn blame(call: Option<LastCall>, abort: Abort) -> Report {
         CallCause::Contention => call.was_first && call.events.len() == 1,
         CallCause::Database | CallCause::Disk => true,
     };
-    let db_error = needs_pause.then(|| sqlx::Error::Io(std::io::Error::other(error.to_string())));
+    // Not in the handler's words, which may quote a payload.
+    let problem = match cause {
+        CallCause::Contention => "a handler met a deadlock, or waited too long for a lock",
+        CallCause::Disk => "a handler's database is out of disk or memory",
+        _ => "a handler lost its connection, or its session is read-only",
+    };
+    let db_error = needs_pause.then(|| std::io::Error::other(problem).into());
     let failed = FailedCall {
         events: call.events,
         was_first: call.was_first,

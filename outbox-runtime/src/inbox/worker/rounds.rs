@@ -271,6 +271,7 @@ impl<'a> Rounds<'a> {
                 job,
                 entry,
                 turns: sequencer.turns(),
+                other_stream: sequencer.other_stream(),
                 now: self.context.now,
             };
             let outcome = match (decide(self.engine, &next, &mut self.types), &mut gathered) {

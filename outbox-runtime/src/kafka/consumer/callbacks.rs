@@ -175,6 +175,7 @@ impl ConsumerContext for Callbacks {
                 );
             }
             self.shared.offsets().knows_assignment = true;
+            self.shared.offsets().rebalances += 1;
             // Until each is told where to start.
             if let Err(error) = consumer.pause(partitions) {
                 tracing::debug!(consumer = self.consumer, %error, "could not pause partitions");

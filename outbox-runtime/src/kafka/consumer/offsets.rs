@@ -17,6 +17,8 @@ pub type AssignmentId = u64;
 pub struct OffsetTracker {
     /// The group has said which partitions are ours, or there are none to give out.
     pub knows_assignment: bool,
+    /// How often the group has given out its partitions.
+    pub rebalances: u64,
     assigned: HashMap<String, HashMap<i32, AssignmentId>>,
     partitions: HashMap<AssignmentId, Assignment, RandomState>,
     /// The assignment and the size of each open record, revoked partitions' too.
@@ -46,6 +48,7 @@ struct Assignment {
     first: i64,
     latest: Option<Fingerprint>,
     committable: Option<i64>,
+    is_damaged: bool,
 }
 
 impl Assignment {
@@ -65,6 +68,8 @@ pub struct PartitionProgress {
     pub latest: Option<Fingerprint>,
     /// It is suspended, and none of its records is open.
     pub needs_start: bool,
+    /// It was suspended because its next batch could not be read.
+    pub is_damaged: bool,
 }
 
 /// An offset to move to or to commit, with the one at which reading began.
@@ -75,6 +80,7 @@ impl OffsetTracker {
         let (assigned, partitions, open) = Default::default();
         Self {
             knows_assignment: false,
+            rebalances: 0,
             assigned,
             partitions,
             open,
@@ -116,6 +122,7 @@ impl OffsetTracker {
             first: 0,
             latest: None,
             committable: None,
+            is_damaged: false,
         };
         self.partitions.insert(self.last_number, assignment);
         self.last_number
@@ -157,11 +164,19 @@ impl OffsetTracker {
         }
     }
 
-    /// Whether the assignment is known, and each of its partitions is being read or is `excused`.
-    pub fn is_reading_all(&self, excused: impl Fn(AssignmentId) -> bool) -> bool {
-        let mut partitions = self.partitions.iter();
+    pub fn suspend_damaged(&mut self, id: AssignmentId) {
+        if let Some(assignment) = self.reading(id) {
+            (assignment.phase, assignment.is_damaged) = (Phase::Suspended, true);
+        }
+    }
+
+    /// Whether the assignment is known, and each of its partitions is being read.
+    pub fn is_reading_all(&self) -> bool {
         self.knows_assignment
-            && partitions.all(|(id, each)| each.phase == Phase::Reading || excused(*id))
+            && self
+                .partitions
+                .values()
+                .all(|each| each.phase == Phase::Reading)
     }
 
     /// The partitions that were started, until each is [`sought`](Self::sought).
@@ -245,6 +260,7 @@ impl OffsetTracker {
             partition: each.partition.clone(),
             safe: each.safe(),
             latest: each.latest,
+            is_damaged: each.is_damaged,
             needs_start: each.phase == Phase::Suspended && each.open.is_empty(),
         };
         self.partitions.iter().map(progress).collect()

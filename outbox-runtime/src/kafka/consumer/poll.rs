@@ -11,6 +11,7 @@ use std::time::{Duration, Instant};
 use chrono::Utc;
 use rdkafka::consumer::base_consumer::PartitionQueue;
 use rdkafka::consumer::{CommitMode, Consumer as _};
+use rdkafka::error::RDKafkaErrorCode as Code;
 use rdkafka::error::{KafkaError, KafkaResult};
 use rdkafka::{Message as _, Offset};
 use tokio::sync::mpsc::UnboundedSender;
@@ -45,7 +46,8 @@ pub struct Decoded<T> {
 pub type Decode<T> = dyn Fn(Record) -> Option<Decoded<T>> + Send;
 
 struct Fetched<T> {
-    fingerprint: Fingerprint,
+    /// `None` in the place of a batch that could not be read.
+    fingerprint: Option<Fingerprint>,
     bytes: usize,
     event: Option<T>,
 }
@@ -94,10 +96,11 @@ pub fn run<T>(
         let (is_idle, mut tracked) = (chunk.is_empty(), Vec::new());
         let mut offsets = shared.offsets();
         for (id, fetched) in chunk {
-            match (
-                offsets.track(id, fetched.fingerprint, fetched.bytes),
-                fetched.event,
-            ) {
+            let Some(fingerprint) = fetched.fingerprint else {
+                offsets.suspend_damaged(id);
+                continue;
+            };
+            match (offsets.track(id, fingerprint, fetched.bytes), fetched.event) {
                 (Some(ack_id), Some(event)) => tracked.push((event, ack_id)),
                 (Some(ack_id), None) => offsets.ack(ack_id),
                 (None, _) => {}
@@ -253,6 +256,22 @@ fn read_chunk<T>(
                 ));
             }
             Err(KafkaError::PartitionEOF(_)) => break Some(Polled::End),
+            // librdkafka goes on with the next batch.
+            Err(KafkaError::MessageConsumption(
+                Code::BadMessage
+                | Code::BadCompression
+                | Code::NotImplemented
+                | Code::InvalidMessage,
+            )) => {
+                break Some(Polled::Record(
+                    (i64::MIN, 0),
+                    Fetched {
+                        fingerprint: None,
+                        bytes: 0,
+                        event: None,
+                    },
+                ));
+            }
             Err(error) => report(&context.consumer, &error),
         }
     };
@@ -279,7 +298,7 @@ fn fetched<T>(record: Record, decode: &Decode<T>, now_ms: i64) -> Polled<Fetched
     Polled::Record(
         (time, sequence),
         Fetched {
-            fingerprint,
+            fingerprint: Some(fingerprint),
             bytes,
             event: decoded.map(|decoded| decoded.event),
         },

@@ -1,20 +1,22 @@
 //! Asks about partitions and reads records, on a client apart from the group's member, whose fetches
 //! would keep each question waiting.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use rdkafka::consumer::{BaseConsumer, CommitMode, Consumer as _};
 use rdkafka::error::{KafkaError, KafkaResult, RDKafkaErrorCode};
 
-use super::batch::{self, Answers, TIMEOUT};
+use super::batch;
+use super::batch::{Answers, TIMEOUT};
 use super::commit;
 use crate::error::Error;
 use crate::kafka::config::Kafka;
 use crate::kafka::diagnostics::{Diagnostics, describe, serve_callbacks};
 use crate::kafka::log::{Fingerprint, GroupOffset, LogBounds, TopicPartition};
-use crate::kafka::metadata::look_up;
+use crate::kafka::metadata::{TopicProblem, look_up};
 
 #[derive(Clone)]
 pub struct LogProbe(Arc<Client>);
@@ -42,8 +44,8 @@ impl LogProbe {
             .set("fetch.queue.backoff.ms", "10")
             .set("statistics.interval.ms", "0")
             .remove("group.instance.id");
-        let consumer = config.create_with_context(Diagnostics::new(kafka));
-        let consumer = Some(consumer.map_err(|error| kafka.config_error(&error))?);
+        kafka.log_topic_ids(&mut config);
+        let consumer = Some(kafka.create(&config, Diagnostics::new(kafka))?);
         Ok(Self(Arc::new(Client {
             kafka: kafka.clone(),
             group: group.to_owned(),
@@ -73,7 +75,7 @@ impl LogProbe {
         .await
     }
 
-    pub async fn partitions(&self, topic: &str) -> Result<usize, Error> {
+    pub async fn partitions(&self, topic: &str) -> Result<Result<usize, TopicProblem>, Error> {
         let topic = topic.to_owned();
         let found = self.run(move |_, consumer| {
             Ok(look_up(
@@ -84,9 +86,25 @@ impl LogProbe {
             ))
         });
         let shape = found.await?.map_err(|error| Error::Kafka(error.message))?;
-        Ok(shape
-            .map_err(|problem| Error::Kafka(problem.message))?
-            .partitions)
+        Ok(shape.map(|shape| shape.partitions))
+    }
+
+    /// A digest of the id of each topic that [`Self::all_bounds`] has asked about.
+    pub async fn topic_ids(&self) -> Result<HashMap<String, u32>, Error> {
+        self.run(|_, consumer| Ok(consumer.context().topic_ids()))
+            .await
+    }
+
+    /// The client id of each member of the group.
+    pub async fn members(&self) -> Result<Vec<String>, Error> {
+        self.run(|client, consumer| {
+            let groups = consumer.fetch_group_list(Some(&client.group), Duration::from_secs(2))?;
+            let members = groups.groups().iter().flat_map(|group| group.members());
+            Ok(members
+                .map(|member| member.client_id().to_owned())
+                .collect())
+        })
+        .await
     }
 
     pub async fn bounds(&self, partition: &TopicPartition) -> Result<LogBounds, Error> {
@@ -145,9 +163,7 @@ impl LogProbe {
         let done = tokio::task::spawn_blocking(move || {
             let consumer = client.consumer.as_ref().ok_or(KafkaError::Canceled)?;
             // Whoever is fetching polls anyway.
-            if client.kafka.has_token_hook()
-                && let Some(_alone) = client.fetching.try_lock()
-            {
+            if let Some(_alone) = client.fetching.try_lock() {
                 serve_callbacks(consumer);
             }
             work(&client, consumer)

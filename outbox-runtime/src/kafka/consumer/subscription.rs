@@ -4,7 +4,6 @@ use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
-use rdkafka::config::RDKafkaLogLevel;
 use rdkafka::consumer::Consumer as _;
 use tokio::sync::{mpsc, oneshot, watch};
 
@@ -33,6 +32,8 @@ const DEFAULTS: &[(&str, &str)] = &[
     ("fetch.wait.max.ms", "50"),
 ];
 
+/// In a member's client id, the id of its database follows this.
+pub const DATABASE_MARK: &str = "-database-";
 const FETCH_BYTES: u64 = 16 << 20;
 
 /// What to read, and how much of it may wait in memory.
@@ -40,6 +41,8 @@ pub struct SubscriptionConfig {
     /// The inbox's name, for logs.
     pub consumer: String,
     pub group: String,
+    /// The id of the consumer's database, which the other members see.
+    pub database: String,
     pub topics: Vec<String>,
     pub buffer_records: usize,
     pub buffer_bytes: usize,
@@ -93,15 +96,13 @@ impl<T: Send + 'static> Subscription<T> {
         // This commits only the offsets that we store, and also on a rebalance and on closing.
         config.set("enable.auto.commit", "true");
         config.set("enable.partition.eof", "true");
-        // For the line that says that a topic's id has changed. `topic` has it too, but also many lines
-        // for each seek, and librdkafka walks its whole queue of lines to add one.
-        let debug = kafka
-            .get("debug")
-            .map_or("metadata".to_owned(), |debug| format!("{debug},metadata"));
-        config
-            .set("debug", debug)
-            .set_log_level(RDKafkaLogLevel::Debug)
-            .remove("log_level");
+        kafka.log_topic_ids(&mut config);
+        let client = format!(
+            "{}{DATABASE_MARK}{}",
+            kafka.get("client.id").unwrap_or("outbox"),
+            subscription.database
+        );
+        config.set("client.id", client);
         let shared = Arc::new(Shared::new(
             subscription.buffer_records,
             subscription.buffer_bytes,
@@ -112,9 +113,7 @@ impl<T: Send + 'static> Subscription<T> {
             shared.clone(),
             subscription.listener,
         );
-        let mut consumer: Consumer = config
-            .create_with_context(context)
-            .map_err(|error| kafka.config_error(&error))?;
+        let mut consumer: Consumer = kafka.create(&config, context)?;
         let for_waking = shared.clone();
         consumer.set_nonempty_callback(move || for_waking.wake_reader());
         let names: Vec<_> = topics.iter().map(|topic| kafka.prefixed(topic)).collect();

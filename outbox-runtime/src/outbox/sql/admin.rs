@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use crate::db::dialect::Dialect::{MySql, Postgres, Sqlite};
 use async_trait::async_trait;
 use uuid::Uuid;
 
@@ -11,9 +10,12 @@ use super::table::{EXPIRED, OutboxTable};
 use crate::admin::table::{AdminTable, Discard, EVENTS, PublishedRow};
 use crate::admin::views::{Check, EventState, Filter, StoredEvent};
 use crate::db::catalog::mysql_indexes;
+use crate::db::dialect::Dialect::{MySql, Postgres, Sqlite};
 use crate::db::statement::{Statement, sql};
 use crate::db::value::row;
 use crate::error::Error;
+use crate::outbox::steps::lacks_procedures;
+use crate::relay::lease::IS_HELD;
 
 impl OutboxTable {
     /// In the order of an index on MySQL, where sorting rows with large payloads runs out of memory.
@@ -102,7 +104,8 @@ impl AdminTable for OutboxTable {
         let discard = sql("UPDATE {table} SET discarded = true, held = held AND $2,
                  published_at = CASE WHEN NOT $2 THEN {now} END
              WHERE id = $1 AND published_at IS NULL AND (held OR NOT EXISTS (
-                 SELECT 1 FROM {table_relay} WHERE holder IS NOT NULL AND expires_at >= {now}))");
+                 SELECT 1 FROM {table_relay} WHERE {is_held}))")
+        .with("{is_held}", IS_HELD);
         let changed = self
             .store
             .change(discard.bind(id).bind(placeholder))
@@ -133,6 +136,20 @@ impl AdminTable for OutboxTable {
             .read(self.states(topics))
             .await?
             .map(|row| Ok((row.at(0)?, row.at(1)?)))
+    }
+
+    async fn aggregate_types(&self, id: &str) -> sqlx::Result<Vec<String>> {
+        let types = sql(
+            "SELECT DISTINCT aggregate_type FROM {table} WHERE aggregate_id = $1 ORDER BY 1 LIMIT 20",
+        );
+        self.store.read(types.bind(id)).await?.map(|row| row.at(0))
+    }
+
+    async fn write_problem(&self) -> sqlx::Result<Option<String>> {
+        let problem = "the outbox's procedures are missing, as after a dump without --routines, or this user lacks EXECUTE, so publishing fails; run `outbox migrate`";
+        Ok(lacks_procedures(&self.store)
+            .await?
+            .then(|| problem.to_owned()))
     }
 
     async fn checks(&self) -> sqlx::Result<Vec<Check>> {

@@ -2,6 +2,7 @@
 
 mod admin;
 pub mod append;
+pub mod commit;
 pub mod history;
 mod mysql;
 #[cfg(any(feature = "mysql", feature = "sqlite"))]

@@ -11,6 +11,7 @@ use crate::admin::views::{EventState, StoredEvent};
 use crate::db::row::Row;
 use crate::relay::rows::Backlog;
 use crate::time::Time;
+use crate::wire::lineage::Previous;
 use crate::wire::twins::Twins;
 use crate::wire::writing::StoredRow;
 
@@ -46,6 +47,7 @@ pub fn stored_row(row: &Row, time: fn(&str) -> Option<Time>) -> sqlx::Result<Sto
         extra: optional(15, "extra"),
         discarded: row.at(16)?,
         payload: text(17, "payload"),
+        created_at: row.at(18).ok().and_then(time),
         damaged: damaged.get(),
     })
 }
@@ -92,7 +94,9 @@ pub fn stored_envelope(row: &Row) -> sqlx::Result<Envelope<String>> {
     envelope.trace_id = traceparent.as_deref().and_then(trace_id).map(String::from);
     envelope.actor_id = row.get("actor_id")?;
     envelope.sequence = row.get("sequence")?;
-    envelope.previous = row.json("previous")?;
+    envelope.previous = row
+        .get::<Option<&str>>("previous")?
+        .map(|stored| Previous(stored).by_topic());
     envelope.extra = row.json::<Option<_>>("extra")?.unwrap_or_default();
     Ok(envelope)
 }
@@ -123,6 +127,9 @@ pub fn stored_event(row: &Row) -> sqlx::Result<StoredEvent> {
             .unwrap_or(u32::MAX),
         created_at: row.get("created_at")?,
         published_at,
+        source: None,
+        origin: None,
+        previous: row.get("previous").unwrap_or_default(),
         actor_id: row.get("actor_id")?,
         traceparent: row.get("traceparent")?,
         headers: row.get("headers")?,

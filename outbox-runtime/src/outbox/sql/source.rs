@@ -3,7 +3,6 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use crate::db::dialect::Dialect::{MySql, Postgres, Sqlite};
 use async_trait::async_trait;
 use uuid::Uuid;
 
@@ -12,6 +11,7 @@ use super::rows::backlog_view;
 use super::table::{EXPIRED, OutboxTable};
 use crate::admin::server::mysql::refuse_unsafe;
 use crate::admin::table::EVENTS;
+use crate::db::dialect::Dialect::{MySql, Postgres, Sqlite};
 use crate::db::statement::{Statement, sql};
 use crate::db::store::Store;
 use crate::db::value::row;
@@ -20,8 +20,9 @@ use crate::relay::lease::aggregate_row;
 use crate::relay::rows::{
     Backlog, BlockChanges, DueBlock, Horizon, ReadBatch, ReadRequest, StoredBlock,
 };
-use crate::relay::source::{Encoder, PURGE_BATCH, Source, TableKind};
+use crate::relay::source::{PURGE_BATCH, Source, TableKind};
 use crate::wire::outgoing::Position;
+use crate::wire::writing::Wire;
 
 /// A poll costs MySQL about as much as a writer's whole transaction.
 const QUICKEST_POLL_OF_MYSQL: Duration = Duration::from_millis(50);
@@ -89,6 +90,18 @@ impl Source for OutboxTable {
         }
     }
 
+    async fn own_source(&self, service: &str) -> sqlx::Result<String> {
+        let tables = &self.store.tables;
+        let namesakes = sql("SELECT count(*) > 1 FROM pg_class WHERE relname = $1")
+            .bind(tables.name("_counters"));
+        let is_a_tenants = tables.schema().is_some()
+            || self.store.dialect() == Postgres && self.store.read(namesakes).await?.value()?;
+        Ok(match tables.schema_name() {
+            Some(schema) if is_a_tenants && schema != "public" => format!("{schema}.{service}"),
+            _ => service.to_owned(),
+        })
+    }
+
     async fn horizon(&self) -> sqlx::Result<Option<Horizon>> {
         let (last, transactions) = match self.store.dialect() {
             Postgres => (
@@ -127,13 +140,8 @@ impl Source for OutboxTable {
         self.lease().adopt_blocks(term).await
     }
 
-    async fn read(
-        &self,
-        term: i64,
-        request: ReadRequest,
-        encode: Encoder<'_>,
-    ) -> sqlx::Result<ReadBatch> {
-        self.read_batch(term, &request, encode).await
+    async fn read(&self, term: i64, request: ReadRequest, wire: &Wire) -> sqlx::Result<ReadBatch> {
+        self.read_batch(term, &request, wire).await
     }
 
     #[cfg(feature = "postgres")]

@@ -2,11 +2,11 @@
 
 use std::time::{Duration, Instant};
 
-use crate::db::dialect::Dialect::{MySql, Postgres, Sqlite};
 use parking_lot::Mutex;
 
 use crate::admin::table::EVENTS;
 use crate::db::by_key::ByKey;
+use crate::db::dialect::Dialect::{MySql, Postgres, Sqlite};
 use crate::db::statement::{Statement, script};
 use crate::db::store::{Session, Store};
 use crate::db::value::row;
@@ -14,8 +14,8 @@ use crate::error::Error;
 use crate::outbox::steps;
 use crate::relay::lease::server;
 use crate::relay::rows::{ReadBatch, ReadRequest};
-use crate::relay::source::Encoder;
 use crate::wire::outgoing::Position;
+use crate::wire::writing::Wire;
 
 /// A connection that was idle for longer may have been dropped on the way, without a word.
 const TRUSTED_FOR: Duration = Duration::from_secs(30);
@@ -64,7 +64,7 @@ impl OutboxTable {
         &self,
         term: i64,
         request: &ReadRequest,
-        encode: Encoder<'_>,
+        wire: &Wire,
     ) -> sqlx::Result<ReadBatch> {
         let dialect = self.store.dialect();
         let kept = self.reader.lock().take();
@@ -75,9 +75,9 @@ impl OutboxTable {
             None => self.open_reader().await?,
         };
         let batch = match dialect {
-            Postgres => super::postgres::read::read(&mut session, term, request, encode).await?,
-            MySql => super::mysql::read::read(&mut session, term, request, encode).await?,
-            Sqlite => return super::sqlite::read::read(&mut session, term, request, encode).await,
+            Postgres => super::postgres::read::read(&mut session, term, request, wire).await?,
+            MySql => super::mysql::read::read(&mut session, term, request, wire).await?,
+            Sqlite => return super::sqlite::read::read(&mut session, term, request, wire).await,
         };
         *self.reader.lock() = Some((session, term, Instant::now()));
         Ok(batch)

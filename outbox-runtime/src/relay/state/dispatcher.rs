@@ -126,7 +126,7 @@ impl Dispatcher {
             // Its topic is asked about now, and not only when it is next.
             if record.invalid.is_none() {
                 let topic = self.topic_number(&record.topic);
-                self.topics[topic].route(now);
+                self.topics[topic].route(record.is_sequenced, now);
             }
             return self.unrouted.push(record);
         }
@@ -134,7 +134,7 @@ impl Dispatcher {
             return self.block(record, invalid, false);
         }
         let topic = self.topic_number(&record.topic);
-        match self.topics[topic].route(now) {
+        match self.topics[topic].route(record.is_sequenced, now) {
             Route::Queues(queues) => queues[record.partition(queues.len())]
                 .waiting
                 .push_back(record),

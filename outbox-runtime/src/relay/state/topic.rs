@@ -29,6 +29,7 @@ pub struct Topic {
     /// The partitions that were refusing records when the last producer ended.
     last_rejected: Vec<bool>,
     unusable: Option<String>,
+    is_compacted: bool,
     first_denied_at: Option<Instant>,
     answered_at: Option<Instant>,
     wanted: bool,
@@ -43,6 +44,7 @@ impl Topic {
             max_bytes: MAX_BYTES_IN_FLIGHT,
             last_rejected: Vec::new(),
             unusable: None,
+            is_compacted: false,
             first_denied_at: None,
             answered_at: None,
             wanted: false,
@@ -54,8 +56,8 @@ impl Topic {
         self.answered_at.is_some_and(|at| now < at + period)
     }
 
-    pub fn route(&mut self, now: Instant) -> Route<'_> {
-        if !self.queues.is_empty() {
+    pub fn route(&mut self, is_sequenced: bool, now: Instant) -> Route<'_> {
+        if !(self.queues.is_empty() || is_sequenced && self.is_compacted) {
             self.wanted |= !self.answered_within(REFRESH, now);
             return Route::Queues(&mut self.queues);
         }
@@ -81,13 +83,20 @@ impl Topic {
     /// Says whether the queues no longer match the topic.
     pub fn learn(&mut self, lookup: TopicLookup, now: Instant) -> bool {
         (self.asking, self.wanted, self.answered_at) = (false, false, Some(now));
-        let answers = matches!(lookup, TopicLookup::Partitions(_));
+        let answers = matches!(
+            lookup,
+            TopicLookup::Partitions(_) | TopicLookup::Compacted(..)
+        );
         for queue in &mut self.queues {
             queue.note_cluster(answers, now);
         }
-        self.unusable = None;
+        self.unusable = match &lookup {
+            TopicLookup::Compacted(_, why) => Some(why.clone()),
+            _ => None,
+        };
         match lookup {
-            TopicLookup::Partitions(count) => {
+            TopicLookup::Partitions(count) | TopicLookup::Compacted(count, _) => {
+                self.is_compacted = self.unusable.is_some();
                 self.first_denied_at = None;
                 if self.queues.is_empty() {
                     self.queues.resize_with(count, PartitionQueue::default);

@@ -122,12 +122,17 @@ fn a_service_name_stays_text_and_within_the_folder() {
 }
 
 #[test]
-fn an_aggregate_whose_ids_come_from_different_fields_gets_a_warning_that_names_both() {
+fn an_aggregate_whose_ids_come_from_different_fields_is_refused_until_that_is_accepted() {
     let folder = folder();
-    let warnings = export!(folder, "mixed.").warnings().unwrap().concat();
+    let refusal = export!(folder, "mixed.").write().unwrap_err().to_string();
     assert_mentions(
-        warnings,
+        &refusal,
         &["`order_id`", "ByOrder", "`customer_id`", "ByCustomer"],
     );
-    assert_eq!(sales(&folder).warnings().unwrap(), [""; 0]);
+    let name = "order/ByOrder.v1:aggregate_id_differs";
+    export!(folder, "mixed.")
+        .accept(name, "an order has its customer's id")
+        .write()
+        .unwrap();
+    export!(folder, "mixed.").check().unwrap();
 }

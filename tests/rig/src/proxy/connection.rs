@@ -113,6 +113,11 @@ impl Connection {
                 renaming.edit(&mut bytes, self.state.borrow().faults.leaderless.as_deref());
                 self.state.borrow().answers.fetch_add(1, Ordering::Relaxed);
             }
+            if let Some((part, first)) = &self.state.borrow().faults.damage
+                && let Some(start) = find(&bytes, part)
+            {
+                bytes[start] = *first;
+            }
             client.write_all(&bytes).await?;
             self.state
                 .borrow()

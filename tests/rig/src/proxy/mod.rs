@@ -43,6 +43,7 @@ struct Faults {
     muted: bool,
     all_silent: bool,
     leaderless: Option<String>,
+    damage: Option<(Vec<u8>, u8)>,
     trigger: Option<(Vec<u8>, Action)>,
 }
 
@@ -146,6 +147,12 @@ impl Proxy {
         assert!(!bytes.is_empty(), "name the bytes to wait for");
         self.state
             .send_modify(|state| state.faults.trigger = Some((bytes.to_vec(), action)));
+    }
+
+    /// Wherever an answer has these bytes, puts `first` in the place of the first of them.
+    pub fn damage(&self, bytes: impl AsRef<[u8]>, first: u8) {
+        let damage = Some((bytes.as_ref().to_vec(), first));
+        self.state.send_modify(|state| state.faults.damage = damage);
     }
 
     /// Tells the clients of [`Self::kafka`] that a topic of one partition has no leader.

@@ -22,7 +22,7 @@ async fn assert_both_answer(exports: &str) {
     .fetch_one(&mut database)
     .await
     .unwrap();
-    assert_eq!(settings, ("on".into(), "off".into(), "127.0.0.1".into()));
+    assert_eq!(settings, ("on".into(), "on".into(), "127.0.0.1".into()));
 
     let producer: BaseProducer = ClientConfig::new()
         .set("bootstrap.servers", variables["KAFKA_BROKERS"])

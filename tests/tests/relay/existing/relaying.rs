@@ -130,7 +130,7 @@ async fn v2_goes_by_time_then_as_written_with_mapped_columns_and_a_familys_route
     theirs.run(&format!("migrate {mapped}")).await.exits(0);
     let status =
         "status --format json --schema java --column id=event_id --column created_at=occurredAt";
-    assert_eq!(theirs.run(status).await.exits(0).json()["pending"], 4);
+    assert_eq!(theirs.run(status).await.exits(1).json()["pending"], 4);
 
     let table = || {
         let table = ExistingTable::new("order_outbox", Layout::V2, theirs.db.pool.clone())?

@@ -250,7 +250,7 @@ fn a_cursor_does_not_grow_with_history() {
             .filter(|event| event.topic != "c"),
     );
     assert_eq!(world.applied.len(), 600);
-    assert!(world.cursor.unwrap().len() < 120);
+    assert!(world.cursor.unwrap().len() < 300);
 }
 
 #[test]

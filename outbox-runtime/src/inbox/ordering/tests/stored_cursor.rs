@@ -37,6 +37,6 @@ fn each_key_keeps_its_meaning() {
     cursor.pass(&event("b", "b6", 6), 6, &rules);
     cursor.pass(&event("b", "again", 6), 6, &rules);
     cursor.dropped.insert("c".to_owned());
-    (cursor.arrivals, cursor.turns) = (7, 8);
+    (cursor.arrivals, cursor.turns, cursor.fork) = (7, 8, None);
     assert_eq!(serde_json::to_string(&cursor).unwrap(), STORED);
 }

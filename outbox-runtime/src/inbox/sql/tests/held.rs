@@ -2,7 +2,9 @@ use std::sync::Arc;
 
 use crate::db::store::Session;
 use crate::db::tests::fixture::{Fixture, on_each_database};
-use crate::inbox::entry::{Entry, EntryStatus, EventMeta, SkipReason, State, StreamId, WaitsFor};
+use crate::inbox::entry::{
+    Digest, Entry, EntryStatus, EventMeta, SkipReason, State, StreamId, WaitsFor,
+};
 use crate::inbox::filter::Filter;
 use crate::inbox::ordering::cursor::Cursor;
 use crate::inbox::ordering::write_set::{CursorRow, SeenIds, Skipped, WriteSet};
@@ -14,11 +16,12 @@ use crate::inbox::sql::held::{
     claim_dead_letters, held_after, held_entries, holding_streams, mark_dead_letter_sent,
 };
 use crate::inbox::sql::rows::Values;
-use crate::inbox::sql::seen::{learn_seen, prune_seen};
+use crate::inbox::sql::seen::{archive_seen, learn_seen};
 use crate::inbox::sql::steps::line;
 use crate::inbox::sql::write::{WriteOutcome, write_changes};
 use crate::inbox::views::HeldCount;
 use crate::time::Time;
+use crate::wire::lineage::Lineage;
 use crate::wire::record::Record;
 
 on_each_database!(
@@ -43,6 +46,8 @@ fn arrival(sequence: i64) -> Entry {
         sequence: Some(sequence),
         previous: Some([("t".into(), sequence - 1)].into()),
         occurred_ms: Some(5),
+        lineage: Lineage::default(),
+        key: Digest::default(),
     };
     let headers = vec![
         ("a".to_owned(), Some(vec![0xff])),
@@ -245,24 +250,24 @@ async fn an_id_is_seen_once(db: &Fixture) {
             }
         );
     }
-    for (meta, is_seen) in [
-        (from(Some("a"), 1), true),
-        (from(Some(""), 1), true),
-        (from(Some("b"), 1), false),
-        (from(Some("b"), 2), true),
-        (from(Some("a"), 3), false),
-    ] {
-        let mut seen = SeenIds::default();
-        learn_seen(&mut worker.tx, vec![&meta], &mut seen)
-            .await
-            .unwrap();
-        assert_eq!(seen.contains(&meta), is_seen, "{meta:?}");
-    }
-    for (before, pruned) in [(0, 0), (1, 3)] {
+    for (before, archived) in [(0, 0), (1, 3)] {
         assert_eq!(
-            prune_seen(&mut worker.tx, at(before), 9).await.unwrap(),
-            pruned
+            archive_seen(&mut worker.tx, at(before), 9).await.unwrap(),
+            archived
         );
+        for (meta, is_seen) in [
+            (from(Some("a"), 1), true),
+            (from(Some(""), 1), true),
+            (from(Some("b"), 1), true),
+            (from(Some("b"), 2), true),
+            (from(Some("a"), 3), false),
+        ] {
+            let mut seen = SeenIds::default();
+            learn_seen(&mut worker.tx, vec![&meta], &mut seen)
+                .await
+                .unwrap();
+            assert_eq!(seen.contains(&meta), is_seen, "{meta:?}");
+        }
     }
 }
 

@@ -44,6 +44,7 @@ async fn an_offset_moves_back_only_with_a_new_generation(db: &Fixture) {
         generation,
         sought: true,
         fingerprints: Fingerprints {
+            topic_id: None,
             verified: None,
             latest,
         },

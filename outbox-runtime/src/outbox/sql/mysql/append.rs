@@ -9,6 +9,7 @@ use std::collections::BTreeMap;
 
 use outbox_writer::__private::{AppendOutcome, NewEvent, Refusal};
 use sqlx::{AssertSqlSafe, Connection as _, Executor as _, MySqlConnection, Row as _};
+use uuid::Uuid;
 
 use crate::admin::table::{COUNTERS, EVENTS};
 use crate::db::connection::Connection;
@@ -18,6 +19,7 @@ use crate::db::statement::{Statement, sql};
 use crate::db::value::{row, to_json};
 use crate::outbox::sql::new_row::new_row;
 use crate::time::Time;
+use crate::wire::lineage::{HISTORY, digest, new_history};
 
 const DUPLICATE_KEY: u16 = 1062;
 
@@ -89,20 +91,30 @@ async fn append_all(
     let mut connection = Connection::MySql(&mut savepoint);
     let (mut counters, now) = lock_counters(&mut connection, tables, rows).await?;
     let mut numbered: Vec<Numbered<'_>> = Vec::with_capacity(rows.len());
-    let mut refusal = None;
+    let (mut refusal, mut event_id) = (None, Uuid::nil());
     for (index, row) in rows.iter().enumerate() {
         let (mut sequence, mut previous) = (None, None);
+        event_id = if row.is_twin { event_id } else { row.id };
         if let Some(counter) = aggregate(row).and_then(|key| counters.get_mut(&key)) {
             previous = match numbered.last().filter(|_| row.is_twin) {
                 Some(twin) => twin.previous.clone(),
                 None => {
+                    if counter.latest.is_empty() {
+                        counter.latest.insert(
+                            HISTORY.to_owned(),
+                            new_history(now.timestamp_millis()).into(),
+                        );
+                    }
                     counter.sequence += 1;
                     Some(to_json(&counter.latest))
                 }
             };
             sequence = Some(counter.sequence);
             let topic = row.info.topic().as_str().to_owned();
-            counter.latest.insert(topic, counter.sequence);
+            counter.latest.insert(
+                topic,
+                format!("{}:{}", counter.sequence, digest(event_id)).into(),
+            );
         }
         numbered.push(Numbered {
             row,
@@ -154,7 +166,7 @@ struct Numbered<'a> {
 #[derive(Default)]
 struct Counter {
     sequence: i64,
-    latest: BTreeMap<String, i64>,
+    latest: BTreeMap<String, serde_json::Value>,
 }
 
 /// By the aggregate's type and id.
@@ -226,7 +238,10 @@ async fn insert_events(
             .iter()
             .map(|event| new_row(event.row, event.sequence, event.previous.clone(), now));
         match connection
-            .run(tables, sql("INSERT INTO {table} {values}").rows(rows))
+            .run(
+                tables,
+                sql("INSERT INTO {table} {values}").rows(rows).private(),
+            )
             .await
         {
             Ok(_) => written += alike.len(),

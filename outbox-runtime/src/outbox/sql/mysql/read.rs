@@ -7,9 +7,8 @@ use crate::db::statement::sql;
 use crate::db::store::Session;
 use crate::outbox::sql::rows::stored_row;
 use crate::relay::rows::{ReadBatch, ReadRequest};
-use crate::relay::source::Encoder;
 use crate::time::Time;
-use crate::wire::writing::StoredRow;
+use crate::wire::writing::{StoredRow, Wire};
 
 /// A connection stays with one server, and each read needs a snapshot of its own. Some modes hide
 /// the table's counter.
@@ -25,7 +24,7 @@ pub const SETUP: &str =
 /// `information_schema` would give a cached one.
 const READ: &str = "SELECT position, '', topic, aggregate_type, aggregate_id, partition_key, event_type,
         event_version, occurred_at, sequence, previous, actor_id, traceparent, tracestate, headers, extra,
-        discarded, IF(discarded, 'null', payload), id
+        discarded, IF(discarded, 'null', payload), created_at, id
     FROM {table} FORCE INDEX (by_state)
     WHERE published_at IS NULL AND held = 0 AND ({ranges} false)
       AND (SELECT term = $1 AND server = @outbox_server FROM {table_relay} WHERE id = 1)
@@ -36,7 +35,7 @@ pub async fn read(
     session: &mut Session,
     term: i64,
     request: &ReadRequest,
-    encode: Encoder<'_>,
+    wire: &Wire,
 ) -> sqlx::Result<ReadBatch> {
     let between = |(first, last): &(i64, i64)| format!("position BETWEEN {first} AND {last} OR ");
     let ranges: String = request.ranges.iter().map(between).collect();
@@ -48,8 +47,8 @@ pub async fn read(
         }
         batch.push(request.limit, || {
             let mut text = Uuid::encode_buffer();
-            let id = row.at::<Uuid>(18)?.hyphenated().encode_lower(&mut text);
-            Ok(encode(StoredRow {
+            let id = row.at::<Uuid>(19)?.hyphenated().encode_lower(&mut text);
+            Ok(wire.record(StoredRow {
                 id,
                 ..stored_row(&row, time)?
             }))

@@ -4,6 +4,7 @@ use outbox_writer::__private::{AppendOutcome, NewEvent, counters, outcome};
 use sqlx::{AssertSqlSafe, PgConnection};
 
 use crate::db::names::TableNames;
+use crate::wire::lineage::digest;
 
 const APPEND: &str = "SELECT * FROM {table_append}($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)";
 
@@ -13,9 +14,10 @@ const APPEND_ALL: &str = "SELECT * FROM {table_append_twins}($1, $2, $3, $4, $5,
 /// drawn when the counter's row comes out, so under its lock.
 const APPEND_PLAIN: &str = "WITH counter AS (
         INSERT INTO {table_counters} AS c (aggregate_type, aggregate_id, sequence, latest, previous)
-        VALUES ($3, $4, 1, jsonb_build_object($2, 1), '{}')
+        VALUES ($3, $4, 1, jsonb_build_object('#', floor(date_part('epoch', statement_timestamp()) * 1000)::bigint || $15, $2, '1' || $16),
+            jsonb_build_object('#', floor(date_part('epoch', statement_timestamp()) * 1000)::bigint || $15))
         ON CONFLICT (aggregate_type, aggregate_id) DO UPDATE SET sequence = c.sequence + 1,
-            previous = c.latest, latest = c.latest || jsonb_build_object($2, c.sequence + 1)
+            previous = c.latest, latest = c.latest || jsonb_build_object($2, c.sequence + 1 || $16)
         RETURNING sequence, previous
     ), event AS (
         INSERT INTO {table} (
@@ -43,7 +45,7 @@ async fn append_one(
     row: &NewEvent,
 ) -> sqlx::Result<(String, Vec<Option<i64>>)> {
     let plain = row.info.is_sequenced() && !row.id_given && row.expected.is_none();
-    let (outcome, number) = sqlx::query_as(AssertSqlSafe(tables.render(if plain {
+    let append = sqlx::query_as(AssertSqlSafe(tables.render(if plain {
         APPEND_PLAIN
     } else {
         APPEND
@@ -61,11 +63,14 @@ async fn append_one(
     .bind(&row.traceparent)
     .bind(&row.tracestate)
     .bind(&row.headers)
-    .bind(&row.extra)
-    .bind(row.info.is_sequenced())
-    .bind(row.expected)
-    .fetch_one(tx)
-    .await?;
+    .bind(&row.extra);
+    let append = match plain {
+        true => append
+            .bind(format!("-{}", fastrand::u32(..)))
+            .bind(format!(":{}", digest(row.id))),
+        false => append.bind(row.info.is_sequenced()).bind(row.expected),
+    };
+    let (outcome, number) = append.fetch_one(tx).await?;
     Ok((outcome, vec![number]))
 }
 

@@ -9,7 +9,7 @@ use crate::db::store::Session;
 use crate::db::value::{array_literal, row};
 use crate::outbox::sql::rows::stored_row;
 use crate::relay::rows::{ReadBatch, ReadRequest};
-use crate::relay::source::Encoder;
+use crate::wire::writing::Wire;
 
 /// Times are read as text, and whoever had the connection may have changed their form.
 pub const SETUP: &str = "SET DateStyle = ISO; SET TIME ZONE 'UTC'";
@@ -30,17 +30,17 @@ pub const LAST_POSITION: &str =
 /// What `stored_row` reads. A discarded row's payload is not sent, and may be what is wrong with it.
 const COLUMNS: &str = "position, id::text, topic, aggregate_type, aggregate_id, partition_key, event_type, \
     event_version, occurred_at::text, sequence, previous, actor_id, traceparent, tracestate, headers, extra, \
-    discarded, CASE WHEN discarded THEN 'null' ELSE payload END";
+    discarded, CASE WHEN discarded THEN 'null' ELSE payload END, created_at::text";
 
 /// Enough to block the row's aggregate. With no payload, the row counts as damaged.
 const COLUMNS_OF_BAD_TEXT: &str = "position, id::text, topic, aggregate_type, aggregate_id, '', '', event_version, \
-    occurred_at::text, sequence, NULL::text, NULL::text, NULL::text, NULL::text, NULL::text, NULL::text, false, NULL::text";
+    occurred_at::text, sequence, NULL::text, NULL::text, NULL::text, NULL::text, NULL::text, NULL::text, false, NULL::text, NULL::text";
 
 pub async fn read(
     session: &mut Session,
     term: i64,
     request: &ReadRequest,
-    encode: Encoder<'_>,
+    wire: &Wire,
 ) -> sqlx::Result<ReadBatch> {
     if request.backlog || request.from_head {
         // So the prepared plan is never older than the last read from the head.
@@ -51,7 +51,7 @@ pub async fn read(
         let keep = |row: Row| {
             match row.at::<Option<&str>>(1)? {
                 None => batch.last_position = Some(row.at(0)?),
-                Some(_) => batch.push(limit, || Ok(encode(stored_row(&row, time)?)))?,
+                Some(_) => batch.push(limit, || Ok(wire.record(stored_row(&row, time)?)))?,
             }
             Ok(())
         };
@@ -112,7 +112,7 @@ fn statement(term: i64, request: &ReadRequest, columns: &str, limit: usize) -> S
     };
     statement
         .with("{last}", LAST_POSITION)
-        .with("{nulls}", ", NULL".repeat(17))
+        .with("{nulls}", ", NULL".repeat(18))
         .with("{columns}", columns)
         .with("{term}", term)
 }

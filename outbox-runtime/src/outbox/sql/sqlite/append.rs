@@ -3,21 +3,24 @@
 use chrono::Utc;
 use outbox_writer::__private::{AppendOutcome, NewEvent, Refusal};
 use sqlx::{Connection as _, SqliteConnection};
+use uuid::Uuid;
 
 use crate::db::connection::Connection;
 use crate::db::names::TableNames;
 use crate::db::statement::sql;
+use crate::outbox::sql::commit::check_open;
 use crate::outbox::sql::new_row::new_row;
+use crate::wire::lineage::{digest, new_history};
 
 const COUNT: &str =
     "INSERT INTO {table_counters} (aggregate_type, aggregate_id, sequence, latest, previous)
-    VALUES ($1, $2, 1, json_object($3, 1), '{}')
+    VALUES ($1, $2, 1, json_object('#', $5, $3, '1:' || $4), json_object('#', $5))
     ON CONFLICT DO UPDATE SET sequence = sequence + 1, previous = latest,
-        latest = json_patch(latest, json_object($3, sequence + 1))
+        latest = json_patch(latest, json_object($3, (sequence + 1) || ':' || $4))
     RETURNING sequence, previous";
 
 const COUNT_TWIN: &str =
-    "UPDATE {table_counters} SET latest = json_patch(latest, json_object($3, sequence))
+    "UPDATE {table_counters} SET latest = json_patch(latest, json_object($3, sequence || ':' || $4))
     WHERE aggregate_type = $1 AND aggregate_id = $2 RETURNING sequence, previous";
 
 pub async fn append(
@@ -25,11 +28,14 @@ pub async fn append(
     tables: &TableNames,
     rows: &[NewEvent],
 ) -> sqlx::Result<AppendOutcome> {
+    // Once SQLite has rolled back by itself, the savepoint would be a transaction of its own.
+    check_open(Connection::Sqlite(tx), tables).await?;
     // Also undoes a counter whose event was not written because the future was dropped.
     let mut savepoint = tx.begin().await?;
-    let mut numbers = Vec::with_capacity(rows.len());
+    let (mut numbers, mut event_id) = (Vec::with_capacity(rows.len()), Uuid::nil());
     for (index, row) in rows.iter().enumerate() {
-        match append_one(Connection::Sqlite(&mut savepoint), tables, row).await? {
+        event_id = if row.is_twin { event_id } else { row.id };
+        match append_one(Connection::Sqlite(&mut savepoint), tables, row, event_id).await? {
             Ok(number) => numbers.push(number),
             Err(refusal) => {
                 savepoint.rollback().await?;
@@ -45,13 +51,16 @@ async fn append_one(
     mut connection: Connection<'_>,
     tables: &TableNames,
     row: &NewEvent,
+    event_id: Uuid,
 ) -> sqlx::Result<Result<Option<i64>, Refusal>> {
     let mut counter: Option<(i64, String)> = None;
     if row.info.is_sequenced() {
         let count = sql(if row.is_twin { COUNT_TWIN } else { COUNT })
             .bind(row.info.aggregate_type())
             .bind(&row.aggregate_id)
-            .bind(row.info.topic().as_str());
+            .bind(row.info.topic().as_str())
+            .bind(digest(event_id))
+            .bind(new_history(Utc::now().timestamp_millis()));
         counter = connection
             .run(tables, count)
             .await?

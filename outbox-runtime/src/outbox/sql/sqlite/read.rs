@@ -4,7 +4,7 @@ use crate::db::statement::sql;
 use crate::db::store::Session;
 use crate::outbox::sql::rows::stored_row;
 use crate::relay::rows::{ReadBatch, ReadRequest};
-use crate::relay::source::Encoder;
+use crate::wire::writing::Wire;
 
 /// There is one writer at a time, so no position appears below one that has been seen, and the
 /// ranges need no common snapshot.
@@ -12,13 +12,13 @@ pub async fn read(
     session: &mut Session,
     term: i64,
     request: &ReadRequest,
-    encode: Encoder<'_>,
+    wire: &Wire,
 ) -> sqlx::Result<ReadBatch> {
     let mut batch = ReadBatch::default();
     for (first, last) in &request.ranges {
         let range = sql("SELECT position, id, topic, aggregate_type, aggregate_id, partition_key, event_type,
                  event_version, CAST(occurred_at AS text), sequence, previous, actor_id, traceparent,
-                 tracestate, headers, extra, discarded, payload
+                 tracestate, headers, extra, discarded, payload, CAST(created_at AS text)
              FROM {table} INDEXED BY {name_pending}
              WHERE published_at IS NULL AND NOT held AND position BETWEEN $2 AND $3
                AND EXISTS (SELECT 1 FROM {table_relay} WHERE term = $1)
@@ -30,7 +30,7 @@ pub async fn read(
             .bind(request.limit - batch.records.len());
         let keep = |row| {
             batch.push(request.limit, || {
-                Ok(encode(stored_row(&row, |text| text.parse().ok())?))
+                Ok(wire.record(stored_row(&row, |text| text.parse().ok())?))
             })
         };
         session.for_each(range, keep).await?;

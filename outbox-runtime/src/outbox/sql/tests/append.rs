@@ -25,7 +25,7 @@ async fn events_are_numbered_within_their_aggregate(db: &Fixture) {
         .await
         .unwrap()
         .unwrap();
-    let latest: serde_json::Value = counter.latest.parse().unwrap();
+    let latest = serde_json::json!(crate::wire::lineage::Previous(&counter.latest).by_topic());
     assert_eq!(
         (counter.sequence, latest),
         (

@@ -11,8 +11,8 @@ use crate::outbox::sql::table::OutboxTable;
 use crate::relay::rows::{BlockChanges, NewBlock, Range, ReadRequest};
 use crate::relay::source::Source as _;
 use crate::time::Time;
-use crate::wire::outgoing::{AggregateKey, OutgoingRecord, Position};
-use crate::wire::writing::StoredRow;
+use crate::wire::outgoing::{AggregateKey, Position};
+use crate::wire::writing::{Wire, WireFormat};
 
 on_each_database!(
     one_holder_has_the_lease_at_a_time,
@@ -62,15 +62,18 @@ impl Leading {
                 backlog,
                 from_head: false,
             };
-            let encode = |row: StoredRow<'_>| {
-                assert!(row.occurred_at.is_some() && row.payload == new_event(&PAID, "").payload);
-                assert_eq!(row.id, self.ids[row.position as usize - 1].to_string());
-                OutgoingRecord {
-                    position: row.position.into(),
-                    ..OutgoingRecord::default()
-                }
+            let wire = Wire {
+                format: WireFormat::default(),
+                source: "shop".to_owned(),
+                former_sources: Vec::new(),
             };
-            let batch = self.store.read(self.term, request, &encode).await.unwrap();
+            let batch = self.store.read(self.term, request, &wire).await.unwrap();
+            for record in &batch.records {
+                assert_eq!(
+                    record.position.tie,
+                    self.ids[record.position.number as usize - 1]
+                );
+            }
             assert_eq!(batch.last_position, Some(4));
             answers.push(Vec::from_iter(
                 batch.records.iter().map(|record| record.position.number),
@@ -104,7 +107,7 @@ impl Leading {
             topic: String::new(),
             error: "it's {table}".to_owned(),
             attempts: 3,
-            retry_in: LEASE,
+            retry_in: Duration::from_secs(60),
         };
         let changes = BlockChanges {
             blocked: [(AggregateKey::new("order", "7"), block)].into(),

@@ -1,0 +1,127 @@
+//! No part of a payload reaches a log, a span, a metric or a probe, whichever library writes it.
+
+use std::fmt::Write;
+use std::io::Read;
+use std::time::Duration;
+
+use outbox_runtime::inbox::{Retry, State};
+use outbox_runtime::{Draft, HandlerError, OutboxEvent, Received};
+use outbox_tests::{Backend, eventually, on_each_database, recorder};
+use serde_json::json;
+use tracing::Level;
+use tracing_subscriber::fmt::format::FmtSpan;
+
+use crate::inbox::events::{PLACED, history, plain, raw};
+use crate::inbox::rig::{Rig, Running};
+
+on_each_database!(a_marked_payload_goes_through_every_failure_unseen);
+
+const MARK: &str = "4111-1111-1111";
+
+#[derive(serde::Serialize, serde::Deserialize, OutboxEvent)]
+#[topic = "inbox.order.placed"]
+#[outbox(no_contract, event_type = "Placed")]
+struct Charge {
+    #[partition_key]
+    order: String,
+    card: String,
+    #[serde(default)]
+    cents: u32,
+}
+
+async fn a_marked_payload_goes_through_every_failure_unseen<DB: Backend>() {
+    let mut log = tempfile::NamedTempFile::new().unwrap();
+    let subscriber = tracing_subscriber::fmt()
+        .with_max_level(Level::TRACE)
+        .with_span_events(FmtSpan::CLOSE);
+    let _logging =
+        tracing::subscriber::set_default(subscriber.with_writer(log.reopen().unwrap()).finish());
+    let (metrics, rig) = (recorder(), Rig::<DB>::new().await);
+
+    let inbox = rig
+        .bare()
+        .retry(Retry::default().times(1).first(Duration::from_millis(10)));
+    let inbox = inbox.on(async |_, event: Received<Charge>| match &*event.order {
+        "refused" => Err(HandlerError::permanent(event.card.clone())),
+        "lost" => Err(sqlx::Error::Io(std::io::Error::other(event.card.clone())).into()),
+        "published" => Ok(()),
+        _ => Err(HandlerError::unavailable(event.card.clone())),
+    });
+    let health = inbox.health();
+    let running = Running::start(inbox, rig.broker.kafka().set("debug", "all").unwrap());
+    let charge = |order: &str| {
+        plain(PLACED, order, order).with(json!({"payload": {"order": order, "card": MARK}}))
+    };
+    let unfit = json!({"payload": {"order": "unfit", "card": "", "cents": MARK}});
+    let parked = history("parked", [PLACED; 2])
+        .remove(1)
+        .with(json!({"payload": MARK}));
+    let events = [
+        charge("refused"),
+        charge("lost"),
+        charge("unfit").with(unfit),
+        raw(PLACED, "raw", MARK),
+        parked,
+    ];
+    rig.send(&events).await;
+    let mut probes = String::new();
+    rig.wait_or_report("four events to die", async || {
+        probes.extend(health.problem());
+        rig.held()
+            .await
+            .iter()
+            .filter(|held| held.state == State::Dead)
+            .count()
+            == 4
+    })
+    .await;
+    // The reason that is stored may quote it.
+    assert!(
+        rig.wait_until("refused", State::Dead)
+            .await
+            .reason
+            .unwrap()
+            .contains(MARK)
+    );
+
+    rig.send(&Vec::from_iter(
+        (0..20).map(|n| charge(&format!("down{n}"))),
+    ))
+    .await;
+    let drafts = [0, 1].map(|cents| {
+        Draft::new(&Charge {
+            order: "published".into(),
+            card: MARK.into(),
+            cents,
+        })
+    });
+    rig.publish(drafts).await;
+    eventually("an outage", async || {
+        rig.db
+            .count("billing_inbox_outages WHERE verdict LIKE '%since%'")
+            .await
+            == 1
+    })
+    .await;
+    let admin = rig.bare().admin();
+    admin
+        .skip(rig.wait_until("refused", State::Dead).await.id)
+        .await
+        .unwrap();
+    running.stop().await;
+
+    let mut seen = probes + &metrics.render();
+    log.read_to_string(&mut seen).unwrap();
+    assert!(seen.contains("an event is dead"), "nothing was logged");
+    let hex = MARK.bytes().fold(String::new(), |mut hex, byte| {
+        write!(hex, "{byte:02x}").unwrap();
+        hex
+    });
+    let leak = seen
+        .lines()
+        .find(|line| line.contains(MARK) || line.contains(&hex));
+    assert_eq!(
+        leak.map(|line| &line[..line.floor_char_boundary(400)]),
+        None
+    );
+}
