@@ -27,6 +27,9 @@ pub enum Kind {
     ReadOnlyProducerDb,
     ReadOnlyConsumerDb,
     FailOverProducerDb,
+    LaggingProducerDb,
+    SecondProducer,
+
     FailOverConsumerDb,
     RestoreConsumerDb,
     RecreateTopic,
@@ -104,7 +107,8 @@ impl Kind {
             | Self::RestoreConsumerDb
             | Self::DeadEvent
             | Self::SwitchVersion => [Claim::None, Claim::Exclusive],
-            Self::RecreateTopic => [Claim::Exclusive; 2],
+            Self::SecondProducer => [Claim::Exclusive, Claim::Shared],
+            Self::RecreateTopic | Self::LaggingProducerDb => [Claim::Exclusive; 2],
         }
     }
 }

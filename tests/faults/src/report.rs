@@ -56,12 +56,13 @@ impl Report {
             "Reordered",
             "Twice applied",
             "Repeats",
+            "Held",
         ]);
         for tally in &self.tallies {
             let counts = [tally.expected]
                 .into_iter()
                 .chain(tally.violations())
-                .chain([tally.repeats]);
+                .chain([tally.repeats, tally.held]);
             table.add_row(
                 [tally.name.clone()]
                     .into_iter()

@@ -139,7 +139,7 @@ fn sighting(record: &BorrowedMessage) -> Option<Sighting> {
     })
 }
 
-fn payload_id(value: &[u8]) -> Option<Uuid> {
+pub fn payload_id(value: &[u8]) -> Option<Uuid> {
     serde_json::from_slice::<Value>(value).ok()?["payload"]["id"]
         .as_str()?
         .parse()

@@ -1,6 +1,6 @@
 //! The servers and the processes of a run.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -11,6 +11,7 @@ use tokio::process::Command;
 use tokio::sync::Mutex;
 
 use crate::actor::{Actor, Part};
+use crate::checker::Committed;
 use crate::database::Database;
 use crate::engine::{Engine, Sql};
 use crate::events::CONSUMERS;
@@ -43,6 +44,8 @@ pub struct World<DB: Engine> {
     pub deadlocking: Mutex<()>,
     /// No fault has closed a connection yet.
     pub is_intact: Cell<bool>,
+    /// Those of other outboxes than the writers'.
+    pub other_events: RefCell<Vec<Committed>>,
     slow_requests: TempDir,
     actors: Vec<(Part, Mutex<Actor>)>,
 }
@@ -99,6 +102,7 @@ impl<DB: Engine> World<DB> {
             contention: contention.into(),
             deadlocking: Mutex::default(),
             is_intact: Cell::new(true),
+            other_events: RefCell::default(),
             slow_requests,
             actors,
         };

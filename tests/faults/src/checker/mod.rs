@@ -15,12 +15,17 @@ pub struct Evidence {
     pub observers: Vec<Observer>,
 }
 
+#[derive(Clone, Default)]
 pub struct Committed {
     pub id: Uuid,
     pub aggregate: String,
     pub topic: String,
     /// Its place in the aggregate's order of commits.
     pub n: i64,
+    /// Each has aggregates of its own, whatever their names. The writers are 0.
+    pub producer: u32,
+    /// A consumer cannot tell whether to apply it.
+    pub may_be_held: bool,
 }
 
 /// Should have seen each event of `topics`, and each aggregate's in order.
@@ -30,6 +35,8 @@ pub struct Observer {
     pub topics: Vec<&'static str>,
     /// In the order seen, within each partition.
     pub sightings: Vec<Sighting>,
+    /// The events that it holds for an operator, and reports.
+    pub held: HashSet<Uuid>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -59,6 +66,8 @@ pub struct Tally {
     pub twice_applied: usize,
     /// On a topic, where they are allowed.
     pub repeats: usize,
+    /// Held and reported, where that is allowed.
+    pub held: usize,
     pub examples: Vec<String>,
 }
 
@@ -96,7 +105,7 @@ fn tally(committed: &[Committed], observer: &Observer) -> Tally {
     };
     let mut seen = HashSet::new();
     // For each aggregate, its partition and the highest place seen so far.
-    let mut fronts: HashMap<&str, (i32, i64)> = HashMap::new();
+    let mut fronts: HashMap<(u32, &str), (i32, i64)> = HashMap::new();
 
     for Sighting {
         id,
@@ -109,7 +118,9 @@ fn tally(committed: &[Committed], observer: &Observer) -> Tally {
             tally.note(|| format!("phantom: {id} of {aggregate}"));
             continue;
         };
-        let (home, highest) = fronts.entry(aggregate).or_insert((*partition, event.n));
+        let (home, highest) = fronts
+            .entry((event.producer, aggregate))
+            .or_insert((*partition, event.n));
         match (seen.insert(id), observer.source) {
             (false, Source::Topic) => tally.repeats += 1,
             (false, Source::Handler) => {
@@ -124,6 +135,10 @@ fn tally(committed: &[Committed], observer: &Observer) -> Tally {
         }
     }
     for event in expected.filter(|event| !seen.contains(&event.id)) {
+        if event.may_be_held && observer.held.contains(&event.id) {
+            tally.held += 1;
+            continue;
+        }
         tally.lost += 1;
         tally.note(|| format!("lost: {}", describe(event)));
     }

@@ -36,17 +36,31 @@ fn seen(names: &str) -> Vec<Sighting> {
 
 #[track_caller]
 fn expect(source: Source, topics: &[&'static str], sightings: Vec<Sighting>, counts: [usize; 4]) {
+    expect_holding(source, topics, sightings, "", counts);
+}
+
+#[track_caller]
+fn expect_holding(
+    source: Source,
+    topics: &[&'static str],
+    sightings: Vec<Sighting>,
+    held: &str,
+    counts: [usize; 4],
+) {
     let committed = COMMITTED.map(|(name, topic)| Committed {
         id: id(name),
         aggregate: name[..1].into(),
         topic: topic.into(),
         n: name[1..].parse().unwrap(),
+        may_be_held: name == "b1",
+        producer: 0,
     });
     let observers = vec![Observer {
         name: "planted",
         source,
         topics: topics.to_vec(),
         sightings,
+        held: held.split_whitespace().map(id).collect(),
     }];
     let tallies = check(&Evidence {
         committed: committed.into(),
@@ -111,4 +125,11 @@ fn a_second_effect_is_caught() {
 #[test]
 fn a_loss_and_a_second_effect_do_not_cancel_out() {
     expect(Handler, BOTH, seen("a1 a1 a3 b1 b2"), [1, 0, 0, 1]);
+}
+
+#[test]
+fn only_a_doubtful_event_may_be_held_and_it_must_not_be_dropped() {
+    expect_holding(Handler, PLACED, seen("a1 a3"), "b1", CLEAN);
+    expect_holding(Handler, PLACED, seen("a1 a3"), "", LOST);
+    expect_holding(Handler, PLACED, seen("a1 b1"), "a3", LOST);
 }

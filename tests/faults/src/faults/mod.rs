@@ -8,6 +8,7 @@ mod deadlock;
 mod event;
 mod kafka;
 mod process;
+mod producer;
 
 use std::time::Duration;
 
@@ -58,6 +59,8 @@ impl Fault {
             Kind::ReadOnlyProducerDb => database::read_only(world, producer, lasts).await,
             Kind::ReadOnlyConsumerDb => database::read_only(world, consumers, lasts).await,
             Kind::FailOverProducerDb => database::fail_over_synchronous(world, lasts).await,
+            Kind::LaggingProducerDb => producer::fail_over_lagging(world, lasts).await,
+            Kind::SecondProducer => producer::second(world).await,
             Kind::FailOverConsumerDb => database::fail_over_lagging(world, lasts).await,
             Kind::RestoreConsumerDb => database::restore(world, lasts).await,
             Kind::RecreateTopic => kafka::recreate_topic(world, victim, lasts).await,
