@@ -303,7 +303,7 @@ impl Audit {
                 audit.checked,
                 count(admin::Fault::Missing),
                 count(admin::Fault::OutOfOrder),
-                count(admin::Fault::Repeated),
+                audit.repeated,
                 audit.expired
             ))?;
             match (count(admin::Fault::NotInDatabase), count(admin::Fault::SequenceReused)) {

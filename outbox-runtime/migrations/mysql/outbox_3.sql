@@ -1,4 +1,4 @@
--- PostgreSQL's migration explains these columns. Each statement can be run again.
+-- PostgreSQL's migration explains these columns and tables. Each statement can be run again.
 DROP PROCEDURE IF EXISTS {table_upgrade};
 CREATE PROCEDURE {table_upgrade}() SQL SECURITY INVOKER
 BEGIN
@@ -14,6 +14,60 @@ DROP PROCEDURE {table_upgrade};
 UPDATE {table_relay} SET source = NULL, wire_format = NULL
 WHERE EXISTS (SELECT 1 FROM {table_migrations} WHERE component = 'relay' AND version = 3)
     AND NOT EXISTS (SELECT 1 FROM {table_migrations} WHERE component = 'outbox' AND version = 3);
+
+CREATE TABLE IF NOT EXISTS {table_cursor} (
+    first_position BIGINT NOT NULL,
+    last_position  BIGINT NOT NULL PRIMARY KEY,
+    newest         BIGINT NOT NULL
+) ENGINE = InnoDB;
+
+CREATE TABLE IF NOT EXISTS {table_checkpoints} (
+    first_position BIGINT      NOT NULL,
+    last_position  BIGINT      NOT NULL PRIMARY KEY,
+    row_count      BIGINT      NOT NULL,
+    sent_at        DATETIME(6) NOT NULL,
+    KEY by_time (sent_at)
+) ENGINE = InnoDB;
+
+CREATE TABLE IF NOT EXISTS {table_exceptions} (
+    position       BIGINT  NOT NULL PRIMARY KEY,
+    sent_at        DATETIME(6),
+    held           BOOLEAN NOT NULL,
+    counted        BOOLEAN NOT NULL,
+    aggregate_type VARBINARY(255),
+    aggregate_id   VARBINARY(1024),
+    KEY by_state (sent_at, held, position),
+    KEY by_aggregate (aggregate_id, aggregate_type, held)
+) ENGINE = InnoDB ROW_FORMAT = DYNAMIC;
+
+-- A writer takes a shared lock on the gate of this quarter of a second before it draws a position. Once
+-- the relay has found each gate free, every writer that was open before has ended.
+CREATE TABLE IF NOT EXISTS {table_gates} (id TINYINT NOT NULL PRIMARY KEY) ENGINE = InnoDB;
+INSERT IGNORE INTO {table_gates} (id)
+WITH RECURSIVE numbers (id) AS (SELECT 0 UNION ALL SELECT id + 1 FROM numbers WHERE id < 59)
+SELECT id FROM numbers WHERE NOT EXISTS (SELECT 1 FROM {table_gates});
+
+-- A change of the table waits for every open writer, and new writers would queue behind it. So it waits
+-- only briefly each time.
+DROP PROCEDURE IF EXISTS {table_alter};
+CREATE PROCEDURE {table_alter}(p_change TEXT) SQL SECURITY INVOKER
+BEGIN
+    DECLARE v_timeout BIGINT DEFAULT @@lock_wait_timeout;
+    DECLARE v_timed_out BOOLEAN DEFAULT true;
+    DECLARE CONTINUE HANDLER FOR 1205 SET v_timed_out = true;
+    -- An earlier run has made it.
+    DECLARE CONTINUE HANDLER FOR 1060, 1091 BEGIN END;
+    SET SESSION lock_wait_timeout = 1, @outbox_alter = CONCAT('ALTER TABLE {table} ', p_change);
+    PREPARE outbox_alter FROM @outbox_alter;
+    WHILE v_timed_out DO
+        SET v_timed_out = false;
+        EXECUTE outbox_alter;
+        DO SLEEP(v_timed_out * 2);
+    END WHILE;
+    DEALLOCATE PREPARE outbox_alter;
+    SET SESSION lock_wait_timeout = v_timeout;
+END;
+CALL {table_alter}('ADD COLUMN gate TINYINT NOT NULL DEFAULT 0');
 
 -- This step makes every procedure, so that it can restore those which a dump has left out.
 
@@ -53,6 +107,7 @@ CREATE PROCEDURE {table_append}(
 ) SQL SECURITY INVOKER
 BEGIN
     DECLARE v_previous LONGBLOB;
+    DECLARE v_gate TINYINT;
     DECLARE v_digest BIGINT DEFAULT CONV(MID(HEX(p_id), 1, 8), 16, 10) ^ CONV(MID(HEX(p_id), 9, 8), 16, 10)
         ^ CONV(MID(HEX(p_id), 17, 8), 16, 10) ^ CONV(MID(HEX(p_id), 25, 8), 16, 10);
     DECLARE v_history VARCHAR(32) CHARACTER SET utf8mb4
@@ -87,15 +142,17 @@ BEGIN
         WHERE aggregate_type = p_aggregate_type AND aggregate_id = p_aggregate_id;
     END IF;
 
+    SELECT id INTO v_gate FROM {table_gates}
+    WHERE id = SECOND(UTC_TIMESTAMP(6)) MOD 15 * 4 + MICROSECOND(UTC_TIMESTAMP(6)) DIV 250000 LOCK IN SHARE MODE;
     -- Also before a conflict: a repeated command is behind its own first event, and only an insert
     -- finds that event without locking a gap.
     INSERT INTO {table} (
         id, topic, aggregate_type, aggregate_id, partition_key, event_type, event_version, payload,
-        created_at, occurred_at, actor_id, traceparent, tracestate, headers, extra, sequence, previous)
+        created_at, occurred_at, actor_id, traceparent, tracestate, headers, extra, sequence, previous, gate)
     VALUES (
         p_id, p_topic, p_aggregate_type, p_aggregate_id, p_partition_key, p_event_type, p_event_version, p_payload,
         UTC_TIMESTAMP(6), COALESCE(p_occurred_at, UTC_TIMESTAMP(6)), p_actor_id, p_traceparent, p_tracestate,
-        p_headers, p_extra, p_number, v_previous);
+        p_headers, p_extra, p_number, v_previous, v_gate);
     DO LAST_INSERT_ID(v_callers_id);
 
     IF p_outcome <> 'written' OR p_expected <> p_number - 1 THEN
@@ -338,6 +395,80 @@ BEGIN
         END WHILE;
     END;
 END;
+
+CREATE PROCEDURE {table_upgrade}() SQL SECURITY INVOKER
+BEGIN
+    DECLARE v_is_done BOOLEAN DEFAULT false;
+    DECLARE v_restarted_at DATETIME(6);
+    BEGIN
+        DECLARE CONTINUE HANDLER FOR 1050 BEGIN END;
+        CREATE SQL SECURITY INVOKER VIEW {table_events} AS
+        SELECT e.position, e.id, e.topic, e.aggregate_type, e.aggregate_id, e.sequence, e.event_type, e.event_version,
+            e.payload, e.partition_key, e.created_at, CAST(NULL AS DATETIME(6)) AS published_at
+        FROM {table_cursor} c STRAIGHT_JOIN {table} e FORCE INDEX (by_position)
+            ON e.position BETWEEN c.first_position AND c.last_position
+        UNION ALL
+        SELECT e.position, e.id, e.topic, e.aggregate_type, e.aggregate_id, e.sequence, e.event_type, e.event_version,
+            e.payload, e.partition_key, e.created_at, x.sent_at
+        FROM {table_exceptions} x JOIN {table} e ON e.position = x.position
+        UNION ALL
+        SELECT e.position, e.id, e.topic, e.aggregate_type, e.aggregate_id, e.sequence, e.event_type, e.event_version,
+            e.payload, e.partition_key, e.created_at, s.sent_at
+        FROM {table_checkpoints} s JOIN {table} e ON e.position BETWEEN s.first_position AND s.last_position
+            AND s.last_position BETWEEN e.position AND e.position + 1023
+        WHERE NOT EXISTS (SELECT 1 FROM {table_exceptions} x WHERE x.position = e.position)
+            AND NOT EXISTS (SELECT 1 FROM {table_cursor} c WHERE e.position BETWEEN c.first_position AND c.last_position);
+    END;
+    BEGIN
+        DECLARE CONTINUE HANDLER FOR 1054 SET v_is_done = true;
+        SELECT max(published_at) INTO v_restarted_at FROM {table} WHERE false;
+    END;
+    IF NOT v_is_done THEN
+        -- From now on an insert that has taken no gate fails, and those that were open have ended.
+        CALL {table_alter}('ALTER COLUMN gate DROP DEFAULT');
+
+        -- At this level, reading the table locks no gap.
+        SET TRANSACTION ISOLATION LEVEL READ COMMITTED;
+        START TRANSACTION;
+        DELETE FROM {table_cursor};
+        DELETE FROM {table_checkpoints};
+        DELETE FROM {table_exceptions};
+        SELECT max(created_at) INTO v_restarted_at FROM (
+            SELECT created_at, position = lead(position) OVER (ORDER BY position, created_at) AS is_reused FROM {table}
+        ) e WHERE is_reused;
+        IF v_restarted_at IS NOT NULL THEN
+            UPDATE {table} e JOIN (
+                SELECT id, (SELECT least(min(position), 0) FROM {table})
+                    - CAST(row_number() OVER (ORDER BY created_at DESC, position DESC) AS SIGNED) AS position
+                FROM {table} WHERE created_at <= v_restarted_at
+            ) moved ON e.id = moved.id SET e.position = moved.position;
+            UPDATE {table_blocked} b JOIN {table} e ON e.id = UNHEX(REPLACE(b.event_id, '-', '')) SET b.position = e.position;
+        END IF;
+        INSERT INTO {table_cursor} (first_position, last_position, newest)
+        SELECT coalesce(max(CASE WHEN published_at IS NOT NULL OR held THEN position + 1 END), -9223372036854775807),
+            9223372036854775807, coalesce(TIMESTAMPDIFF(MICROSECOND, '1970-01-01', max(created_at)), 0)
+        FROM {table};
+        INSERT INTO {table_exceptions} (position, held, counted, aggregate_type, aggregate_id)
+        SELECT position, held, false, aggregate_type, aggregate_id FROM {table}
+        WHERE published_at IS NULL AND position < (SELECT first_position FROM {table_cursor});
+        INSERT INTO {table_checkpoints} (first_position, last_position, row_count, sent_at)
+        SELECT min(position), max(position), count(*), published_at
+        FROM (
+            SELECT position, published_at,
+                row_number() OVER (ORDER BY position) - row_number() OVER (PARTITION BY published_at ORDER BY position) AS run
+            FROM {table} WHERE published_at IS NOT NULL
+        ) sent
+        GROUP BY published_at, run, position >> 10;
+        COMMIT;
+
+        CALL {table_alter}('DROP INDEX by_state');
+        CALL {table_alter}('DROP INDEX by_position, ADD UNIQUE INDEX by_position (position)');
+        CALL {table_alter}('DROP COLUMN published_at, DROP COLUMN held');
+    END IF;
+END;
+CALL {table_upgrade}();
+DROP PROCEDURE {table_upgrade};
+DROP PROCEDURE {table_alter};
 
 -- From here on, one row says which format the tables have.
 DROP TABLE IF EXISTS {table_compat};

@@ -13,6 +13,195 @@ UPDATE {table_relay} SET source = NULL, wire_format = NULL
 WHERE EXISTS (SELECT 1 FROM {table_migrations} WHERE component = 'relay' AND version = 3)
     AND NOT EXISTS (SELECT 1 FROM {table_migrations} WHERE component = 'outbox' AND version = 3);
 
+-- Waits until the writers that are open have ended, and with `p_keep` keeps all others out. New writers
+-- queue behind it, so it waits only briefly each time.
+CREATE FUNCTION {table_await_writers}(p_keep boolean) RETURNS void LANGUAGE plpgsql SET lock_timeout = '200ms' AS $$
+BEGIN
+    LOOP
+        BEGIN
+            LOCK TABLE {table_counters}, {table} IN ACCESS EXCLUSIVE MODE;
+            EXIT WHEN p_keep;
+            RAISE SQLSTATE 'OB001';
+        EXCEPTION
+            WHEN SQLSTATE 'OB001' THEN EXIT;
+            WHEN lock_not_available THEN PERFORM pg_sleep(1);
+        END;
+    END LOOP;
+END
+$$;
+
+DO $$
+BEGIN
+    IF NOT EXISTS (SELECT FROM pg_index WHERE indexrelid = to_regclass('{table_by_position}') AND indisvalid)
+        OR NOT EXISTS (SELECT FROM pg_index WHERE indexrelid = to_regclass('{table_unsequenced}') AND indisvalid)
+    THEN
+        IF pg_relation_size('{table}') > 64e6 THEN
+            RAISE object_not_in_prerequisite_state USING MESSAGE =
+                'writers would wait while the indexes of this outbox are built; run each of these by itself, and then this step again: '
+                'DROP INDEX CONCURRENTLY IF EXISTS {table_by_position}; '
+                'CREATE UNIQUE INDEX CONCURRENTLY {name_by_position} ON {table} (position); '
+                'DROP INDEX CONCURRENTLY IF EXISTS {table_unsequenced}; '
+                'CREATE INDEX CONCURRENTLY {name_unsequenced} ON {table} (aggregate_type, aggregate_id) WHERE sequence IS NULL';
+        END IF;
+        PERFORM {table_await_writers}(true);
+        DROP INDEX IF EXISTS {table_by_position}, {table_unsequenced};
+        CREATE UNIQUE INDEX {name_by_position} ON {table} (position);
+        -- With the history's index, it finds all the events of an aggregate.
+        CREATE INDEX {name_unsequenced} ON {table} (aggregate_type, aggregate_id) WHERE sequence IS NULL;
+    END IF;
+END
+$$;
+
+-- Rows are no longer marked. Each is in a range of the cursor, or has an exception, or else is counted by a checkpoint.
+
+-- The ranges of positions that the relay has not dealt with: the holes, and the last range, which has no end.
+CREATE TABLE {table_cursor} (
+    first_position bigint NOT NULL,
+    last_position  bigint PRIMARY KEY,
+    -- When the newest row below the range was written, in microseconds since 1970.
+    newest         bigint NOT NULL
+) WITH (fillfactor = 20);
+
+-- Stretches of up to 1,024 positions, each with how many of its rows Kafka had at that time.
+CREATE TABLE {table_checkpoints} (
+    first_position bigint      NOT NULL,
+    last_position  bigint      PRIMARY KEY,
+    row_count      bigint      NOT NULL,
+    sent_at        timestamptz NOT NULL
+);
+CREATE INDEX {name_by_time} ON {table_checkpoints} (sent_at);
+
+-- Rows below the cursor that are still to go, or that went later than their stretch.
+CREATE TABLE {table_exceptions} (
+    position       bigint  PRIMARY KEY,
+    sent_at        timestamptz,
+    -- It waits behind a blocked aggregate.
+    held           boolean NOT NULL,
+    -- Its checkpoint counts it, since it is replayed.
+    counted        boolean NOT NULL,
+    aggregate_type text,
+    aggregate_id   text
+);
+CREATE INDEX {name_free} ON {table_exceptions} (position) WHERE sent_at IS NULL AND NOT held;
+CREATE INDEX {name_waiting} ON {table_exceptions} (aggregate_id, aggregate_type) WHERE held;
+CREATE INDEX {name_late} ON {table_exceptions} (sent_at);
+
+UPDATE {table} e SET published_at = r.sent_at
+FROM (SELECT unnest(ids) AS id, sent_at FROM {table_receipts} JOIN {table_relay} USING (term)) r
+WHERE e.id = r.id AND published_at IS NULL AND NOT held;
+DROP TABLE {table_receipts};
+
+-- After this no row can appear below one that is marked.
+SELECT {table_await_writers}(false);
+INSERT INTO {table_cursor} (first_position, last_position, newest)
+SELECT coalesce(max(CASE WHEN published_at IS NOT NULL OR held THEN position + 1 END), -9223372036854775807),
+    9223372036854775807, coalesce(extract(epoch FROM max(created_at) FILTER (WHERE isfinite(created_at))) * 1000000, 0)
+FROM {table};
+INSERT INTO {table_exceptions} (position, held, counted, aggregate_type, aggregate_id)
+SELECT position, held, false, aggregate_type, aggregate_id FROM {table}
+WHERE published_at IS NULL AND position < (SELECT first_position FROM {table_cursor});
+INSERT INTO {table_checkpoints} (first_position, last_position, row_count, sent_at)
+SELECT min(position), max(position), count(*), published_at
+FROM (
+    SELECT position, published_at,
+        row_number() OVER (ORDER BY position) - row_number() OVER (PARTITION BY published_at ORDER BY position) AS run
+    FROM {table} WHERE published_at IS NOT NULL
+) sent
+GROUP BY published_at, run, position >> 10;
+
+-- The relay keeps its cursor here too, where a writer can read it without a lock. It is unset after a move
+-- by logical replication, which restarts every sequence.
+CREATE SEQUENCE {table_floor} MINVALUE -9223372036854775808;
+SELECT setval('{table_floor}', greatest(first_position - 1, 0)) FROM {table_cursor};
+-- Every writer reads these, and they hold nothing but a position.
+GRANT SELECT ON SEQUENCE {table_floor}, {table_wake} TO PUBLIC;
+
+-- The remedy for positions that have gone back.
+CREATE FUNCTION {table_reposition}() RETURNS bigint LANGUAGE plpgsql AS $$
+BEGIN
+    RETURN setval('{table_floor}', setval('{table_position}', greatest(
+        (SELECT max(position) FROM {table}), (SELECT max(position) FROM {table_counters}),
+        (SELECT max(first_position) - 1 FROM {table_cursor}),
+        pg_sequence_last_value('{table_floor}'), pg_sequence_last_value('{table_position}'), 1)));
+END
+$$;
+
+-- From here on writers wait, so nothing depends on the size of the table.
+SELECT {table_await_writers}(true);
+DROP FUNCTION {table_await_writers};
+DROP TRIGGER IF EXISTS check_position ON {table};
+DROP FUNCTION {table_check_position};
+
+-- Refuses a position that is not above the floor, and wakes a relay that has asked for that.
+CREATE FUNCTION {table_check_position}(p_sequence regclass, p_floor bigint, p_position bigint, p_wake bigint)
+RETURNS bigint LANGUAGE plpgsql AS $$
+BEGIN
+    IF (p_position > p_floor) IS NOT TRUE THEN
+        RAISE SQLSTATE 'OB500' USING MESSAGE = format(
+            'the positions of the outbox have restarted below events that it has had, so this event would overtake them; run: SELECT %s.{name_reposition}()',
+            (SELECT relnamespace::regnamespace FROM pg_catalog.pg_class WHERE oid = p_sequence));
+    ELSIF p_wake BETWEEN p_position - 4 AND p_position - 1 THEN
+        -- A transaction that has sent a NOTIFY cannot be prepared for a two-phase commit.
+        PERFORM pg_notify('outbox_' || p_sequence::oid, '') WHERE current_setting('max_prepared_transactions') = '0';
+    END IF;
+    RETURN p_position;
+END
+$$;
+
+-- The last position drawn, for a counter to keep. It fails if the counter has kept a higher one.
+CREATE FUNCTION {table_drawn}(p_kept bigint) RETURNS bigint LANGUAGE sql RETURN
+    CASE WHEN p_kept > coalesce(pg_sequence_last_value('{table_position}'), 0)
+    THEN {table_check_position}('{table_position}', NULL, NULL, NULL)
+    ELSE pg_sequence_last_value('{table_position}') END;
+GRANT EXECUTE ON FUNCTION {table_check_position}, {table_drawn} TO PUBLIC;
+
+ALTER TABLE {table_counters} ADD COLUMN position bigint;
+-- The floor is read before the position is drawn, so it is lower unless the sequence has gone back.
+ALTER TABLE {table} DROP COLUMN published_at, DROP COLUMN held, ALTER position SET DEFAULT {table_check_position}(
+    '{table_position}', pg_sequence_last_value('{table_floor}'),
+    CASE WHEN pg_current_xact_id() IS NOT NULL THEN nextval('{table_position}') END,
+    pg_sequence_last_value('{table_wake}'));
+ALTER INDEX IF EXISTS {table_pkey} RESET (fillfactor);
+
+CREATE VIEW {table_events} WITH (security_invoker) AS
+SELECT e.position, e.id, e.topic, e.aggregate_type, e.aggregate_id, e.sequence, e.event_type, e.event_version,
+    e.payload, e.partition_key, e.created_at, NULL::timestamptz AS published_at
+FROM {table_cursor} c, LATERAL (
+    SELECT position, id, topic, aggregate_type, aggregate_id, sequence, event_type, event_version, payload, partition_key, created_at
+    FROM {table} WHERE position BETWEEN c.first_position AND c.last_position ORDER BY position) e
+UNION ALL
+SELECT e.position, e.id, e.topic, e.aggregate_type, e.aggregate_id, e.sequence, e.event_type, e.event_version,
+    e.payload, e.partition_key, e.created_at, x.sent_at
+FROM {table_exceptions} x JOIN {table} e ON e.position = x.position
+UNION ALL
+SELECT e.position, e.id, e.topic, e.aggregate_type, e.aggregate_id, e.sequence, e.event_type, e.event_version,
+    e.payload, e.partition_key, e.created_at, s.sent_at
+FROM {table_checkpoints} s JOIN {table} e ON e.position BETWEEN s.first_position AND s.last_position
+    AND s.last_position BETWEEN e.position AND e.position + 1023
+WHERE NOT EXISTS (SELECT 1 FROM {table_exceptions} x WHERE x.position = e.position)
+    AND NOT EXISTS (SELECT 1 FROM {table_cursor} c WHERE e.position BETWEEN c.first_position AND c.last_position);
+
+-- Whoever may use the blocks may use the new tables, and whoever may read the events may read them too.
+DO $$
+DECLARE
+    v_grant record;
+BEGIN
+    FOR v_grant IN
+        SELECT privilege_type, CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END AS role, oid
+        FROM pg_class, aclexplode(coalesce(relacl, acldefault('r', relowner)))
+        WHERE oid = '{table_blocked}'::regclass OR oid = '{table}'::regclass AND privilege_type = 'SELECT'
+    LOOP
+        EXECUTE format('GRANT %s ON {table_cursor}, {table_checkpoints}, {table_exceptions} TO %s',
+            v_grant.privilege_type, v_grant.role);
+        IF v_grant.oid = '{table}'::regclass THEN
+            EXECUTE format('GRANT SELECT ON {table_events} TO %s', v_grant.role);
+        ELSIF v_grant.privilege_type = 'UPDATE' THEN
+            EXECUTE format('GRANT UPDATE ON SEQUENCE {table_floor} TO %s', v_grant.role);
+        END IF;
+    END LOOP;
+END
+$$;
+
 -- A counter's `latest` now also has its history under `#`, and a digest of the event's id after each
 -- sequence. Consumers tell by these that two outboxes share a source, or that one has lost events.
 CREATE FUNCTION {table_new_history}() RETURNS jsonb LANGUAGE sql AS $$
@@ -42,10 +231,12 @@ DECLARE
     v_digest bigint := {table_digest}(p_id);
 BEGIN
     IF p_sequenced THEN
-        INSERT INTO {table_counters} AS c (aggregate_type, aggregate_id, sequence, latest, previous)
-        VALUES (p_aggregate_type, p_aggregate_id, 1, v_history || jsonb_build_object(p_topic, '1:' || v_digest), v_history)
+        INSERT INTO {table_counters} AS c (aggregate_type, aggregate_id, sequence, latest, previous, position)
+        VALUES (p_aggregate_type, p_aggregate_id, 1, v_history || jsonb_build_object(p_topic, '1:' || v_digest), v_history,
+            {table_drawn}(NULL))
         ON CONFLICT (aggregate_type, aggregate_id) DO UPDATE
         SET sequence = c.sequence + 1,
+            position = {table_drawn}(c.position),
             previous = c.latest,
             latest = c.latest || jsonb_build_object(p_topic, c.sequence + 1 || ':' || v_digest)
         RETURNING c.sequence, c.previous::text INTO number, v_previous;
@@ -63,6 +254,9 @@ BEGIN
         IF FOUND THEN
             outcome := 'written';
             RETURN;
+        ELSIF NOT EXISTS (SELECT FROM {table} WHERE id = p_id) THEN
+            -- It is the position that is taken.
+            PERFORM {table_check_position}('{table_position}', NULL, NULL, NULL);
         END IF;
         outcome := 'duplicate';
     ELSIF EXISTS (SELECT FROM {table} WHERE id = p_id) THEN
@@ -103,7 +297,7 @@ BEGIN
     FOR e IN SELECT * FROM unnest(p_counter_type, p_counter_id) AS u (type, id) LOOP
         INSERT INTO {table_counters} AS c (aggregate_type, aggregate_id, sequence, latest, previous)
         VALUES (e.type, e.id, 0, {table_new_history}(), '{}')
-        ON CONFLICT (aggregate_type, aggregate_id) DO UPDATE SET previous = c.latest
+        ON CONFLICT (aggregate_type, aggregate_id) DO UPDATE SET previous = c.latest, position = {table_drawn}(c.position)
         RETURNING c.sequence, c.latest INTO v_number, v_before;
         v_sequence := array_append(v_sequence, v_number);
         v_latest := array_append(v_latest, v_before);
@@ -137,6 +331,9 @@ BEGIN
             ON CONFLICT DO NOTHING;
             IF NOT FOUND THEN
                 outcome := 'duplicate';
+                IF NOT EXISTS (SELECT FROM {table} WHERE id = e.id) THEN
+                    PERFORM {table_check_position}('{table_position}', NULL, NULL, NULL);
+                END IF;
             END IF;
         END IF;
         IF outcome <> 'written' THEN
@@ -151,10 +348,10 @@ BEGIN
     END LOOP;
 
     -- Once per aggregate: each update of a row makes the next in the same transaction slower.
-    INSERT INTO {table_counters} (aggregate_type, aggregate_id, sequence, latest, previous)
-    SELECT *, '{}' FROM unnest(p_counter_type, p_counter_id, v_sequence, v_latest)
+    INSERT INTO {table_counters} (aggregate_type, aggregate_id, sequence, latest, previous, position)
+    SELECT *, '{}', {table_drawn}(NULL) FROM unnest(p_counter_type, p_counter_id, v_sequence, v_latest)
     ON CONFLICT (aggregate_type, aggregate_id) DO UPDATE
-    SET sequence = excluded.sequence, latest = excluded.latest;
+    SET sequence = excluded.sequence, latest = excluded.latest, position = excluded.position;
 EXCEPTION WHEN SQLSTATE 'OB001' THEN
     -- Undoes the writes above, and keeps the variables and the caller's transaction.
     RETURN;
@@ -221,9 +418,11 @@ BEGIN
 END
 $$;
 
--- It looks in the table's own schema, whoever calls it.
+-- They look in the table's own schema, whoever calls them.
 DO $$
 BEGIN
+    EXECUTE format('ALTER FUNCTION {table_reposition}() SET search_path = %s, pg_temp',
+        (SELECT relnamespace::regnamespace FROM pg_class WHERE oid = '{table}'::regclass));
     EXECUTE format(
         'ALTER FUNCTION {table_publish_twins}(text[], text, text, text, text[], text, integer[], uuid, timestamptz, text,
             text, text, jsonb, jsonb, bigint, boolean, integer) SET search_path = %s, pg_temp',

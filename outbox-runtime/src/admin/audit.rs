@@ -17,6 +17,8 @@ use crate::relay::source::TableKind;
 use crate::wire::record::Record;
 use crate::wire::twins::Twins;
 
+const REPEATS_LISTED: u64 = 100;
+
 /// Where an event first appears, and how often.
 #[derive(Clone, Copy)]
 struct Sighting {
@@ -213,7 +215,8 @@ fn audit_topic(
             }
             continue;
         };
-        if seen.count > 1 {
+        audit.repeated += u64::from(seen.count > 1);
+        if seen.count > 1 && audit.repeated <= REPEATS_LISTED {
             report(Fault::Repeated);
         }
         // Unsequenced events take no lock, so their positions are not in commit order.

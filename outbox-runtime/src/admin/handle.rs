@@ -111,8 +111,7 @@ impl Admin {
     ///
     /// After a change of source, inboxes still know each aggregate that had begun, and its earlier events.
     pub async fn configure(&self, change: &Sending) -> Result<(), Error> {
-        self.checked().await?.settle_receipts().await?;
-        change.replace(&*self.table, &self.service).await
+        change.replace(self.checked().await?, &self.service).await
     }
 
     /// The types of the aggregates that have this id, and an event in the table.
@@ -203,7 +202,7 @@ impl Admin {
 
     async fn give_up(&self, event_id: &str, placeholder: bool) -> Result<bool, Error> {
         self.table.check().await?;
-        self.table.settle_receipts().await?;
+
         let (ids, mut found) = (self.row_ids(event_id).await?, false);
         // Those behind a blocked row first, while that still holds them back.
         for id in &ids {

@@ -38,6 +38,7 @@ pub struct OtherEvents {
     /// The service's name, and whatever a relay has called it in a record of ours.
     sources: HashSet<CompactString>,
     events: Vec<SentEvent>,
+    ids: HashSet<Uuid>,
 }
 
 impl OtherEvents {
@@ -46,6 +47,7 @@ impl OtherEvents {
             filter: filter.clone(),
             sources: [service.into()].into(),
             events: Vec::new(),
+            ids: HashSet::new(),
         }
     }
 
@@ -58,7 +60,9 @@ impl OtherEvents {
         } = &self.filter;
         let in_time =
             record.timestamp >= *since && until.is_none_or(|until| record.timestamp < Some(until));
-        let Some(Ok(envelope)) = (is_known || in_time).then(|| record.envelope()) else {
+        let Some(Ok(envelope)) =
+            ((is_known || in_time) && self.ids.insert(id)).then(|| record.envelope())
+        else {
             return;
         };
         if is_known {
@@ -86,12 +90,9 @@ impl OtherEvents {
             ..
         } = self;
         events.sort_by_key(|event| event.sent_at);
-        let mut ids = HashSet::new();
-        events.retain(|event| {
-            sources.contains(&event.source)
-                && !event.aggregate.id.contains('\0')
-                && ids.insert(event.id)
-        });
+
+        events
+            .retain(|event| sources.contains(&event.source) && !event.aggregate.id.contains('\0'));
 
         // An existing table gives none, and has none of the columns that are asked for below.
         if events.is_empty() {
@@ -154,7 +155,7 @@ async fn sequences(
 /// may have been.
 async fn purged_before(store: &Store) -> sqlx::Result<Option<Time>> {
     let kept = sql(
-        "SELECT (SELECT min(published_at) FROM {table} WHERE published_at IS NOT NULL), keep_seconds FROM {table_relay}",
+        "SELECT (SELECT min(sent_at) FROM {table_checkpoints}), keep_seconds FROM {table_relay}",
     );
     let kept = store.read(kept).await?;
     let (oldest, keep_seconds): (Option<Time>, Option<i64>) = (kept.value()?, kept.first()?.at(1)?);

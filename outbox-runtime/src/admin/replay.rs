@@ -60,8 +60,7 @@ impl Admin {
                 .for_each(|twin| add(event, twin.row_id, &twin.topic)),
             Some(_) => {}
         };
-        // Or events that were sent a moment ago would be taken for pending, and left out.
-        self.checked().await?.settle_receipts().await?;
+
         self.each_published(filter, &mut keep).await?;
         Ok(Replay {
             admin: self.clone(),

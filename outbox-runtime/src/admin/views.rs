@@ -193,7 +193,9 @@ pub struct Audit {
     pub checked: u64,
     /// How many of them are gone from Kafka, as their topic's retention or compaction allows.
     pub expired: u64,
-    /// Each event that is not there exactly once and in its place.
+    /// How many of them are there more than once.
+    pub repeated: u64,
+    /// Each event that is missing or out of its place, and the first 100 that are repeated.
     pub findings: Vec<AuditFinding>,
 }
 

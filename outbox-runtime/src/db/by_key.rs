@@ -86,9 +86,12 @@ impl ByKey {
         )
     }
 
-    /// The given rows must start with the key's first column.
+    /// The first of several columns may be the same in every row.
     fn by_index(self) -> String {
-        format!(" AND e.{} = ANY ({{first_array}})", self.key[0])
+        self.key
+            .iter()
+            .map(|column| format!(" AND e.{column} = ANY ({{array {column}}})"))
+            .collect()
     }
 }
 

@@ -93,15 +93,6 @@ impl Connection<'_> {
         }
         Ok(None)
     }
-
-    /// So that the next run of each prepared statement is planned anew.
-    pub(super) async fn forget_plans(&mut self) -> sqlx::Result<()> {
-        #[cfg(feature = "postgres")]
-        if let Self::Postgres(connection) = self {
-            sqlx::Connection::clear_cached_statements(&mut **connection).await?;
-        }
-        Ok(())
-    }
 }
 
 pub(super) async fn gather(mut results: Results<'_>, answer: &mut Answer) -> sqlx::Result<()> {

@@ -129,3 +129,14 @@ impl Error {
         )
     }
 }
+
+/// Whether the statement may have taken effect all the same.
+pub fn is_in_doubt(error: &sqlx::Error) -> bool {
+    match error {
+        sqlx::Error::PoolTimedOut
+        | sqlx::Error::InvalidArgument(_)
+        | sqlx::Error::Configuration(_) => false,
+        sqlx::Error::Database(_) => classify(error) == ErrorClass::Unavailable,
+        _ => true,
+    }
+}

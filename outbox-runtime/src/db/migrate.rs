@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::catalog;
 use super::dialect::Dialect;
 use super::names::TableNames;
-use super::statement::{sql, verbatim};
+use super::statement::{script, sql, verbatim};
 use super::store::{Session, Store};
 use crate::error::Error;
 
@@ -36,6 +36,8 @@ pub struct Step {
     pub scripts: &'static [(Dialect, &'static str)],
     /// A user may take it at any time, or never.
     pub is_optional: bool,
+    /// PostgreSQL's indexes that it needs, each with the ending of its name. Within the step, writers would wait for them.
+    pub indexes: &'static [(&'static str, &'static str)],
 }
 
 /// The [`Step`] of this name, for the databases with these folders.
@@ -48,6 +50,7 @@ macro_rules! step {
                 include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/migrations/", $folder, "/", $name, ".sql")),
             )),+],
             is_optional: false,
+            indexes: &[],
         }
     };
     ($name:literal on servers) => { step!($name: Postgres "postgres", MySql "mysql") };
@@ -77,20 +80,17 @@ impl Line {
             .collect()
     }
 
-    /// Runs the steps that are left, in one transaction where DDL can be. With nothing to do it only
+    /// Runs the steps that are left, each wholly or not at all where DDL can be. With nothing to do it only
     /// reads, so a role without DDL rights may call it at start-up.
     pub async fn migrate(&self, store: &Store) -> Result<(), Error> {
         match self.check(store, "").await {
             Err(Error::Schema(_)) => {}
             checked => return checked,
         }
-        let mut tx = store.begin().await?;
-        tx.set_deadline(STEP_DEADLINE);
-        if let Err(error) = self.apply(&mut tx).await {
-            let _ = tx.rollback().await;
-            return Err(error);
+        if let Some(step) = self.apply(store, false).await? {
+            build_indexes(store, step.indexes).await?;
+            self.apply(store, true).await?;
         }
-        tx.commit().await?;
         self.check(store, "migrate again").await
     }
 
@@ -105,16 +105,31 @@ impl Line {
         Ok(tx.commit().await?)
     }
 
-    async fn apply(&self, tx: &mut Session) -> Result<(), Error> {
-        lock(tx).await?;
-        let left = self.left(tx).await?;
-        if !left.is_empty() {
-            catalog::prepare_schema(tx).await?;
+    /// On tables that are in use, it stops before a step whose indexes are yet to be built, and gives that.
+    async fn apply(&self, store: &Store, has_indexes: bool) -> Result<Option<Step>, Error> {
+        let mut tx = store.begin().await?;
+        tx.set_deadline(STEP_DEADLINE);
+        let apply = async {
+            lock(&mut tx).await?;
+            let (left, tables) = (self.left(&mut tx).await?, tx.tables().clone());
+            if !left.is_empty() {
+                catalog::prepare_schema(&mut tx).await?;
+            }
+            for step in &left {
+                if !has_indexes && !step.indexes.is_empty() && left[0].name != self.steps[0].name {
+                    return Ok(Some(*step));
+                } else if let Some(migration) = migration(step, &tables) {
+                    tx.execute(verbatim(migration.sql)).await?;
+                }
+            }
+            self.check_columns(&mut tx).await.map(|()| None)
+        };
+        let outcome = apply.await;
+        match outcome {
+            Ok(_) => tx.commit().await?,
+            Err(_) => _ = tx.rollback().await,
         }
-        for step in left {
-            tx.execute(verbatim(step.sql)).await?;
-        }
-        self.check_columns(tx).await
+        outcome
     }
 
     /// Fails unless every step has run, and then pins the tables to the schema where they were found.
@@ -142,7 +157,7 @@ impl Line {
     }
 
     /// The steps that have yet to run. Fails on tables that are not ours, or of a later format.
-    async fn left(&self, session: &mut Session) -> Result<Vec<Migration>, Error> {
+    async fn left(&self, session: &mut Session) -> Result<Vec<Step>, Error> {
         let tables = session.tables().clone();
         let recorded: Vec<(String, i32)> = match &catalog::columns(session, "_migrations").await?[..]
         {
@@ -185,7 +200,12 @@ impl Line {
         };
         let left = self.steps.iter().enumerate().filter(is_left);
         Ok(left
-            .filter_map(|(_, step)| migration(step, &tables))
+            .map(|(_, step)| *step)
+            .filter(|step| {
+                step.scripts
+                    .iter()
+                    .any(|script| script.0 == tables.dialect())
+            })
             .collect())
     }
 
@@ -227,6 +247,43 @@ fn migration(step: &Step, tables: &TableNames) -> Option<Migration> {
         name: step.name.to_owned(),
         sql: tables.render(script),
     })
+}
+
+async fn build_indexes(store: &Store, indexes: &[(&str, &str)]) -> sqlx::Result<()> {
+    // The lock ends with the connection.
+    let mut session = store.acquire().await?;
+    session.detach();
+    session.set_deadline(STEP_DEADLINE);
+    session
+        .execute(script("SET statement_timeout = 0; SET lock_timeout = 0"))
+        .await?;
+    // A build waits for every running statement, so none may wait for this lock.
+    while !session
+        .run(sql(
+            "SELECT pg_try_advisory_lock(hashtext('outbox'), hashtext('indexes'))",
+        ))
+        .await?
+        .value::<bool>()?
+    {
+        tokio::time::sleep(Duration::from_millis(100)).await;
+    }
+    for (ending, create) in indexes {
+        let name = store.tables.qualified(ending);
+        let is_valid = sql(
+            "SELECT EXISTS (SELECT FROM pg_index WHERE indexrelid = to_regclass($1) AND indisvalid)",
+        );
+        if !session.run(is_valid.bind(&name)).await?.value::<bool>()? {
+            session
+                .execute(verbatim(format!(
+                    "DROP INDEX CONCURRENTLY IF EXISTS {name}"
+                )))
+                .await?;
+            session
+                .execute(verbatim(store.tables.render(create)))
+                .await?;
+        }
+    }
+    Ok(())
 }
 
 /// Keeps other migrations out until the transaction ends.

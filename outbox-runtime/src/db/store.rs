@@ -83,6 +83,16 @@ impl Store {
         Ok(answer)
     }
 
+    /// As [`Self::change`], for a script. SQLite would commit each of its statements by itself.
+    pub async fn change_all(&self, script: Statement<'_>) -> sqlx::Result<()> {
+        if !self.dialect().is_embedded() {
+            return self.change(script).await.map(drop);
+        }
+        let mut tx = self.begin().await?;
+        tx.execute(script).await?;
+        tx.commit().await
+    }
+
     /// Gives any work on this database a deadline.
     pub async fn call<T>(
         &self,
@@ -249,16 +259,6 @@ impl Session {
             true => Err(no_answer(self.store.deadlines.base())),
             false => Ok(()),
         }
-    }
-
-    pub async fn forget_plans(&mut self) -> sqlx::Result<()> {
-        let mut connection = self
-            .link
-            .owner
-            .as_mut()
-            .ok_or(sqlx::Error::PoolClosed)?
-            .connection();
-        self.store.call(None, connection.forget_plans()).await
     }
 
     /// Takes the connection out of the pool for good.

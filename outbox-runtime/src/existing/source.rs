@@ -24,9 +24,7 @@ use crate::db::statement::script;
 use crate::db::store::Store;
 use crate::error::Error;
 use crate::relay::lease::LEASE_TABLES;
-use crate::relay::rows::{
-    Backlog, BlockChanges, DueBlock, Horizon, ReadBatch, ReadRequest, StoredBlock,
-};
+use crate::relay::rows::{Backlog, BlockChanges, DueBlock, ReadBatch, ReadRequest, StoredBlock};
 use crate::relay::source::{PURGE_BATCH, Source, TableKind};
 use crate::wire::lineage::SOURCE_HEADER;
 use crate::wire::outgoing::Position;
@@ -121,17 +119,16 @@ impl Source for Table {
         Ok(format!("{table}-{:08x}", fastrand::u32(..)))
     }
 
-    /// This runs with each renewal of the lease, so it also notices a new row policy.
-    async fn horizon(&self) -> sqlx::Result<Option<Horizon>> {
+    /// It may have got a row policy.
+    async fn check_unchanged(&self) -> sqlx::Result<()> {
         let rows = self.rows().await?;
         rows.shape
             .refuse_hidden_rows(rows)
             .await
-            .map_err(as_database_error)?;
-        Ok(Some(Horizon::FROM_THE_HEAD))
+            .map_err(as_database_error)
     }
 
-    async fn adopt_blocks(&self, term: i64) -> sqlx::Result<Vec<StoredBlock>> {
+    async fn begin(&self, term: i64) -> sqlx::Result<Vec<StoredBlock>> {
         let shape = self.rows().await?.shape;
         shape.start_over();
         let mut blocks = self.lease().adopt_blocks(term).await?;

@@ -131,7 +131,7 @@ impl TableSpec {
         if found.is_empty() {
             return Err(self.refusal("does not exist; check its name and schema"));
         }
-        if ["position", "held", "previous"]
+        if ["position", "discarded", "previous"]
             .map(find)
             .iter()
             .all(Option::is_some)

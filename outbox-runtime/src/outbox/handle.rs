@@ -118,7 +118,7 @@ impl<DB: Database> Outbox<DB> {
         self
     }
 
-    /// Creates or upgrades the tables, in one transaction. It is safe to run from several
+    /// Creates or upgrades the tables. It is safe to run from several
     /// processes at once, and leaves alone a table of the same name that is not ours. On MySQL it also
     /// restores the procedures, which a default dump leaves out.
     pub async fn migrate(&self) -> Result<(), Error> {

@@ -21,18 +21,22 @@ pub fn line(dialect: Dialect, keeps_history: bool) -> Line {
         step!("checks_1" on servers),
         step!("twins_1" on servers),
         step!("receipts_1": Postgres "postgres"),
-        step!("outbox_3"),
+        step!("positions_3": Postgres "postgres"),
+        Step {
+            indexes: if dialect == Dialect::Postgres {
+                INDEXES
+            } else {
+                &[]
+            },
+            ..step!("outbox_3")
+        },
     ];
     steps.retain(|step| keeps_history || !step.is_optional);
-    let receipts = if dialect == Dialect::Postgres {
-        RECEIPTS
-    } else {
-        &[]
-    };
+
     Line {
         name: "outbox",
         steps,
-        tables: [OUTBOX, LEASE_TABLES, receipts].concat(),
+        tables: [OUTBOX, LEASE_TABLES].concat(),
         #[cfg(feature = "existing")]
         advice: if dialect.is_embedded() {
             |_, _| None
@@ -47,17 +51,26 @@ pub fn line(dialect: Dialect, keeps_history: bool) -> Line {
 #[rustfmt::skip]
 const OUTBOX: &[TableColumns] = &[
     ("", &[
-        "position", "sequence", "created_at", "occurred_at", "published_at", "id",
-        "event_version", "held", "discarded", "topic", "aggregate_type", "aggregate_id",
+        "position", "sequence", "created_at", "occurred_at",  "id",
+        "event_version",  "discarded", "topic", "aggregate_type", "aggregate_id",
         "partition_key", "event_type", "previous", "actor_id", "traceparent", "tracestate",
         "headers", "extra", "payload",
     ]),
     ("_counters", &["sequence", "aggregate_type", "aggregate_id", "latest", "previous"]),
+    ("_cursor", &["first_position", "last_position", "newest"]),
+    ("_checkpoints", &["first_position", "last_position", "row_count", "sent_at"]),
+    ("_exceptions", &["position", "sent_at", "held", "counted", "aggregate_type", "aggregate_id"]),
 ];
 
-#[rustfmt::skip]
-const RECEIPTS: &[TableColumns] = &[
-    ("_receipts", &["id", "term", "sent_at", "first_position", "last_position", "ids"]),
+const INDEXES: &[(&str, &str)] = &[
+    (
+        "_by_position",
+        "CREATE UNIQUE INDEX CONCURRENTLY {name_by_position} ON {table} (position)",
+    ),
+    (
+        "_unsequenced",
+        "CREATE INDEX CONCURRENTLY {name_unsequenced} ON {table} (aggregate_type, aggregate_id) WHERE sequence IS NULL",
+    ),
 ];
 
 /// A default `mysqldump` leaves them out, and nothing can be published without them.

@@ -97,7 +97,7 @@ impl Relay {
     }
 
     /// The time between two looks at an idle table; 100 ms by default, and a day at most. While
-    /// events keep coming it shrinks to a millisecond, or 50 on MySQL.
+    /// events keep coming it shrinks to a millisecond, or up to 20 if the database is busy.
     pub fn poll_interval(mut self, interval: Duration) -> Self {
         self.poll_interval = self.clamp(
             "poll_interval",

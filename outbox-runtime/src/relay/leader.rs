@@ -1,6 +1,5 @@
 //! Stands by, takes the lease, keeps it, and starts over after any failure.
 
-use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::{Duration, Instant};
 
 use tokio::sync::watch;
@@ -11,7 +10,6 @@ use uuid::Uuid;
 use super::config::Relay;
 use super::maintenance;
 use super::sending::Sending;
-use super::state::scan::LowWatermark;
 use super::telemetry::Telemetry;
 use super::term::{Ended, Term};
 use crate::backoff;
@@ -19,7 +17,7 @@ use crate::error::Error;
 use crate::kafka::producer::check_settings;
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(100);
-/// However long the lease, a leader that resigns is replaced soon and the low watermark keeps rising.
+/// However long the lease, a leader that resigns is replaced soon .
 const SLOWEST_STANDBY: Duration = Duration::from_secs(1);
 const SLOWEST_RENEWAL: Duration = Duration::from_millis(2500);
 
@@ -104,22 +102,30 @@ impl<'a> Leader<'a> {
             return Ok(Ended::Done);
         };
         self.telemetry.leading(true);
-        let low_watermark = AtomicI64::new(0);
+
         let (quiet_at, listen_at) = watch::channel(i64::MIN);
         let send = async {
             // Again, since a change ends only the term that is running.
             let sending = self.agree().await?;
-            let term = Term::begin(
+            let blocks = self.relay.source.begin(term).await?;
+            // The newest rows are checked before any is sent, and all of them if there will be no later.
+            while self.relay.source.recount(term).await?
+                && self.relay.until_empty
+                && !stop.is_cancelled()
+            {}
+            let running = Term::begin(
                 self.relay,
                 &sending,
                 self.telemetry,
                 term,
-                &low_watermark,
+                blocks,
                 quiet_at,
                 stalls,
-            )
-            .await?;
-            term.run(stop).await
+            )?;
+            tokio::select! {
+                ended = running.run(stop) => ended,
+                never = maintenance::recount(self.relay, term) => match never {},
+            }
         };
         tokio::select! {
             ended = send => Ok(match ended? {
@@ -127,7 +133,7 @@ impl<'a> Leader<'a> {
                 Ended::Done if !stop.is_cancelled() && !self.renew(term).await? => Ended::Deposed,
                 ended => ended,
             }),
-            kept = self.keep_lease(term, &low_watermark) => kept.map(|()| Ended::Deposed),
+            kept = self.keep_lease(term) => kept.map(|()| Ended::Deposed),
             never = maintenance::listen(self.relay, listen_at) => match never {},
             never = maintenance::measure(self.relay, self.telemetry) => match never {},
             never = maintenance::watch_copies(self.relay, self.telemetry) => match never {},
@@ -168,19 +174,12 @@ impl<'a> Leader<'a> {
     }
 
     /// Ends when another relay has the lease.
-    async fn keep_lease(&self, term: i64, shared: &AtomicI64) -> Result<(), Error> {
-        let mut low_watermark = LowWatermark::default();
-        loop {
-            let horizon = self.relay.source.horizon().await?;
-            // After the horizon, to show that it was read on the server where the term began.
-            if !self.renew(term).await? {
-                return Ok(());
-            }
-            if let Some(horizon) = horizon {
-                shared.store(low_watermark.observe(horizon), Ordering::Relaxed);
-            }
+    async fn keep_lease(&self, term: i64) -> Result<(), Error> {
+        while self.renew(term).await? {
+            self.relay.source.check_unchanged().await?;
             sleep((self.relay.lease / 4).min(SLOWEST_RENEWAL)).await;
         }
+        Ok(())
     }
 
     async fn renew(&self, term: i64) -> sqlx::Result<bool> {

@@ -273,7 +273,15 @@ impl Lease<'_> {
             MySql => "CONVERT(event_id USING latin1)",
             Postgres | Sqlite => "event_id",
         };
-        let retry = retry.with("{id}", id).bind(event_id.map(str::to_lowercase));
+        // A relay changes the blocks in another order, so the two take turns.
+        let turn = match self.0.dialect() {
+            MySql => "DO (SELECT COUNT(*) FROM {table_relay} WHERE id = 1 FOR UPDATE);",
+            Postgres | Sqlite => "",
+        };
+        let retry = retry
+            .after(turn)
+            .with("{id}", id)
+            .bind(event_id.map(str::to_lowercase));
         Ok(self.0.change(retry).await?.affected)
     }
 }

@@ -1,4 +1,4 @@
-//! What a leader does beside sending: it listens for commits, counts the backlog, looks for outboxes
+//! What a leader does beside sending: it listens for commits, counts the backlog and the sent rows, looks for outboxes
 //! that have no relay, and deletes old rows.
 
 use std::convert::Infallible;
@@ -13,6 +13,7 @@ use super::telemetry::Telemetry;
 use crate::error::Error;
 
 const MEASURE_EVERY: Duration = Duration::from_secs(2);
+const RECOUNT_EVERY: Duration = Duration::from_millis(2500);
 const LISTEN_AGAIN: Duration = Duration::from_secs(2);
 const PURGE_EVERY: Duration = Duration::from_secs(10);
 /// Twice Kafka's own, so that records which expire unread can still be replayed.
@@ -86,6 +87,23 @@ pub async fn measure(relay: &Relay, telemetry: &Telemetry) -> Infallible {
     }
 }
 
+pub async fn recount(relay: &Relay, term: i64) -> Infallible {
+    let mut pause = RECOUNT_EVERY;
+    loop {
+        sleep(pause).await;
+        let began = Instant::now();
+        pause = match relay.source.recount(term).await {
+            Ok(true) => began.elapsed() * 10,
+            // Behind an old snapshot, it walks over all the rows that have been deleted since.
+            Ok(false) => RECOUNT_EVERY.max(began.elapsed() * 100),
+            Err(error) => {
+                tracing::warn!("cannot compare the rows with their checkpoints: {error}");
+                PURGE_EVERY
+            }
+        };
+    }
+}
+
 pub async fn purge(relay: &Relay, keep_for: Option<Duration>) -> Infallible {
     let (TableKind::Ours, Some(period)) = (relay.source.kind(), keep_for) else {
         return std::future::pending().await;
@@ -93,7 +111,7 @@ pub async fn purge(relay: &Relay, keep_for: Option<Duration>) -> Infallible {
     loop {
         let began = Instant::now();
         let pause = match relay.source.purge_some(period).await {
-            Ok(deleted) if deleted == u64::from(PURGE_BATCH) => began.elapsed(),
+            Ok(deleted) if deleted >= u64::from(PURGE_BATCH) => began.elapsed(),
             Ok(_) => PURGE_EVERY.min(period.max(QUICKEST_PURGE)),
             Err(error) => {
                 tracing::warn!("cannot delete old events: {error}");

@@ -1,4 +1,4 @@
-//! Sends what has committed to Kafka, in order, and marks it once Kafka has it.
+//! Sends what has committed to Kafka, in order, and records that Kafka has it.
 
 pub mod config;
 pub mod handle;

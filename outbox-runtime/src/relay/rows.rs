@@ -5,20 +5,15 @@ use std::time::Duration;
 
 use crate::wire::outgoing::{AggregateKey, OutgoingRecord, Position};
 
-/// First and last position, both included.
-pub type Range = (i64, i64);
-
 /// What one read asks for.
 #[derive(Debug)]
 pub struct ReadRequest {
-    /// Sorted, and apart from each other and from `taken`.
-    pub ranges: Vec<Range>,
-    /// For a table whose order is not one of positions.
-    #[cfg_attr(not(feature = "existing"), allow(dead_code))]
+    /// The rows that the relay has already, in order.
     pub taken: Vec<Position>,
     pub limit: usize,
     /// The last read left rows behind, so there may be very many.
     pub backlog: bool,
+    /// It is to look for rows that an operator has made pending again.
     pub from_head: bool,
 }
 
@@ -32,7 +27,7 @@ pub struct ReadBatch {
     pub bytes: usize,
     /// The read stopped at a limit, and not at the end of what was there.
     pub truncated: bool,
-    /// The last position that had been drawn when the rows were read, in a table of ours.
+    /// The last position that had been drawn when the rows were read, where writers can wake the relay.
     pub last_position: Option<i64>,
 }
 
@@ -51,27 +46,6 @@ impl ReadBatch {
         }
         Ok(())
     }
-}
-
-/// Three readings, taken in this order.
-#[derive(Clone, Copy, Debug)]
-pub struct Horizon {
-    /// The last position drawn.
-    pub last_position: i64,
-    /// A fresh transaction id, above that of every writer of those positions.
-    pub fresh: i64,
-    /// Every transaction id below this has ended.
-    pub oldest_running: i64,
-}
-
-impl Horizon {
-    /// For a table whose writers promise nothing about positions, so that each read starts anew.
-    #[cfg(feature = "existing")]
-    pub const FROM_THE_HEAD: Self = Self {
-        last_position: i64::MAX,
-        fresh: 0,
-        oldest_running: 0,
-    };
 }
 
 /// A block that an earlier leader left.

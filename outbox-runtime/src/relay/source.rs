@@ -9,7 +9,7 @@ use async_trait::async_trait;
 use tokio::sync::watch;
 
 use super::lease::Lease;
-use super::rows::{Backlog, BlockChanges, DueBlock, Horizon, ReadBatch, ReadRequest, StoredBlock};
+use super::rows::{Backlog, BlockChanges, DueBlock, ReadBatch, ReadRequest, StoredBlock};
 use super::wake::Wake;
 use crate::db::store::Store;
 use crate::error::Error;
@@ -18,9 +18,6 @@ use crate::wire::writing::Wire;
 
 /// Small enough that no writer notices.
 pub const PURGE_BATCH: u32 = 1000;
-
-/// Rewriting the rows is the slowest stage, and one statement uses only one core.
-pub const MARKS_AT_ONCE: usize = 2;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TableKind {
@@ -42,25 +39,26 @@ pub trait Source: Send + Sync {
         Lease(self.store())
     }
 
-    /// The least time between two polls while events keep coming.
-    fn quickest_poll(&self) -> Duration {
-        Duration::from_millis(1)
-    }
-
     /// Fails unless the tables are as the relay needs them. First makes what a relay may make for itself.
     async fn prepare(&self) -> Result<(), Error>;
 
     /// The source that its events get if the first relay names none.
     async fn own_source(&self, service: &str) -> sqlx::Result<String>;
 
-    /// `None` from a database that cannot tell which transactions are running. The relay then goes
-    /// on asking for every position that it has not seen, which is correct and only slower.
-    async fn horizon(&self) -> sqlx::Result<Option<Horizon>>;
+    /// Fails if the table has changed so that the term cannot go on.
+    async fn check_unchanged(&self) -> sqlx::Result<()> {
+        Ok(())
+    }
 
-    /// The blocks of earlier terms, each made due at once: the new relay may be set up better.
-    async fn adopt_blocks(&self, term: i64) -> sqlx::Result<Vec<StoredBlock>>;
+    /// Has rows sent that have appeared behind the relay's back. Says whether it has more to look at just now.
+    async fn recount(&self, _term: i64) -> sqlx::Result<bool> {
+        Ok(false)
+    }
 
-    /// The pending rows that were asked for, in order, as one snapshot shows them.
+    /// Starts a term. Gives the blocks of earlier ones, each made due at once: the new relay may be set up better.
+    async fn begin(&self, term: i64) -> sqlx::Result<Vec<StoredBlock>>;
+
+    /// The next pending rows that are neither held nor taken, in order, as one snapshot shows them.
     async fn read(&self, term: i64, request: ReadRequest, wire: &Wire) -> sqlx::Result<ReadBatch>;
 
     /// Each time that `quiet_at` gives a last position, has the next commits told to `wake`. It ends
@@ -73,22 +71,6 @@ pub trait Source: Send + Sync {
     /// have one of their positions.
     async fn mark(&self, term: i64, positions: &[Position], delete: bool) -> sqlx::Result<()>;
 
-    /// Takes over the receipts of the term before, and says whether this term may write any. A
-    /// receipt says that the broker has a batch of rows, at far less cost than marking them.
-    async fn adopt_receipts(&self, _term: i64) -> sqlx::Result<bool> {
-        Ok(false)
-    }
-
-    /// In place of `mark`. The rows stay pending in the table until the receipt is settled.
-    async fn write_receipt(&self, term: i64, positions: &[Position]) -> sqlx::Result<()> {
-        self.mark(term, positions, false).await
-    }
-
-    /// Marks the rows of the current term's receipts, and removes every receipt.
-    async fn settle_receipts(&self) -> sqlx::Result<()> {
-        Ok(())
-    }
-
     /// Wherever it stops, it leaves no row held without a block.
     async fn write_blocks(&self, term: i64, changes: &BlockChanges) -> sqlx::Result<()>;
 
@@ -98,7 +80,7 @@ pub trait Source: Send + Sync {
 
     async fn backlog(&self) -> sqlx::Result<Backlog>;
 
-    /// Deletes up to [`PURGE_BATCH`] rows that were published longer ago than `period`.
+    /// Deletes about [`PURGE_BATCH`] rows, or else all that were published longer ago than `period`.
     async fn purge_some(&self, period: Duration) -> sqlx::Result<u64>;
 
     /// Where several schemas have an outbox of this name, those with events to send and no relay. A

@@ -1,7 +1,6 @@
 //! One spell of leadership: reads, sends and marks, all at once, as the dispatcher decides.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::{Duration, Instant};
 
 use futures_util::future::{BoxFuture, Fuse, FusedFuture};
@@ -12,11 +11,10 @@ use tokio_util::sync::CancellationToken;
 
 use super::config::Relay;
 use super::marker::Marker;
-use super::rows::{BlockChanges, DueBlock, ReadBatch};
+use super::rows::{BlockChanges, DueBlock, ReadBatch, StoredBlock};
 use super::sending::Sending;
 use super::state::dispatcher::Dispatcher;
 use super::state::poll_schedule::PollSchedule;
-use super::state::receipts::Reads;
 use super::telemetry::Telemetry;
 use super::wake::Cause;
 use crate::backoff;
@@ -37,10 +35,7 @@ const TICK: Duration = Duration::from_millis(100);
 
 /// These three never overlap, so that no read sees half of a change to the blocks.
 enum TableWork {
-    Read {
-        batch: ReadBatch,
-        low_watermark: i64,
-    },
+    Read(ReadBatch),
     Stored(BlockChanges),
     Due(Vec<DueBlock>),
 }
@@ -58,7 +53,7 @@ pub struct Term<'a> {
     kafka: Kafka,
     telemetry: &'a Telemetry,
     number: i64,
-    low_watermark: &'a AtomicI64,
+
     /// The last position that had been drawn when the table was last quiet.
     quiet_at: watch::Sender<i64>,
     dispatcher: Dispatcher,
@@ -80,23 +75,18 @@ pub struct Term<'a> {
     progress_at: Instant,
     /// How many terms in a row this relay has given up.
     stalls: u32,
-    last_position: i64,
-    /// The highest position that was read before it had been drawn, so that it will be drawn again.
-    reused_to: Option<i64>,
 }
 
 impl<'a> Term<'a> {
-    pub async fn begin(
+    pub fn begin(
         relay: &'a Relay,
         sending: &Sending,
         telemetry: &'a Telemetry,
         number: i64,
-        low_watermark: &'a AtomicI64,
+        blocks: Vec<StoredBlock>,
         quiet_at: watch::Sender<i64>,
         stalls: u32,
     ) -> Result<Self, Error> {
-        let marker = Marker::begin(relay, telemetry, number).await?;
-        let blocks = relay.source.adopt_blocks(number).await?;
         let (now, kafka) = (
             Instant::now(),
             sending.cluster(&relay.kafka, relay.source.store())?,
@@ -106,19 +96,13 @@ impl<'a> Term<'a> {
             wire: Arc::new(sending.wire(&relay.service)),
             telemetry,
             number,
-            low_watermark,
             quiet_at,
             dispatcher: Dispatcher::new(relay.batch_size, blocks),
-            schedule: PollSchedule::new(
-                relay.source.quickest_poll(),
-                relay.poll_interval,
-                relay.batch_size,
-                now,
-            ),
+            schedule: PollSchedule::new(relay.poll_interval, relay.batch_size, now),
             producers: Producers::new(&kafka)?,
             kafka,
             table_work: Fuse::terminated(),
-            marker,
+            marker: Marker::new(relay, telemetry, number),
             lookups: FuturesUnordered::new(),
             due_at: Some(now),
             restart: None,
@@ -128,8 +112,6 @@ impl<'a> Term<'a> {
             has_read: false,
             progress_at: now,
             stalls,
-            last_position: i64::MIN,
-            reused_to: None,
         })
     }
 
@@ -141,7 +123,8 @@ impl<'a> Term<'a> {
             let now = Instant::now();
             self.send(now)?;
             self.start_table_work(now);
-            self.start_marking(now);
+            let ending = self.stopping || self.relay.until_empty && self.drained;
+            self.marker.start(&mut self.dispatcher, ending, now);
             if self.is_done() {
                 self.producers.close().await;
                 return Ok(Ended::Done);
@@ -151,8 +134,8 @@ impl<'a> Term<'a> {
             }
             let alarm = tokio::time::sleep_until(self.next_alarm(now).into());
             tokio::select! {
-                work = &mut self.table_work => self.finish_table_work(work?)?,
-                marked = self.marker.next() => self.finish_marking(marked?),
+                work = &mut self.table_work => self.finish_table_work(work?),
+                Some(marked) = self.marker.next() => self.finish_marking(marked?),
                 1.. = self.producers.reports.recv_many(&mut reports, 4096) => self.take_reports(&mut reports),
                 Some((topic, lookup)) = self.lookups.next() => self.finish_lookup(&topic, lookup),
                 cause = self.relay.wake.wait() => match cause {
@@ -168,9 +151,7 @@ impl<'a> Term<'a> {
 
     fn is_done(&self) -> bool {
         let tried_all = self.due_at.is_none() || self.dispatcher.blocked() == 0;
-        if !self.marker.receipts().is_empty() {
-            false
-        } else if self.stopping {
+        if self.stopping {
             self.dispatcher.in_flight() == 0
                 && !self.marker.is_marking()
                 && self.table_work.is_terminated()
@@ -212,10 +193,10 @@ impl<'a> Term<'a> {
         let alarms = [
             self.schedule
                 .read_at
-                .filter(|_| free && self.dispatcher.has_room() && self.may_read()),
+                .filter(|_| free && self.dispatcher.has_room()),
             self.due_at
                 .filter(|_| free && self.dispatcher.blocked() > 0 && self.dispatcher.has_room()),
-            self.marker.next_alarm(),
+            self.marker.next_alarm(&self.dispatcher),
         ];
         let tick = now
             + if self.dispatcher.is_idle() {
@@ -293,17 +274,6 @@ impl<'a> Term<'a> {
         }
     }
 
-    fn lowest_to_read(&self) -> i64 {
-        match self.reused_to {
-            Some(_) => i64::MIN,
-            None => self.dispatcher.lowest_open(),
-        }
-    }
-
-    fn may_read(&self) -> bool {
-        !self.marker.receipts().reach(self.lowest_to_read())
-    }
-
     fn start_table_work(&mut self, now: Instant) {
         if !self.table_work.is_terminated() {
             return;
@@ -322,21 +292,14 @@ impl<'a> Term<'a> {
             let limit = self.dispatcher.room_for_due(self.schedule.limit);
             let due = relay.source.due(term, relay.until_empty, limit);
             due.map(|due| due.map(TableWork::Due)).boxed()
-        } else if is_due(self.schedule.read_at) && self.may_read() {
-            let low_watermark = self.low_watermark.load(Ordering::Relaxed);
-            let from_head = self.marker.receipts().is_empty() && self.schedule.is_head_due(now);
-            let mut plan = self.schedule.begin_read(from_head, now);
-            // Having been seen once says nothing of a position that may still come again.
-            plan.from_head |= self.reused_to.is_some();
-            self.reused_to
-                .take_if(|position| *position <= low_watermark);
+        } else if is_due(self.schedule.read_at) {
+            let plan = self
+                .schedule
+                .begin_read(self.schedule.is_head_due(now), now);
             let (request, wire) = (self.dispatcher.begin_read(plan), self.wire.clone());
             async move {
                 let batch = relay.source.read(term, request, &wire).await?;
-                Ok(TableWork::Read {
-                    batch,
-                    low_watermark,
-                })
+                Ok(TableWork::Read(batch))
             }
             .boxed()
         } else {
@@ -345,25 +308,20 @@ impl<'a> Term<'a> {
         self.table_work = work.fuse();
     }
 
-    fn finish_table_work(&mut self, work: TableWork) -> sqlx::Result<()> {
+    fn finish_table_work(&mut self, work: TableWork) {
         let now = Instant::now();
         match work {
-            TableWork::Read {
-                mut batch,
-                low_watermark,
-            } => {
-                self.check_positions(&mut batch)?;
+            TableWork::Read(batch) => {
                 if !std::mem::replace(&mut self.has_read, true) {
                     self.telemetry.database_answered();
                     if batch.records.is_empty() {
                         self.got_on();
                     }
                 }
-                self.drained = batch.records.is_empty();
+                self.drained = batch.records.is_empty() && !batch.truncated;
                 self.schedule
                     .end_read(batch.records.len(), batch.bytes, !batch.truncated, now);
-                self.dispatcher
-                    .end_read(batch.records, !batch.truncated, low_watermark, now);
+                self.dispatcher.end_read(batch.records, now);
                 if let Some(last) = batch.last_position.filter(|_| self.schedule.is_quiet(now)) {
                     self.quiet_at
                         .send_if_modified(|at| std::mem::replace(at, last) != last);
@@ -389,26 +347,6 @@ impl<'a> Term<'a> {
             }
         }
         self.telemetry.blocked(self.dispatcher.blocked());
-        Ok(())
-    }
-
-    /// What the scan has ruled out holds only while positions rise, and a sequence can be restarted.
-    fn check_positions(&mut self, batch: &mut ReadBatch) -> sqlx::Result<()> {
-        let Some(last) = batch.last_position else {
-            return Ok(());
-        };
-        if last < std::mem::replace(&mut self.last_position, last) {
-            let problem = format!(
-                "the table's positions have gone back to {last}, so it is read anew from its head"
-            );
-            return Err(sqlx::Error::InvalidArgument(problem));
-        }
-        batch.records.sort_by_key(|record| record.position);
-        let highest = batch.records.last().map(|record| record.position.number);
-        self.reused_to = self
-            .reused_to
-            .max(highest.filter(|highest| *highest > last));
-        Ok(())
     }
 
     fn let_through(&mut self, now: Instant) {
@@ -416,21 +354,9 @@ impl<'a> Term<'a> {
         self.schedule.hurry(now);
     }
 
-    fn start_marking(&mut self, now: Instant) {
-        let reads = Reads {
-            // A read from the head is left until there is no receipt.
-            backlog: self.schedule.is_behind() && !self.schedule.is_head_due(now) && !self.stopping,
-            from: self.lowest_to_read(),
-        };
-        let ending = self.stopping || self.relay.until_empty && self.drained;
-        self.marker.start(&mut self.dispatcher, reads, ending, now);
-    }
-
-    fn finish_marking(&mut self, marked: Option<Vec<Position>>) {
+    fn finish_marking(&mut self, positions: Vec<Position>) {
         self.got_on();
-        if let Some(positions) = marked {
-            self.telemetry.published(positions.len());
-            self.dispatcher.end_mark(positions);
-        }
+        self.telemetry.published(positions.len());
+        self.dispatcher.end_mark(positions);
     }
 }

@@ -1,6 +1,6 @@
 //! `outbox relay --until-empty` on a backlog.
 //!
-//! It is timed from its start to its exit, with the last row marked. It is also timed as the peers
+//! It is timed from its start to its exit, when all is recorded. It is also timed as the peers
 //! are, from its first record to its last.
 
 use std::time::{Duration, Instant};
@@ -77,9 +77,16 @@ pub async fn drain<DB: Engine>(
         lab.stuck_topic.records()? == 0,
         "an event overtook the one that blocks it"
     );
-    let published = DB::count(pool, "SELECT count(published_at) FROM bench_outbox").await?;
+    let rows = DB::count(pool, "SELECT count(*) FROM bench_outbox").await?;
+    let published = rows
+        - lab::migrated_outbox(pool)
+            .await?
+            .admin()
+            .status()
+            .await?
+            .pending;
     let is_settled = if deletes {
-        DB::count(pool, "SELECT count(*) FROM bench_outbox").await? == 0
+        rows == 0
     } else {
         published == backlog.events
     };

@@ -16,6 +16,7 @@ pub enum Metric {
     Memory,
     Parked,
     Behind,
+    Kept,
     P50,
     P99,
     Cpu,
@@ -35,6 +36,7 @@ impl Metric {
             Self::Memory => " MiB",
             Self::Parked => "% parked",
             Self::Behind => " s behind",
+            Self::Kept => " s of events kept",
             Self::P50 => " ms p50",
             Self::P99 => " ms p99",
             Self::Cpu => "% of a core",
@@ -47,7 +49,13 @@ impl Metric {
         let decimals = match self {
             Self::Rate | Self::SendRate | Self::CpuPerEvent | Self::LogPerEvent => 0,
             Self::Memory | Self::Queries => 1,
-            Self::Parked | Self::Behind | Self::P50 | Self::P99 | Self::Cpu | Self::BuildTime => 2,
+            Self::Parked
+            | Self::Behind
+            | Self::Kept
+            | Self::P50
+            | Self::P99
+            | Self::Cpu
+            | Self::BuildTime => 2,
         };
         format!("{value:.decimals$}")
     }

@@ -65,6 +65,27 @@ pub async fn relay_apart(lab: &Lab, load: Load) -> Result<Figures> {
     figures
 }
 
+/// The purge deletes as fast as the writers write. Also says how many seconds of events are left at the end.
+pub async fn purging(lab: &Lab, load: Load) -> Result<Figures> {
+    let pool = lab.begin_run().await?;
+    let outbox = lab::migrated_outbox(&pool).await?;
+    let mut relay = lab::relay_command(lab::RUN)?
+        .args(["--retention", "1s"])
+        .spawn()?;
+    let load = Load {
+        window: load.window * 3,
+        ..load
+    };
+    let mut figures = measure(lab, load, async |event| {
+        publish(&outbox, &pool, event).await
+    })
+    .await?;
+    let rows = Postgres::count(&pool, "SELECT count(*) FROM bench_outbox").await?;
+    relay.kill().await?;
+    figures.push((Metric::Kept, rows as f64 / f64::from(load.pace)));
+    Ok(figures)
+}
+
 pub async fn debezium(lab: &mut Lab, load: Load) -> Result<Figures> {
     let run = debezium::begin_run(lab).await?;
     run.with_connector(lab, Tuning::Latency, async || {

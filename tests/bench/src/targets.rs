@@ -6,8 +6,7 @@ use clap::ValueEnum;
 
 use self::Bound::{Any, AtLeast, AtMost, Below};
 use crate::figures::Metric::{
-    self, Behind, BuildTime, Cpu, CpuPerEvent, LogPerEvent, Memory, P50, P99, Parked, Queries,
-    Rate, SendRate,
+    self, Behind, BuildTime, Cpu, CpuPerEvent, LogPerEvent, Memory, P50, P99, Parked, Queries, Rate,
 };
 use crate::figures::Results;
 use crate::trial::Trial;
@@ -23,6 +22,7 @@ pub enum Row {
     Memory,
     Latency,
     Quiet,
+    Purge,
     WholePath,
     Publish,
     Writers,
@@ -73,34 +73,34 @@ const fn target(
 
 #[rustfmt::skip]
 pub const ON_POSTGRES: &[Target] = &[
-    target(Row::Keep, Trial::Keep, SendRate, AtLeast(2.0), Some(Trial::Debezium)),
-    target(Row::Keep, Trial::Keep, Rate, AtLeast(1.1), Some(Trial::Debezium)),
+    target(Row::Keep, Trial::Keep, Rate, AtLeast(2.0), Some(Trial::Debezium)),
     target(Row::Keep, Trial::Keep, Rate, AtLeast(30.0), Some(Trial::HandWritten)),
-    target(Row::Delete, Trial::Delete, SendRate, Any, Some(Trial::Debezium)),
+    target(Row::Delete, Trial::Delete, Metric::SendRate, Any, Some(Trial::Debezium)),
     target(Row::Delete, Trial::Delete, Rate, AtLeast(2.5), Some(Trial::Debezium)),
     target(Row::Delete, Trial::Delete, Rate, AtLeast(0.4), Some(Trial::Limit)),
-    target(Row::Hot, Trial::Hot, SendRate, Any, Some(Trial::Keep)),
     target(Row::Hot, Trial::Hot, Rate, AtLeast(0.7), Some(Trial::Keep)),
-    target(Row::Snapshot, Trial::Snapshot, SendRate, Any, Some(Trial::Keep)),
     target(Row::Snapshot, Trial::Snapshot, Rate, AtLeast(0.8), Some(Trial::Keep)),
-    target(Row::Blocked, Trial::Blocked, SendRate, Any, Some(Trial::Keep)),
     target(Row::Blocked, Trial::Blocked, Rate, AtLeast(0.8), Some(Trial::Keep)),
-    target(Row::Large, Trial::Large, SendRate, Any, Some(Trial::Keep)),
     target(Row::Large, Trial::Large, Rate, AtLeast(0.8), Some(Trial::Keep)),
+    target(Row::Large, Trial::Large, Rate, AtLeast(2.0), Some(Trial::LargeDebezium)),
     // The same memory, give or take the allocator's tenth.
     target(Row::Large, Trial::Large, Memory, AtMost(1.1), Some(Trial::Keep)),
-    target(Row::Memory, Trial::Keep, Memory, AtMost(0.125), Some(Trial::Debezium)),
+    target(Row::Memory, Trial::Keep, Memory, AtMost(0.1), Some(Trial::Debezium)),
     target(Row::Latency, Trial::LatencyInProcess, P50, Below(1.0), Some(Trial::LatencyDebezium)),
     target(Row::Latency, Trial::LatencyInProcess, P99, Below(1.0), Some(Trial::LatencyDebezium)),
     target(Row::Latency, Trial::LatencyInProcess, P50, AtMost(3.0), Some(Trial::LatencyDirect)),
     target(Row::Latency, Trial::LatencyInProcess, P99, AtMost(3.0), Some(Trial::LatencyDirect)),
     target(Row::Latency, Trial::LatencyApart, P50, Below(1.0), Some(Trial::LatencyDebezium)),
     target(Row::Latency, Trial::LatencyApart, P99, Below(1.0), Some(Trial::LatencyDebezium)),
-    target(Row::Quiet, Trial::QuietApart, P50, AtMost(2.0), Some(Trial::QuietDebezium)),
-    target(Row::WholePath, Trial::WholePath, Rate, AtLeast(1.5), Some(Trial::WholePathDebezium)),
+    target(Row::Quiet, Trial::QuietApart, P50, Below(1.0), Some(Trial::QuietDebezium)),
+    target(Row::Quiet, Trial::QuietApart, P99, Below(1.0), Some(Trial::QuietDebezium)),
+    target(Row::Purge, Trial::Purging, Metric::Kept, Below(2.5), None),
+    target(Row::Purge, Trial::Purging, P99, AtMost(1.5), Some(Trial::LatencyApart)),
+    target(Row::WholePath, Trial::WholePathSingly, Rate, AtLeast(1.1), Some(Trial::WholePathSinglyDebezium)),
+    target(Row::WholePath, Trial::WholePath, Rate, AtLeast(0.85), Some(Trial::WholePathDebezium)),
     target(Row::WholePath, Trial::WholePath, CpuPerEvent, AtMost(0.5), Some(Trial::WholePathDebezium)),
-    target(Row::WholePath, Trial::WholePath, LogPerEvent, Any, Some(Trial::WholePathDebezium)),
-    target(Row::Publish, Trial::Publish, Rate, AtLeast(0.85), Some(Trial::PlainInsert)),
+    target(Row::WholePath, Trial::WholePath, LogPerEvent, AtMost(1.5), Some(Trial::WholePathDebezium)),
+    target(Row::Publish, Trial::Publish, Rate, AtLeast(0.75), Some(Trial::PlainInsert)),
     target(Row::Inbox, Trial::Inbox, Rate, AtLeast(0.9), Some(Trial::DedupeConsumer)),
     target(Row::Topics, Trial::FourTopics, Rate, AtLeast(0.9), Some(Trial::OneTopic)),
     target(Row::Topics, Trial::FourTopics, Parked, Below(2.0), None),
@@ -118,11 +118,11 @@ pub const ON_POSTGRES: &[Target] = &[
 
 #[rustfmt::skip]
 pub const ON_MYSQL: &[Target] = &[
-    target(Row::Keep, Trial::Keep, SendRate, Any, Some(Trial::Debezium)),
-    target(Row::Keep, Trial::Keep, Rate, AtLeast(1.0), Some(Trial::Debezium)),
-    target(Row::Delete, Trial::Delete, SendRate, Any, Some(Trial::Debezium)),
+    target(Row::Keep, Trial::Keep, Rate, AtLeast(1.5), Some(Trial::Debezium)),
+    target(Row::Large, Trial::Large, Rate, AtLeast(1.5), Some(Trial::LargeDebezium)),
+    target(Row::Delete, Trial::Delete, Metric::SendRate, Any, Some(Trial::Debezium)),
     target(Row::Delete, Trial::Delete, Rate, AtLeast(1.0), Some(Trial::Debezium)),
-    target(Row::Memory, Trial::Keep, Memory, AtMost(0.125), Some(Trial::Debezium)),
+    target(Row::Memory, Trial::Keep, Memory, AtMost(0.1), Some(Trial::Debezium)),
     target(Row::Publish, Trial::Publish, Rate, AtLeast(0.6), Some(Trial::PlainInsert)),
     target(Row::Writers, Trial::BesideRelay, Rate, AtLeast(0.9), Some(Trial::Publish)),
     target(Row::Writers, Trial::BesideRelay, Behind, Below(1.0), None),

@@ -1,9 +1,11 @@
 //! Writers, a relay and a consumer at once, on four topics: the highest rate at which the consumer
 //! keeps up, and what each event then costs.
 
+use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail, ensure};
+use chrono::{DateTime, TimeDelta, Utc};
 use futures_util::future::try_join_all;
 use outbox_rig::{PATIENCE, wait_until};
 use procfs::{CurrentSI, KernelStats};
@@ -22,17 +24,17 @@ use crate::size::Size;
 const CLIENTS: usize = 16;
 /// Each client takes so many orders through their four events together.
 const OPEN_AT_ONCE: u64 = 32;
-/// A rate holds if the consumer is no further behind than this when the writers stop.
-const MOST_BEHIND: Duration = Duration::from_millis(500);
-const ATTEMPTS: usize = 8;
+/// A rate holds if 99% of the events are handled within this time of their commit.
+const PROMPT: TimeDelta = TimeDelta::milliseconds(250);
+const ATTEMPTS: usize = 12;
 
-pub async fn ours(lab: &mut Lab) -> Result<Figures> {
+pub async fn ours(lab: &mut Lab, handler: Handler) -> Result<Figures> {
     lab.clear_orders().await?;
     let pool = lab.begin_run().await?;
     let outbox = lab::migrated_outbox(&pool).await?;
     Postgres::execute(&pool, Postgres::EFFECTS).await?;
     let mut relay = lab::relay_command(lab::RUN)?.spawn()?;
-    let mut inbox = inbox::spawn::<Postgres>(Handler::StepBatches, &inbox::new_consumer())?;
+    let mut inbox = inbox::spawn::<Postgres>(handler, &inbox::new_consumer())?;
     let publish = async |tx: &mut PgTransaction<'static>, step: Step| {
         outbox.publish(tx, &AnyStep::from(step)).await?;
         Ok(())
@@ -44,7 +46,8 @@ pub async fn ours(lab: &mut Lab) -> Result<Figures> {
     Ok(figures)
 }
 
-pub async fn debezium(lab: &mut Lab) -> Result<Figures> {
+/// Its consumer handles up to so many events in a transaction.
+pub async fn debezium(lab: &mut Lab, per_transaction: usize) -> Result<Figures> {
     lab.clear_orders().await?;
     let run = debezium::begin_run(lab).await?;
     consumer::create_tables(&run.pool).await?;
@@ -52,7 +55,7 @@ pub async fn debezium(lab: &mut Lab) -> Result<Figures> {
         let write = async |tx: &mut PgTransaction<'static>, step| insert(tx, step).await;
         let (events, figures) = tokio::select! {
             measured = highest_rate(lab.size, &run.pool, write) => measured?,
-            ended = consumer::follow(lab) => return ended.and_then(|()| bail!("the consumer ended")),
+            ended = consumer::follow(lab, per_transaction) => return ended.and_then(|()| bail!("the consumer ended")),
         };
         consumer::check_effects(&run.pool, events).await?;
         Ok(figures)
@@ -82,6 +85,7 @@ async fn highest_rate(
     let mut load = Load {
         pool,
         written: [0; CLIENTS],
+        committed: HashMap::new(),
     };
     load.run(size.window, None, &write).await?;
     load.await_consumer().await?;
@@ -93,14 +97,11 @@ async fn highest_rate(
         let (events, handled) = (load.total() - before, load.handled().await? - before);
         load.await_consumer().await?;
         ensure!(events > 0, "the writers wrote nothing");
-        let behind = took.mul_f64(events.saturating_sub(handled) as f64 / events as f64);
-        if behind <= MOST_BEHIND {
+        let cpu = busy_time()? - cpu;
+        if load.slow_events(before).await? * 100 <= events {
             let figures = vec![
                 rate(events, took),
-                (
-                    Metric::CpuPerEvent,
-                    (busy_time()? - cpu).as_secs_f64() * 1e6 / events as f64,
-                ),
+                (Metric::CpuPerEvent, cpu.as_secs_f64() * 1e6 / events as f64),
                 (
                     Metric::LogPerEvent,
                     (log_position(pool).await? - log) as f64 / events as f64,
@@ -119,6 +120,8 @@ struct Load<'a> {
     pool: &'a PgPool,
     /// By each client, which has orders of its own.
     written: [u64; CLIENTS],
+    /// When each event of the last run was committed, by its order and number.
+    committed: HashMap<(String, i64), DateTime<Utc>>,
 }
 
 impl Load<'_> {
@@ -128,6 +131,20 @@ impl Load<'_> {
 
     async fn handled(&self) -> Result<u64> {
         Postgres::count(self.pool, "SELECT count(*) FROM effects").await
+    }
+
+    /// Of the last run, before which there were so many.
+    async fn slow_events(&self, before: u64) -> Result<u64> {
+        let effects =
+            sqlx::query_as("SELECT order_id, n, written_at FROM effects WHERE serial > $1")
+                .bind(before.cast_signed());
+        let effects: Vec<(String, i64, DateTime<Utc>)> = effects.fetch_all(self.pool).await?;
+        let is_prompt = |(order, n, handled): &(String, i64, DateTime<Utc>)| {
+            self.committed
+                .get(&(order.clone(), *n))
+                .is_some_and(|time| *handled - time <= PROMPT)
+        };
+        Ok((self.committed.len() - effects.into_iter().filter(is_prompt).count()) as u64)
     }
 
     async fn await_consumer(&self) -> Result<()> {
@@ -147,6 +164,7 @@ impl Load<'_> {
             Duration::from_secs_f64(CLIENTS as f64 / pace)
         });
         let client = async |(client, written): (u64, &mut u64)| {
+            let mut committed = Vec::new();
             let mut due = start + gap.mul_f64(client as f64 / CLIENTS as f64);
             while due.max(Instant::now()) < start + length {
                 if due > Instant::now() {
@@ -158,14 +176,18 @@ impl Load<'_> {
                 let step = Step::new(order, round % 4 + 1, index);
                 let mut tx = pool.begin().await?;
                 Postgres::insert_line(&mut tx, index, &step.order).await?;
+                let event = (step.order.clone(), step.n.cast_signed());
                 write(&mut tx, step).await?;
                 tx.commit().await?;
+                committed.push((event, Utc::now()));
                 (*written, due) = (*written + 1, due + gap);
             }
-            anyhow::Ok(())
+            anyhow::Ok(committed)
         };
-        try_join_all((0..).zip(&mut self.written).map(client)).await?;
-        Ok(start.elapsed())
+        let committed = try_join_all((0..).zip(&mut self.written).map(client)).await?;
+        let took = start.elapsed();
+        self.committed = committed.into_iter().flatten().collect();
+        Ok(took)
     }
 }
 

@@ -35,7 +35,7 @@ pub async fn beside_relay<DB: Engine>(lab: &Lab<DB>) -> Result<Figures> {
     let outbox = lab::migrated_outbox(&pool).await?;
     let mut relay = lab::relay_command(lab::RUN)?.spawn()?;
     let (events, mut figures) = publish(lab.size, &pool, &outbox).await?;
-    let unsent = "SELECT count(*) FROM bench_outbox WHERE published_at IS NULL";
+    let unsent = "SELECT count(*) FROM bench_outbox_events WHERE published_at IS NULL";
     let behind = DB::count(&pool, unsent).await?;
     let writing_time = lab.size.warm_up() + lab.size.window;
     let lag = writing_time.as_secs_f64() * behind as f64 / events as f64;

@@ -136,7 +136,7 @@ pub async fn settle(world: &World<impl Engine>) -> Result<Option<String>> {
 /// Each stage is looked at before the one that it feeds, and the costly count only at the end.
 async fn unfinished(world: &World<impl Engine>) -> Result<Unfinished> {
     let mut left = Unfinished::default();
-    let unsent = "SELECT count(*) FROM faults_outbox WHERE published_at IS NULL";
+    let unsent = "SELECT count(*) FROM faults_outbox_events WHERE published_at IS NULL";
     left.unsent_events = world.producer.pool.value(unsent).await?;
     // Even with every effect there, an unread repeat could still be applied twice.
     for consumer in &CONSUMERS {

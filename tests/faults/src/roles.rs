@@ -213,7 +213,7 @@ async fn relay<DB: Engine>(pool: Pool<DB>, kafka: Kafka, linger: u32) -> Result<
         .set("request.timeout.ms", milliseconds(KAFKA_TIMEOUT))?
         .set("linger.ms", linger.to_string())?
         .set("message.max.bytes", MOST_EVENT_BYTES.to_string())?;
-    // Small batches make a backlog of what a short fault leaves, so that faults also meet receipts.
+    // Small batches make a backlog of what a short fault leaves.
     // Unoptimised code would need longer than this lease for a full batch, too.
     let relay = outbox(pool)?.relay(kafka).lease(TAKEOVER).batch_size(250);
     relay.run(pending::<()>()).await?;

@@ -96,6 +96,22 @@ impl<DB: Backend> TestDb<DB> {
         outbox
     }
 
+    /// Has those rows of `order_outbox` count as sent at this time. No relay may be running.
+    pub async fn pretend_sent(&self, rows: &str, time: DateTime<Utc>) {
+        let (time, rows) = (
+            DB::time_literal(time),
+            format!("SELECT position FROM order_outbox WHERE {rows}"),
+        );
+        self.execute(&format!(
+            "INSERT INTO order_outbox_exceptions (position, held, counted)
+             SELECT position, false, false FROM order_outbox WHERE position >= (SELECT max(first_position) FROM order_outbox_cursor);
+             UPDATE order_outbox_cursor SET first_position = (SELECT max(position) + 1 FROM order_outbox), newest = {};
+             UPDATE order_outbox_exceptions SET sent_at = {time}, held = false WHERE position IN ({rows})",
+            Utc::now().timestamp_micros()
+        ))
+        .await;
+    }
+
     /// A plain transaction, as a user starts one.
     pub async fn begin(&self) -> Transaction<'static, DB> {
         self.pool.begin().await.unwrap()

@@ -101,7 +101,13 @@ impl Backend for MySql {
         let swap = |table: &String| {
             format!("`{table}` TO {other}.`old_{table}`, {other}.`{table}` TO `{table}`")
         };
-        let swaps = Vec::from_iter(loaded.texts("SHOW TABLES").await.iter().map(swap));
+        let swaps = Vec::from_iter(
+            loaded
+                .texts("SHOW FULL TABLES WHERE table_type = 'BASE TABLE'")
+                .await
+                .iter()
+                .map(swap),
+        );
         let rename = format!("RENAME TABLE {}", swaps.join(", "));
         // Taking the tables can deadlock with whoever uses them.
         let swap = async {

@@ -27,21 +27,20 @@ async fn audit_passes_a_clean_run_and_catches_a_loss_a_reordering_and_a_repeat<D
             .map(|found| json!([found["fault"], found["event_id"]]))
             .collect()
     };
-    let mark = async |id, time: &str| {
-        let change = format!("published_at = {time}");
+    let mark = async |id| {
         rig.db
-            .execute(&DB::update_events("order_outbox", &change, &[id]))
-            .await;
+            .pretend_sent(&format!("id = {}", DB::id_literal(id)), chrono::Utc::now())
+            .await
     };
 
     let repeated = rig.write("repeated").await[0];
     let lost = rig.write("lost lost").await[0];
     let swapped = rig.write("swapped swapped").await;
-    mark(lost, "created_at").await;
-    mark(swapped[0], "created_at").await;
+    mark(lost).await;
+    mark(swapped[0]).await;
     rig.run("relay --until-empty").await.exits(0);
-    mark(swapped[0], "NULL").await;
-    mark(repeated, "NULL").await;
+    let again = [swapped[0], repeated].map(DB::id_literal).join(", ");
+    rig.db.execute(&format!("UPDATE order_outbox_exceptions SET sent_at = NULL WHERE position IN (SELECT position FROM order_outbox WHERE id IN ({again}))")).await;
     rig.run("relay --until-empty").await.exits(0);
 
     let all = json!([
@@ -65,13 +64,37 @@ async fn an_event_past_the_topics_retention_is_not_called_missing() {
     let rig = Rig::<sqlx::Postgres>::on(Broker::main(), 1, &[("retention.ms", "3600000")]).await;
     rig.write("old").await;
     rig.db
-        .execute("UPDATE order_outbox SET published_at = now() - interval '2 hours'")
+        .pretend_sent("true", chrono::Utc::now() - chrono::TimeDelta::hours(2))
         .await;
     let audit = rig.run("audit --format json").await.exits(0).json();
-    assert_eq!(audit, json!({"checked": 1, "expired": 1, "findings": []}));
+    assert_eq!(
+        audit,
+        json!({"checked": 1, "expired": 1, "repeated": 0, "findings": []})
+    );
     rig.broker.delete(&rig.topic).await;
     outbox_tests::eventually("the loss to show", async || {
         rig.run("audit").await.code == 1
     })
     .await;
+}
+
+#[tokio::test]
+async fn repeats_are_counted_and_only_the_first_are_listed() {
+    let rig = Rig::<sqlx::Sqlite>::new().await;
+    rig.write_many(300, 7).await;
+    for command in [
+        "relay --until-empty",
+        "replay --since 1h --yes",
+        "relay --until-empty",
+    ] {
+        rig.run(command).await.exits(0);
+    }
+    let audit = rig.run("audit --format json").await.exits(0).json();
+    assert_eq!(
+        (
+            &audit["repeated"],
+            audit["findings"].as_array().unwrap().len()
+        ),
+        (&json!(300), 100)
+    );
 }

@@ -1,11 +1,11 @@
 use std::collections::BTreeMap;
 
-use outbox_tests::{Backend, Broker, Output, Proxy, eventually, on_each_database, run, unique};
+use outbox_tests::{Backend, Broker, Output, Proxy, eventually, on_each_server, run, unique};
 use sqlx::{Postgres, Sqlite};
 
 use crate::relay::rig::{Rig, drain, noise, noted};
 
-on_each_database!(doctor_passes_a_sound_outbox_and_its_remedy_fixes_a_lost_index);
+on_each_server!(doctor_passes_a_sound_outbox_and_its_remedy_fixes_a_lost_index);
 
 /// By the name of the check.
 fn problems(output: Output) -> BTreeMap<String, String> {
@@ -41,13 +41,13 @@ async fn doctor_passes_a_sound_outbox_and_its_remedy_fixes_a_lost_index<DB: Back
     let report = rig.run("doctor").await.exits(0).stdout;
     assert!(report.contains(&format!("size limit of {}", rig.topic)));
     let lose = match DB::NAME {
-        "MySQL" => "DROP INDEX by_state ON order_outbox",
-        _ => "DROP INDEX order_outbox_pending",
+        "MySQL" => "ALTER TABLE order_outbox RENAME INDEX by_position TO other",
+        _ => "DROP INDEX order_outbox_by_position",
     };
     rig.db.execute(lose).await;
     apply_remedy(
         &rig,
-        &problems(rig.run("doctor --format json").await)["pending index"],
+        &problems(rig.run("doctor --format json").await)["position index"],
     )
     .await;
     rig.run("doctor").await.exits(0);

@@ -15,7 +15,7 @@ on_each_database!(
     a_graceful_shutdown_mid_backlog_leaves_no_repeats,
     a_producer_queue_of_two_keeps_order_and_uses_no_attempt,
     a_relay_without_its_tables_says_to_migrate,
-    a_row_made_pending_by_hand_is_sent_again,
+    a_running_relay_finds_what_is_replayed,
 );
 
 on_each_server!(
@@ -30,7 +30,7 @@ async fn a_backlog_is_sent_once_in_order_and_marked<DB: Backend>() {
     assert_eq!(rig.assert_in_order(1500).await, 0);
     assert_eq!(
         rig.db
-            .count("order_outbox WHERE published_at IS NOT NULL")
+            .count("order_outbox_events WHERE published_at IS NOT NULL")
             .await,
         1500
     );
@@ -99,19 +99,17 @@ async fn a_relay_without_its_tables_says_to_migrate<DB: Backend>() {
     );
 }
 
-async fn a_row_made_pending_by_hand_is_sent_again<DB: Backend>() {
+async fn a_running_relay_finds_what_is_replayed<DB: Backend>() {
     let rig = Rig::<DB>::new().await;
     let _relay = rig.relay().spawn();
     rig.write("a a").await;
     rig.all_published().await;
-    rig.db
-        .execute("UPDATE order_outbox SET published_at = NULL WHERE sequence = 1")
-        .await;
+    rig.run("replay --aggregate order a --yes").await.exits(0);
     rig.all_published().await;
-    assert_eq!(rig.sent().await, "a1 a2 a1");
+    assert_eq!(rig.sent().await, "a1 a2 a1 a2");
 }
 
-/// The lease's renewals are what raise the floor, and a short lease makes many of them.
+/// The lease's renewals show that time has passed, in which a hole might have been closed too soon.
 async fn a_position_that_appears_late_is_sent_in_order_and_its_hole_stalls_nothing<DB: Server>() {
     let rig = Rig::<DB>::on(Broker::main(), 1, &[]).await;
     let _relay = rig.relay().lease(Duration::from_secs(2)).spawn();
@@ -136,42 +134,6 @@ async fn a_position_that_appears_late_is_sent_in_order_and_its_hole_stalls_nothi
     rig.write("a b").await;
     rig.all_published().await;
     assert_eq!(rig.sent().await, "b1 a1 a2 b2");
-}
-
-/// Counts index entries, which a clock would only hint at.
-#[tokio::test]
-async fn behind_an_old_snapshot_polls_do_not_walk_past_what_was_sent() {
-    let rig = Rig::<Postgres>::new().await;
-    let mut old = rig
-        .db
-        .pool
-        .begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ")
-        .await
-        .unwrap();
-    Postgres::run(&mut old, "SELECT count(*) FROM order_outbox")
-        .await
-        .unwrap();
-    let write = "SELECT count(order_outbox_publish('$', 'order', n::text, 'T', '1')) FROM generate_series(1, 20000) n";
-    rig.db.execute(&write.replace('$', &rig.topic)).await;
-    let relay = sqlx::PgPool::connect(&rig.db.url).await.unwrap();
-    let outbox = Outbox::new("order", relay.clone()).unwrap();
-    assert_eq!(
-        drain(outbox.relay(rig.broker.kafka()).batch_size(100)).await,
-        20_000
-    );
-    relay.close().await;
-
-    let index = "pg_stat_user_indexes WHERE indexrelname = 'order_outbox_pending'";
-    let counted = format!("{index} AND idx_tup_read >= 20000");
-    eventually("the statistics", async || rig.db.count(&counted).await == 1).await;
-    let read: u64 = rig
-        .db
-        .texts(&format!("SELECT idx_tup_read::text FROM {index}"))
-        .await[0]
-        .parse()
-        .unwrap();
-    // From the head, 200 reads would pass 2,000,000 entries.
-    assert!(read < 300_000, "{read} entries were read");
 }
 
 #[tokio::test]

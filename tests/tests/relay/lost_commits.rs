@@ -64,7 +64,9 @@ async fn audit_takes_no_purged_event_and_none_of_another_service_for_lost<DB: Ba
     drain(rig.relay()).await;
     let then = DB::time_literal("2001-01-01T00:00:00Z".parse().unwrap());
     rig.db
-        .execute(&format!("UPDATE order_outbox SET published_at = {then}"))
+        .execute(&format!(
+            "UPDATE order_outbox_checkpoints SET sent_at = {then}"
+        ))
         .await;
     let purge = rig
         .outbox

@@ -195,7 +195,7 @@ async fn a_statement_that_never_returns_does_not_stop_the_relay<DB: Server>() {
     let rig = Rig::<DB>::new().await;
     rig.write("a").await;
     let mut lock = rig.db.begin().await;
-    DB::run(&mut lock, "SELECT * FROM order_outbox FOR UPDATE")
+    DB::run(&mut lock, "SELECT * FROM order_outbox_cursor FOR UPDATE")
         .await
         .unwrap();
     let relay = rig.relay().lease(Duration::from_secs(1)).spawn();

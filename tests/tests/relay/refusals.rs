@@ -14,7 +14,7 @@ on_each_database!(
 on_each_server!(
     after_a_fatal_error_mid_batch_a_new_producer_resends_what_was_unconfirmed,
     a_record_that_the_producer_itself_refuses_is_not_overtaken,
-    rows_behind_a_block_leave_the_pending_index_and_starve_nobody,
+    rows_behind_a_block_are_set_aside_and_starve_nobody,
     a_blocked_aggregate_holds_up_no_other_that_shares_its_key,
 );
 
@@ -183,7 +183,7 @@ async fn a_topic_deleted_under_a_running_relay_blocks_until_it_is_back() {
     assert_eq!(rig.sent().await, "a1 a2");
 }
 
-async fn rows_behind_a_block_leave_the_pending_index_and_starve_nobody<DB: Server>() {
+async fn rows_behind_a_block_are_set_aside_and_starve_nobody<DB: Server>() {
     let rig = Rig::<DB>::on(Broker::main(), 1, SMALL_TOPIC).await;
     rig.write_to(&rig.topic, vec![noted("k0", &noise(10_000))])
         .await;
@@ -191,10 +191,8 @@ async fn rows_behind_a_block_leave_the_pending_index_and_starve_nobody<DB: Serve
     rig.write("b").await;
     assert_eq!(drain(rig.relay().batch_size(100)).await, 1);
     assert_eq!(
-        rig.db
-            .count("order_outbox WHERE published_at IS NULL AND NOT held")
-            .await,
-        0
+        rig.db.count("order_outbox_exceptions WHERE held").await,
+        2101
     );
 
     // An operator may well remove the culprit with SQL.

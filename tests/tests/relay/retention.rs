@@ -12,23 +12,38 @@ on_each_database!(
     nothing_deletes_from_an_outbox_that_keeps_its_history,
 );
 
-async fn age<DB: Backend>(rig: &Rig<DB>, days: i64, rows: &str) {
+/// Of every row so far, and of the time at which those were sent that have been.
+async fn age<DB: Backend>(rig: &Rig<DB>, days: i64) {
     let then = DB::time_literal(chrono::Utc::now() - chrono::TimeDelta::days(days));
-    let published = format!("CASE WHEN published_at IS NULL THEN published_at ELSE {then} END");
-    let sql = format!(
-        "UPDATE order_outbox SET created_at = {then}, published_at = {published} WHERE {rows}"
-    );
-    rig.db.execute(&sql).await;
+    for (table, time) in [
+        ("", "created_at"),
+        ("_checkpoints", "sent_at"),
+        ("_exceptions", "sent_at"),
+    ] {
+        rig.db
+            .execute(&format!(
+                "UPDATE order_outbox{table} SET {time} = {then} WHERE {time} > {then}"
+            ))
+            .await;
+    }
 }
 
 async fn rows_past_fourteen_days_go_and_pending_rows_and_counters_stay<DB: Backend>() {
     let rig = Rig::<DB>::new().await;
     rig.write_many(2500, 2).await;
-    rig.write("recent").await;
-    drain(rig.relay()).await;
     rig.write_to("not a topic", vec![noted("stuck", "")]).await;
-    age(&rig, 15, "true").await;
-    age(&rig, 13, "aggregate_id = 'recent'").await;
+    drain(rig.relay()).await;
+    age(&rig, 15).await;
+    rig.write("recent").await;
+    drain(
+        rig.relay()
+            .retention(Retention::For(Duration::from_hours(16 * 24))),
+    )
+    .await;
+    rig.db
+        .execute("UPDATE order_outbox_relay SET keep_seconds = NULL")
+        .await;
+    age(&rig, 13).await;
 
     let _relay = rig.relay().spawn();
     eventually("the clean-up", async || {
@@ -39,7 +54,7 @@ async fn rows_past_fourteen_days_go_and_pending_rows_and_counters_stay<DB: Backe
         .db
         .texts("SELECT aggregate_id FROM order_outbox ORDER BY position")
         .await;
-    assert_eq!(left, ["recent", "stuck"]);
+    assert_eq!(left, ["stuck", "recent"]);
     rig.write("k0").await;
     assert_eq!(rig.db.count("order_outbox WHERE sequence = 1251").await, 1);
 }
@@ -48,7 +63,7 @@ async fn a_period_can_be_set_or_rows_kept_for_ever<DB: Backend>() {
     let rig = Rig::<DB>::new().await;
     rig.write("a").await;
     drain(rig.relay()).await;
-    age(&rig, 400, "true").await;
+    age(&rig, 400).await;
     rig.write("a").await;
     rig.run("relay --until-empty --retention forever")
         .await
@@ -86,7 +101,7 @@ async fn nothing_deletes_from_an_outbox_that_keeps_its_history<DB: Backend>() {
     eventually("the event", async || rig.status().await.pending == 0).await;
     earlier.shutdown().await.unwrap();
 
-    age(&rig, 400, "true").await;
+    age(&rig, 400).await;
     rig.write("a").await;
     for command in [
         "relay --until-empty --retention none",
@@ -103,7 +118,7 @@ async fn nothing_deletes_from_an_outbox_that_keeps_its_history<DB: Backend>() {
     rig.run("relay --until-empty").await.exits(0);
     assert_eq!(
         rig.db
-            .count("order_outbox WHERE published_at IS NOT NULL")
+            .count("order_outbox_events WHERE published_at IS NOT NULL")
             .await,
         2
     );

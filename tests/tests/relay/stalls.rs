@@ -35,10 +35,10 @@ async fn connections_that_go_silent_in_turn_leave_the_pool<DB: Server>() {
     let [columns, release, read] = match DB::NAME {
         "MySQL" => [
             "information_schema.columns",
-            "held = 1 AND NOT",
+            "held = 1 AND @outbox_leads AND NOT",
             "IF(discarded",
         ],
-        _ => ["pg_attribute", "SET held = false", "ORDER BY position"],
+        _ => ["pg_attribute", "SET held = false", "r.first AND r.last"],
     };
     // In the order in which a term meets them.
     let statements = [
@@ -48,7 +48,7 @@ async fn connections_that_go_silent_in_turn_leave_the_pool<DB: Server>() {
         release,
         "trying = false",
         read,
-        "SET published_at",
+        "SELECT given_0, given_1, given_2",
     ];
     for (n, statement) in statements.into_iter().enumerate() {
         while let Some(connection) = pool.try_acquire() {

@@ -60,11 +60,11 @@ async fn rows_outlast_kafkas_seven_days<DB: Backend>() {
     rig.write("a b").await;
     drain(rig.relay()).await;
     for (key, days) in [("a", 15), ("b", 13)] {
-        let sent = in_hours::<DB>(-24 * days);
         rig.db
-            .execute(&format!(
-                "UPDATE order_outbox SET published_at = {sent} WHERE aggregate_id = '{key}'"
-            ))
+            .pretend_sent(
+                &format!("aggregate_id = '{key}'"),
+                chrono::Utc::now() - chrono::TimeDelta::days(days),
+            )
             .await;
     }
     let _relay = rig.relay().spawn();

@@ -16,7 +16,7 @@ async fn relay_asks_to_be_told_after(rig: &Rig<Postgres>, position: i64) {
 
 /// Publishes so many events, each in a transaction of its own, and counts the notifications.
 async fn notifications_for(rig: &Rig<Postgres>, events: usize) -> usize {
-    let name = "SELECT 'outbox_' || 'order_outbox'::regclass::oid";
+    let name = "SELECT 'outbox_' || 'order_outbox_position'::regclass::oid";
     let channel = rig.db.texts(name).await.remove(0);
     let mut listener = PgListener::connect(&rig.db.url).await.unwrap();
     listener.listen(&channel).await.unwrap();

@@ -6,6 +6,10 @@ use sqlx::migrate::{Migrate, Migrator};
 
 use crate::writer::events::Placed;
 
+outbox_tests::on_each_server!(
+    the_step_to_a_log_keeps_each_time_and_orders_positions_that_were_drawn_twice
+);
+
 on_each_database!(
     migrating_several_times_at_once_succeeds,
     the_applications_sqlx_migrations_and_ours_run_in_either_order,
@@ -197,4 +201,100 @@ async fn names_that_are_not_plain_are_refused() {
     }
     let error = named("order").unwrap().schema("shop").unwrap_err();
     assert!(error.to_string().starts_with("SQLite has no schemas"));
+}
+
+async fn format_2<DB: Backend>(db: &TestDb<DB>) -> (Outbox<DB>, Vec<String>) {
+    let outbox = Outbox::new("order", db.pool.clone()).unwrap();
+    let mut steps = outbox.migrations();
+    let new = steps.split_off(
+        steps
+            .iter()
+            .position(|step| ["positions_3", "outbox_3"].contains(&&*step.name))
+            .unwrap(),
+    );
+    for step in steps {
+        db.execute(&step.sql).await;
+    }
+    (outbox, new.into_iter().map(|step| step.sql).collect())
+}
+
+async fn the_step_to_a_log_keeps_each_time_and_orders_positions_that_were_drawn_twice<
+    DB: Backend,
+>() {
+    let db = TestDb::<DB>::new().await;
+    let (outbox, _) = format_2(&db).await;
+    let day = |day: i64| chrono::DateTime::from_timestamp(1_700_000_000 + day * 86_400, 0).unwrap();
+    // The position of each, and the day on which it was sent.
+    let rows = [
+        (5, Some(20)),
+        (6, Some(21)),
+        (7, Some(20)),
+        (8, None),
+        (9, None),
+        (8, Some(22)),
+        (9, Some(22)),
+        (3000, Some(22)),
+        (3001, None),
+    ];
+    for (index, (position, sent)) in (0..).zip(rows) {
+        let (id, written) = (
+            DB::id_literal(uuid::Uuid::now_v7()),
+            DB::time_literal(day(index)),
+        );
+        let sent = sent.map_or("NULL".to_owned(), |sent| DB::time_literal(day(sent)));
+        db.execute(&format!(
+            "INSERT INTO order_outbox (position, id, topic, aggregate_type, aggregate_id, partition_key, event_type, event_version, payload, created_at, occurred_at, published_at)
+             VALUES ({position}, {id}, 't', 'order', '7', '7', 'T', 1, '{index}', {written}, {written}, {sent})"
+        ))
+        .await;
+    }
+    outbox.migrate().await.unwrap();
+    can_publish(&db, &outbox).await;
+    let events = outbox.admin().list(&Default::default()).await.unwrap();
+    let expected = (0..)
+        .zip(rows)
+        .map(|(index, (_, sent))| (day(index), sent.map(day)));
+    assert_eq!(
+        Vec::from_iter(
+            events[..9]
+                .iter()
+                .map(|event| (event.created_at, event.published_at))
+        ),
+        Vec::from_iter(expected)
+    );
+    assert_eq!(outbox.admin().status().await.unwrap().pending, 4);
+}
+
+#[tokio::test]
+async fn the_indexes_of_a_large_outbox_are_never_built_while_writers_wait() {
+    let db = TestDb::<Postgres>::new().await;
+    let (outbox, steps) = format_2(&db).await;
+    db.execute(
+        "INSERT INTO order_outbox (id, topic, aggregate_type, aggregate_id, partition_key, event_type, event_version, payload, published_at)
+         SELECT gen_random_uuid(), 't', 'order', '7', '7', 'T', 1, repeat('1', 1800), now() FROM generate_series(1, 33000)",
+    )
+    .await;
+    let refusal = Postgres::run(&mut *db.begin().await, &steps.concat())
+        .await
+        .unwrap_err();
+    assert!(
+        refusal
+            .to_string()
+            .contains("CREATE UNIQUE INDEX CONCURRENTLY"),
+        "{refusal}"
+    );
+
+    // The build waits for an open writer, and others go on meanwhile.
+    let publish = "SELECT order_outbox_publish('a.b.c', 'order', '7', 'T', '1')";
+    let mut open = db.begin().await;
+    Postgres::run(&mut open, publish).await.unwrap();
+    let write = async {
+        let building = "pg_stat_progress_create_index WHERE datname = current_database()";
+        outbox_tests::eventually("the build", async || db.count(building).await > 0).await;
+        db.execute(&publish.replace('7', "8")).await;
+        open.commit().await.unwrap();
+    };
+    let (first, second, ()) = tokio::join!(outbox.migrate(), outbox.migrate(), write);
+    first.and(second).unwrap();
+    assert_eq!(outbox.admin().status().await.unwrap().pending, 2);
 }

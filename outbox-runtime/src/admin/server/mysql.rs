@@ -103,7 +103,16 @@ impl Settings {
 }
 
 async fn engines(store: &Store) -> sqlx::Result<Check> {
-    for ending in ["", "_counters", "_relay", "_blocked"] {
+    for ending in [
+        "",
+        "_counters",
+        "_relay",
+        "_blocked",
+        "_cursor",
+        "_checkpoints",
+        "_exceptions",
+        "_gates",
+    ] {
         let text = format!(
             "SELECT engine AS engine FROM information_schema.tables WHERE {} AND engine <> 'InnoDB'",
             describes(&store.tables, ending)

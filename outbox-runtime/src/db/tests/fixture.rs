@@ -110,7 +110,7 @@ impl Fixture {
 pub fn digests_of_released_steps(line: impl Fn(Dialect) -> Line) -> [String; 3] {
     [Dialect::Postgres, Dialect::MySql, Dialect::Sqlite].map(|dialect| {
         let mut steps = line(dialect).migrations(&TableNames::named(dialect, "t").unwrap());
-        steps.pop_if(|step| step.name.ends_with("_3"));
+        steps.retain(|step| !step.name.ends_with("_3"));
         let printed = steps
             .iter()
             .map(|step| format!("-- {}\n{}\n", step.name, step.sql));

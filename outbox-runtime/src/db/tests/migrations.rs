@@ -16,6 +16,7 @@ macro_rules! note_step {
             "; INSERT INTO {table_migrations} VALUES ('", $component, "', ", $version, ")"
         );
         Step {
+            indexes: &[],
             name: concat!($component, "_", $version),
             scripts: &[(Dialect::Postgres, SQL), (Dialect::MySql, SQL), (Dialect::Sqlite, SQL)],
             is_optional: $component == "tags",

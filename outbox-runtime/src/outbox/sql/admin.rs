@@ -1,48 +1,44 @@
 //! Our own table, as an operator sees it.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use uuid::Uuid;
 
+use super::by_position::{ROWS, parts};
+use super::listing::Listing;
+use super::progress::{
+    make_pending, open_positions, select_cursor, standings, stored_cursor, unsent_positions,
+    write_checkpoint,
+};
+use super::purge;
 use super::rows::{published_row, stored_event};
-use super::table::{EXPIRED, OutboxTable};
+use super::table::OutboxTable;
 use crate::admin::table::{AdminTable, Discard, EVENTS, PublishedRow};
-use crate::admin::views::{Check, EventState, Filter, StoredEvent};
+use crate::admin::views::{Check, Filter, StoredEvent};
 use crate::db::catalog::mysql_indexes;
 use crate::db::dialect::Dialect::{MySql, Postgres, Sqlite};
-use crate::db::statement::{Statement, sql};
+use crate::db::statement::{script, sql};
 use crate::db::value::row;
 use crate::error::Error;
+use crate::outbox::cursor::{Cursor, between};
 use crate::outbox::steps::lacks_procedures;
 use crate::relay::lease::IS_HELD;
+use crate::time::Time;
+
+const PAGE: usize = 5000;
 
 impl OutboxTable {
-    /// In the order of an index on MySQL, where sorting rows with large payloads runs out of memory.
-    #[track_caller]
-    fn matching<'f>(&self, columns: &str, filter: &'f Filter, rest: &str) -> Statement<'f> {
-        let (index, state) = match filter.state {
-            None => ("by_position", "true"),
-            Some(EventState::Pending) => ("by_state", "{pending}"),
-            Some(EventState::Blocked) => ("by_state", "{held}"),
-            Some(EventState::Published) => {
-                ("by_position", "published_at IS NOT NULL AND NOT discarded")
-            }
-            Some(EventState::Discarded) => {
-                ("by_position", "published_at IS NOT NULL AND discarded")
-            }
+    /// Text that is no id finds nothing.
+    async fn position_of(&self, id: &str) -> sqlx::Result<Option<(Uuid, i64)>> {
+        let Ok(id) = Uuid::parse_str(id) else {
+            return Ok(None);
         };
-        let (kind, id) = filter.aggregate.clone().unzip();
-        let matching = sql(format!(
-            "SELECT {columns} FROM {{table}} {{index {index}}}
-             WHERE {state} AND ($1 IS NULL OR aggregate_type = $1 AND aggregate_id = $2)
-               AND ($3 IS NULL OR created_at >= $3) AND ($4 IS NULL OR created_at < $4) {rest}"
-        ));
-        self.states(matching)
-            .bind(kind)
-            .bind(id)
-            .bind(filter.since)
-            .bind(filter.until)
+        self.store
+            .read(sql("SELECT position FROM {table} WHERE id = $1").bind(id))
+            .await?
+            .optional(|row| Ok((id, row.at(0)?)))
     }
 }
 
@@ -52,92 +48,6 @@ impl AdminTable for OutboxTable {
         self.check_tables().await
     }
 
-    async fn list(&self, filter: &Filter) -> sqlx::Result<Vec<StoredEvent>> {
-        let first = self
-            .matching("*", filter, "ORDER BY position LIMIT $5")
-            .bind(filter.listed());
-        self.store
-            .read(first.planned_each_time())
-            .await?
-            .map(stored_event)
-    }
-
-    async fn find(&self, id: &str) -> sqlx::Result<Option<StoredEvent>> {
-        let Ok(id) = Uuid::parse_str(id) else {
-            return Ok(None);
-        };
-        let one = sql("SELECT * FROM {table} WHERE id = $1").bind(id);
-        self.store.read(one).await?.optional(stored_event)
-    }
-
-    async fn published(
-        &self,
-        filter: &Filter,
-        each: &mut (dyn FnMut(PublishedRow) + Send),
-    ) -> sqlx::Result<()> {
-        let columns = "id, topic, partition_key, aggregate_type, aggregate_id, sequence, published_at, discarded, headers";
-        let all = self.matching(
-            columns,
-            filter,
-            "AND published_at IS NOT NULL ORDER BY position",
-        );
-        let mut session = self.store.acquire().await?;
-        session
-            .for_each(all, |row| published_row(&row).map(&mut *each))
-            .await
-    }
-
-    async fn unpublish(&self, ids: &[Uuid]) -> sqlx::Result<u64> {
-        let replay = EVENTS
-            .update(
-                "published_at = NULL, held = false",
-                "(published_at IS NULL) IS FALSE",
-            )
-            .rows(ids.iter().map(|id| row! { id: *id }));
-        Ok(self.store.change(replay).await?.affected)
-    }
-
-    async fn discard(&self, id: &str, placeholder: bool) -> sqlx::Result<Discard> {
-        let Ok(id) = Uuid::parse_str(id) else {
-            return Ok(Discard::Absent);
-        };
-        let discard = sql("UPDATE {table} SET discarded = true, held = held AND $2,
-                 published_at = CASE WHEN NOT $2 THEN {now} END
-             WHERE id = $1 AND published_at IS NULL AND (held OR NOT EXISTS (
-                 SELECT 1 FROM {table_relay} WHERE {is_held}))")
-        .with("{is_held}", IS_HELD);
-        let changed = self
-            .store
-            .change(discard.bind(id).bind(placeholder))
-            .await?
-            .affected;
-        let pending =
-            sql("SELECT count(*) > 0 FROM {table} WHERE id = $1 AND published_at IS NULL");
-        Ok(Discard::of(
-            changed > 0,
-            self.store.read(pending.bind(id)).await?.value()?,
-        ))
-    }
-
-    async fn count_expired(&self, period: Duration) -> sqlx::Result<u64> {
-        let count = sql(format!("SELECT count(*) {EXPIRED}")).bind(period);
-        self.store.read(count).await?.value()
-    }
-
-    async fn topics(&self) -> sqlx::Result<Vec<(String, u64)>> {
-        let topics = sql("SELECT topic, max(bytes) FROM (
-                 SELECT topic, octet_length(payload) AS bytes FROM {table} WHERE {pending} AND NOT discarded
-                 UNION ALL SELECT topic, octet_length(payload) FROM {table} WHERE {held} AND NOT discarded
-                 UNION ALL SELECT * FROM (
-                     SELECT topic, 0 FROM {table} {index by_state} WHERE published_at IS NOT NULL AND NOT discarded
-                     ORDER BY published_at DESC LIMIT 10000) recent
-             ) events GROUP BY topic ORDER BY topic");
-        self.store
-            .read(self.states(topics))
-            .await?
-            .map(|row| Ok((row.at(0)?, row.at(1)?)))
-    }
-
     async fn aggregate_types(&self, id: &str) -> sqlx::Result<Vec<String>> {
         let types = sql(
             "SELECT DISTINCT aggregate_type FROM {table} WHERE aggregate_id = $1 ORDER BY 1 LIMIT 20",
@@ -145,7 +55,162 @@ impl AdminTable for OutboxTable {
         self.store.read(types.bind(id)).await?.map(|row| row.at(0))
     }
 
+    async fn list(&self, filter: &Filter) -> sqlx::Result<Vec<StoredEvent>> {
+        let (mut listing, mut events, limit) = (
+            Listing::new(&self.store, filter).await?,
+            Vec::new(),
+            filter.listed() as usize,
+        );
+        while events.len() < limit && !listing.left.is_empty() {
+            for (row, state, sent_at) in listing
+                .next("e.*", limit.clamp(100, PAGE))
+                .await?
+                .into_iter()
+                .take(limit - events.len())
+            {
+                events.push(stored_event(&row, state, sent_at)?);
+            }
+        }
+        Ok(events)
+    }
+
+    async fn find(&self, id: &str) -> sqlx::Result<Option<StoredEvent>> {
+        let (Some((_, position)), all) = (self.position_of(id).await?, Filter::default()) else {
+            return Ok(None);
+        };
+        let mut listing = Listing::new(&self.store, &all).await?;
+        listing.left = between(position, position);
+        listing
+            .next("e.*", 1)
+            .await?
+            .pop()
+            .map(|(row, state, sent_at)| stored_event(&row, state, sent_at))
+            .transpose()
+    }
+
+    async fn published(
+        &self,
+        filter: &Filter,
+        each: &mut (dyn FnMut(PublishedRow) + Send),
+    ) -> sqlx::Result<()> {
+        let columns = "position, id, topic, partition_key, aggregate_type, aggregate_id, sequence, discarded, headers";
+        let mut listing = Listing::new(&self.store, filter).await?;
+        while !listing.left.is_empty() {
+            for (row, _, sent_at) in listing.next(columns, PAGE).await? {
+                sent_at
+                    .map(|time| published_row(&row, time).map(&mut *each))
+                    .transpose()?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn unpublish(&self, ids: &[Uuid]) -> sqlx::Result<u64> {
+        let (store, open) = (&self.store, stored_cursor(&self.store).await?);
+        let positions = EVENTS
+            .select("position", "")
+            .rows(ids.iter().map(|id| row! { id: *id }));
+        let mut positions: Vec<i64> = store.read(positions).await?.map(|row| row.at(0))?;
+        let mut standings = standings(store, &open, &positions).await?.into_iter();
+        positions.retain(|_| {
+            standings
+                .next()
+                .is_some_and(|standing| standing.sent_at().is_some())
+        });
+        make_pending(store, &positions.iter().collect(), true).await?;
+        Ok(positions.len() as u64)
+    }
+
+    async fn discard(&self, id: &str, placeholder: bool) -> sqlx::Result<Discard> {
+        let Some((id, position)) = self.position_of(id).await? else {
+            return Ok(Discard::Absent);
+        };
+        let (store, open) = (&self.store, stored_cursor(&self.store).await?);
+        if standings(store, &open, &[position])
+            .await?
+            .iter()
+            .any(|standing| standing.sent_at().is_some())
+        {
+            return Ok(Discard::Absent);
+        }
+        // Either lock keeps a relay from the row. The second also ends the term of one whose lease has run out.
+        let mut tx = store.begin().await?;
+        let is_held = tx
+            .run(
+                sql("UPDATE {table_exceptions} SET held = $2 WHERE position = $1 AND held")
+                    .bind(position)
+                    .bind(placeholder),
+            )
+            .await?
+            .affected
+            > 0;
+        let depose = sql("UPDATE {table_relay} SET term = term + sign(term) WHERE NOT {is_held}")
+            .with("{is_held}", IS_HELD);
+        if !is_held && tx.run(depose).await?.affected == 0 {
+            return tx.rollback().await.map(|()| Discard::InFlight);
+        }
+        tx.execute(sql("UPDATE {table} SET discarded = true WHERE id = $1").bind(id))
+            .await?;
+        if !placeholder {
+            let stored = tx.run(select_cursor()).await?;
+            let checkpoint = Cursor::new(open_positions(&stored)?).checkpoint(&[position], &[]);
+            let created: Time = tx
+                .run(sql("SELECT created_at FROM {table} WHERE id = $1").bind(id))
+                .await?
+                .value()?;
+            let newest = stored
+                .rows
+                .last()
+                .map_or(Ok(0), |row| row.at::<i64>(2))?
+                .max(created.timestamp_micros());
+            tx.execute(
+                write_checkpoint(store.dialect(), &checkpoint, &[], false, newest)
+                    .with("{leads}", "true"),
+            )
+            .await?;
+        }
+        tx.commit().await.map(|()| Discard::Done)
+    }
+
+    async fn count_expired(&self, period: Duration) -> sqlx::Result<u64> {
+        purge::count_expired(&self.store, period).await
+    }
+
+    async fn topics(&self) -> sqlx::Result<Vec<(String, u64)>> {
+        let store = &self.store;
+        let unsent = stored_cursor(store).await?
+            | unsent_positions(store, false, None).await?
+            | unsent_positions(store, true, None).await?;
+        let unsent = parts(&unsent).map(|part| {
+            ROWS.select(
+                store.dialect(),
+                "topic, octet_length(payload) AS bytes",
+                &part,
+                "AND NOT discarded",
+                None,
+            )
+        });
+        let recent = "SELECT topic, 0 AS bytes FROM {table} {index by_position} WHERE NOT discarded ORDER BY position DESC LIMIT 10000";
+        let mut topics = BTreeMap::new();
+        for rows in unsent.chain([recent.to_owned()]) {
+            for row in store
+                .read(script(format!(
+                    "SELECT topic, max(bytes) FROM ({rows}) found GROUP BY topic"
+                )))
+                .await?
+                .rows
+            {
+                let largest = topics.entry(row.at(0)?).or_insert(0);
+                *largest = row.at::<u64>(1)?.max(*largest);
+            }
+        }
+        Ok(topics.into_iter().collect())
+    }
+
     async fn write_problem(&self) -> sqlx::Result<Option<String>> {
+        if self.store.dialect() == Postgres {
+            return super::postgres::checks::positions_problem(&self.store).await;
+        }
         let problem = "the outbox's procedures are missing, as after a dump without --routines, or this user lacks EXECUTE, so publishing fails; run `outbox migrate`";
         Ok(lacks_procedures(&self.store)
             .await?
@@ -157,10 +222,12 @@ impl AdminTable for OutboxTable {
             Postgres => super::postgres::checks::run(&self.store).await,
             Sqlite => super::sqlite::checks::run(&self.store).await,
             MySql => {
-                let missing = !mysql_indexes(&self.store).await?.contains_key("by_state");
-                let problem = "it is missing, so the relay cannot read; run: CREATE INDEX by_state ON {table} (published_at, held, position)";
+                let missing = !mysql_indexes(&self.store)
+                    .await?
+                    .contains_key("by_position");
+                let problem = "it is missing, so the relay cannot read; run: CREATE UNIQUE INDEX by_position ON {table} (position)";
                 Ok(vec![Check::new(
-                    "pending index",
+                    "position index",
                     missing.then(|| self.store.tables.render(problem)),
                 )])
             }

@@ -2,12 +2,17 @@
 
 mod admin;
 pub mod append;
+mod by_position;
 pub mod commit;
 pub mod history;
+mod listing;
 mod mysql;
 #[cfg(any(feature = "mysql", feature = "sqlite"))]
 mod new_row;
 mod postgres;
+mod progress;
+mod purge;
+mod reader;
 mod rows;
 mod source;
 mod sqlite;

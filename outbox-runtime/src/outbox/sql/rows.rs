@@ -9,11 +9,11 @@ use uuid::Uuid;
 use crate::admin::table::PublishedRow;
 use crate::admin::views::{EventState, StoredEvent};
 use crate::db::row::Row;
-use crate::relay::rows::Backlog;
+use crate::relay::rows::ReadBatch;
 use crate::time::Time;
 use crate::wire::lineage::Previous;
 use crate::wire::twins::Twins;
-use crate::wire::writing::StoredRow;
+use crate::wire::writing::{StoredRow, Wire};
 
 /// Reads the columns in the order of the fields.
 pub fn stored_row(row: &Row, time: fn(&str) -> Option<Time>) -> sqlx::Result<StoredRow<'_>> {
@@ -62,7 +62,7 @@ fn twins(row: &Row, id: Uuid) -> sqlx::Result<Twins> {
     ))
 }
 
-pub fn published_row(row: &Row) -> sqlx::Result<PublishedRow> {
+pub fn published_row(row: &Row, published_at: Time) -> sqlx::Result<PublishedRow> {
     let id = row.get("id")?;
     Ok(PublishedRow {
         id,
@@ -72,7 +72,7 @@ pub fn published_row(row: &Row) -> sqlx::Result<PublishedRow> {
         aggregate_type: row.get("aggregate_type")?,
         aggregate_id: row.get("aggregate_id")?,
         sequence: row.get("sequence")?,
-        published_at: row.get("published_at")?,
+        published_at,
         discarded: row.get("discarded")?,
         existing: None,
     })
@@ -101,17 +101,13 @@ pub fn stored_envelope(row: &Row) -> sqlx::Result<Envelope<String>> {
     Ok(envelope)
 }
 
-pub fn stored_event(row: &Row) -> sqlx::Result<StoredEvent> {
-    let id = row.get("id")?;
-    let published_at: Option<Time> = row.get("published_at")?;
-    let state = match (published_at, row.get("held")?, row.get("discarded")?) {
-        (None, false, _) => EventState::Pending,
-        (None, true, _) => EventState::Blocked,
-        (Some(_), _, false) => EventState::Published,
-        (Some(_), _, true) => EventState::Discarded,
-    };
+pub fn stored_event(
+    row: &Row,
+    state: EventState,
+    published_at: Option<Time>,
+) -> sqlx::Result<StoredEvent> {
     Ok(StoredEvent {
-        id,
+        id: row.get("id")?,
         row_id: None,
         event_id: None,
         state,
@@ -138,14 +134,31 @@ pub fn stored_event(row: &Row) -> sqlx::Result<StoredEvent> {
     })
 }
 
-pub fn backlog_view(row: &Row) -> sqlx::Result<Backlog> {
-    let (sendable, held): (u64, u64) = (row.get("sendable")?, row.get("held")?);
-    let times: [Option<Time>; 2] = [row.get("oldest_sendable")?, row.get("oldest_held")?];
-    let now: Time = row.get("now")?;
-    let age = |time: Time| (now - time).to_std().unwrap_or_default();
-    Ok(Backlog {
-        pending: sendable + held,
-        held,
-        oldest: times.into_iter().flatten().min().map(age),
-    })
+/// What a read of the relay's has found.
+#[derive(Default)]
+pub struct Found {
+    pub batch: ReadBatch,
+    /// When the newest of its rows was written.
+    pub newest: Option<Time>,
+    /// The last position drawn, where that can go back without a writer noticing.
+    pub last_drawn: Option<i64>,
+    /// There, the highest row just below the cursor, with its time.
+    pub top: Option<(i64, Option<Time>)>,
+}
+
+impl Found {
+    /// Selects what `top` has. It looks at few positions, since those of deleted rows stay in the index for a while.
+    pub fn top_row(seen: i64) -> String {
+        let lowest = seen.saturating_sub(15);
+        format!(
+            "SELECT position, created_at, 0 FROM {{table}} WHERE position BETWEEN {lowest} AND {seen} ORDER BY position DESC LIMIT 1"
+        )
+    }
+
+    pub fn push(&mut self, limit: usize, wire: &Wire, row: StoredRow<'_>) -> sqlx::Result<()> {
+        self.batch.push(limit, || {
+            self.newest = self.newest.max(row.created_at);
+            Ok(wire.record(row))
+        })
+    }
 }

@@ -1,67 +1,73 @@
 //! Our own table, as the relay sees it.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use uuid::Uuid;
 
-use super::postgres::receipts;
-use super::rows::backlog_view;
-use super::table::{EXPIRED, OutboxTable};
+use super::by_position::{ROWS, parts};
+use super::progress::{
+    RAISE_FLOOR, standings, stored_cursor, unsent, unsent_positions, write_checkpoint,
+};
+use super::purge::{self, MAY_DELETE};
+use super::reader::{forget, free_positions, rewind};
+use super::table::OutboxTable;
 use crate::admin::server::mysql::refuse_unsafe;
 use crate::admin::table::EVENTS;
+use crate::db::by_key::ByKey;
 use crate::db::dialect::Dialect::{MySql, Postgres, Sqlite};
-use crate::db::statement::{Statement, sql};
+use crate::db::statement::{Statement, script, sql};
 use crate::db::store::Store;
 use crate::db::value::row;
 use crate::error::Error;
-use crate::relay::lease::aggregate_row;
-use crate::relay::rows::{
-    Backlog, BlockChanges, DueBlock, Horizon, ReadBatch, ReadRequest, StoredBlock,
-};
-use crate::relay::source::{PURGE_BATCH, Source, TableKind};
+use crate::outbox::cursor::{Positions, between};
+use crate::relay::rows::{Backlog, BlockChanges, DueBlock, ReadBatch, ReadRequest, StoredBlock};
+use crate::relay::source::{Source, TableKind};
+use crate::time::Time;
 use crate::wire::outgoing::Position;
 use crate::wire::writing::Wire;
 
-/// A poll costs MySQL about as much as a writer's whole transaction.
-const QUICKEST_POLL_OF_MYSQL: Duration = Duration::from_millis(50);
-
 impl OutboxTable {
-    /// Runs a statement whose `{release}` lets through the held rows, as `e`, that meet the rest of it.
-    async fn release(&self, term: i64, statement: Statement<'_>) -> sqlx::Result<()> {
-        if self.store.dialect() != MySql {
-            let release = statement.with(
-                "{release}",
-                "UPDATE {table} AS e SET held = false WHERE held AND {leads}",
-            );
-            return self
-                .store
-                .change(self.lease().fenced(term, release))
-                .await
-                .map(drop);
-        }
-        // Only the leader holds rows, so they are the same when it comes to release them.
-        let held = statement.with(
-            "{release}",
-            "SELECT id FROM {table} e {index by_state} WHERE {held}",
+    /// A checkpoint that a crash takes back costs only a repeat, so it waits for no disk and no replica.
+    async fn checkpoint(
+        &self,
+        term: i64,
+        sent: &[Position],
+        held: &[Position],
+        are_deleted: bool,
+    ) -> sqlx::Result<()> {
+        let [sent, held] =
+            [sent, held].map(|rows| Vec::from_iter(rows.iter().map(|row| row.number)));
+        let (leading, dialect) = (self.leading()?, self.store.dialect());
+        let _alone = leading.writing.lock().await;
+        let checkpoint = leading.cursor.lock().checkpoint(&sent, &held);
+        let write = write_checkpoint(
+            dialect,
+            &checkpoint,
+            &held,
+            are_deleted,
+            leading.newest.load(Relaxed),
         );
-        let ids: Vec<Uuid> = self
-            .store
-            .read(self.states(held))
-            .await?
-            .map(|row| row.at(0))?;
-        self.let_through(term, &ids).await
+        let lazily = if dialect == Postgres {
+            "SET LOCAL synchronous_commit = off;"
+        } else {
+            ""
+        };
+        self.store
+            .change_all(self.lease().fenced(term, write.after(lazily)))
+            .await?;
+        leading.cursor.lock().stored(checkpoint);
+        Ok(())
     }
 
-    async fn let_through(&self, term: i64, ids: &[Uuid]) -> sqlx::Result<()> {
-        let release = EVENTS
-            .update("held = false", "{leads}")
-            .rows(ids.iter().map(|id| row! { id: *id }));
+    async fn release(&self, term: i64, release: Statement<'_>) -> sqlx::Result<()> {
         self.store
             .change(self.lease().fenced(term, release))
-            .await
-            .map(drop)
+            .await?;
+        self.leading()?.has_free.store(true, Relaxed);
+        Ok(())
     }
 }
 
@@ -73,13 +79,6 @@ impl Source for OutboxTable {
 
     fn kind(&self) -> TableKind {
         TableKind::Ours
-    }
-
-    fn quickest_poll(&self) -> Duration {
-        match self.store.dialect() {
-            MySql => QUICKEST_POLL_OF_MYSQL,
-            Postgres | Sqlite => Duration::from_millis(1),
-        }
     }
 
     async fn prepare(&self) -> Result<(), Error> {
@@ -102,46 +101,89 @@ impl Source for OutboxTable {
         })
     }
 
-    async fn horizon(&self) -> sqlx::Result<Option<Horizon>> {
-        let (last, transactions) = match self.store.dialect() {
-            Postgres => (
-                sql("SELECT {last} FROM {table_position}")
-                    .with("{last}", super::postgres::read::LAST_POSITION),
-                sql(
-                    "SELECT pg_current_xact_id()::text::bigint, pg_snapshot_xmin(pg_current_snapshot())::text::bigint",
-                ),
-            ),
-            // The list of running transactions needs a grant on the whole server.
-            MySql => return Ok(None),
-            // A rollback takes its positions back, so no writer is at work below the last that is seen.
-            Sqlite => (
-                sql("SELECT coalesce(max(position), 0) FROM {table}"),
-                sql("SELECT 0, 0"),
-            ),
-        };
-        let answer = self
-            .store
-            .acquire()
-            .await?
-            .run_all(&[last, transactions])
-            .await?;
-        let transactions = answer.rows.last().ok_or(sqlx::Error::RowNotFound)?;
-        Ok(Some(Horizon {
-            last_position: answer.value()?,
-            fresh: transactions.at(0)?,
-            oldest_running: transactions.at(1)?,
-        }))
+    async fn unrelayed_copies(&self) -> sqlx::Result<Vec<String>> {
+        match self.store.dialect() {
+            Postgres => super::postgres::checks::unrelayed_copies(&self.store).await,
+            MySql | Sqlite => Ok(Vec::new()),
+        }
     }
 
-    async fn adopt_blocks(&self, term: i64) -> sqlx::Result<Vec<StoredBlock>> {
-        let deleted_by_hand = sql("{release} AND NOT EXISTS (
-                 SELECT 1 FROM {table_blocked} b WHERE b.aggregate_type = e.aggregate_type AND b.aggregate_id = e.aggregate_id)");
-        self.release(term, deleted_by_hand).await?;
+    async fn begin(&self, term: i64) -> sqlx::Result<Vec<StoredBlock>> {
+        self.lead().await?;
+        let deleted_by_hand = sql(
+            "UPDATE {table_exceptions} AS e {index by_state} SET held = false WHERE {held} AND {leads} AND NOT EXISTS (
+                 SELECT 1 FROM {table_blocked} b WHERE b.aggregate_type = e.aggregate_type AND b.aggregate_id = e.aggregate_id)",
+        );
+        self.release(
+            term,
+            deleted_by_hand
+                .with("{held}", unsent(self.store.dialect(), true))
+                .planned_each_time(),
+        )
+        .await?;
         self.lease().adopt_blocks(term).await
     }
 
     async fn read(&self, term: i64, request: ReadRequest, wire: &Wire) -> sqlx::Result<ReadBatch> {
-        self.read_batch(term, &request, wire).await
+        let (store, leading) = (&self.store, self.leading()?);
+        let taken = Positions::from_iter(request.taken.iter().map(|row| row.number));
+        let (free, end) = match leading.has_free.swap(false, Relaxed) || request.from_head {
+            true => free_positions(store, &taken, request.limit).await?,
+            false => (Positions::new(), i64::MAX),
+        };
+        leading.has_free.fetch_or(!free.is_empty(), Relaxed);
+        let (free, mut reader) = (free - &taken, leading.reader.lock().await);
+        let (open, seen) = {
+            let cursor = leading.cursor.lock();
+            (cursor.wanted(&taken), cursor.seen)
+        };
+        let wanted = (&open | &free) & between(i64::MIN, end);
+        let mut found = reader
+            .read(store, term, &wanted, seen, &request, wire)
+            .await?;
+
+        let newest = leading.newest.load(Relaxed);
+        let is_new = |(position, time): (i64, Option<Time>)| {
+            !open.contains(position) && time.is_some_and(|time| time.timestamp_micros() > newest)
+        };
+        if found.last_drawn.is_some_and(|last| last < seen) || found.top.is_some_and(is_new) {
+            let _alone = leading.writing.lock().await;
+            rewind(store, term, seen, newest).await?;
+            return Err(sqlx::Error::InvalidArgument(
+                "the table's positions have gone back, and so has the relay's cursor".to_owned(),
+            ));
+        }
+        leading.newest.fetch_max(
+            found.newest.map_or(0, |time| time.timestamp_micros()),
+            Relaxed,
+        );
+
+        let rows = Positions::from_iter(
+            found
+                .batch
+                .records
+                .iter()
+                .map(|record| record.position.number),
+        );
+        let looked_at = between(
+            i64::MIN,
+            if found.batch.truncated {
+                rows.last().unwrap_or(i64::MIN)
+            } else {
+                end
+            },
+        );
+        let holes =
+            leading
+                .cursor
+                .lock()
+                .note_read(&(open & &looked_at), &rows, reader.watermark.value);
+        if !reader.gates.has_hidden_row(store, &holes, &rows).await? {
+            leading.cursor.lock().close(&holes);
+        }
+        forget(store, term, &((free & looked_at) - rows)).await?;
+        found.batch.truncated |= end < i64::MAX;
+        Ok(found.batch)
     }
 
     #[cfg(feature = "postgres")]
@@ -153,49 +195,67 @@ impl Source for OutboxTable {
         super::postgres::listener::listen(&self.store, quiet_at, wake).await
     }
 
-    /// A mark that a crash takes back costs only a repeat, so it waits for no disk and no replica.
     async fn mark(&self, term: i64, positions: &[Position], delete: bool) -> sqlx::Result<()> {
-        let change = |set, condition| {
-            let lazily = match self.store.dialect() {
-                Postgres => "SET LOCAL synchronous_commit = off;",
-                MySql | Sqlite => "",
-            };
-            let change = self.change_pending(positions, set, condition).after(lazily);
-            self.store.change(self.lease().in_term(term, change))
-        };
         // History may have been turned on since this relay started.
-        let deletes = "{leads} AND NOT (SELECT keeps_history FROM {table_relay})";
-        if !delete || change(None, deletes).await?.affected == 0 {
-            change(Some("published_at = {now}"), "{leads}").await?;
+        let deletion = || {
+            purge::delete_rows(
+                &self.store,
+                positions,
+                &format!("{{leads}} AND {MAY_DELETE}"),
+            )
+        };
+        let are_deleted = delete
+            && self
+                .store
+                .change(self.lease().in_term(term, deletion()))
+                .await?
+                .affected
+                > 0;
+        self.checkpoint(term, positions, &[], are_deleted).await
+    }
+
+    async fn recount(&self, term: i64) -> sqlx::Result<bool> {
+        let (store, leading) = (&self.store, self.leading()?);
+        if store.dialect() == Postgres {
+            store
+                .change(self.lease().in_term(term, script(RAISE_FLOOR)))
+                .await?;
         }
-        Ok(())
-    }
-
-    async fn adopt_receipts(&self, term: i64) -> sqlx::Result<bool> {
-        receipts::adopt(&self.store, term).await
-    }
-
-    async fn write_receipt(&self, term: i64, positions: &[Position]) -> sqlx::Result<()> {
-        receipts::write(&self.store, term, positions).await
-    }
-
-    async fn settle_receipts(&self) -> sqlx::Result<()> {
-        receipts::settle_all(&self.store).await
+        let (has_strays, unverified) =
+            (purge::send_strays(store).await?, *leading.unverified.lock());
+        if let Some(up_to) = unverified {
+            let left = purge::verify(store, up_to).await?;
+            *leading.unverified.lock() = left;
+        }
+        let is_busy = has_strays || unverified.is_some();
+        leading.has_free.fetch_or(is_busy, Relaxed);
+        Ok(has_strays || leading.unverified.lock().is_some())
     }
 
     async fn write_blocks(&self, term: i64, changes: &BlockChanges) -> sqlx::Result<()> {
         self.lease().add_blocks(term, changes).await?;
         if !changes.held.is_empty() {
-            let hold = self.change_pending(&changes.held, Some("held = true"), "{leads}");
-            self.store.change(self.lease().fenced(term, hold)).await?;
+            self.checkpoint(term, &[], &changes.held, false).await?;
         }
-        let released =
-            sql("{release} AND (aggregate_type, aggregate_id) IN (SELECT * FROM {given})");
-        self.release(
-            term,
-            released.rows(changes.released.iter().map(aggregate_row)),
-        )
-        .await?;
+        if !changes.released.is_empty() {
+            let release = ByKey {
+                table: "{table_exceptions}",
+                key: &["aggregate_id", "aggregate_type"],
+            };
+            let release = release
+                .update("held = false", "held AND {leads}")
+                .with("{index PRIMARY}", "{index by_aggregate}");
+            self.release(
+                term,
+                release.rows(
+                    changes
+                        .released
+                        .iter()
+                        .map(|key| row! { aggregate_id: &*key.id, aggregate_type: &*key.kind }),
+                ),
+            )
+            .await?;
+        }
         self.lease().remove_blocks(term, changes).await
     }
 
@@ -205,57 +265,89 @@ impl Source for OutboxTable {
         adopted_only: bool,
         limit: usize,
     ) -> sqlx::Result<Vec<DueBlock>> {
-        let blocks = self.lease().take_due(term, adopted_only, limit).await?;
-        let ids = Vec::from_iter(blocks.iter().map(|block| block.position.tie));
-        self.let_through(term, &ids).await?;
-        let pending = EVENTS
-            .select("id", "AND (published_at IS NULL) IS TRUE")
-            .rows(ids.iter().map(|id| row! { id: *id }));
-        let pending: HashSet<Uuid> = self.store.read(pending).await?.map(|row| row.at(0))?;
+        let (store, blocks) = (
+            &self.store,
+            self.lease().take_due(term, adopted_only, limit).await?,
+        );
+        if blocks.is_empty() {
+            return Ok(Vec::new());
+        }
+        let rows = EVENTS
+            .select("id, position", "")
+            .rows(blocks.iter().map(|block| row! { id: block.position.tie }));
+        let rows: HashMap<Uuid, i64> = store
+            .read(rows)
+            .await?
+            .map(|row| Ok((row.at(0)?, row.at(1)?)))?;
+        // A row whose id is damaged goes by its position alone.
+        let position = |block: &StoredBlock| {
+            rows.get(&block.position.tie).copied().or(block
+                .position
+                .tie
+                .is_nil()
+                .then_some(block.position.number))
+        };
+        let positions = Vec::from_iter(blocks.iter().filter_map(position));
+        let release = ByKey {
+            table: "{table_exceptions}",
+            key: &["position"],
+        }
+        .update("held = false", "{leads}");
+        self.release(
+            term,
+            release.rows(
+                positions
+                    .iter()
+                    .map(|position| row! { position: *position }),
+            ),
+        )
+        .await?;
+        let mut standings = standings(store, &stored_cursor(store).await?, &positions)
+            .await?
+            .into_iter();
         let due = |block: StoredBlock| DueBlock {
-            pending: pending.contains(&block.position.tie),
+            pending: position(&block)
+                .and_then(|_| standings.next())
+                .is_some_and(|standing| standing.sent_at().is_none()),
             block,
         };
         Ok(blocks.into_iter().map(due).collect())
     }
 
     async fn backlog(&self) -> sqlx::Result<Backlog> {
-        // The first in order is the oldest, near enough, and the count then needs only the index.
-        let count = match self.store.dialect() {
-            Postgres => receipts::backlog(&self.store).await?,
-            MySql | Sqlite => sql("SELECT {now} AS now,
-                 (SELECT count(*) FROM {table} {index by_state} WHERE {pending}) AS sendable,
-                 (SELECT count(*) FROM {table} {index by_state} WHERE {held}) AS held,
-                 (SELECT min(created_at) FROM (SELECT created_at FROM {table} {index by_state}
-                     WHERE {pending} ORDER BY position LIMIT 100) head) AS oldest_sendable,
-                 (SELECT min(created_at) FROM (SELECT created_at FROM {table} {index by_state}
-                     WHERE {held} ORDER BY position LIMIT 100) head) AS oldest_held"),
-        };
-        backlog_view(self.store.read(self.states(count)).await?.first()?)
+        let (store, dialect) = (&self.store, self.store.dialect());
+        let open = stored_cursor(store).await?;
+        let count = sql(
+            "SELECT {now}, count(*), count(CASE WHEN held THEN 1 END) FROM {table_exceptions} x
+             WHERE sent_at IS NULL AND (SELECT 1 FROM {table} e WHERE e.position = x.position) = 1",
+        );
+        let (above, below) = (
+            ROWS.count(store, &open, "").await?,
+            store.read(count.planned_each_time()).await?,
+        );
+        let (now, below, held): (Time, u64, u64) =
+            (below.value()?, below.first()?.at(1)?, below.first()?.at(2)?);
+        // The first in order are the oldest, near enough.
+        let mut first = open;
+        for is_held in [false, true].into_iter().filter(|_| below > 0) {
+            first |= unsent_positions(store, is_held, Some(100)).await?;
+        }
+        let mut oldest = None;
+        for part in parts(&first).filter(|_| above + below > 0) {
+            let times = script(format!(
+                "SELECT min(created_at) FROM ({}) head",
+                ROWS.select(dialect, "created_at", &part, "", Some(200))
+            ));
+            oldest = oldest.or(store.read(times).await?.value::<Option<Time>>()?);
+        }
+        Ok(Backlog {
+            pending: above + below,
+            held,
+            oldest: oldest.map(|time| (now - time).to_std().unwrap_or_default()),
+        })
     }
 
     async fn purge_some(&self, period: Duration) -> sqlx::Result<u64> {
-        // The outer test spares a row that a replay has made pending meanwhile.
-        let purge = sql("DELETE FROM {table} WHERE ctid = ANY (ARRAY(SELECT ctid {oldest})) AND (published_at IS NULL) IS FALSE")
-            .on(Sqlite, "DELETE FROM {table} WHERE position IN (SELECT position {oldest})")
-            .on(MySql, "SELECT id {oldest}")
-            .with("{oldest}", format!("{EXPIRED} ORDER BY published_at LIMIT {PURGE_BATCH}"))
-            .bind(period)
-            .planned_each_time();
-        if self.store.dialect() != MySql {
-            return Ok(self.store.change(purge).await?.affected);
-        }
-        let ids: Vec<Uuid> = self.store.read(purge).await?.map(|row| row.at(0))?;
-        let purge = EVENTS
-            .delete("published_at IS NOT NULL")
-            .rows(ids.into_iter().map(|id| row! { id: id }));
-        Ok(self.store.change(purge).await?.affected)
-    }
-
-    async fn unrelayed_copies(&self) -> sqlx::Result<Vec<String>> {
-        match self.store.dialect() {
-            Postgres => super::postgres::checks::unrelayed_copies(&self.store).await,
-            MySql | Sqlite => Ok(Vec::new()),
-        }
+        purge::purge_some(&self.store, period).await
     }
 }

@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use super::scan::Scan;
+use super::taken::Taken;
 use crate::backoff;
 use crate::relay::rows::{BlockChanges, DueBlock, NewBlock, StoredBlock};
 use crate::wire::outgoing::{AggregateKey, OutgoingRecord, Position};
@@ -138,24 +138,23 @@ impl Blocks {
     }
 
     /// The table has taken the changes.
-    pub fn stored(&mut self, changes: BlockChanges, scan: &mut Scan) {
+    pub fn stored(&mut self, changes: BlockChanges, taken: &mut Taken) {
         self.storing = false;
-        scan.finish(changes.held);
+        taken.remove(changes.held);
         for aggregate in &changes.released {
             if let Some(block) = self.blocks.get(aggregate)
                 && block.state == State::Leaving
             {
-                scan.reopen((block.position.number, i64::MAX));
                 self.blocks.remove(aggregate);
             }
         }
         if !changes.released.is_empty() {
-            self.reconsider_holds(scan);
+            self.reconsider_holds(taken);
         }
     }
 
     /// The table has let the events of these blocks through.
-    pub fn due(&mut self, due: Vec<DueBlock>, scan: &mut Scan) {
+    pub fn due(&mut self, due: Vec<DueBlock>, taken: &mut Taken) {
         for DueBlock {
             block: due,
             pending,
@@ -170,17 +169,16 @@ impl Blocks {
             }
             if pending {
                 block.state = State::Trying;
-                scan.reopen((block.position.number, block.position.number));
             } else {
                 block.state = State::Leaving;
                 self.changes.released.insert(due.aggregate);
             }
         }
-        self.reconsider_holds(scan);
+        self.reconsider_holds(taken);
     }
 
     /// A hold that was decided before a block gave way would keep its row held for good.
-    fn reconsider_holds(&mut self, scan: &mut Scan) {
-        scan.give_back(std::mem::take(&mut self.changes.held));
+    fn reconsider_holds(&mut self, taken: &mut Taken) {
+        taken.remove(std::mem::take(&mut self.changes.held));
     }
 }

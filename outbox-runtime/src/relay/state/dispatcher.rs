@@ -8,7 +8,7 @@ use slab::Slab;
 
 use super::blocks::Blocks;
 use super::poll_schedule::ReadPlan;
-use super::scan::Scan;
+use super::taken::Taken;
 use super::topic::{Route, Topic};
 use crate::kafka::delivery::{Delivery, DeliveryError, SendMode, TopicLookup};
 use crate::relay::rows::{BlockChanges, DueBlock, ReadRequest, StoredBlock};
@@ -30,7 +30,7 @@ struct InFlight {
 
 pub struct Dispatcher {
     batch: usize,
-    scan: Scan,
+    taken: Taken,
     blocks: Blocks,
     topics: Vec<Topic>,
     topic_numbers: HashMap<String, usize>,
@@ -56,7 +56,7 @@ impl Dispatcher {
     pub fn new(batch: usize, blocks: Vec<StoredBlock>) -> Self {
         Self {
             batch,
-            scan: Scan::new(),
+            taken: Taken::default(),
             blocks: Blocks::new(blocks),
             topics: Vec::new(),
             topic_numbers: HashMap::new(),
@@ -76,7 +76,7 @@ impl Dispatcher {
     /// Whether another read fits the window. What is in flight to a stuck partition does not count.
     pub fn has_room(&self) -> bool {
         let queues = self.topics.iter().flat_map(|topic| &topic.queues);
-        let (mut rows, mut bytes) = (self.scan.taken(), self.bytes);
+        let (mut rows, mut bytes) = (self.taken.0.len(), self.bytes);
         for queue in queues.filter(|queue| queue.is_stuck()) {
             rows -= queue.in_flight;
             bytes -= queue.bytes_in_flight;
@@ -85,24 +85,18 @@ impl Dispatcher {
         rows <= self.batch * (WINDOW_BATCHES - 1) && bytes < WINDOW_BYTES
     }
 
-    pub fn lowest_open(&self) -> i64 {
-        self.scan.lowest_open()
-    }
-
     /// At most one read, one storing of changes or one search for due blocks may run at a time.
-    pub fn begin_read(&mut self, read: ReadPlan) -> ReadRequest {
-        self.scan.begin_read(read)
+    pub fn begin_read(&self, read: ReadPlan) -> ReadRequest {
+        ReadRequest {
+            taken: self.taken.0.clone(),
+            limit: read.limit,
+            backlog: read.backlog,
+            from_head: read.from_head,
+        }
     }
 
-    pub fn end_read(
-        &mut self,
-        records: Vec<OutgoingRecord>,
-        complete: bool,
-        low_watermark: i64,
-        now: Instant,
-    ) {
-        let found: Vec<Position> = records.iter().map(|record| record.position).collect();
-        self.scan.end_read(&found, complete, low_watermark);
+    pub fn end_read(&mut self, records: Vec<OutgoingRecord>, now: Instant) {
+        self.taken.add(records.iter().map(|record| record.position));
         self.bytes += records.iter().map(OutgoingRecord::size).sum::<usize>();
         self.route_all(records, now);
     }
@@ -370,7 +364,7 @@ impl Dispatcher {
 
     /// Nothing that was read is left to send, to mark, to hold or to release.
     pub fn is_idle(&self) -> bool {
-        self.scan.taken() == 0 && self.blocks.is_stored()
+        self.taken.0.is_empty() && self.blocks.is_stored()
     }
 
     /// Some record has been read, and is neither acknowledged nor blocked.
@@ -382,17 +376,36 @@ impl Dispatcher {
         self.acknowledged.len()
     }
 
-    /// A batch at most, and the lowest positions, since those mostly lie side by side in the table.
-    pub fn begin_mark(&mut self) -> Vec<Position> {
+    /// The lowest positions, since those mostly lie side by side in the table. With `is_patient`, only whole batches
+    /// that lie below every row which Kafka has yet to acknowledge: each gap costs a checkpoint a range.
+    pub fn begin_mark(&mut self, is_patient: bool) -> Vec<Position> {
         self.acknowledged.sort();
-        let count = self.acknowledged.len().min(self.batch);
+        let mut count = self.acknowledged.len().min(self.batch);
+        if is_patient {
+            let waiting = self
+                .topics
+                .iter()
+                .flat_map(|topic| &topic.queues)
+                .filter_map(|queue| queue.waiting.front());
+            let unsent = self
+                .in_flight
+                .iter()
+                .map(|(_, sent)| &sent.record)
+                .chain(waiting)
+                .chain(self.unrouted.first());
+            let lowest = unsent.map(|record| record.position).min();
+            count *= usize::from(
+                count == self.batch
+                    && lowest.is_none_or(|lowest| self.acknowledged[count - 1] < lowest),
+            );
+        }
         self.marking += count;
         self.acknowledged.drain(..count).collect()
     }
 
     pub fn end_mark(&mut self, marked: Vec<Position>) {
         self.marking -= marked.len();
-        self.scan.finish(marked);
+        self.taken.remove(marked);
     }
 
     pub fn blocked(&self) -> usize {
@@ -406,7 +419,7 @@ impl Dispatcher {
     }
 
     pub fn end_changes(&mut self, changes: BlockChanges) {
-        self.blocks.stored(changes, &mut self.scan);
+        self.blocks.stored(changes, &mut self.taken);
     }
 
     /// How many blocks to try at once. Refused events go one by one and are first in line, so too
@@ -418,6 +431,6 @@ impl Dispatcher {
     }
 
     pub fn end_due(&mut self, due: Vec<DueBlock>) {
-        self.blocks.due(due, &mut self.scan);
+        self.blocks.due(due, &mut self.taken);
     }
 }

@@ -5,8 +5,8 @@ mod blocks;
 pub mod dispatcher;
 mod partition;
 pub mod poll_schedule;
-pub mod receipts;
-pub mod scan;
+
+mod taken;
 #[cfg(test)]
 mod tests;
 mod topic;

@@ -2,6 +2,9 @@
 
 use std::time::{Duration, Instant};
 
+const QUICKEST: Duration = Duration::from_millis(1);
+/// A busy database is slow to answer. Rows then gather for up to this long, so that reads leave it to the writers.
+const LONGEST_GATHERING: Duration = Duration::from_millis(20);
 const QUICKEST_WHEN_TOLD: Duration = Duration::from_millis(10);
 const TOLD_FOR: Duration = Duration::from_secs(1);
 const QUIET: Duration = Duration::from_millis(10);
@@ -33,15 +36,20 @@ pub struct PollSchedule {
     told_at: Option<Instant>,
     found_at: Instant,
     full_scan_at: Instant,
-    full_scan_began: Option<Instant>,
+    from_head: bool,
+    began_at: Instant,
+    /// How long the reads have taken of late, other than those of a backlog.
+    read_time: Duration,
+    /// No writer has the next read begin before then.
+    gather_until: Instant,
     /// When a read last left rows behind.
     behind_at: Option<Instant>,
     backlog: bool,
 }
 
 impl PollSchedule {
-    pub fn new(quickest: Duration, slowest: Duration, batch: usize, now: Instant) -> Self {
-        let quickest = quickest.min(slowest);
+    pub fn new(slowest: Duration, batch: usize, now: Instant) -> Self {
+        let quickest = QUICKEST.min(slowest);
         Self {
             quickest,
             slowest,
@@ -53,7 +61,10 @@ impl PollSchedule {
             told_at: None,
             found_at: now,
             full_scan_at: now + FULL_SCAN_EVERY,
-            full_scan_began: None,
+            from_head: false,
+            began_at: now,
+            read_time: Duration::ZERO,
+            gather_until: now,
             behind_at: None,
             backlog: true,
         }
@@ -88,16 +99,16 @@ impl PollSchedule {
     }
 
     fn read_by(&mut self, time: Instant) {
-        self.read_at = Some(self.read_at.map_or(time, |planned| planned.min(time)));
+        self.read_at = Some(
+            self.read_at
+                .map_or(time, |planned| planned.min(time))
+                .max(self.gather_until),
+        );
     }
 
     /// No row has come for so long that asking writers for a notification will bring few.
     pub fn is_quiet(&self, now: Instant) -> bool {
-        self.found_at + QUIET <= now
-    }
-
-    pub fn is_behind(&self) -> bool {
-        self.backlog
+        self.found_at.max(self.gather_until) + QUIET <= now
     }
 
     pub fn is_head_due(&self, now: Instant) -> bool {
@@ -109,7 +120,7 @@ impl PollSchedule {
 
     pub fn begin_read(&mut self, from_head: bool, now: Instant) -> ReadPlan {
         self.read_at = None;
-        self.full_scan_began = from_head.then_some(now);
+        (self.from_head, self.began_at) = (from_head, now);
         ReadPlan {
             limit: self.limit,
             from_head,
@@ -118,13 +129,25 @@ impl PollSchedule {
     }
 
     pub fn end_read(&mut self, rows: usize, bytes: usize, complete: bool, now: Instant) {
-        self.backlog = !complete;
+        let was_behind = std::mem::replace(&mut self.backlog, !complete);
         if !complete {
             self.behind_at = Some(now);
         }
-        if let Some(began) = self.full_scan_began.take() {
+        let took = now - self.began_at;
+        if complete && !was_behind {
+            self.read_time = (self.read_time * 7 + took) / 8;
+        }
+        // A database that answers within a quarter of a millisecond is read at once.
+        let gathering = (self.read_time * 8)
+            .saturating_sub(QUICKEST * 2)
+            .min(LONGEST_GATHERING)
+            .min(self.slowest);
+        if complete && rows > 0 {
+            self.gather_until = now + gathering;
+        }
+        if self.from_head {
             // Behind an old snapshot the head is slow; give it a hundredth of the time.
-            self.full_scan_at = now + FULL_SCAN_EVERY.max((now - began) * 100);
+            self.full_scan_at = now + FULL_SCAN_EVERY.max(took * 100);
         }
         match bytes.checked_div(rows) {
             Some(size) => {

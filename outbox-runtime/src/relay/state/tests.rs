@@ -7,10 +7,8 @@ use fastrand::Rng;
 
 use super::dispatcher::Dispatcher;
 use super::poll_schedule::{PollSchedule, ReadPlan};
-use super::receipts::{Reads, Receipts};
-use super::scan::LowWatermark;
 use crate::kafka::delivery::{DeliveryError, SendMode, TopicLookup};
-use crate::relay::rows::{BlockChanges, DueBlock, Horizon, StoredBlock};
+use crate::relay::rows::{BlockChanges, DueBlock, StoredBlock};
 use crate::wire::outgoing::{AggregateKey, OutgoingRecord, Position};
 
 const TOPICS: [&str; 3] = ["a", "b", "c"];
@@ -32,7 +30,7 @@ struct Row {
 
 /// A result that the database has worked out, and the relay is yet to hear.
 enum Answer {
-    ReadPlan(Vec<OutgoingRecord>, bool, i64),
+    Read(Vec<OutgoingRecord>),
     Stored(BlockChanges),
     DueBlock(Vec<DueBlock>),
 }
@@ -126,10 +124,7 @@ impl World {
 
     fn table_work(&mut self) {
         match self.answer.take() {
-            Some(Answer::ReadPlan(rows, complete, low_watermark)) => {
-                self.dispatcher
-                    .end_read(rows, complete, low_watermark, self.now)
-            }
+            Some(Answer::Read(rows)) => self.dispatcher.end_read(rows, self.now),
             Some(Answer::Stored(changes)) => self.dispatcher.end_changes(changes),
             Some(Answer::DueBlock(due)) => self.dispatcher.end_due(due),
             None => {
@@ -143,17 +138,12 @@ impl World {
         }
     }
 
-    /// Never from the head, which would hide a row that the scan had lost.
     fn read(&mut self) -> Answer {
         let request = self.dispatcher.begin_read(read(4, false));
-        let settled = self
+        let in_range = self
             .rows
-            .values()
-            .take_while(|row| row.state != State::Uncommitted);
-        let in_range = request
-            .ranges
             .iter()
-            .flat_map(|range| self.rows.range(range.0..=range.1));
+            .filter(|(position, _)| !request.taken.contains(&(**position).into()));
         let record = |(position, row): (&i64, &Row)| OutgoingRecord {
             position: (*position).into(),
             aggregate: aggregate(row.aggregate.to_string()),
@@ -162,9 +152,7 @@ impl World {
             ..OutgoingRecord::default()
         };
         let pending = in_range.filter(|(_, row)| row.state == State::Pending);
-        let records: Vec<_> = pending.take(request.limit).map(record).collect();
-        let complete = records.len() < request.limit;
-        Answer::ReadPlan(records, complete, settled.count() as i64)
+        Answer::Read(pending.take(request.limit).map(record).collect())
     }
 
     fn store(&mut self, changes: BlockChanges) -> Answer {
@@ -215,7 +203,7 @@ impl World {
         if let Some(marked) = self.marking.take() {
             return self.dispatcher.end_mark(marked);
         }
-        let marked = self.dispatcher.begin_mark();
+        let marked = self.dispatcher.begin_mark(self.rng.bool());
         self.change(
             |at, _| marked.contains(&at.into()),
             State::Pending,
@@ -370,33 +358,6 @@ fn under_any_faults_healthy_aggregates_flow_and_nothing_is_lost_or_reordered() {
 }
 
 #[test]
-fn a_hole_is_asked_for_until_the_floor_has_passed_it() {
-    let (mut dispatcher, now) = (Dispatcher::new(10, Vec::new()), Instant::now());
-    let at = |position: i64| OutgoingRecord {
-        position: position.into(),
-        ..OutgoingRecord::default()
-    };
-    dispatcher.begin_read(read(10, false));
-    dispatcher.end_read(vec![at(1), at(3), at(4)], true, 0, now);
-    assert_eq!(
-        dispatcher.begin_read(read(10, false)).ranges,
-        [(2, 2), (5, i64::MAX)]
-    );
-    dispatcher.end_read(Vec::new(), true, 4, now);
-    assert_eq!(
-        dispatcher.begin_read(read(10, false)).ranges,
-        [(5, i64::MAX)]
-    );
-    dispatcher.end_read(Vec::new(), true, 4, now);
-    let from_head = dispatcher.begin_read(read(10, true)).ranges;
-    assert_eq!(
-        from_head,
-        [(i64::MIN, 0), (2, 2), (5, i64::MAX)],
-        "what is in flight is left out"
-    );
-}
-
-#[test]
 fn a_partition_that_stays_stuck_gets_a_new_producer_again_and_again() {
     let (mut dispatcher, mut now) = (Dispatcher::new(10, Vec::new()), Instant::now());
     let record = OutgoingRecord {
@@ -405,7 +366,7 @@ fn a_partition_that_stays_stuck_gets_a_new_producer_again_and_again() {
         ..OutgoingRecord::default()
     };
     dispatcher.begin_read(read(10, false));
-    dispatcher.end_read(vec![record], true, 0, now);
+    dispatcher.end_read(vec![record], now);
     let (mut sent, mut replaced_at) = (0, Vec::new());
     for second in 0..100 {
         for topic in dispatcher.begin_lookups(now) {
@@ -425,25 +386,9 @@ fn a_partition_that_stays_stuck_gets_a_new_producer_again_and_again() {
 }
 
 #[test]
-fn the_floor_waits_for_every_transaction_that_may_have_drawn_a_position() {
-    let mut low_watermark = LowWatermark::default();
-    let mut observe = |last_position, fresh, oldest_running| {
-        low_watermark.observe(Horizon {
-            last_position,
-            fresh,
-            oldest_running,
-        })
-    };
-    assert_eq!(observe(10, 100, 90), 0);
-    assert_eq!(observe(20, 110, 99), 0);
-    assert_eq!(observe(30, 120, 105), 10);
-    assert_eq!(observe(40, 130, 130), 40);
-}
-
-#[test]
 fn polls_are_quick_under_load_and_slow_down_to_the_interval_when_idle() {
     let (now, interval) = (Instant::now(), Duration::from_millis(250));
-    let mut schedule = PollSchedule::new(Duration::from_millis(1), interval, 2000, now);
+    let mut schedule = PollSchedule::new(interval, 2000, now);
     let mut wait_after = |rows: usize, size: usize, complete| {
         schedule.begin_read(false, now);
         schedule.end_read(rows, rows * size, complete, now);
@@ -464,12 +409,7 @@ fn a_backlog_puts_off_the_read_from_the_head_but_not_for_ever() {
     // The last full read is at `behind`, if at all, and the one in question at `seconds`.
     let from_head = |behind: Option<u64>, seconds| {
         let at = |seconds| start + Duration::from_secs(seconds);
-        let mut schedule = PollSchedule::new(
-            Duration::from_millis(1),
-            Duration::from_millis(100),
-            2000,
-            start,
-        );
+        let mut schedule = PollSchedule::new(Duration::from_millis(100), 2000, start);
         schedule.end_read(2000, 2000, behind.is_none(), at(behind.unwrap_or(0)));
         schedule.is_head_due(at(seconds))
     };
@@ -481,10 +421,11 @@ fn a_backlog_puts_off_the_read_from_the_head_but_not_for_ever() {
 #[test]
 fn an_empty_read_between_commits_that_are_told_is_no_quiet_spell() {
     let (start, millis) = (Instant::now(), Duration::from_millis);
-    let mut schedule = PollSchedule::new(millis(1), millis(100), 2000, start);
+    let mut schedule = PollSchedule::new(millis(100), 2000, start);
     let mut is_quiet_after = |rows, time| {
         let now = start + millis(time);
         schedule.committed(now);
+        schedule.begin_read(false, now);
         schedule.end_read(rows, rows * 500, true, now);
         schedule.is_quiet(now)
     };
@@ -493,35 +434,17 @@ fn an_empty_read_between_commits_that_are_told_is_no_quiet_spell() {
 }
 
 #[test]
-fn receipts_are_settled_before_a_read_reaches_them_and_never_put_off_for_long() {
-    let start = Instant::now();
-    let batch = |first: i64| Vec::from_iter((first..first + 500).map(Position::from));
-    let reads = |backlog, from| Reads { backlog, from };
-    let behind = reads(true, 5000);
-    let mut receipts = Receipts::default();
-    assert!(!receipts.begin_write(&batch(1), reads(false, 5000), start));
-    assert!(!receipts.begin_write(&batch(1), reads(true, 500), start));
-    assert!(!receipts.begin_write(&batch(1)[..10], behind, start));
-    assert!(receipts.is_empty());
-
-    let later = start + Duration::from_secs(11);
-    for (reads, now) in [
-        (reads(false, 5000), start),
-        (reads(true, 700), start),
-        (behind, later),
-    ] {
-        assert!(receipts.begin_write(&batch(501), behind, start));
-        assert!(receipts.begin_write(&batch(1), behind, start));
-        assert!(receipts.reach(1000) && !receipts.reach(1001));
-        receipts.end_write();
-        assert!(!receipts.begin_settling(behind, start));
-        // One is still being written, and would be left behind.
-        assert!(!receipts.begin_settling(reads, now));
-        assert!(!receipts.begin_write(&batch(1001), behind, start));
-        receipts.end_write();
-        assert!(receipts.begin_settling(behind, start));
-        assert!(!receipts.begin_settling(behind, start) && receipts.reach(1));
-        receipts.end_settling();
-        assert!(receipts.is_empty() && !receipts.reach(i64::MIN));
-    }
+fn rows_gather_for_longer_as_the_database_gets_slower() {
+    let pause_after_reads_of = |micros| {
+        let (mut now, took) = (Instant::now(), Duration::from_micros(micros));
+        let mut schedule = PollSchedule::new(Duration::from_millis(100), 2000, now);
+        for _ in 0..100 {
+            schedule.begin_read(false, now);
+            now += took;
+            schedule.end_read(5, 2500, true, now);
+        }
+        schedule.committed(now);
+        (schedule.read_at.unwrap() - now).as_millis()
+    };
+    assert_eq!([100, 50_000].map(pause_after_reads_of), [0, 20]);
 }

@@ -73,7 +73,7 @@ pub async fn backlog<DB: Engine>(
 }
 
 /// Handles Debezium's records as they come, until it is dropped. A batch is what has come meanwhile.
-pub async fn follow(lab: &Lab) -> Result<()> {
+pub async fn follow(lab: &Lab, per_transaction: usize) -> Result<()> {
     let (consumer, pool) = (
         subscribe(&lab.brokers)?,
         lab::connect::<Postgres>(lab::RUN).await?,
@@ -97,8 +97,8 @@ pub async fn follow(lab: &Lab) -> Result<()> {
     });
     handle_all(
         &pool,
-        stream::poll_fn(move |context| events.poll_recv(context)).ready_chunks(BATCH),
-        BATCH,
+        stream::poll_fn(move |context| events.poll_recv(context)).ready_chunks(per_transaction),
+        per_transaction,
     )
     .await?;
     reader.await?

@@ -30,7 +30,7 @@ pub trait Engine: outbox_runtime::Database {
     const CONSUMER_TABLES: &str;
     /// Selects the name of the active relay.
     const LEASE_HOLDER: &str;
-    /// Has one new event in four marked as sent.
+    /// Has one new event in four given up, so that only a placeholder is sent.
     const BREAK_OUTBOX: &str;
 
     fn id_literal(id: Uuid) -> String;

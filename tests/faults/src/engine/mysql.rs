@@ -31,8 +31,8 @@ impl Engine for MySql {
         CREATE TABLE fixed_orders (aggregate varchar(64))";
     const LEASE_HOLDER: &str = "SELECT CAST(holder AS char) FROM faults_outbox_relay";
     const BREAK_OUTBOX: &str = "
-        CREATE TRIGGER mark_unsent BEFORE INSERT ON faults_outbox
-        FOR EACH ROW SET NEW.published_at = IF(CRC32(NEW.id) % 4 = 0, UTC_TIMESTAMP(6), NULL)";
+        CREATE TRIGGER give_up BEFORE INSERT ON faults_outbox
+        FOR EACH ROW SET NEW.discarded = CRC32(NEW.id) % 4 = 0";
 
     fn id_literal(id: Uuid) -> String {
         format!("x'{}'", id.simple())

@@ -24,10 +24,10 @@ impl Engine for Postgres {
         CREATE TABLE fixed_orders (aggregate text)";
     const LEASE_HOLDER: &str = "SELECT holder FROM faults_outbox_relay";
     const BREAK_OUTBOX: &str = "
-        CREATE FUNCTION mark_unsent() RETURNS trigger LANGUAGE plpgsql
-        AS 'BEGIN NEW.published_at := now(); RETURN NEW; END';
-        CREATE TRIGGER mark_unsent BEFORE INSERT ON faults_outbox
-        FOR EACH ROW WHEN (NEW.position % 4 = 0) EXECUTE FUNCTION mark_unsent()";
+        CREATE FUNCTION give_up() RETURNS trigger LANGUAGE plpgsql
+        AS 'BEGIN NEW.discarded := true; RETURN NEW; END';
+        CREATE TRIGGER give_up BEFORE INSERT ON faults_outbox
+        FOR EACH ROW WHEN (NEW.position % 4 = 0) EXECUTE FUNCTION give_up()";
 
     fn id_literal(id: Uuid) -> String {
         format!("'{id}'")

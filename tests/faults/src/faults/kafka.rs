@@ -83,7 +83,7 @@ pub async fn recreate_topic<DB: Engine>(
 async fn send_more<DB: Engine>(world: &World<DB>) -> Result<()> {
     expect_commits(world).await?;
     let unsent = format!(
-        "SELECT 1 FROM faults_outbox WHERE published_at IS NULL AND created_at < {} LIMIT 1",
+        "SELECT 1 FROM faults_outbox_events WHERE published_at IS NULL AND created_at < {} LIMIT 1",
         DB::time_literal(Utc::now())
     );
     expect(world, "the relay has sent its backlog", async || {

@@ -89,7 +89,7 @@ async fn append_all(
     // Undoes a batch whose future is dropped half way. sqlx refuses it outside a transaction.
     let mut savepoint = connection.begin().await?;
     let mut connection = Connection::MySql(&mut savepoint);
-    let (mut counters, now) = lock_counters(&mut connection, tables, rows).await?;
+    let (mut counters, now, gate) = lock_counters(&mut connection, tables, rows).await?;
     let mut numbered: Vec<Numbered<'_>> = Vec::with_capacity(rows.len());
     let (mut refusal, mut event_id) = (None, Uuid::nil());
     for (index, row) in rows.iter().enumerate() {
@@ -130,7 +130,7 @@ async fn append_all(
 
     // Also before a conflict: a repeated command is behind its own first event, and only an insert
     // finds that event without locking a gap.
-    let written = insert_events(&mut connection, tables, &numbered, now).await?;
+    let written = insert_events(&mut connection, tables, &numbered, now, gate).await?;
     if written < numbered.len() {
         refusal = Some((written, Refusal::Duplicate));
     }
@@ -192,12 +192,13 @@ fn upsert_counters<'a>(counters: &'a Counters, update: &str) -> Statement<'a> {
         }))
 }
 
-/// In one order, so that two batches cannot deadlock. Also gives the time once they are locked.
+/// In one order, so that two batches cannot deadlock. Also gives the time once they are locked, and the gate
+/// that it has taken, as the procedure does.
 async fn lock_counters(
     connection: &mut Connection<'_>,
     tables: &TableNames,
     rows: &[NewEvent],
-) -> sqlx::Result<(Counters, Time)> {
+) -> sqlx::Result<(Counters, Time, i64)> {
     let new = |key| (key, Counter::default());
     let counters: Counters = rows.iter().filter_map(aggregate).map(new).collect();
     let keys = counters
@@ -213,15 +214,17 @@ async fn lock_counters(
                 "FOR UPDATE",
             )
             .rows(keys),
-        sql("SELECT {now}"),
+        sql(
+            "SELECT {now}, id FROM {table_gates} WHERE id = SECOND({now}) MOD 15 * 4 + MICROSECOND({now}) DIV 250000 LOCK IN SHARE MODE",
+        ),
     ];
     let mut locked = connection.run_all(tables, &statements).await?;
-    let now = locked.rows.pop().ok_or(sqlx::Error::RowNotFound)?.at(0)?;
+    let last = locked.rows.pop().ok_or(sqlx::Error::RowNotFound)?;
     let counters = locked.map(|row| {
         let (sequence, latest) = (row.get("sequence")?, row.json("latest")?);
         Ok(((row.at(0)?, row.at(1)?), Counter { sequence, latest }))
     })?;
-    Ok((counters, now))
+    Ok((counters, last.at(0)?, last.at(1)?))
 }
 
 /// Says how many were written before the first duplicate.
@@ -230,13 +233,16 @@ async fn insert_events(
     tables: &TableNames,
     events: &[Numbered<'_>],
     now: Time,
+    gate: i64,
 ) -> sqlx::Result<usize> {
     let mut written = 0;
     // An event that may be a duplicate has a statement of its own, which shows which one was.
     for alike in events.chunk_by(|one, next| !one.row.id_given && !next.row.id_given) {
-        let rows = alike
-            .iter()
-            .map(|event| new_row(event.row, event.sequence, event.previous.clone(), now));
+        let rows = alike.iter().map(|event| {
+            let mut row = new_row(event.row, event.sequence, event.previous.clone(), now);
+            row.push(("gate", gate.into()));
+            row
+        });
         match connection
             .run(
                 tables,

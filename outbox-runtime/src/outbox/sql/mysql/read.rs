@@ -1,12 +1,14 @@
-//! Reads pending rows for the relay.
+//! Reads pending rows for the relay, and tells which writers have ended.
 
 use uuid::Uuid;
 
+use crate::db::dialect::Dialect::MySql;
 use crate::db::row::Row;
-use crate::db::statement::sql;
-use crate::db::store::Session;
-use crate::outbox::sql::rows::stored_row;
-use crate::relay::rows::{ReadBatch, ReadRequest};
+use crate::db::statement::script;
+use crate::db::store::{Session, Store};
+use crate::outbox::cursor::{Horizon, Positions, between};
+use crate::outbox::sql::by_position::{RANGES_AT_ONCE, ROWS, parts};
+use crate::outbox::sql::rows::{Found, stored_row};
 use crate::time::Time;
 use crate::wire::writing::{StoredRow, Wire};
 
@@ -16,50 +18,158 @@ pub const SETUP: &str =
     "SET @outbox_server = {server}, SESSION autocommit = 1, SESSION sql_mode = '';
     SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED";
 
-/// One statement, so one snapshot: whoever is seen, so are the writers that it waited for. It gives
-/// what `stored_row` reads, and then the id, which costs less to format here. A discarded row's
+/// What `stored_row` reads, and then the id, which costs less to format here. A discarded row's
 /// payload is not sent, and may be what is wrong with it.
-///
-/// The table's definition follows, for its counter. `TRUNCATE` restarts that, and
-/// `information_schema` would give a cached one.
-const READ: &str = "SELECT position, '', topic, aggregate_type, aggregate_id, partition_key, event_type,
-        event_version, occurred_at, sequence, previous, actor_id, traceparent, tracestate, headers, extra,
-        discarded, IF(discarded, 'null', payload), created_at, id
-    FROM {table} FORCE INDEX (by_state)
-    WHERE published_at IS NULL AND held = 0 AND ({ranges} false)
-      AND (SELECT term = $1 AND server = @outbox_server FROM {table_relay} WHERE id = 1)
-    ORDER BY position LIMIT $2;
-    SHOW CREATE TABLE {table}";
+const COLUMNS: &str = "position, '', topic, aggregate_type, aggregate_id, partition_key, event_type,
+    event_version, occurred_at, sequence, previous, actor_id, traceparent, tracestate, headers, extra,
+    discarded, IF(discarded, 'null', payload), created_at, id";
 
+const GATES: usize = 60;
+
+/// MySQL shows an ordinary user no running transactions. So each writer holds a gate, and each look at the
+/// gates stands for a fresh transaction number.
+pub struct Gates {
+    looks: i64,
+    /// The look at which each was last free.
+    free_at: [i64; GATES],
+    /// The last position drawn at the first look.
+    first_drawn: Option<i64>,
+}
+
+impl Gates {
+    pub fn new() -> Self {
+        Self {
+            looks: 0,
+            free_at: [0; GATES],
+            first_drawn: None,
+        }
+    }
+
+    pub async fn horizon(&mut self, session: &mut Session) -> sqlx::Result<Horizon> {
+        let look = script(
+            "SHOW CREATE TABLE {table}; SELECT id FROM {table_gates} FOR UPDATE SKIP LOCKED",
+        );
+        let answer = session.run(look).await?;
+        let last_position = last_position(answer.first()?.at(1)?);
+        self.first_drawn.get_or_insert(last_position);
+        self.looks += 1;
+        for gate in &answer.rows[1..] {
+            self.free_at
+                .get_mut(gate.at::<u64>(0)? as usize)
+                .into_iter()
+                .for_each(|at| *at = self.looks);
+        }
+        Ok(Horizon {
+            last_position,
+            fresh: self.looks,
+            oldest_running: self.free_at.into_iter().min().unwrap_or(0),
+        })
+    }
+
+    /// Whether one of the holes has a row after all. A prepared XA transaction outlives a crash of the
+    /// server, and its lock on a gate does not.
+    pub async fn has_hidden_row(
+        &self,
+        store: &Store,
+        holes: &Positions,
+        found: &Positions,
+    ) -> sqlx::Result<bool> {
+        let Some(last) = holes.last().filter(|_| holes.first() <= self.first_drawn) else {
+            return Ok(false);
+        };
+        // With the rows between them, they are few ranges.
+        let found = found & between(i64::MIN, last);
+        let mut rows = 0;
+        for part in parts(&(holes | &found)) {
+            let count = ROWS.select(MySql, "count(*)", &part, "", None);
+            rows += store.read(script(format!("SET TRANSACTION ISOLATION LEVEL READ UNCOMMITTED; START TRANSACTION; {count}; COMMIT"))).await?.value::<u64>()?;
+        }
+        Ok(u128::from(rows) > found.len())
+    }
+}
+
+/// One statement, so one snapshot: whoever is seen, so are the writers that it waited for.
+///
+/// The table's definition follows, for its counter, since `information_schema` would give a cached one.
 pub async fn read(
     session: &mut Session,
     term: i64,
-    request: &ReadRequest,
+    wanted: &Positions,
+    seen: i64,
+    limit: usize,
     wire: &Wire,
-) -> sqlx::Result<ReadBatch> {
-    let between = |(first, last): &(i64, i64)| format!("position BETWEEN {first} AND {last} OR ");
-    let ranges: String = request.ranges.iter().map(between).collect();
-    let mut batch = ReadBatch::default();
-    let keep = |row: Row| {
-        if row.columns() == 2 {
-            batch.last_position = Some(last_position(row.at(1)?));
-            return Ok(());
-        }
-        batch.push(request.limit, || {
-            let mut text = Uuid::encode_buffer();
-            let id = row.at::<Uuid>(19)?.hyphenated().encode_lower(&mut text);
-            Ok(wire.record(StoredRow {
-                id,
-                ..stored_row(&row, time)?
-            }))
-        })
+) -> sqlx::Result<Found> {
+    let (narrowed, limit) = match wanted.ranges_len() > RANGES_AT_ONCE {
+        true => (
+            Some(first_rows(session, wanted, limit.min(RANGES_AT_ONCE)).await?),
+            limit.min(RANGES_AT_ONCE),
+        ),
+        false => (None, limit),
     };
-    let read = sql(READ)
-        .with("{ranges}", ranges)
-        .bind(term)
-        .bind(request.limit);
-    session.for_each(read, keep).await?;
-    Ok(batch)
+    let leads = format!(
+        "AND (SELECT term = {term} AND server = @outbox_server FROM {{table_relay}} WHERE id = 1)"
+    );
+    let rows = ROWS.select(
+        MySql,
+        COLUMNS,
+        narrowed.as_ref().unwrap_or(wanted),
+        &leads,
+        Some(limit),
+    );
+    let mut found = Found::default();
+    let keep = |row: Row| {
+        match row.columns() {
+            2 => found.last_drawn = Some(last_position(row.at(1)?)),
+            3 => found.top = Some((row.at(0)?, row.at(1).ok().and_then(time))),
+            _ => {
+                let mut text = Uuid::encode_buffer();
+                let id = row.at::<Uuid>(19)?.hyphenated().encode_lower(&mut text);
+                found.push(
+                    limit,
+                    wire,
+                    StoredRow {
+                        id,
+                        ..stored_row(&row, time)?
+                    },
+                )?;
+            }
+        }
+        Ok(())
+    };
+    session
+        .for_each(
+            script(format!(
+                "{rows}; {}; SHOW CREATE TABLE {{table}}",
+                Found::top_row(seen)
+            )),
+            keep,
+        )
+        .await?;
+    // A row may have been deleted between the two looks.
+    found.batch.truncated |= narrowed.is_some_and(|rows| rows.len() as usize == limit);
+    Ok(found)
+}
+
+/// For more holes than fit a statement. It goes down from the top, so whatever a row has waited for is seen too.
+async fn first_rows(
+    session: &mut Session,
+    wanted: &Positions,
+    limit: usize,
+) -> sqlx::Result<Positions> {
+    let mut rows = Positions::new();
+    for part in Vec::from_iter(parts(wanted)).iter().rev() {
+        let found = session
+            .run(script(ROWS.select(
+                MySql,
+                "position",
+                part,
+                "",
+                Some(limit),
+            )))
+            .await?;
+        rows |= found.map::<_, Positions>(|row| row.at::<i64>(0))?;
+    }
+    Ok(rows.iter().take(limit).collect())
 }
 
 fn time(text: &str) -> Option<Time> {

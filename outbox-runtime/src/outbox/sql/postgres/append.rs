@@ -1,6 +1,10 @@
 //! Numbers and writes events.
 
+use std::borrow::Cow;
+use std::error::Error;
+
 use outbox_writer::__private::{AppendOutcome, NewEvent, counters, outcome};
+use sqlx::error::{DatabaseError, ErrorKind};
 use sqlx::{AssertSqlSafe, PgConnection};
 
 use crate::db::names::TableNames;
@@ -13,10 +17,10 @@ const APPEND_ALL: &str = "SELECT * FROM {table_append_twins}($1, $2, $3, $4, $5,
 /// As `APPEND`, for an event that nothing can refuse, without the cost of a function. Its position is
 /// drawn when the counter's row comes out, so under its lock.
 const APPEND_PLAIN: &str = "WITH counter AS (
-        INSERT INTO {table_counters} AS c (aggregate_type, aggregate_id, sequence, latest, previous)
-        VALUES ($3, $4, 1, jsonb_build_object('#', floor(date_part('epoch', statement_timestamp()) * 1000)::bigint || $15, $2, '1' || $16),
+        INSERT INTO {table_counters} AS c (aggregate_type, aggregate_id, position, sequence, latest, previous)
+        VALUES ($3, $4, {table_drawn}(NULL), 1, jsonb_build_object('#', floor(date_part('epoch', statement_timestamp()) * 1000)::bigint || $15, $2, '1' || $16),
             jsonb_build_object('#', floor(date_part('epoch', statement_timestamp()) * 1000)::bigint || $15))
-        ON CONFLICT (aggregate_type, aggregate_id) DO UPDATE SET sequence = c.sequence + 1,
+        ON CONFLICT (aggregate_type, aggregate_id) DO UPDATE SET position = {table_drawn}(c.position), sequence = c.sequence + 1,
             previous = c.latest, latest = c.latest || jsonb_build_object($2, c.sequence + 1 || $16)
         RETURNING sequence, previous
     ), event AS (
@@ -70,8 +74,55 @@ async fn append_one(
             .bind(format!(":{}", digest(row.id))),
         false => append.bind(row.info.is_sequenced()).bind(row.expected),
     };
-    let (outcome, number) = append.fetch_one(tx).await?;
+    let (outcome, number) = append
+        .fetch_one(tx)
+        .await
+        .map_err(|error| name_taken_position(error, tables))?;
     Ok((outcome, vec![number]))
+}
+
+/// A caller might take any broken unique index for a sign that the event was published before.
+fn name_taken_position(error: sqlx::Error, tables: &TableNames) -> sqlx::Error {
+    let problem = "the positions of the outbox have restarted, and this event's is taken; run: SELECT {table_reposition}()";
+    match error
+        .as_database_error()
+        .and_then(DatabaseError::constraint)
+        == Some(&tables.name("_by_position"))
+    {
+        true => PositionTaken(tables.render(problem)).into(),
+        false => error,
+    }
+}
+
+/// As the functions raise it. To catch the index's error there would take a subtransaction.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct PositionTaken(String);
+
+impl DatabaseError for PositionTaken {
+    fn message(&self) -> &str {
+        &self.0
+    }
+
+    fn code(&self) -> Option<Cow<'_, str>> {
+        Some("OB500".into())
+    }
+
+    fn kind(&self) -> ErrorKind {
+        ErrorKind::Other
+    }
+
+    fn as_error(&self) -> &(dyn Error + Send + Sync + 'static) {
+        self
+    }
+
+    fn as_error_mut(&mut self) -> &mut (dyn Error + Send + Sync + 'static) {
+        self
+    }
+
+    fn into_error(self: Box<Self>) -> Box<dyn Error + Send + Sync> {
+        self
+    }
 }
 
 async fn append_all(

@@ -1,7 +1,7 @@
 //! Has writers wake a relay that has nothing to do.
 //!
-//! The relay stores the last position that it knows of in a sequence, which takes no lock. The table's
-//! trigger sends a `NOTIFY` for the next few positions. A busy relay stores nothing, so busy writers send none.
+//! The relay stores the last position that it knows of in a sequence, which takes no lock. The column's
+//! default sends a `NOTIFY` for the next few positions. A busy relay stores nothing, so busy writers send none.
 
 use std::any::Any;
 use std::time::Duration;
@@ -27,7 +27,7 @@ pub async fn listen(
     let find = sql("SELECT 'outbox_' || to_regclass($1)::oid, oid::bigint FROM pg_class
          WHERE oid = to_regclass($2) AND CASE relkind WHEN 'S' THEN has_sequence_privilege(oid, 'UPDATE') END");
     let find = find
-        .bind(store.tables.qualified(""))
+        .bind(store.tables.qualified("_position"))
         .bind(store.tables.qualified("_wake"));
     let Some(found) = store.read(find).await?.rows.pop() else {
         return Ok(());

@@ -6,4 +6,3 @@ pub mod checks;
 #[cfg(feature = "postgres")]
 pub mod listener;
 pub mod read;
-pub mod receipts;

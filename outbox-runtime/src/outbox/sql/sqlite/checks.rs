@@ -6,15 +6,10 @@ use crate::db::statement::sql;
 use crate::db::store::Store;
 
 pub async fn run(store: &Store) -> sqlx::Result<Vec<Check>> {
-    let tables = &store.tables;
-    let found = sql(
-        "SELECT EXISTS (SELECT 1 FROM sqlite_master WHERE name = $1), journal_mode FROM pragma_journal_mode",
-    );
-    let found = store.read(found.bind(tables.name("_pending"))).await?;
-    let (indexed, journal): (bool, &str) = (found.value()?, found.first()?.at(1)?);
-    let index = tables.render(
-        "it is missing; run: CREATE INDEX {name_pending} ON {table} (position) WHERE published_at IS NULL AND NOT held"
-    );
+    let journal: String = store
+        .read(sql("SELECT journal_mode FROM pragma_journal_mode"))
+        .await?
+        .value()?;
     let mode = format!(
         "it is `{journal}`, so the relay's reads hold up writers; run: PRAGMA journal_mode = WAL"
     );
@@ -27,7 +22,6 @@ pub async fn run(store: &Store) -> sqlx::Result<Vec<Check>> {
     let read_only = read_only.map(|_| "the file is read-only, so nothing can be published or marked; check its permissions and the URL's `mode`".to_owned());
     Ok(vec![
         Check::new("writable", read_only),
-        Check::new("pending index", (!indexed).then_some(index)),
         Check::new("journal mode", (journal != "wal").then_some(mode)),
     ])
 }

@@ -5,10 +5,10 @@ use uuid::Uuid;
 use super::events::{PAID, PLACED, migrate, new_event, write};
 use crate::admin::table::{AdminTable as _, Discard};
 use crate::admin::views::{EventState, Filter};
-use crate::db::dialect::Dialect;
+
 use crate::db::tests::fixture::{Fixture, on_each_database};
 use crate::outbox::sql::table::OutboxTable;
-use crate::relay::rows::{BlockChanges, NewBlock, Range, ReadRequest};
+use crate::relay::rows::{BlockChanges, NewBlock, ReadRequest};
 use crate::relay::source::Source as _;
 use crate::time::Time;
 use crate::wire::outgoing::{AggregateKey, Position};
@@ -16,8 +16,7 @@ use crate::wire::writing::{Wire, WireFormat};
 
 on_each_database!(
     one_holder_has_the_lease_at_a_time,
-    rows_are_read_by_range_and_marked,
-    a_mark_spares_another_row_at_the_same_position,
+    rows_are_read_until_a_checkpoint_has_them,
     an_ended_term_changes_nothing,
     a_block_holds_its_rows_until_it_is_released,
     only_what_no_relay_is_sending_is_discarded,
@@ -25,7 +24,6 @@ on_each_database!(
 );
 
 const LEASE: Duration = Duration::from_secs(600);
-const EVERYTHING: [Range; 1] = [(i64::MIN, i64::MAX)];
 
 struct Leading {
     store: OutboxTable,
@@ -43,6 +41,7 @@ async fn lead(db: &Fixture) -> Leading {
     let store = OutboxTable::new(db.store.clone());
     store.check().await.unwrap();
     let term = store.lease().acquire("one", LEASE).await.unwrap().unwrap();
+    store.begin(term).await.unwrap();
     Leading {
         store,
         term,
@@ -51,13 +50,12 @@ async fn lead(db: &Fixture) -> Leading {
 }
 
 impl Leading {
-    async fn read(&self, ranges: &[Range], limit: usize) -> Vec<i64> {
+    async fn read(&self, taken: &[i64], limit: usize) -> Vec<i64> {
         let mut answers = Vec::new();
         // A database may read a backlog in another way.
         for backlog in [false, true] {
             let request = ReadRequest {
-                ranges: ranges.to_vec(),
-                taken: Vec::new(),
+                taken: self.positions(taken),
                 limit,
                 backlog,
                 from_head: false,
@@ -74,7 +72,7 @@ impl Leading {
                     self.ids[record.position.number as usize - 1]
                 );
             }
-            assert_eq!(batch.last_position, Some(4));
+
             answers.push(Vec::from_iter(
                 batch.records.iter().map(|record| record.position.number),
             ));
@@ -141,20 +139,12 @@ async fn one_holder_has_the_lease_at_a_time(db: &Fixture) {
     }
 }
 
-async fn rows_are_read_by_range_and_marked(db: &Fixture) {
+async fn rows_are_read_until_a_checkpoint_has_them(db: &Fixture) {
     let leader = lead(db).await;
-    assert!(
-        leader
-            .store
-            .horizon()
-            .await
-            .unwrap()
-            .is_none_or(|horizon| horizon.last_position == 4)
-    );
-    assert_eq!(leader.read(&EVERYTHING, 3).await, [1, 2, 3]);
-    assert_eq!(leader.read(&[(1, 1), (3, 9)], 9).await, [1, 3, 4]);
+    assert_eq!(leader.read(&[], 3).await, [1, 2, 3]);
+    assert_eq!(leader.read(&[2], 9).await, [1, 3, 4]);
     leader.mark(&[1, 3], false).await;
-    assert_eq!(leader.read(&EVERYTHING, 9).await, [2, 4]);
+    assert_eq!(leader.read(&[], 9).await, [2, 4]);
     leader.mark(&[4], true).await;
     assert_eq!(leader.backlog().await, (1, 0));
     let admin = &leader.store;
@@ -182,28 +172,10 @@ async fn rows_are_read_by_range_and_marked(db: &Fixture) {
     assert_eq!(leader.store.topics().await.unwrap(), topics);
 }
 
-async fn a_mark_spares_another_row_at_the_same_position(db: &Fixture) {
-    let leader = lead(db).await;
-    let id = match db.store.dialect() {
-        Dialect::MySql => format!("x'{}'", Uuid::now_v7().simple()),
-        _ => format!("'{}'", Uuid::now_v7()),
-    };
-    db.run(&format!(
-        "UPDATE {{table}} SET id = {id} WHERE position = 2"
-    ))
-    .await
-    .unwrap();
-    for delete in [false, true] {
-        leader.mark(&[1, 2, 3], delete).await;
-        leader.mark(&[2], delete).await;
-        assert_eq!(leader.backlog().await, (2, 0));
-    }
-}
-
 async fn an_ended_term_changes_nothing(db: &Fixture) {
     let old = lead(db).await;
     old.store.lease().acquire("one", LEASE).await.unwrap();
-    assert!(old.read(&EVERYTHING, 9).await.is_empty());
+    assert!(old.read(&[], 9).await.is_empty());
     old.mark(&[1], false).await;
     old.mark(&[2], true).await;
     old.block_order_7().await;
@@ -216,7 +188,7 @@ async fn a_block_holds_its_rows_until_it_is_released(db: &Fixture) {
     let Leading { store, term, .. } = &leader;
     leader.block_order_7().await;
     assert_eq!(
-        (leader.backlog().await, leader.read(&EVERYTHING, 9).await),
+        (leader.backlog().await, leader.read(&[], 9).await),
         ((4, 2), vec![3, 4])
     );
     let (total, blocked) = store.lease().blocked(9).await.unwrap();
@@ -241,10 +213,10 @@ async fn a_block_holds_its_rows_until_it_is_released(db: &Fixture) {
     );
     assert!(store.due(*term, true, 9).await.unwrap().is_empty());
     assert!(store.due(*term, false, 9).await.unwrap()[0].pending);
-    assert_eq!(leader.read(&EVERYTHING, 9).await, [1, 3, 4]);
+    assert_eq!(leader.read(&[], 9).await, [1, 3, 4]);
     leader.mark(&[1], false).await;
     assert_eq!(
-        store.adopt_blocks(*term).await.unwrap()[0].position,
+        store.begin(*term).await.unwrap()[0].position,
         leader.positions(&[1])[0]
     );
     assert!(!store.due(*term, true, 9).await.unwrap()[0].pending);
@@ -264,7 +236,7 @@ async fn a_block_holds_its_rows_until_it_is_released(db: &Fixture) {
 
     leader.block_order_7().await;
     db.run("DELETE FROM {table_blocked}").await.unwrap();
-    assert!(store.adopt_blocks(*term).await.unwrap().is_empty());
+    assert!(store.begin(*term).await.unwrap().is_empty());
     assert_eq!(leader.backlog().await, (3, 0));
 }
 
@@ -324,11 +296,11 @@ async fn published_rows_are_replayed_and_purged(db: &Fixture) {
     );
 
     assert_eq!(admin.purge_some(LEASE).await.unwrap(), 0);
-    db.run("UPDATE {table} SET published_at = '2001-01-01 00:00:00' WHERE position = 1")
+    db.run("UPDATE {table_checkpoints} SET sent_at = '2001-01-01 00:00:00'")
         .await
         .unwrap();
     assert_eq!(admin.count_expired(Duration::MAX).await.unwrap(), 0);
-    assert_eq!(admin.count_expired(LEASE).await.unwrap(), 1);
+    assert_eq!(admin.count_expired(LEASE).await.unwrap(), 2);
     db.run("UPDATE {table_relay} SET keeps_history = true")
         .await
         .unwrap();
@@ -336,7 +308,7 @@ async fn published_rows_are_replayed_and_purged(db: &Fixture) {
     db.run("UPDATE {table_relay} SET keeps_history = false")
         .await
         .unwrap();
-    assert_eq!(admin.purge_some(LEASE).await.unwrap(), 1);
+    assert_eq!(admin.purge_some(LEASE).await.unwrap(), 2);
 }
 
 #[cfg(feature = "postgres")]

@@ -49,8 +49,8 @@ pub struct Run<DB: Source> {
     offset: Option<Value>,
 }
 
-pub async fn drain(lab: &mut Lab<impl Source>) -> Result<Figures> {
-    begin_run(lab).await?.drain_backlog(lab).await
+pub async fn drain(lab: &mut Lab<impl Source>, events: u64) -> Result<Figures> {
+    begin_run(lab).await?.drain_backlog(lab, events).await
 }
 
 /// Begins a run with a warm worker.
@@ -59,7 +59,10 @@ pub async fn begin_run<DB: Source>(lab: &mut Lab<DB>) -> Result<Run<DB>> {
         lab.worker = Some(Worker::start(&lab.brokers).await?);
         // Twice, since the compiler starts again on what the first run's end surprises it with.
         for _ in 0..2 {
-            Run::begin(lab).await?.drain_backlog(lab).await?;
+            Run::begin(lab)
+                .await?
+                .drain_backlog(lab, lab.size.events)
+                .await?;
         }
     }
     Run::begin(lab).await
@@ -94,8 +97,7 @@ impl<DB: Source> Run<DB> {
         Ok([outcome?, vec![memory]].concat())
     }
 
-    async fn drain_backlog(&self, lab: &Lab<DB>) -> Result<Figures> {
-        let events = lab.size.events;
+    async fn drain_backlog(&self, lab: &Lab<DB>, events: u64) -> Result<Figures> {
         table::fill(&self.pool, events).await?;
         self.with_connector(lab, Tuning::Throughput, async || {
             let has_all = async || Ok(lab.topic.records()? >= events);

@@ -1,0 +1,98 @@
+//! Goes through the rows that an operator asks for, each with its state.
+
+use super::by_position::{RANGES_AT_ONCE, ROWS};
+use super::progress::{standings, stored_cursor, unsent_positions};
+use crate::admin::views::{EventState, Filter};
+use crate::db::dialect::Dialect::MySql;
+use crate::db::row::Row;
+use crate::db::statement::sql;
+use crate::db::store::Store;
+use crate::outbox::cursor::Positions;
+use crate::time::Time;
+
+pub struct Listing<'a> {
+    store: &'a Store,
+    filter: &'a Filter,
+    open: Positions,
+    /// Where further rows may lie.
+    pub left: Positions,
+}
+
+impl<'a> Listing<'a> {
+    pub async fn new(store: &'a Store, filter: &'a Filter) -> sqlx::Result<Self> {
+        let open = stored_cursor(store).await?;
+        let mut left = match filter.state {
+            None => !Positions::new(),
+            Some(EventState::Pending) => unsent_positions(store, false, None).await? | &open,
+            Some(EventState::Blocked) => unsent_positions(store, true, None).await?,
+            Some(EventState::Published | EventState::Discarded) => !&open,
+        };
+        if let Some((kind, id)) = &filter.aggregate {
+            // The history's index has those with a sequence, and another has the rest.
+            let own = sql(
+                "SELECT position FROM {table} WHERE aggregate_type = $1 AND aggregate_id = $2 AND sequence IS NOT NULL
+                 UNION ALL SELECT position FROM {table} WHERE aggregate_type = $1 AND aggregate_id = $2 AND sequence IS NULL",
+            );
+            let own = own.on(
+                MySql,
+                "SELECT position FROM {table} WHERE aggregate_type = $1 AND aggregate_id = $2",
+            );
+            left = left
+                & store
+                    .read(own.bind(kind).bind(id).planned_each_time())
+                    .await?
+                    .map::<_, Positions>(|row| row.at::<i64>(0))?;
+        }
+        Ok(Self {
+            store,
+            filter,
+            open,
+            left,
+        })
+    }
+
+    /// Looks at up to so many rows more, and gives those that match, in order, each with the time when it was
+    /// sent. The columns include `position` and `discarded`.
+    pub async fn next(
+        &mut self,
+        columns: &str,
+        limit: usize,
+    ) -> sqlx::Result<Vec<(Row, EventState, Option<Time>)>> {
+        let (store, filter) = (self.store, self.filter);
+        let part = Positions::from_iter(self.left.ranges().take(RANGES_AT_ONCE));
+        let condition = "AND ($1 IS NULL OR created_at >= $1) AND ($2 IS NULL OR created_at < $2) AND (discarded OR NOT $3)";
+        let select = sql(ROWS.select(store.dialect(), columns, &part, condition, Some(limit)));
+        let select = select
+            .bind(filter.since)
+            .bind(filter.until)
+            .bind(filter.state == Some(EventState::Discarded));
+        let rows = store.read(select.planned_each_time()).await?;
+        let positions: Vec<i64> = rows.map(|row| row.get("position"))?;
+        let end = positions.get(limit - 1).copied().or(part.last());
+        self.left = end
+            .and_then(|end| end.checked_add(1))
+            .map(|next| self.left.split_off(next))
+            .unwrap_or_default();
+
+        let mut found = Vec::new();
+        for (row, standing) in rows
+            .rows
+            .into_iter()
+            .zip(standings(store, &self.open, &positions).await?)
+        {
+            let state = match standing.sent_at() {
+                None if standing.is_held() => EventState::Blocked,
+                None => EventState::Pending,
+                Some(_) if row.get("discarded")? => EventState::Discarded,
+                Some(_) => EventState::Published,
+            };
+            found.extend(
+                filter
+                    .state
+                    .is_none_or(|wanted| wanted == state)
+                    .then(|| (row, state, standing.sent_at())),
+            );
+        }
+        Ok(found)
+    }
+}
