@@ -28,6 +28,10 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use crate::connect::Servers;
 use crate::print::Format;
 
+/// librdkafka uses it too. With the system's allocator, a fifth of a drain goes to allocating.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Sends what changed in a database to Kafka, and shows and fixes what is stuck.
 #[derive(Parser)]
 #[command(

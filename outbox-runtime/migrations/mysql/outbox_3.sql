@@ -107,12 +107,14 @@ CREATE PROCEDURE {table_append}(
 ) SQL SECURITY INVOKER
 BEGIN
     DECLARE v_previous LONGBLOB;
-    DECLARE v_gate TINYINT;
+    DECLARE v_gate TINYINT DEFAULT SECOND(UTC_TIMESTAMP(6)) MOD 15 * 4 + MICROSECOND(UTC_TIMESTAMP(6)) DIV 250000;
     DECLARE v_digest BIGINT DEFAULT CONV(MID(HEX(p_id), 1, 8), 16, 10) ^ CONV(MID(HEX(p_id), 9, 8), 16, 10)
         ^ CONV(MID(HEX(p_id), 17, 8), 16, 10) ^ CONV(MID(HEX(p_id), 25, 8), 16, 10);
     DECLARE v_history VARCHAR(32) CHARACTER SET utf8mb4
         DEFAULT CONCAT(TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(6)) DIV 1000, '-', CONV(HEX(RANDOM_BYTES(4)), 16, 10));
     DECLARE v_callers_id BIGINT UNSIGNED DEFAULT LAST_INSERT_ID();
+    -- With no gate, the insert fails.
+    DECLARE CONTINUE HANDLER FOR NOT FOUND SET v_gate = NULL;
     DECLARE CONTINUE HANDLER FOR 1062 SET p_outcome = 'duplicate';
     -- The change must not be committed without its event, whatever the caller does with the error.
     DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN
@@ -137,13 +139,12 @@ BEGIN
         ON DUPLICATE KEY UPDATE previous = latest,
             latest = JSON_SET(latest, CONCAT('$."', p_topic, '"'), CONCAT(sequence + 1, ':', v_digest)),
             sequence = sequence + 1;
-        -- The row has just been changed, so even an old snapshot shows it as it is.
-        SELECT sequence, previous INTO p_number, v_previous FROM {table_counters}
-        WHERE aggregate_type = p_aggregate_type AND aggregate_id = p_aggregate_id;
+        SELECT sequence, previous, id INTO p_number, v_previous, v_gate FROM {table_counters}, {table_gates}
+        WHERE aggregate_type = p_aggregate_type AND aggregate_id = p_aggregate_id AND id = v_gate LOCK IN SHARE MODE;
+    ELSE
+        SELECT id INTO v_gate FROM {table_gates} WHERE id = v_gate LOCK IN SHARE MODE;
     END IF;
 
-    SELECT id INTO v_gate FROM {table_gates}
-    WHERE id = SECOND(UTC_TIMESTAMP(6)) MOD 15 * 4 + MICROSECOND(UTC_TIMESTAMP(6)) DIV 250000 LOCK IN SHARE MODE;
     -- Also before a conflict: a repeated command is behind its own first event, and only an insert
     -- finds that event without locking a gap.
     INSERT INTO {table} (

@@ -30,11 +30,14 @@ impl ByKey {
 
     #[track_caller]
     pub fn update<'a>(self, set: &str, condition: &str) -> Statement<'a> {
-        let (table, matches) = (self.table, self.matches());
-        let update =
-            format!("UPDATE {table} AS e SET {set} FROM {{given}} WHERE {matches} AND {condition}");
-        sql(update.clone())
-            .on(Dialect::Postgres, update + &self.by_index())
+        let update = |matches| {
+            format!(
+                "UPDATE {} AS e SET {set} FROM {{given}} WHERE {matches} AND {condition}",
+                self.table
+            )
+        };
+        sql(update(self.matches()))
+            .on(Dialect::Postgres, update(self.looks_up()))
             .on(
                 Dialect::MySql,
                 format!(
@@ -47,17 +50,14 @@ impl ByKey {
 
     #[track_caller]
     pub fn delete<'a>(self, condition: &str) -> Statement<'a> {
-        let (table, key, matches) = (self.table, self.key.join(", "), self.matches());
+        let (table, key, matches) = (self.table, self.key.join(", "), self.looks_up());
         sql(format!(
             "DELETE FROM {table} WHERE ({key}) IN (SELECT {key} FROM {} AND {condition})",
             self.join("CROSS JOIN")
         ))
         .on(
             Dialect::Postgres,
-            format!(
-                "DELETE FROM {table} AS e USING {{given}} WHERE {matches} AND {condition}{}",
-                self.by_index()
-            ),
+            format!("DELETE FROM {table} AS e USING {{given}} WHERE {matches} AND {condition}"),
         )
         .on(
             Dialect::MySql,
@@ -77,6 +77,16 @@ impl ByKey {
         Vec::from_iter(equal).join(" AND ")
     }
 
+    /// The same in words for which PostgreSQL has no hash join, which would scan the table.
+    fn looks_up(self) -> String {
+        Vec::from_iter(
+            self.key
+                .iter()
+                .map(|column| format!("e.{column} = ANY (ARRAY[given_{column}])")),
+        )
+        .join(" AND ")
+    }
+
     /// With a kind of join that keeps the tables in the order written.
     fn join(self, kind: &str) -> String {
         format!(
@@ -84,14 +94,6 @@ impl ByKey {
             self.table,
             self.matches()
         )
-    }
-
-    /// The first of several columns may be the same in every row.
-    fn by_index(self) -> String {
-        self.key
-            .iter()
-            .map(|column| format!(" AND e.{column} = ANY ({{array {column}}})"))
-            .collect()
     }
 }
 

@@ -213,15 +213,7 @@ impl<'s> Writer<'_, 's> {
                 self.columns("given_"),
                 self.values()
             ),
-            ("array", Postgres, _) => {
-                let column = self
-                    .rows
-                    .first()?
-                    .iter()
-                    .position(|(name, _)| *name == argument)?;
-                format!("${}", self.statement.values.len() + 1 + column)
-            }
-            
+
             ("first_array", MySql, _) => {
                 let firsts = self.rows.iter().filter_map(|row| row.first());
                 Vec::from_iter(firsts.map(|(_, value)| mysql::literal(value))).join(", ")

@@ -12,7 +12,6 @@
 //! | `{index i}` | on MySQL, the index to use |
 //! | `{values}` | the columns and values of the statement's rows, for an insert |
 //! | `{given}` | those rows as a table, in which the column `c` is `given_c` |
-//! | `{array c}` | on PostgreSQL, their column `c` as an array |
 //! | `{first_array}` | on MySQL, their first column as a list |
 
 use std::borrow::Cow;

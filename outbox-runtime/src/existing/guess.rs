@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use strum::VariantArray as _;
 
 use super::layout::{Column, Layout};
+use super::spec::is_ours;
 
 /// In lower case and without `_`, from the likeliest.
 #[rustfmt::skip]
@@ -104,7 +105,7 @@ impl Guess {
 pub fn advice(table: &str, columns: &[String]) -> Option<String> {
     let guess = Guess::new(columns)
         .ok()
-        .filter(|_| !columns.iter().any(|column| column == "held"))?;
+        .filter(|_| !is_ours(columns.iter()))?;
     Some(format!(
         "To relay it as it stands, give --table {table} {} in place of --service, or run `outbox init --table {table}`",
         guess.flags()

@@ -131,11 +131,7 @@ impl TableSpec {
         if found.is_empty() {
             return Err(self.refusal("does not exist; check its name and schema"));
         }
-        if ["position", "discarded", "previous"]
-            .map(find)
-            .iter()
-            .all(Option::is_some)
-        {
+        if is_ours(found.iter().map(|column| &column.0)) {
             return Err(self.refusal("is one of ours; relay it by its service's name"));
         }
         self.check_statuses()?;
@@ -240,4 +236,12 @@ impl TableSpec {
         );
         Check::new("routes", (!unrouted.is_empty()).then_some(problem))
     }
+}
+
+/// Whether these are the columns of an outbox of ours.
+pub fn is_ours<'a>(columns: impl Iterator<Item = &'a String>) -> bool {
+    columns
+        .filter(|name| ["position", "discarded", "previous"].contains(&name.as_str()))
+        .count()
+        == 3
 }

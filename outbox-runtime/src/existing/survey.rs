@@ -10,6 +10,7 @@ use super::guess::Guess;
 use super::layout::{Column, Layout};
 use super::row::RowGroup;
 use super::source::Table;
+use super::spec::is_ours;
 use super::table::ExistingTable;
 use crate::admin::views::EventState;
 use crate::db::catalog::columns;
@@ -70,6 +71,7 @@ impl Survey {
         let guess = Guess::new(&names).map_err(|column| {
             Error::Schema(match &names[..] {
                 [] => format!("table `{tables}` does not exist; check its name and schema"),
+_ if is_ours(names.iter()) => format!("table `{tables}` is one of ours; relay it by its service's name"),
                 _ => format!(
                     "table `{tables}` has no column that looks like `{column}`; choose a layout, and map its columns with --column to these: {}",
                     names.join(", ")

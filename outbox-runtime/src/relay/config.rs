@@ -24,7 +24,7 @@ pub enum Retention {
     For(Duration),
     /// It is kept.
     Forever,
-    /// It is deleted at once, which is the fastest.
+    /// It is deleted at once.
     DeleteOnAck,
 }
 

@@ -22,7 +22,7 @@ impl Relay {
         }
     }
 
-    /// Runs until `shutdown` completes, then marks what it has sent and hands over the lease.
+    /// Runs until `shutdown` completes, then records what it has sent and hands over the lease.
     ///
     /// It fails only on a bad setting, on tables that are missing or of another version, and when
     /// the pool is closed. Dropping the future is as safe as a crash: nothing is lost, some events

@@ -34,14 +34,22 @@ pub fn digest_of(id: &str) -> Option<u32> {
 pub struct Previous<'a>(pub &'a str);
 
 impl<'a> Previous<'a> {
-    /// No name or value has a comma or an escape, so this needs no JSON parser.
+    /// No name or value has a comma, a quote or an escape, so this needs no JSON parser.
     fn members(self) -> impl Iterator<Item = (&'a str, &'a str)> {
-        let bare = |text: &'a str| text.trim_matches([' ', '"', '{', '}']);
-        let members = self
-            .0
-            .split(',')
-            .filter_map(|member| member.split_once(':'));
-        members.map(move |(name, value)| (bare(name), bare(value)))
+        let mut rest = self.0;
+        let mut until = move |is_end: fn(u8) -> bool| {
+            let is_text = |byte: u8| !matches!(byte, b' ' | b'"' | b'{' | b'}' | b':' | b',');
+            rest = &rest[rest.bytes().position(is_text)?..];
+            let text;
+            (text, rest) = rest.split_at(rest.bytes().position(is_end).unwrap_or(rest.len()));
+            Some(text)
+        };
+        std::iter::from_fn(move || {
+            Some((
+                until(|byte| byte == b'"')?,
+                until(|byte| matches!(byte, b'"' | b',' | b'}' | b' '))?,
+            ))
+        })
     }
 
     pub fn history(self) -> Option<&'a str> {

@@ -31,8 +31,7 @@ async fn reads_of(rig: &Rig<Postgres>, work: impl AsyncFnOnce(Outbox<Postgres>, 
     let options = (*rig.db.pool.connect_options())
         .clone()
         .application_name(&name);
-    // The planner rightly scans a table as small as a test's, but a large one must have an index that serves.
-    let options = options.options([("random_page_cost", "0.1")]);
+
     let pool = PgPool::connect_with(options).await.unwrap();
     work(Outbox::new("order", pool.clone()).unwrap(), pool.clone()).await;
     pool.close().await;

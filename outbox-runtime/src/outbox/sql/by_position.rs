@@ -29,9 +29,7 @@ impl ByPosition {
         limit: Option<usize>,
     ) -> String {
         let Self(table, key, index) = self;
-        let limit = limit
-            .map(|limit| format!("LIMIT {limit}"))
-            .unwrap_or_default();
+        let limit = limit.map(|limit| first(dialect, limit)).unwrap_or_default();
         let in_order = if limit.is_empty() {
             String::new()
         } else {
@@ -127,4 +125,12 @@ pub fn numbers<const N: usize>(dialect: Dialect, rows: &[[i64; N]]) -> String {
 /// For `IN`.
 pub fn list(positions: &[i64]) -> String {
     Vec::from_iter(positions.iter().map(i64::to_string)).join(",")
+}
+
+/// PostgreSQL is not told the number, or it might sort a whole backlog that it believes to be no larger.
+pub fn first(dialect: Dialect, limit: usize) -> String {
+    match dialect {
+        Postgres => format!("LIMIT (SELECT {limit})"),
+        MySql | Sqlite => format!("LIMIT {limit}"),
+    }
 }

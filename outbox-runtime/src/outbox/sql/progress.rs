@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::by_position::{CHECKPOINTS, EXCEPTIONS, ROWS, list, numbers, parts};
+use super::by_position::{CHECKPOINTS, EXCEPTIONS, ROWS, first, list, numbers, parts};
 use crate::db::dialect::Dialect::{self, MySql, Postgres, Sqlite};
 use crate::db::row::{Answer, Row};
 use crate::db::statement::{Statement, script, sql};
@@ -46,11 +46,11 @@ pub async fn unsent_positions(
     is_held: bool,
     limit: Option<usize>,
 ) -> sqlx::Result<Positions> {
-    let first = limit
-        .map(|limit| format!("ORDER BY position LIMIT {limit}"))
+    let lowest = limit
+        .map(|limit| format!("ORDER BY position {}", first(store.dialect(), limit)))
         .unwrap_or_default();
     let select = sql(format!(
-        "SELECT position FROM {{table_exceptions}} {{index by_state}} WHERE {} {first}",
+        "SELECT position FROM {{table_exceptions}} {{index by_state}} WHERE {} {lowest}",
         unsent(store.dialect(), is_held)
     ));
     let mut positions = Vec::<i64>::new();

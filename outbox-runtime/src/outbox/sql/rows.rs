@@ -15,8 +15,12 @@ use crate::wire::lineage::Previous;
 use crate::wire::twins::Twins;
 use crate::wire::writing::{StoredRow, Wire};
 
-/// Reads the columns in the order of the fields.
-pub fn stored_row(row: &Row, time: fn(&str) -> Option<Time>) -> sqlx::Result<StoredRow<'_>> {
+/// Reads the columns in the order of the fields. `id` is given where the database does not store it as text.
+fn stored_row<'r>(
+    row: &'r Row,
+    id: Option<&'r str>,
+    time: fn(&Row, usize) -> Option<Time>,
+) -> sqlx::Result<StoredRow<'r>> {
     let damaged = Cell::new(None);
     let optional = |index, column| {
         let text: sqlx::Result<Option<&str>> = row.at(index);
@@ -30,14 +34,14 @@ pub fn stored_row(row: &Row, time: fn(&str) -> Option<Time>) -> sqlx::Result<Sto
     };
     Ok(StoredRow {
         position: row.at(0)?,
-        id: text(1, "id"),
+        id: id.unwrap_or_else(|| text(1, "id")),
         topic: text(2, "topic"),
         aggregate_type: text(3, "aggregate_type"),
         aggregate_id: text(4, "aggregate_id"),
         partition_key: text(5, "partition_key"),
         event_type: text(6, "event_type"),
         event_version: row.at(7)?,
-        occurred_at: row.at(8).ok().and_then(time),
+        occurred_at: time(row, 8),
         sequence: row.at(9)?,
         previous: optional(10, "previous"),
         actor_id: optional(11, "actor_id"),
@@ -47,7 +51,7 @@ pub fn stored_row(row: &Row, time: fn(&str) -> Option<Time>) -> sqlx::Result<Sto
         extra: optional(15, "extra"),
         discarded: row.at(16)?,
         payload: text(17, "payload"),
-        created_at: row.at(18).ok().and_then(time),
+        created_at: time(row, 18),
         damaged: damaged.get(),
     })
 }
@@ -155,8 +159,21 @@ impl Found {
         )
     }
 
-    pub fn push(&mut self, limit: usize, wire: &Wire, row: StoredRow<'_>) -> sqlx::Result<()> {
+    pub fn push(
+        &mut self,
+        limit: usize,
+        wire: &Wire,
+        row: &Row,
+        id: Option<Uuid>,
+        time: fn(&Row, usize) -> Option<Time>,
+    ) -> sqlx::Result<()> {
         self.batch.push(limit, || {
+            let mut text = Uuid::encode_buffer();
+            let row = stored_row(
+                row,
+                id.map(|id| &*id.hyphenated().encode_lower(&mut text)),
+                time,
+            )?;
             self.newest = self.newest.max(row.created_at);
             Ok(wire.record(row))
         })

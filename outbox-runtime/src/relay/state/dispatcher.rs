@@ -19,7 +19,7 @@ const WINDOW_BATCHES: usize = 4;
 /// How many more may wait to be marked, so that marking never waits for a read. After a crash, all
 /// of both kinds are sent again.
 const UNMARKED_BATCHES: usize = 4;
-const WINDOW_BYTES: usize = 16 << 20;
+const WINDOW_BYTES: usize = 8 << 20;
 
 struct InFlight {
     topic: usize,

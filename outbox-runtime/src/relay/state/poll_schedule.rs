@@ -13,7 +13,7 @@ const FULL_SCAN_EVERY: Duration = Duration::from_secs(5);
 /// The most that a backlog puts one off. The head is slowest then, with many rows newly marked.
 const FULL_SCAN_PUT_OFF: Duration = Duration::from_secs(120);
 /// What one read aims to fetch at most.
-const READ_BYTES: usize = 4 << 20;
+const READ_BYTES: usize = 2 << 20;
 
 /// How the next read is to go about it.
 #[derive(Clone, Copy)]

@@ -395,7 +395,7 @@ fn polls_are_quick_under_load_and_slow_down_to_the_interval_when_idle() {
         (schedule.read_at.unwrap() - now, schedule.limit)
     };
     assert_eq!(wait_after(16, 600, false), (Duration::ZERO, 2000));
-    assert_eq!(wait_after(3, 1 << 20, true), (Duration::from_millis(1), 4));
+    assert_eq!(wait_after(3, 1 << 20, true), (Duration::from_millis(1), 2));
     let idle: Vec<_> = (0..20).map(|_| wait_after(0, 0, true).0).collect();
     assert!(idle.is_sorted() && idle[0] < Duration::from_millis(2));
     assert_eq!(idle.last(), Some(&interval));

@@ -1,16 +1,14 @@
 //! Reads pending rows for the relay, and tells which writers have ended.
 
-use uuid::Uuid;
-
 use crate::db::dialect::Dialect::MySql;
 use crate::db::row::Row;
 use crate::db::statement::script;
 use crate::db::store::{Session, Store};
 use crate::outbox::cursor::{Horizon, Positions, between};
 use crate::outbox::sql::by_position::{RANGES_AT_ONCE, ROWS, parts};
-use crate::outbox::sql::rows::{Found, stored_row};
+use crate::outbox::sql::rows::Found;
 use crate::time::Time;
-use crate::wire::writing::{StoredRow, Wire};
+use crate::wire::writing::Wire;
 
 /// A connection stays with one server, and each read needs a snapshot of its own. Some modes hide
 /// the table's counter.
@@ -18,11 +16,11 @@ pub const SETUP: &str =
     "SET @outbox_server = {server}, SESSION autocommit = 1, SESSION sql_mode = '';
     SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED";
 
-/// What `stored_row` reads, and then the id, which costs less to format here. A discarded row's
+/// What `stored_row` reads. A discarded row's
 /// payload is not sent, and may be what is wrong with it.
-const COLUMNS: &str = "position, '', topic, aggregate_type, aggregate_id, partition_key, event_type,
+const COLUMNS: &str = "position, id, topic, aggregate_type, aggregate_id, partition_key, event_type,
     event_version, occurred_at, sequence, previous, actor_id, traceparent, tracestate, headers, extra,
-    discarded, IF(discarded, 'null', payload), created_at, id";
+    discarded, IF(discarded, 'null', payload), created_at";
 
 const GATES: usize = 60;
 
@@ -120,19 +118,8 @@ pub async fn read(
     let keep = |row: Row| {
         match row.columns() {
             2 => found.last_drawn = Some(last_position(row.at(1)?)),
-            3 => found.top = Some((row.at(0)?, row.at(1).ok().and_then(time))),
-            _ => {
-                let mut text = Uuid::encode_buffer();
-                let id = row.at::<Uuid>(19)?.hyphenated().encode_lower(&mut text);
-                found.push(
-                    limit,
-                    wire,
-                    StoredRow {
-                        id,
-                        ..stored_row(&row, time)?
-                    },
-                )?;
-            }
+            3 => found.top = Some((row.at(0)?, time(&row, 1))),
+            _ => found.push(limit, wire, &row, Some(row.at(1)?), time)?,
         }
         Ok(())
     };
@@ -172,10 +159,16 @@ async fn first_rows(
     Ok(rows.iter().take(limit).collect())
 }
 
-fn time(text: &str) -> Option<Time> {
+fn time(row: &Row, index: usize) -> Option<Time> {
     // RFC 3339 but for the zone, and its parser is much the faster.
-    let time = chrono::DateTime::parse_from_rfc3339(&[text, "Z"].concat());
-    Some(time.ok()?.to_utc())
+    let (text, mut complete) = (row.at::<&str>(index).ok()?.as_bytes(), [b'Z'; 32]);
+    complete.get_mut(..text.len())?.copy_from_slice(text);
+    let complete = str::from_utf8(complete.get(..=text.len())?).ok()?;
+    Some(
+        chrono::DateTime::parse_from_rfc3339(complete)
+            .ok()?
+            .to_utc(),
+    )
 }
 
 /// A table that has drawn none has no such option.

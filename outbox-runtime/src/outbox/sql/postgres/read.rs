@@ -1,29 +1,26 @@
 //! Reads pending rows for the relay.
 
-use chrono::{DateTime, Utc};
-
 use crate::db::errors::is_bad_text;
 use crate::db::row::Row;
 use crate::db::statement::{Statement, script, sql};
 use crate::db::store::Session;
 use crate::db::value::row;
 use crate::outbox::cursor::{Horizon, Positions};
-use crate::outbox::sql::rows::{Found, stored_row};
+use crate::outbox::sql::rows::Found;
 use crate::relay::rows::ReadRequest;
+use crate::time::Time;
 use crate::wire::writing::Wire;
 
-/// Times are read as text, and whoever had the connection may have changed their form. The read is planned
-/// once, perhaps while the table is empty, and must walk the index in order however large it grows.
-pub const SETUP: &str =
-    "SET DateStyle = ISO; SET TIME ZONE 'UTC'; SET plan_cache_mode = force_generic_plan;
-    SET enable_sort = off; SET enable_bitmapscan = off; SET jit = off";
+/// The read is planned once, perhaps while the table is empty, and must walk the index in order however large it grows.
+pub const SETUP: &str = "SET plan_cache_mode = force_generic_plan; SET enable_sort = off; SET enable_bitmapscan = off; SET jit = off";
 
-/// As PostgreSQL prints a time in the ISO style, which sqlx asks for.
-fn time(text: &str) -> Option<DateTime<Utc>> {
-    // RFC 3339 but for the zone's minutes, and its parser is much the faster.
-    let complete = DateTime::parse_from_rfc3339(&[text, ":00"].concat());
-    let time = complete.or_else(|_| DateTime::parse_from_rfc3339(text));
-    Some(time.ok()?.to_utc())
+/// It is sent as microseconds since 2000. sqlx's own decoding would panic on `infinity`.
+fn time(row: &Row, index: usize) -> Option<Time> {
+    Time::from_timestamp_micros(
+        row.at::<i64>(index)
+            .ok()?
+            .checked_add(946_684_800_000_000)?,
+    )
 }
 
 /// The last position drawn, from the sequence's row. While `nextval` writes its log, the row alone is
@@ -32,13 +29,13 @@ pub const LAST_POSITION: &str =
     "least(last_value - CAST(NOT is_called AS integer), pg_sequence_last_value(tableoid))";
 
 /// What `stored_row` reads. A discarded row's payload is not sent, and may be what is wrong with it.
-const COLUMNS: &str = "position, id::text, topic, aggregate_type, aggregate_id, partition_key, event_type, \
-    event_version, occurred_at::text, sequence, previous, actor_id, traceparent, tracestate, headers, extra, \
-    discarded, CASE WHEN discarded THEN 'null' ELSE payload END, created_at::text";
+const COLUMNS: &str = "position, id, topic, aggregate_type, aggregate_id, partition_key, event_type, \
+    event_version, occurred_at, sequence, previous, actor_id, traceparent, tracestate, headers, extra, \
+    discarded, CASE WHEN discarded THEN 'null' ELSE payload END, created_at";
 
 /// Enough to block the row's aggregate. With no payload, the row counts as damaged.
-const COLUMNS_OF_BAD_TEXT: &str = "position, id::text, topic, aggregate_type, aggregate_id, '', '', event_version, \
-    occurred_at::text, sequence, NULL::text, NULL::text, NULL::text, NULL::text, NULL::text, NULL::text, false, NULL::text, NULL::text";
+const COLUMNS_OF_BAD_TEXT: &str = "position, id, topic, aggregate_type, aggregate_id, '', '', event_version, \
+    occurred_at, sequence, NULL::text, NULL::text, NULL::text, NULL::text, NULL::text, NULL::text, false, NULL::text, created_at";
 
 pub async fn horizon(session: &mut Session) -> sqlx::Result<Horizon> {
     let look = script(
@@ -64,9 +61,9 @@ pub async fn read(
     let mut found = Found::default();
     let mut read = async |columns, limit, found: &mut Found| {
         let keep = |row: Row| {
-            match row.at::<Option<&str>>(1)? {
+            match row.at::<Option<i64>>(7)? {
                 None => found.batch.last_position = Some(row.at(0)?),
-                Some(_) => found.push(limit, wire, stored_row(&row, time)?)?,
+                Some(_) => found.push(limit, wire, &row, Some(row.at(1)?), time)?,
             }
             Ok(())
         };

@@ -6,7 +6,7 @@ use crate::db::statement::script;
 use crate::db::store::Session;
 use crate::outbox::cursor::Positions;
 use crate::outbox::sql::by_position::ROWS;
-use crate::outbox::sql::rows::{Found, stored_row};
+use crate::outbox::sql::rows::Found;
 use crate::wire::writing::Wire;
 
 const COLUMNS: &str =
@@ -39,7 +39,9 @@ pub async fn read(
         match row.columns() {
             1 => found.last_drawn = Some(row.at(0)?),
             3 => found.top = Some((row.at(0)?, row.at(1).ok())),
-            _ => found.push(limit, wire, stored_row(&row, |text| text.parse().ok())?)?,
+            _ => found.push(limit, wire, &row, None, |row, index| {
+                row.at::<&str>(index).ok()?.parse().ok()
+            })?,
         }
         Ok(())
     };
