@@ -29,6 +29,8 @@ pub enum Kind {
     FailOverProducerDb,
     LaggingProducerDb,
     SecondProducer,
+    OpenWriter,
+    SetPositionsBack,
 
     FailOverConsumerDb,
     RestoreConsumerDb,
@@ -100,6 +102,8 @@ impl Kind {
             Self::SilenceRelay
             | Self::ReadOnlyProducerDb
             | Self::FailOverProducerDb
+            | Self::OpenWriter
+            | Self::SetPositionsBack
             | Self::RefusedRecord => [Claim::Exclusive, Claim::None],
             Self::SilenceConsumer
             | Self::ReadOnlyConsumerDb

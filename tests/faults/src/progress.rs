@@ -57,6 +57,17 @@ pub async fn expect_flow(world: &World<impl Engine>) -> Result<()> {
     expect_handled(world, WRITERS_ORDERS).await
 }
 
+/// The writers must have been stopped.
+pub async fn expect_sent(world: &World<impl Engine>) -> Result<()> {
+    let admin = crate::roles::outbox(world.producer.pool.clone())?.admin();
+    expect(world, "the outbox is sent", async || {
+        // A commit that a killed writer had sent may still be running.
+        world.producer.pool.run("UPDATE tallies SET n = n").await?;
+        Ok((admin.status().await?.pending == 0).then_some(()))
+    })
+    .await
+}
+
 pub async fn expect_commits(world: &World<impl Engine>) -> Result<()> {
     let fresh = u64::from(FRESH_EVENTS.min(world.pace));
     let mut first = None;

@@ -136,24 +136,24 @@ pub async fn send_strays(store: &Store) -> sqlx::Result<bool> {
         .read(oldest.planned_each_time())
         .await?
         .optional(|row| row.at::<i64>(0))?;
-    let below = between(START, oldest.unwrap_or(i64::MAX).saturating_sub(1)) - open;
+    let (below, mut strays) = (
+        between(START, oldest.unwrap_or(i64::MAX).saturating_sub(1)) - open,
+        Positions::new(),
+    );
     for part in parts(&below) {
-        let strays = ROWS.select(
+        let find = ROWS.select(
             store.dialect(),
             "position",
             &part,
             &format!("AND {HAS_NO_EXCEPTION}"),
-            Some(10_000),
+            None,
         );
-        let strays: Positions = store
-            .read(script(strays))
-            .await?
-            .map(|row| row.at::<i64>(0))?;
-        if !strays.is_empty() {
-            return send_again(store, &strays).await.map(|()| true);
-        }
+        let keep = |row: Row| row.at(0).map(|position| _ = strays.insert(position));
+        store.acquire().await?.for_each(script(find), keep).await?;
     }
-    Ok(false)
+    send_again(store, &strays)
+        .await
+        .map(|()| !strays.is_empty())
 }
 
 /// Checks the newest stretches up to this position, and gives the position up to which others are left.

@@ -229,7 +229,7 @@ impl Source for OutboxTable {
         }
         let is_busy = has_strays || unverified.is_some();
         leading.has_free.fetch_or(is_busy, Relaxed);
-        Ok(has_strays || leading.unverified.lock().is_some())
+        Ok(leading.unverified.lock().is_some())
     }
 
     async fn write_blocks(&self, term: i64, changes: &BlockChanges) -> sqlx::Result<()> {

@@ -33,6 +33,10 @@ pub trait Engine: outbox_runtime::Database {
     /// Has one new event in four given up, so that only a placeholder is sent.
     const BREAK_OUTBOX: &str;
 
+    const SET_POSITIONS_BACK: &str;
+    /// The remedy for that. `None` where it takes an empty table, and needs none.
+    const REPOSITION: Option<&str>;
+
     fn id_literal(id: Uuid) -> String;
     fn time_literal(time: DateTime<Utc>) -> String;
 

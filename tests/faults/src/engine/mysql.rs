@@ -34,6 +34,9 @@ impl Engine for MySql {
         CREATE TRIGGER give_up BEFORE INSERT ON faults_outbox
         FOR EACH ROW SET NEW.discarded = CRC32(NEW.id) % 4 = 0";
 
+    const SET_POSITIONS_BACK: &str = "TRUNCATE faults_outbox";
+    const REPOSITION: Option<&str> = None;
+
     fn id_literal(id: Uuid) -> String {
         format!("x'{}'", id.simple())
     }

@@ -29,6 +29,9 @@ impl Engine for Postgres {
         CREATE TRIGGER give_up BEFORE INSERT ON faults_outbox
         FOR EACH ROW WHEN (NEW.position % 4 = 0) EXECUTE FUNCTION give_up()";
 
+    const SET_POSITIONS_BACK: &str = "SELECT setval('faults_outbox_position', greatest(last_value - 300, 1)) FROM faults_outbox_position";
+    const REPOSITION: Option<&str> = Some("SELECT faults_outbox_reposition()");
+
     fn id_literal(id: Uuid) -> String {
         format!("'{id}'")
     }

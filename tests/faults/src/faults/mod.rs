@@ -3,6 +3,7 @@
 //! A fault that needs several locks takes them before it does harm, in this order: relays,
 //! consumers, topics, Kafka's proxies.
 
+mod cursor;
 mod database;
 mod deadlock;
 mod event;
@@ -60,6 +61,8 @@ impl Fault {
             Kind::ReadOnlyConsumerDb => database::read_only(world, consumers, lasts).await,
             Kind::FailOverProducerDb => database::fail_over_synchronous(world, lasts).await,
             Kind::LaggingProducerDb => producer::fail_over_lagging(world, lasts).await,
+            Kind::OpenWriter => cursor::open_writer(world, victim, lasts).await,
+            Kind::SetPositionsBack => cursor::set_positions_back(world, lasts).await,
             Kind::SecondProducer => producer::second(world).await,
             Kind::FailOverConsumerDb => database::fail_over_lagging(world, lasts).await,
             Kind::RestoreConsumerDb => database::restore(world, lasts).await,

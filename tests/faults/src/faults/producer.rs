@@ -14,7 +14,7 @@ use crate::checker::Committed;
 use crate::engine::{Engine, Sql};
 use crate::events::{CONSUMERS, KINDS, SERVICE};
 use crate::progress::{
-    Broken, WRITERS_ORDERS, expect, expect_commits, expect_flow, expect_handled,
+    Broken, WRITERS_ORDERS, expect, expect_commits, expect_flow, expect_handled, expect_sent,
 };
 use crate::services::variable;
 use crate::world::World;
@@ -87,16 +87,7 @@ pub async fn fail_over_lagging<DB: Engine>(world: &World<DB>, lasts: Duration) -
     let lost = write_for(world, lasts, &replica.pool).await?;
     expect_handled(world, WRITERS_ORDERS).await?;
     // Another topic may still lack a twin.
-    expect(world, "the outbox is sent", async || {
-        Ok((roles::outbox(world.producer.pool.clone())?
-            .admin()
-            .status()
-            .await?
-            .pending
-            == 0)
-            .then_some(()))
-    })
-    .await?;
+    expect_sent(world).await?;
     let before = tallies(&world.producer.pool).await?;
     world.producer.fail_over(replica).await?;
 
