@@ -217,6 +217,13 @@ impl Cursor {
                 .map(String::from)
                 .chain([meta.event_id.clone()]);
             !ids.any(|id| Digest::of(Some(&id)).0 == *known)
+        } else if last_applied
+            .earlier
+            .last()
+            .is_some_and(|(oldest, _)| *oldest < sequence)
+        {
+            // No event of this topic has had that number.
+            true
         } else {
             // Whatever was passed was written no later than the newest of them.
             let written = self
@@ -319,6 +326,7 @@ impl Cursor {
                 }
                 return self.reused.push(meta.event_id.clone());
             }
+            // Nor is this one's. It may be of a later history, whose other events would then look like repeats.
             SequenceCheck::Missed => meta
                 .topics()
                 .for_each(|topic| self.remove_missed(topic, sequence)),
@@ -326,6 +334,7 @@ impl Cursor {
                 if self.diverges(meta, rules) {
                     self.fork_at(sequence);
                 }
+                self.written = self.written.max(meta.lineage.written_ms);
                 // From 0, in case the producer counts from there and the user has not said so.
                 let first = self.sequence().map_or(0, |cursor| cursor + 1);
                 if meta.previous.is_none() && first < sequence {
@@ -338,7 +347,6 @@ impl Cursor {
             }
         }
         self.history = self.history.take().or_else(|| meta.lineage.history.clone());
-        self.written = self.written.max(meta.lineage.written_ms);
         for topic in meta.topics() {
             self.advance_topic(topic, meta, sequence);
         }
@@ -361,6 +369,12 @@ impl Cursor {
         let mut earlier = Vec::new();
         let passed = match last_applied {
             Some(last_applied) if last_applied.sequence > sequence => {
+                // The list must lack no event that is later than its oldest.
+                let known = &mut last_applied.earlier;
+                if let Some(place) = known.iter().position(|(own, _)| *own < sequence) {
+                    known.insert(place, (sequence, Digest::of(Some(&meta.event_id)).0));
+                    known.truncate(EARLIER_IDS);
+                }
                 return last_applied.time = time;
             }
             Some(last_applied) => {

@@ -1,4 +1,5 @@
 mod copies;
+mod forks;
 mod property;
 mod scenarios;
 mod stored_cursor;
