@@ -317,7 +317,8 @@ impl Cursor {
 
     /// Notes that this event is dealt with, so that any copy or twin of it is a repeat from now on.
     pub fn pass(&mut self, meta: &EventMeta, sequence: i64, rules: &Rules) {
-        match self.check_sequence(meta, sequence, rules) {
+        let check = self.check_sequence(meta, sequence, rules);
+        match check {
             SequenceCheck::Repeat | SequenceCheck::Foreign => return,
             // Its time is not noted: the next reused number may carry the very same time.
             SequenceCheck::Reused => {
@@ -349,6 +350,10 @@ impl Cursor {
         self.history = self.history.take().or_else(|| meta.lineage.history.clone());
         for topic in meta.topics() {
             self.advance_topic(topic, meta, sequence);
+        }
+        // The time of a late event of a later history would not show that it has been passed.
+        if check == SequenceCheck::Missed && !self.has_passed(meta, sequence) {
+            self.reused.push(meta.event_id.clone());
         }
     }
 
