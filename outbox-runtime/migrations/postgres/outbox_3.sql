@@ -175,7 +175,10 @@ FROM (
     UNION ALL
     SELECT e.position, e.id, e.topic, e.aggregate_type, e.aggregate_id, e.sequence, e.event_type, e.event_version,
         e.payload, e.partition_key, e.created_at, x.sent_at, false
-    FROM {table_exceptions} x JOIN {table} e ON e.position = x.position
+        FROM {table_exceptions} x, LATERAL (
+        SELECT position, id, topic, aggregate_type, aggregate_id, sequence, event_type, event_version, payload, partition_key, created_at
+        FROM {table} WHERE position = x.position ORDER BY position) e
+
     UNION ALL
     SELECT e.position, e.id, e.topic, e.aggregate_type, e.aggregate_id, e.sequence, e.event_type, e.event_version,
         e.payload, e.partition_key, e.created_at, s.sent_at, true

@@ -2,7 +2,7 @@
 
 use outbox_runtime::admin::Filter;
 use outbox_runtime::{Kafka, Outbox};
-use outbox_tests::{Backend, Broker, eventually, unique};
+use outbox_tests::{Broker, eventually, unique};
 use sqlx::{MySql, PgPool, Postgres, Sqlite};
 
 use crate::relay::rig::{Rig, drain, noted};
@@ -14,19 +14,32 @@ async fn fill(rig: &Rig<Postgres>, topic: &str, events: usize) {
     rig.db.execute(&write).await;
 }
 
-/// How many rows and index entries the work reads in our tables. A session reports them as it ends.
-async fn reads_of(rig: &Rig<Postgres>, work: impl AsyncFnOnce(Outbox<Postgres>, PgPool)) -> u64 {
+/// How many rows and index entries the work reads in the tables whose names are like `tables`.
+async fn reads_of(
+    rig: &Rig<Postgres>,
+    tables: &str,
+    work: impl AsyncFnOnce(Outbox<Postgres>, PgPool),
+) -> u64 {
     let total = async || {
-        let total = "SELECT ((SELECT sum(idx_tup_read) FROM pg_stat_user_indexes) + (SELECT sum(seq_tup_read) FROM pg_stat_user_tables))::text";
-        rig.db.texts(total).await[0].parse::<u64>().unwrap()
+        let total = format!(
+            "SELECT ((SELECT sum(idx_tup_read) FROM pg_stat_user_indexes WHERE relname LIKE '{tables}')
+                 + (SELECT sum(seq_tup_read) FROM pg_stat_user_tables WHERE relname LIKE '{tables}'))::text"
+        );
+        rig.db.texts(&total).await[0].parse::<u64>().unwrap()
     };
-    // The test's own sessions report what they have read so far.
-    while let Some(mut connection) = rig.db.pool.try_acquire() {
-        Postgres::run(&mut connection, "SELECT pg_stat_force_next_flush()")
+    // The earlier sessions report what they have read as they end, and the last one is told to.
+    eventually("the earlier sessions to end", async || {
+        while let Some(connection) = rig.db.pool.try_acquire() {
+            drop(connection.detach());
+        }
+        rig.db
+            .count(
+                "pg_stat_activity, pg_stat_force_next_flush() WHERE datname = current_database() AND state <> 'idle in transaction'",
+            )
             .await
-            .unwrap();
-        drop(connection.detach());
-    }
+            == 1
+    })
+    .await;
     let (before, name) = (total().await, unique("measured"));
     let options = (*rig.db.pool.connect_options())
         .clone()
@@ -50,7 +63,7 @@ async fn polls_do_not_walk_past_what_was_sent_while_a_writer_is_open() {
     rig.stage(&mut open, &rig.topic, vec![noted("open", "")])
         .await;
     fill(&rig, &rig.topic, 10_000).await;
-    let read = reads_of(&rig, async |outbox, _| {
+    let read = reads_of(&rig, "%", async |outbox, _| {
         assert_eq!(
             drain(outbox.relay(rig.broker.kafka()).batch_size(50)).await,
             10_000
@@ -63,6 +76,18 @@ async fn polls_do_not_walk_past_what_was_sent_while_a_writer_is_open() {
 
 #[tokio::test]
 async fn blocks_are_lifted_at_a_cost_in_step_with_their_number() {
+    // While a writer is open in any database of the server, dead index entries are read again and again.
+    eventually(
+        "ten times the blocks to cost under twenty times as much",
+        async || {
+            let costs = costs_of_lifting_blocks().await;
+            costs[1] < costs[0] * 20
+        },
+    )
+    .await;
+}
+
+async fn costs_of_lifting_blocks() -> Vec<u64> {
     let mut costs = Vec::new();
     for aggregates in [600, 6000] {
         let (rig, missing) = (Rig::<Postgres>::new().await, unique("missing"));
@@ -75,7 +100,7 @@ async fn blocks_are_lifted_at_a_cost_in_step_with_their_number() {
         drain(rig.outbox.relay(kafka())).await;
         rig.broker.create(&missing, 1, &[]).await;
         costs.push(
-            reads_of(&rig, async |outbox, _| {
+            reads_of(&rig, "%", async |outbox, _| {
                 assert_eq!(
                     drain(outbox.relay(kafka()).batch_size(400)).await,
                     aggregates as u64
@@ -84,7 +109,7 @@ async fn blocks_are_lifted_at_a_cost_in_step_with_their_number() {
             .await,
         );
     }
-    assert!(costs[1] < costs[0] * 20, "{costs:?}");
+    costs
 }
 
 #[tokio::test]
@@ -98,7 +123,7 @@ async fn neither_an_aggregates_history_nor_the_pending_rows_take_a_scan() {
         .await;
     for upkeep in ["SELECT", "ANALYZE"] {
         rig.db.execute(upkeep).await;
-        let read = reads_of(&rig, async |outbox, pool| {
+        let read = reads_of(&rig, "order_outbox", async |outbox, pool| {
             let order = Filter::default().aggregate("order", "7");
             assert_eq!(outbox.admin().list(&order).await.unwrap().len(), 2);
             assert_eq!(outbox.admin().replay(&order).await.unwrap().count(), 1);
@@ -106,7 +131,8 @@ async fn neither_an_aggregates_history_nor_the_pending_rows_take_a_scan() {
                 sqlx::query("SELECT payload FROM order_outbox_events WHERE published_at IS NULL");
             assert_eq!(pending.fetch_all(&pool).await.unwrap().len(), 1);
         });
-        assert!((1..3000).contains(&read.await), "{upkeep}");
+        let read = read.await;
+        assert!((1..100).contains(&read), "{upkeep}: {read}");
     }
 }
 

@@ -183,7 +183,7 @@ async fn a_row_that_nobody_counted_is_sent_by_a_new_leader_and_spared_by_a_purge
     purge(&rig).await;
     assert_eq!(
         rig.db
-            .count(&format!("{PENDING} AND aggregate_id = 'unpurged'"))
+            .count("order_outbox WHERE aggregate_id = 'unpurged'")
             .await,
         1
     );

@@ -57,14 +57,16 @@ async fn trace_names_the_type_that_has_the_id<DB: Backend>() {
 
 async fn rows_outlast_kafkas_seven_days<DB: Backend>() {
     let rig = Rig::<DB>::new().await;
-    rig.write("a b").await;
-    drain(rig.relay()).await;
+    let ago = |days| DB::time_literal(chrono::Utc::now() - chrono::TimeDelta::days(days));
     for (key, days) in [("a", 15), ("b", 13)] {
+        rig.write(key).await;
+        drain(rig.relay()).await;
         rig.db
-            .pretend_sent(
-                &format!("aggregate_id = '{key}'"),
-                chrono::Utc::now() - chrono::TimeDelta::days(days),
-            )
+            .execute(&format!(
+                "UPDATE order_outbox_checkpoints SET sent_at = {} WHERE sent_at > {}",
+                ago(days),
+                ago(1)
+            ))
             .await;
     }
     let _relay = rig.relay().spawn();
