@@ -12,6 +12,10 @@ use super::text::{bounded, printable};
 pub struct Error(String);
 
 impl Error {
+    pub(super) fn of(cause: impl Display) -> Self {
+        Self(bounded(&printable(&cause.to_string())))
+    }
+
     pub(super) fn new(culprit: impl Display, cause: impl Display) -> Self {
         Self(bounded(&printable(&format!("{culprit}: {cause}"))))
     }

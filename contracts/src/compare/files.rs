@@ -19,7 +19,7 @@ pub(super) fn is_folder(path: &Path) -> Result<bool, Error> {
 }
 
 /// A file of JSON or YAML.
-pub fn read_file(path: &Path) -> Result<Value, Error> {
+pub(super) fn read_file(path: &Path) -> Result<Value, Error> {
     // A pipe has no size to ask for, so the reading itself stops at the limit.
     let mut bytes = Vec::new();
     File::open(path)
@@ -29,7 +29,7 @@ pub fn read_file(path: &Path) -> Result<Value, Error> {
 }
 
 /// A file that a `$ref` names. The user did not choose it, so it must be plainly a document.
-pub fn read_referred(path: &Path) -> Result<Value, Error> {
+pub(super) fn read_referred(path: &Path) -> Result<Value, Error> {
     if !json::is_readable(path) || path.exists() && !path.is_file() {
         return Err(Error::new(
             path.display(),
@@ -40,7 +40,7 @@ pub fn read_referred(path: &Path) -> Result<Value, Error> {
 }
 
 /// Every document under a folder, by relative path.
-pub fn read_folder(folder: &Path) -> Result<BTreeMap<String, Value>, Error> {
+pub(super) fn read_folder(folder: &Path) -> Result<BTreeMap<String, Value>, Error> {
     let mut documents = BTreeMap::new();
     let entries = WalkDir::new(folder)
         .min_depth(1)

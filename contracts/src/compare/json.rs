@@ -11,10 +11,14 @@ use super::limits::{FILE_SIZE, NESTING};
 use super::text::quoted;
 
 const YAML: [&str; 2] = ["yaml", "yml"];
+/// Other languages for schemas. Their files are read as text, only to see whether they have changed.
+const FOREIGN: [&str; 4] = ["avsc", "avdl", "proto", "xsd"];
 
 /// Whether a file of this name is read as part of a folder, or when a schema refers to it.
 pub(super) fn is_readable(name: &Path) -> bool {
-    ends_in(name, &["json"]) || cfg!(feature = "yaml") && ends_in(name, &YAML)
+    ends_in(name, &["json"])
+        || ends_in(name, &FOREIGN)
+        || cfg!(feature = "yaml") && ends_in(name, &YAML)
 }
 
 fn ends_in(name: &Path, endings: &[&str]) -> bool {
@@ -34,6 +38,32 @@ pub(super) fn check_size(bytes: u64) -> Result<(), String> {
 
 pub(super) fn parse(name: &Path, bytes: &[u8]) -> Result<Value, String> {
     check_size(bytes.len() as u64)?;
+    if ends_in(name, &FOREIGN) {
+        return Ok(String::from_utf8_lossy(bytes).replace("\r\n", "\n").into());
+    }
+    let mut document = parse_text(name, bytes)?;
+    relate(&mut document);
+    Ok(document)
+}
+
+/// `file://name.json` would name a host. Those who write it mean the file beside theirs.
+fn relate(value: &mut Value) {
+    if let Some(Value::String(reference)) = value.get_mut("$ref")
+        && let Some(path) = reference
+            .strip_prefix("file://")
+            .or(reference.strip_prefix("file:"))
+        && !path.starts_with('/')
+    {
+        *reference = path.to_owned();
+    }
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(relate),
+        Value::Object(members) => members.values_mut().for_each(relate),
+        _ => {}
+    }
+}
+
+fn parse_text(name: &Path, bytes: &[u8]) -> Result<Value, String> {
     // A byte order mark is dropped, and overrides the encoding.
     let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
     if malformed || text.contains('\0') {

@@ -19,7 +19,9 @@
 //! ```
 
 pub(crate) mod accepted;
+mod asyncapi;
 mod detect;
+mod documents;
 mod draft;
 mod error;
 mod event;
@@ -29,6 +31,8 @@ mod git;
 mod json;
 mod limits;
 mod logic;
+#[doc(hidden)]
+pub mod messages;
 mod pair;
 mod report;
 mod rule;
@@ -47,16 +51,17 @@ use std::{panic, thread};
 
 use serde_json::Value;
 
+use asyncapi::Api;
 pub use draft::Draft;
 pub use error::Error;
 // For `outbox contracts generate`, which reads the same files within the same limits.
-#[doc(hidden)]
-pub use files::{read_file, read_folder, read_referred};
 use pair::Document;
 pub use report::{Direction, Finding, Report, Verdict};
 use schema::Neighbours;
 use set::Set;
 use source::Source;
+#[doc(hidden)]
+pub use {detect::objection, documents::Documents};
 #[cfg(feature = "export")]
 pub(crate) use {
     logic::format::string_format,
@@ -114,8 +119,8 @@ impl Comparison {
 
     /// Compares two sets of documents, each keyed by its relative path with `/` between the parts.
     ///
-    /// Exported events are paired by type and version, and other schemas by path. Documents that
-    /// are not schemas are passed over. A schema may refer to others in its set.
+    /// Exported events are paired by type and version, and other schemas by path. AsyncAPI documents
+    /// are compared message by message, and any other document that has changed is undecided. A schema may refer to others in its set.
     ///
     /// # Errors
     ///
@@ -138,7 +143,15 @@ impl Comparison {
                     neighbours,
                 })
             });
-            self.set(&old?, &new?)
+            let read = |documents: &BTreeMap<String, Value>, path: &Path| {
+                let found = documents.get(&*path.to_string_lossy()).cloned();
+                found.ok_or_else(|| Error::new(path.display(), "is not among the documents"))
+            };
+            let (old, new) = (old?, new?);
+            self.set([
+                (&old, &|path| read(old.documents, path)),
+                (&new, &|path| read(new.documents, path)),
+            ])
         })
     }
 
@@ -189,6 +202,18 @@ impl Comparison {
             neighbours: source.neighbours(documents, self.draft).into(),
         });
         match before.iter().zip(&after).next() {
+            Some((before, after))
+                if !from.is_folder
+                    && detect::is_asyncapi(before.1)
+                    && detect::is_asyncapi(after.1) =>
+            {
+                let [old, new] = [(from, before), (to, after)].map(|(source, (name, document))| {
+                    Api::new(name, source.label.clone(), document, &|path| {
+                        source.read_other(path)
+                    })
+                });
+                self.apis(Some(&old), Some(&new))
+            }
             Some((before, after)) if !from.is_folder => {
                 let sides = [(old, before, after.1), (new, after, before.1)];
                 let [old, new] = sides.map(|(set, (name, value), other)| {
@@ -199,8 +224,15 @@ impl Comparison {
                 });
                 self.pair(Some(&old?), &new?)
             }
-            _ if before.values().chain(after.values()).any(detect::is_schema) => {
-                self.set(&old, &new)
+            _ if before
+                .values()
+                .chain(after.values())
+                .any(|document| detect::is_schema(document) || detect::is_asyncapi(document)) =>
+            {
+                self.set([
+                    (&old, &|path| from.read_other(path)),
+                    (&new, &|path| to.read_other(path)),
+                ])
             }
             _ => Err(Error::new(
                 new.label,

@@ -1,12 +1,14 @@
 //! Compares two sets of documents, and finds which is a version of which.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::detect::is_schema;
+use super::asyncapi::Api;
+use super::detect::{is_asyncapi, is_derived, is_foreign, is_schema};
+use super::documents::Read;
 use super::event::Event;
 use super::pair::Document;
 use super::schema::Neighbours;
@@ -25,11 +27,17 @@ impl<'a> Set<'a> {
     }
 
     /// What was a schema on one side is one on the other, however odd it looks there.
-    fn schemas(&self, other: &Self) -> Result<Vec<Document<'a>>, Error> {
+    fn schemas(&self, other: &Self, apis: &Apis<'_>) -> Result<Vec<Document<'a>>, Error> {
         let documents = self.documents.iter();
         documents
             .filter(|(name, value)| {
-                is_schema(value) || other.documents.get(*name).is_some_and(is_schema)
+                // A file of messages or components is compared where a document refers to it.
+                let is_only_parts = ["payload", "components"]
+                    .iter()
+                    .any(|key| value.get(key).is_some())
+                    && is_part(apis, name);
+                !is_only_parts
+                    && (is_schema(value) || other.documents.get(*name).is_some_and(is_schema))
             })
             .map(|(name, value)| {
                 Document::new(
@@ -41,6 +49,34 @@ impl<'a> Set<'a> {
             })
             .collect()
     }
+}
+
+/// The AsyncAPI documents of one side, by their paths without the ending.
+type Apis<'a> = BTreeMap<PathBuf, (&'a str, Api)>;
+
+fn apis<'a>((set, read): (&Set<'a>, Read<'_>)) -> Apis<'a> {
+    let has_contracts = set
+        .documents
+        .values()
+        .any(|document| document.get("x-outbox").is_some());
+    let own = set
+        .documents
+        .iter()
+        .filter(|(_, document)| is_asyncapi(document) && !(has_contracts && is_derived(document)));
+    let mut apis = Apis::new();
+    for (name, document) in own {
+        let stem = Some(Path::new(name).with_extension("")).filter(|stem| !apis.contains_key(stem));
+        apis.insert(
+            stem.unwrap_or_else(|| name.into()),
+            (&**name, Api::new(name, set.label_of(name), document, read)),
+        );
+    }
+    apis
+}
+
+fn is_part(apis: &Apis<'_>, name: &str) -> bool {
+    apis.values()
+        .any(|(_, api)| api.documents.has(Path::new(name)))
 }
 
 /// Ways to tell that two documents are one contract, surest first.
@@ -75,10 +111,11 @@ fn same_event(old: &Document<'_>, new: &Document<'_>, test: fn(&Event, &Event) -
 }
 
 impl Comparison {
-    pub(super) fn set(self, old: &Set<'_>, new: &Set<'_>) -> Result<Vec<Finding>, Error> {
-        let mut added = new.schemas(old)?;
+    pub(super) fn set(self, sides: [(&Set<'_>, Read<'_>); 2]) -> Result<Vec<Finding>, Error> {
+        let ([(old, _), (new, _)], [old_apis, new_apis]) = (sides, sides.map(apis));
+        let mut added = new.schemas(old, &new_apis)?;
         let mut pairs: Vec<_> = old
-            .schemas(new)?
+            .schemas(new, &old_apis)?
             .into_iter()
             .map(|old| (old, None))
             .collect();
@@ -113,6 +150,27 @@ impl Comparison {
         }
         for new in &added {
             add(new.name, self.pair(None, new)?);
+        }
+        for (stem, (name, api)) in &old_apis {
+            let later = new_apis.get(stem);
+            add(
+                later.map_or(name, |later| later.0),
+                self.apis(Some(api), later.map(|later| &later.1))?,
+            );
+        }
+        for (name, document) in old.documents {
+            let is_compared = pairs.iter().any(|(old, _)| old.name == name)
+                || is_part(&old_apis, name)
+                || is_derived(document);
+            if !is_compared
+                && name != accepted::FILE
+                && new
+                    .documents
+                    .get(name)
+                    .map_or(is_foreign(document), |later| later != document)
+            {
+                add(name, vec![self.not_compared("the file")]);
+            }
         }
         findings.retain(|finding| !accepted::is_between(finding, [old.documents, new.documents]));
         Ok(findings)

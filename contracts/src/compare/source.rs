@@ -48,14 +48,24 @@ impl<'a> Source<'a> {
         documents: &BTreeMap<String, Value>,
         draft: Option<Draft>,
     ) -> Neighbours {
-        let parent = self.path.parent().filter(|_| !self.is_folder);
-        let folder = parent.unwrap_or(self.path);
-        let whole = Path::new(".").join(folder).canonicalize();
+        let whole = Path::new(".").join(self.folder()).canonicalize();
         let mut neighbours = Neighbours::new(&whole.unwrap_or_default(), documents, draft);
-        neighbours.follow(documents, |name| match &self.snapshot {
-            Some(snapshot) => snapshot.read_other(name),
-            None => files::read_referred(&folder.join(name)),
-        });
+        neighbours.follow(documents, |name| self.read_other(name));
         neighbours
+    }
+
+    /// A file by its path from the documents' folder.
+    pub fn read_other(&self, name: &Path) -> Result<Value, Error> {
+        match &self.snapshot {
+            Some(snapshot) => snapshot.read_other(name),
+            None => files::read_referred(&self.folder().join(name)),
+        }
+    }
+
+    fn folder(&self) -> &Path {
+        self.path
+            .parent()
+            .filter(|_| !self.is_folder)
+            .unwrap_or(self.path)
     }
 }

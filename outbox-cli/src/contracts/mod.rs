@@ -9,7 +9,7 @@ use clap::Subcommand;
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Find breaking changes between two schema files or folders
+    /// Find breaking changes between two schemas, AsyncAPI documents or folders
     ///
     /// Exits 0 if the change is compatible, 1 if it is breaking or undecided, and 2 if it could
     /// not be compared.
@@ -18,7 +18,7 @@ pub enum Command {
                                 outbox contracts diff [OPTIONS] --since <REF> <PATH>"
     )]
     Diff(diff::Diff),
-    /// Write Rust events from exported contracts or an AsyncAPI document
+    /// Write Rust events from exported contracts, an AsyncAPI document or a JSON Schema
     Generate(generate::Generate),
 }
 

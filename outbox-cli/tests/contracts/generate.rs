@@ -195,10 +195,10 @@ fn a_contract_that_cannot_be_used_exits_2_with_the_cause() {
     let pair = |n| json!({"prefixItems": vec![json!({"$ref": format!("#/d/{n}")}); 2], "minItems": 2, "maxItems": 2});
     doubling["d"] = (1..40).map(pair).chain([json!({})]).collect();
     for (api, cause) in [
-        (json!({"orderId": 7}), "is neither an AsyncAPI document nor"),
+        (json!({"orderId": 7}), "is neither an AsyncAPI"),
         (
-            json!({"asyncapi": "2.6.0"}),
-            "is AsyncAPI 2.6.0; convert it",
+            json!({"asyncapi": "1.2.0"}),
+            "is AsyncAPI 1.2.0; convert it",
         ),
         (json!({"asyncapi": "3.0.0"}), "has no events"),
         (
@@ -207,11 +207,11 @@ fn a_contract_that_cannot_be_used_exits_2_with_the_cause() {
         ),
         (
             changed("address", Value::Null),
-            "the channel has no `address`",
+            "give --address orders=TOPIC",
         ),
         (
             changed("address", json!("orders.{region}")),
-            "which Kafka refuses",
+            "--parameter region=",
         ),
         (
             changed("messages", json!({"a": {"name": "\u{1b}[2J"}})),
@@ -222,8 +222,8 @@ fn a_contract_that_cannot_be_used_exits_2_with_the_cause() {
             "version 1 of `A` on `shop.order.placed` twice",
         ),
         (
-            enveloped(json!({"eventType": {"enum": ["a", "b"]}})),
-            "is named after none",
+            document(&json!({"type": "integer", "minimum": "0"})),
+            "`minimum` is not a number",
         ),
         (
             enveloped(json!({"eventVersion": {"const": 0}})),

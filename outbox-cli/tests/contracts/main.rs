@@ -1,5 +1,6 @@
 //! `outbox contracts`, through the binary.
 
+mod asyncapi;
 mod diff;
 mod folder;
 mod generate;

@@ -186,12 +186,10 @@ fn a_chain_of_more_than_a_thousand_files_exits_2() {
 }
 
 #[test]
-fn two_payloads_or_two_api_documents_are_never_compatible() {
+fn two_payloads_or_two_openapi_documents_are_never_compatible() {
     let payload = "does not look like a JSON Schema";
     let folder = Folder::with(&[("any.json", "{}")]);
     for (text, cause) in [
-        ("asyncapi: 3.0.0\nchannels: {}", "is an AsyncAPI document"),
-        (r#"{"asyncapi": "2.6.0"}"#, "is an AsyncAPI document"),
         ("openapi: 3.1.0", "is an OpenAPI document"),
         (r#"{"orderId": 7, "total": 5}"#, payload),
         (r#"{"id": "a7"}"#, payload),

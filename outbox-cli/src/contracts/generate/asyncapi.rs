@@ -1,127 +1,180 @@
-//! Finds the events in an AsyncAPI 3 document: one for each message of each channel.
+//! Finds the events in an AsyncAPI document, or in a bare schema: one for each type that a message can have.
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use heck::ToPascalCase;
 use outbox_contracts::__private::wire_names as names;
+use outbox_contracts::Topic;
+use outbox_contracts::compare::messages::{Message, channels, text};
+use outbox_contracts::compare::{Documents, objection};
 use serde_json::Value;
 
-use super::documents::Documents;
 use super::event::Event;
-use super::shape::{Shape, members};
+use super::shape::Shape;
+use crate::target::pair;
+
+/// What a document leaves open.
+#[derive(clap::Args)]
+pub struct Choices {
+    /// Take only the events on this topic; may be repeated. For a bare schema, its topic
+    #[arg(long = "topic", value_name = "TOPIC")]
+    pub topics: Vec<String>,
+    /// The topic of a channel whose address is missing, or is none of Kafka's; may be repeated
+    #[arg(long = "address", value_name = "CHANNEL=TOPIC", value_parser = pair)]
+    addresses: Vec<(String, String)>,
+    /// The value of a {parameter} in addresses; may be repeated
+    #[arg(long = "parameter", value_name = "NAME=VALUE", value_parser = pair)]
+    parameters: Vec<(String, String)>,
+    /// The type that a message's records have; may be repeated
+    #[arg(long = "event-type", value_name = "MESSAGE=TYPE", value_parser = pair)]
+    types: Vec<(String, String)>,
+}
+
+impl Choices {
+    pub fn is_wanted(&self, topic: &str) -> bool {
+        self.topics.is_empty() || self.topics.iter().any(|one| one == topic)
+    }
+}
 
 pub fn events<'a>(
     documents: &'a Documents,
     address: &str,
-    is_wanted: impl Fn(&str) -> bool,
+    choices: &Choices,
 ) -> Result<Vec<Event<'a>>> {
     let root = documents.get(address)?;
-    match text(&root["asyncapi"]) {
-        Some(version) if version.starts_with('3') => {}
-        Some(version) => bail!("is AsyncAPI {version}; convert it to 3 with `asyncapi convert`"),
-        None => bail!(
-            "is neither an AsyncAPI document nor an exported contract; name one, or an exported folder"
-        ),
+    if root.get("asyncapi").is_none() {
+        ensure!(
+            objection(root, root).is_none(),
+            "is neither an AsyncAPI document nor a JSON Schema; name one, or an exported folder"
+        );
+        let [topic] = &choices.topics[..] else {
+            bail!("is a bare JSON Schema, which names no topic; give one with --topic");
+        };
+        let names = Vec::from_iter(
+            text(&root["title"])
+                .into_iter()
+                .chain(documents.name(address)),
+        );
+        let message = Message {
+            id: String::new(),
+            names,
+            layers: Vec::new(),
+        };
+        return Reader {
+            documents,
+            message,
+            choices,
+        }
+        .events(topic, vec![root], &[]);
     }
-    let mut events = Vec::new();
-    for (id, channel) in members(&root["channels"]) {
-        let channel = documents.resolve(channel)?;
-        let topic = topic(documents, channel)?;
-        if !is_wanted(topic.as_deref().unwrap_or_default()) {
+    let (mut events, mut open) = (Vec::new(), Vec::new());
+    for channel in channels(documents, root)? {
+        let (id, given) = (
+            channel.id,
+            choices.addresses.iter().find(|(id, _)| id == channel.id),
+        );
+        let fill = |topic: String, (name, value): &(String, String)| {
+            topic.replace(&format!("{{{name}}}"), value)
+        };
+        let topic = given
+            .map(|(_, topic)| topic.clone())
+            .or(channel.address.clone())
+            .map(|topic| choices.parameters.iter().fold(topic, fill));
+        if !choices.is_wanted(topic.as_deref().unwrap_or_default()) {
             continue;
         }
-        for (name, message) in members(&channel["messages"]) {
+        let messages = channel
+            .messages(documents)
+            .with_context(|| format!("channel `{id}`"))?;
+        let topic = match topic.map(|topic| (Topic::check(&topic), topic)) {
+            _ if messages.is_empty() => continue,
+            Some((Ok(()), topic)) => topic,
+            unfit => {
+                open.push(match unfit {
+                    Some((Err(error), topic)) => {
+                        let parameter = topic
+                            .split(['{', '}'])
+                            .nth(1)
+                            .map(|name| format!("--parameter {name}=VALUE or "));
+                        format!(
+                            "channel `{id}`: {error}; give {}--address {id}=TOPIC",
+                            parameter.unwrap_or_default()
+                        )
+                    }
+                    _ => format!("channel `{id}` has no `address`; give --address {id}=TOPIC"),
+                });
+                continue;
+            }
+        };
+        for message in messages {
+            let context = format!("message `{}` of channel `{id}`", message.id);
+            let [value, headers] = ["payload", "headers"].map(|part| {
+                let foreign = |format| anyhow!("the schema is {format:?}, and only JSON Schema is read; leave the channel out with --topic");
+                message.schemas(documents, part)?.map_err(foreign)
+            });
             let found = || {
-                let topic = topic.as_deref().context(
-                    "the channel has no `address`; give it the topic's name, or leave it out with --topic",
-                )?;
-                Message::new(documents, name, message)?.events(topic)
+                Reader {
+                    documents,
+                    message,
+                    choices,
+                }
+                .events(&topic, value?, &headers?)
             };
-            events.extend(found().with_context(|| format!("message `{name}` of channel `{id}`"))?);
+            events.extend(found().context(context)?);
         }
     }
+    ensure!(
+        open.is_empty(),
+        "{}. Or leave such a channel out with --topic",
+        open.join(". Also, ")
+    );
     // The inbox deals with the placeholder itself.
     events.retain(|event| event.event_type != names::DISCARDED);
     Ok(events)
 }
 
-fn topic(documents: &Documents, channel: &Value) -> Result<Option<String>> {
-    let kafka = &documents.resolve(&channel["bindings"])?["kafka"];
-    let mut topic = text(&kafka["topic"]).or_else(|| text(&channel["address"]));
-    for (name, parameter) in members(&channel["parameters"]) {
-        if let Some(value) = text(&documents.resolve(parameter)?["default"]) {
-            topic = topic.map(|topic| topic.replace(&format!("{{{name}}}"), &value));
-        }
-    }
-    Ok(topic)
-}
-
-struct Message<'a> {
+struct Reader<'a, 'c> {
     documents: &'a Documents,
-    /// What the document calls it, surest first.
-    names: Vec<String>,
-    /// The message and then its traits, in the order in which they take precedence.
-    layers: Vec<&'a Value>,
+    message: Message<'a>,
+    choices: &'c Choices,
 }
 
-impl<'a> Message<'a> {
-    fn new(documents: &'a Documents, id: &str, entry: &'a Value) -> Result<Self> {
-        let message = documents.resolve(entry)?;
-        let mut layers = vec![message];
-        for layer in message["traits"].as_array().into_iter().flatten().rev() {
-            layers.push(documents.resolve(layer)?);
-        }
-        let component = entry["$ref"].as_str().and_then(|to| documents.name(to));
-        let names = (layers.iter().filter_map(|layer| text(&layer["name"])))
-            .chain(component)
-            .chain([id.to_owned()])
-            .collect();
-        Ok(Self {
-            documents,
-            names,
-            layers,
-        })
-    }
-
-    fn all(&self, key: &str) -> impl Iterator<Item = &'a Value> {
-        self.layers.iter().filter_map(move |layer| layer.get(key))
-    }
-
-    fn events(&self, topic: &str) -> Result<Vec<Event<'a>>> {
-        let (value, headers) = (self.schemas("payload")?, self.schemas("headers")?);
-        let headers = Shape::new(self.documents, &headers)?;
+impl<'a> Reader<'a, '_> {
+    fn events(
+        &self,
+        topic: &str,
+        value: Vec<&'a Value>,
+        headers: &[&'a Value],
+    ) -> Result<Vec<Event<'a>>> {
+        let headers = Shape::new(self.documents, headers)?;
         let record = Shape::new(self.documents, &value)?;
-        // A union of envelopes is several events, and any other union is one.
+        // A union of envelopes is several events, and so is one of records that each name their type. Any other is one.
         let choices = record.choices()?;
-        if choices.is_empty() || choices.iter().any(|choice| enclosed(choice).is_none()) {
-            return Ok(vec![self.event(topic, [&record, &headers], value)?]);
+        let is_typed = |choice: &Shape<'a>| {
+            names::EVENT_TYPE.iter().any(|name| {
+                choice
+                    .property(name)
+                    .is_ok_and(|field| field.values().is_some())
+            })
+        };
+        if choices.is_empty()
+            || !choices
+                .iter()
+                .all(|choice| enclosed(choice).is_some() || choices.len() > 1 && is_typed(choice))
+        {
+            return self.event(topic, [&record, &headers], value);
         }
         let event = |choice| {
             self.event(
                 topic,
                 [choice, &headers],
-                enclosed(choice).unwrap_or_default(),
+                enclosed(choice).unwrap_or_else(|| choice.schemas()),
             )
         };
-        choices.iter().map(event).collect()
-    }
-
-    fn schemas(&self, key: &str) -> Result<Vec<&'a Value>> {
-        let schema = |entry| {
-            let found = self.documents.resolve(entry)?;
-            let format = found["schemaFormat"].as_str();
-            let is_readable = |format: &str| {
-                ["asyncapi", "openapi", "application/schema+"]
-                    .iter()
-                    .any(|kind| format.contains(kind))
-            };
-            ensure!(
-                format.is_none_or(is_readable),
-                "the schema is {}, and only JSON Schema is read; leave the channel out with --topic",
-                found["schemaFormat"]
-            );
-            Ok(found.get("schema").unwrap_or(entry))
-        };
-        self.all(key).map(schema).collect()
+        Ok(choices
+            .iter()
+            .map(event)
+            .collect::<Result<Vec<_>>>()?
+            .concat())
     }
 
     /// `record` is the shape of the record's value, and that of its headers.
@@ -130,7 +183,7 @@ impl<'a> Message<'a> {
         topic: &str,
         record: [&Shape<'a>; 2],
         payload: Vec<&'a Value>,
-    ) -> Result<Event<'a>> {
+    ) -> Result<Vec<Event<'a>>> {
         // The values that the first of these fields or headers is limited to.
         let allowed = |fields: &[&str]| -> Result<Vec<String>> {
             for (shape, field) in record
@@ -160,10 +213,14 @@ impl<'a> Message<'a> {
             _ => stem,
         };
         let shape = Shape::new(self.documents, &payload)?;
-        let description = self.all("description").chain(self.all("summary")).next();
-        Ok(Event {
+        let description = self
+            .message
+            .all("description")
+            .chain(self.message.all("summary"))
+            .next();
+        let event = Event {
             topic: topic.to_owned(),
-            event_type: self.event_type(record[0], &allowed(&type_fields)?)?,
+            event_type: String::new(),
             version: (major.and_then(|major| major.parse().ok()))
                 .with_context(|| format!("the version `{version}` is no number; correct it"))?,
             aggregate: only(&names::AGGREGATE_TYPE)?.unwrap_or_else(|| topics_aggregate.to_owned()),
@@ -173,28 +230,45 @@ impl<'a> Message<'a> {
             aggregate_id: Vec::new(),
             description: description.and_then(Value::as_str).or(shape.description()),
             payload,
-        })
+        };
+        let types = self
+            .event_types(record[0], allowed(&type_fields)?)
+            .into_iter();
+        Ok(types
+            .map(|event_type| Event {
+                event_type,
+                ..event.clone()
+            })
+            .collect())
     }
 
-    fn event_type(&self, record: &Shape<'a>, allowed: &[String]) -> Result<String> {
-        let mut names = record.branch.iter().chain(&self.names);
+    /// Of several types that it may have, a message has the one that it is named after, or else all.
+    fn event_types(&self, record: &Shape<'a>, allowed: Vec<String>) -> Vec<String> {
+        let names = || record.branch.iter().chain(&self.message.names);
+        let given = self.choices.types.iter().filter(|(message, _)| {
+            names()
+                .chain([&self.message.id])
+                .any(|name| name == message)
+        });
+        let given = Vec::from_iter(given.map(|(_, event_type)| event_type.clone()));
         let named = |name: &String| {
-            let name = name.to_pascal_case();
-            allowed.iter().find(|one| one.to_pascal_case() == name)
+            allowed
+                .iter()
+                .find(|one| one.to_pascal_case() == name.to_pascal_case())
         };
-        let found = match allowed {
-            [] => names.next(),
-            [only] => Some(only),
-            _ => names.find_map(named),
-        };
-        found.cloned().context(
-            "the message may have several event types, and is named after none; give it its type as its `name`",
-        )
+        match names()
+            .find_map(named)
+            .or(names().next().filter(|_| allowed.is_empty()))
+        {
+            _ if !given.is_empty() => given,
+            Some(only) => vec![only.clone()],
+            None => allowed,
+        }
     }
 
     /// AsyncAPI gives the key's type, and leaves it to words which field it comes from.
     fn key(&self, payload: &Shape<'a>) -> Result<Vec<String>> {
-        for bindings in self.all("bindings") {
+        for bindings in self.message.all("bindings") {
             let key = &self.documents.resolve(bindings)?["kafka"]["key"];
             let Some(words) = Shape::new(self.documents, &[key])?.description() else {
                 continue;
@@ -232,13 +306,4 @@ fn enclosed<'a>(record: &Shape<'a>) -> Option<Vec<&'a Value>> {
 
 fn is_cloud_event(record: &Shape<'_>) -> bool {
     record.properties().contains_key("specversion")
-}
-
-/// YAML makes a number of `3.0`.
-fn text(value: &Value) -> Option<String> {
-    match value {
-        Value::String(text) => Some(text.clone()),
-        Value::Number(number) => Some(number.to_string()),
-        _ => None,
-    }
 }

@@ -4,6 +4,7 @@ use anyhow::{Result, ensure};
 use outbox_contracts::Topic;
 use serde_json::Value;
 
+#[derive(Clone, PartialEq)]
 pub struct Event<'a> {
     pub topic: String,
     pub event_type: String,

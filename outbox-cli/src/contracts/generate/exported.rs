@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Context, Result};
+use outbox_contracts::compare::Documents;
 use serde::Deserialize;
 
-use super::documents::Documents;
 use super::event::Event;
 
 /// A contract's `x-outbox` section.

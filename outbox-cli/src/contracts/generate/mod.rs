@@ -4,7 +4,7 @@
 //! that typify reads well, and `rust` turns typify's types into events.
 
 mod asyncapi;
-mod documents;
+
 mod event;
 mod exported;
 mod rust;
@@ -19,16 +19,16 @@ use std::{fs, thread};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::Args;
+use outbox_contracts::compare::Documents;
 
 use crate::print;
-use documents::Documents;
 
 /// Reading follows the nesting of a contract, which `types` limits.
 const STACK_SIZE: usize = 256 << 20;
 
 #[derive(Args)]
 pub struct Generate {
-    /// A folder of exported contracts, or an AsyncAPI 3 document in JSON or YAML
+    /// A folder of exported contracts, an AsyncAPI document or a JSON Schema, in JSON or YAML
     source: PathBuf,
     /// The Rust file to write, in place of standard output
     #[arg(long, short, value_name = "FILE")]
@@ -36,9 +36,8 @@ pub struct Generate {
     /// Write nothing, and exit 1 if the file is not what would be written
     #[arg(long, requires = "out")]
     check: bool,
-    /// Take only the events on this topic; may be repeated
-    #[arg(long = "topic", value_name = "TOPIC")]
-    topics: Vec<String>,
+    #[command(flatten)]
+    choices: asyncapi::Choices,
     /// The payload field that is the key, where a contract does not say; may be repeated
     #[arg(long = "key", value_name = "FIELD")]
     keys: Vec<String>,
@@ -82,18 +81,20 @@ pub fn run(arguments: &Generate) -> Result<ExitCode> {
 }
 
 fn generate(arguments: &Generate) -> Result<rust::Module> {
-    let Generate { source, topics, .. } = arguments;
+    let Generate {
+        source, choices, ..
+    } = arguments;
     let documents = Documents::read(source)?;
-    let is_wanted = |topic: &str| topics.is_empty() || topics.iter().any(|one| one == topic);
+
     let events = match &documents.named[..] {
         [file] if !source.is_dir() && documents.get(file)?.get("x-outbox").is_none() => {
-            asyncapi::events(&documents, file, is_wanted)
+            asyncapi::events(&documents, file, choices)
         }
-        _ => exported::events(&documents, is_wanted),
+        _ => exported::events(&documents, |topic| choices.is_wanted(topic)),
     };
     let shown = source.display();
     let mut events = events.with_context(|| shown.to_string())?;
-    for topic in topics {
+    for topic in &choices.topics {
         if events.iter().all(|event| event.topic != *topic) {
             bail!("{shown}: has no event on the topic `{topic}`; check the name");
         }
@@ -103,13 +104,19 @@ fn generate(arguments: &Generate) -> Result<rust::Module> {
         "{shown}: has no events; name a folder of exported contracts, or an AsyncAPI document with messages in its channels"
     );
     events.sort_by(|a, b| a.identity().cmp(&b.identity()));
+    // Two channels or two operations may have the same message.
+    events.dedup_by(|a, b| {
+        a.identity() == b.identity()
+            && a.payload == b.payload
+            && a.payload.iter().any(|schema| schema.is_object())
+    });
     if let Some([_, twice]) = events
         .array_windows()
         .find(|[a, b]| a.identity() == b.identity())
     {
         let (topic, event_type, version) = twice.identity();
         bail!(
-            "{shown}: describes version {version} of `{event_type}` on `{topic}` twice; give each message a type of its own"
+            "{shown}: describes version {version} of `{event_type}` on `{topic}` twice; give each message a type of its own with --event-type MESSAGE=TYPE"
         );
     }
     let types = types::define(&documents, &events).with_context(|| shown.to_string())?;

@@ -4,9 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ptr;
 
 use anyhow::{Result, bail, ensure};
+use outbox_contracts::compare::Documents;
 use serde_json::Value;
-
-use super::documents::Documents;
 
 /// Schemas that apply to one value.
 const MOST_PARTS: usize = 256;
@@ -27,6 +26,36 @@ const STRUCTURE: [&str; 11] = [
     "format",
     "patternProperties",
     "discriminator",
+];
+
+type Fits = fn(&Value) -> bool;
+
+/// A keyword with a value of another kind would be passed over, and give a wrong type.
+const KEYWORDS: [(&[&str], &str, Fits); 4] = [
+    (
+        &[
+            "minimum",
+            "maximum",
+            "multipleOf",
+            "minLength",
+            "maxLength",
+            "minItems",
+            "maxItems",
+        ],
+        "a number",
+        Value::is_number,
+    ),
+    (
+        &["required", "enum", "allOf", "anyOf", "oneOf", "prefixItems"],
+        "a list",
+        Value::is_array,
+    ),
+    (
+        &["properties", "patternProperties"],
+        "an object",
+        Value::is_object,
+    ),
+    (&["nullable"], "true or false", Value::is_boolean),
 ];
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -80,6 +109,14 @@ impl<'a> Shape<'a> {
             schema.is_object() || schema.is_boolean() || schema.is_null(),
             "a schema is text, a number or a list; write an object such as `{{type: string}}`"
         );
+        for (keywords, kind, fits) in KEYWORDS {
+            if let Some(keyword) = keywords
+                .iter()
+                .find(|keyword| !schema[keyword].is_null() && !fits(&schema[keyword]))
+            {
+                bail!("not a valid JSON Schema: `{keyword}` is not {kind}; correct it");
+            }
+        }
         self.parts.push((schema, address));
         if let Some(address) = schema["$ref"].as_str() {
             self.add(self.documents.get(address)?, Some(address))?;
@@ -95,6 +132,11 @@ impl<'a> Shape<'a> {
         self.parts
             .iter()
             .filter_map(move |(part, _)| part.get(keyword))
+    }
+
+    /// All that applies to the value, with the branches that were taken.
+    pub fn schemas(&self) -> Vec<&'a Value> {
+        self.parts.iter().map(|(part, _)| *part).collect()
     }
 
     pub fn identity(&self) -> Identity {

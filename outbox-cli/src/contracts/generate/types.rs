@@ -7,9 +7,9 @@ use std::collections::{BTreeMap, HashMap};
 
 use anyhow::{Context, Result, ensure};
 use heck::ToPascalCase;
+use outbox_contracts::compare::Documents;
 use serde_json::{Map, Value, json};
 
-use super::documents::Documents;
 use super::event::Event;
 use super::shape::{Identity, Kind, Shape, listed, members};
 use super::union;
