@@ -106,8 +106,8 @@ impl Kafka {
     }
 
     /// Sets a property. One that librdkafka does not know, or that would break a promise, is
-    /// refused. Java's `sasl.jaas.config` and its stores in PEM are translated, and its serializers
-    /// and schema registry are passed over.
+    /// refused. Java's `sasl.jaas.config` and its stores in PEM are translated, as are its other names for what
+    /// librdkafka has. What only Java's client has, such as serializers, is passed over.
     pub fn set(self, name: &str, value: impl Into<String>) -> Result<Self, Error> {
         let value = value.into();
         let Some(translated) = java::translate(name, &value) else {
@@ -197,6 +197,14 @@ impl Kafka {
         )?;
         catch_unwind(AssertUnwindSafe(|| hook.0()))
             .unwrap_or_else(|_| Err("the token hook panicked".to_owned()))
+    }
+
+    #[cfg(feature = "existing")]
+    pub(crate) fn or_set(mut self, name: &str, value: &str) -> Self {
+        self.properties
+            .entry(name.to_owned())
+            .or_insert_with(|| value.to_owned());
+        self
     }
 
     pub(crate) fn get(&self, name: &str) -> Option<&str> {
@@ -350,6 +358,7 @@ pub fn is_secret(name: &str) -> bool {
         "pass",
         "secret",
         "key.pem",
+        "keystore.key",
         "jaas",
         "oauthbearer.config",
         "token",

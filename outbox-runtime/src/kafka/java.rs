@@ -8,15 +8,25 @@ pub type Properties = Vec<(&'static str, String)>;
 
 const IAM: &str = "MSK IAM has no property here; set `sasl.mechanism=SCRAM-SHA-512` with a user's name and password, or in a program call `Kafka::oauth_token`";
 
+/// What only Java's client has, and that changes no record. A name that ends in `.` stands for all that start so.
+const UNUSED: [&str; 6] = [
+    "schema.registry. basic.auth. bearer.auth. apicurio. spring. auto.register.schemas use.latest.version specific.avro.reader",
+    "buffer.memory max.block.ms max.poll.records default.api.timeout.ms metadata.max.idle.ms socket.connection.setup.timeout.max.ms",
+    "exclude.internal.topics internal.leave.group.on.close partitioner.adaptive.partitioning.enable partitioner.availability.timeout.ms",
+    "metrics. metric.reporters auto.include.jmx.reporter confluent.monitoring. compression.gzip.level compression.lz4.level compression.zstd.level",
+    "ssl.protocol ssl.provider security.providers ssl.keymanager.algorithm ssl.trustmanager.algorithm ssl.secure.random.implementation",
+    "ssl.truststore.type ssl.truststore.password ssl.keystore.type sasl.login.refresh. sasl.login.retry. sasl.login.connect.timeout.ms sasl.login.read.timeout.ms",
+];
+
 /// The properties to set in its place, or the cause and the remedy. `None` leaves it as it is.
 pub fn translate(name: &str, value: &str) -> Option<Result<Properties, String>> {
     let same = |name| Ok(vec![(name, value.to_owned())]);
-    let is_unused = ["serializer", "deserializer"]
-        .iter()
-        .any(|last| name.ends_with(last))
-        || ["schema.registry.", "basic.auth."]
+    let is_unused = name.ends_with("serializer")
+        || UNUSED
             .iter()
-            .any(|first| name.starts_with(first));
+            .flat_map(|names| names.split(' '))
+            .any(|unused| name == unused || unused.ends_with('.') && name.starts_with(unused));
+    let class = || Err("a Java class cannot be loaded; leave it out".to_owned());
     Some(match name {
         "sasl.jaas.config" => jaas(value),
         "sasl.mechanism" if value == "AWS_MSK_IAM" => Err(IAM.to_owned()),
@@ -39,10 +49,47 @@ pub fn translate(name: &str, value: &str) -> Option<Result<Properties, String>> 
         "ssl.endpoint.identification.algorithm" if value.is_empty() => {
             Ok(vec![("ssl.endpoint.identification.algorithm", "none".to_owned())])
         }
-        "ssl.truststore.type" | "ssl.truststore.password" | "ssl.keystore.type" => Ok(Vec::new()),
+        "ssl.truststore.certificates" => Ok(vec![("ssl.ca.pem", pem(value))]),
+        "ssl.keystore.certificate.chain" => Ok(vec![("ssl.certificate.pem", pem(value))]),
+        "ssl.keystore.key" => Ok(vec![("ssl.key.pem", pem(value))]),
+        // OpenSSL offers nothing below TLS 1.2, and with only these ciphers it cannot agree on that.
+        "ssl.enabled.protocols" if value.contains("1.3") && !value.contains("1.2") => Ok(vec![("ssl.cipher.suites", "kPSK".to_owned())]),
+        "ssl.enabled.protocols" => Ok(Vec::new()),
+        "max.request.size" => same("message.max.bytes"),
+        "fetch.max.wait.ms" => same("fetch.wait.max.ms"),
+        "send.buffer.bytes" | "receive.buffer.bytes" if value == "-1" => Ok(Vec::new()),
+        "send.buffer.bytes" => same("socket.send.buffer.bytes"),
+        "receive.buffer.bytes" => same("socket.receive.buffer.bytes"),
+        "batch.size" if value == "0" => Ok(vec![("batch.num.messages", "1".to_owned())]),
+        // Java takes the first that every member has.
+        "partition.assignment.strategy" if value.contains("Assignor") => match value.split(',').next().unwrap_or_default().trim().rsplit('.').next() {
+            Some("RangeAssignor") => Ok(vec![("partition.assignment.strategy", "range".to_owned())]),
+            Some("RoundRobinAssignor") => Ok(vec![("partition.assignment.strategy", "roundrobin".to_owned())]),
+            Some("CooperativeStickyAssignor" | "StickyAssignor") => Ok(vec![("partition.assignment.strategy", "cooperative-sticky".to_owned())]),
+            _ => class(),
+        },
+        "partitioner.ignore.keys" if value == "false" => Ok(Vec::new()),
+        "partitioner.class" | "interceptor.classes" if value.split(',').all(|class| class.is_empty() || class.ends_with(".DefaultPartitioner") || class.contains(".monitoring.")) => {
+            Ok(Vec::new())
+        }
+        "partitioner.class" | "interceptor.classes" | "ssl.engine.factory.class" => class(),
         _ if is_unused => Ok(Vec::new()),
         _ => return None,
     })
+}
+
+/// In a properties file it is mostly on one line.
+fn pem(text: &str) -> String {
+    let parts = text.split("-----").map(|part| {
+        match part.starts_with("BEGIN ") || part.starts_with("END ") {
+            true => format!("-----{part}-----\n"),
+            false => part
+                .split_whitespace()
+                .flat_map(|line| [line, "\n"])
+                .collect(),
+        }
+    });
+    parts.collect()
 }
 
 /// `keytool` and `openssl` put some lines of their own before the first block.

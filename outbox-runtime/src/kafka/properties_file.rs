@@ -11,15 +11,19 @@ use super::config::{Kafka, is_secret};
 use crate::error::Error;
 
 const MAX_FILE_BYTES: u64 = 1 << 20;
+const MAX_REFUSALS: usize = 50;
+
+/// Vendors' files have these for their sample programs. We retry for longer, and an inbox names its own group.
+const OF_ANOTHER_CLIENT: [&str; 3] = ["retries", "delivery.timeout.ms", "group.id"];
 
 impl Kafka {
     /// Sets each property in a file of up to 1 MiB, in UTF-8 and Java's `name=value` syntax,
-    /// where a backslash is written twice.
+    /// where a backslash is written twice. The error names every property that is refused.
     pub fn with_properties_file(mut self, path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
         let in_file = |problem: String| Error::Config(format!("{}: {problem}", path.display()));
         let text = read_text(path).map_err(in_file)?;
-        let mut seen = HashMap::new();
+        let (mut seen, mut refusals) = (HashMap::new(), Vec::new());
         for line in PropertiesIter::new_with_encoding(text.as_bytes(), encoding_rs::UTF_8) {
             // The parser's message may quote the line, and so a secret.
             let line = line.map_err(|error| {
@@ -38,7 +42,7 @@ impl Kafka {
                 return Err(on_line("no value; write `name=value`".to_owned()));
             }
             let trimmed = value.trim_end();
-            let may_end_in_space = [".pem", "jaas.config", ".url"]
+            let may_end_in_space = [".pem", "keystore.key", "jaas.config", ".url"]
                 .iter()
                 .any(|end| name.ends_with(end));
             if is_secret(&name) && !may_end_in_space && trimmed != value {
@@ -50,11 +54,21 @@ impl Kafka {
             if earlier.is_some_and(|earlier| earlier != trimmed) {
                 return Err(on_line(format!("{name:?} has two values; keep one")));
             }
-            self = self
-                .set(&name, trimmed)
-                .map_err(|error| on_line(error.to_string()))?;
+            match self.clone().set(&name, trimmed) {
+                Ok(kafka) => self = kafka,
+                Err(_) if OF_ANOTHER_CLIENT.contains(&&*name) => tracing::info!(
+                    "the Kafka property `{name}` is passed over, since outbox sets its own"
+                ),
+                Err(error) => refusals.push(format!("line {number}: {error}")),
+            }
+            if refusals.len() >= MAX_REFUSALS {
+                break;
+            }
         }
-        Ok(self)
+        match refusals.is_empty() {
+            true => Ok(self),
+            false => Err(in_file(refusals.join(". Also, "))),
+        }
     }
 }
 

@@ -414,3 +414,34 @@ async fn a_login_or_an_authority_with_no_protocol_is_never_plain_text() {
     run(&mut relay).await.exits(0);
     assert_eq!(rig.sent().await, "a1");
 }
+
+#[test]
+fn javas_properties_are_translated_or_passed_over_and_every_refusal_is_named_at_once() {
+    let read = |text: &str| Kafka::new("127.0.0.1:1").with_properties_file(file(text).path());
+    let java = "ssl.protocol=TLSv1.2\nssl.enabled.protocols=TLSv1.2\nssl.endpoint.identification.algorithm=HTTPS\nmax.request.size=2000000\n\
+        metadata.max.idle.ms=180000\nbuffer.memory=33554432\nmax.block.ms=60000\nsend.buffer.bytes=131072\nreceive.buffer.bytes=-1\nfetch.max.wait.ms=250\n\
+        default.api.timeout.ms=60000\nclient.dns.lookup=use_all_dns_ips\nretries=3\ngroup.id=$Default\nmax.poll.records=500\n\
+        partition.assignment.strategy=org.apache.kafka.clients.consumer.RangeAssignor\nssl.keystore.key=-----BEGIN PRIVATE KEY----- c2VjcmV0 -----END PRIVATE KEY-----";
+    let kafka = format!("{:?}", read(java).unwrap());
+    for translated in [
+        r#""message.max.bytes": "2000000""#,
+        r#""socket.send.buffer.bytes": "131072""#,
+        r#""fetch.wait.max.ms": "250""#,
+        r#""range""#,
+    ] {
+        assert!(
+            kafka.contains(translated) && !kafka.contains("c2VjcmV0"),
+            "{kafka}"
+        );
+    }
+    let said = read("acks=1\nlinger.ms=5\npartitioner.class=shop.ByRegion\nlingr.ms=5")
+        .unwrap_err()
+        .to_string();
+    assert!(
+        ["line 1", "line 3", "line 4"]
+            .iter()
+            .all(|line| said.contains(line))
+            && !said.contains("line 2"),
+        "{said}"
+    );
+}
