@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::marker::PhantomData;
 
-use chrono::{DateTime, NaiveDateTime, SecondsFormat, Utc};
+use chrono::{DateTime, NaiveDate, NaiveDateTime, SecondsFormat, Utc};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::{self, MapAccess, Visitor};
 use serde::ser::SerializeMap;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::value::RawValue;
-use serde_json::{Map, Value};
+use serde_json::{Map, Number, Value};
 
 use crate::__private::wire_names as names;
 
@@ -301,12 +301,40 @@ fn version(value: &mut Value) -> Option<u32> {
     major.parse().ok()
 }
 
-/// Java's `LocalDateTime` has no zone, and is taken for UTC.
+/// Java's `LocalDateTime` has no zone, and is taken for UTC. Jackson writes it as a list of its parts.
 fn time(value: &mut Value) -> Option<DateTime<Utc>> {
-    let text = value.as_str()?;
+    let text = match value {
+        Value::String(text) => text,
+        Value::Array(parts) => {
+            let part = |n: usize| {
+                parts
+                    .get(n)
+                    .map_or(Some(0), |part| u32::try_from(part.as_u64()?).ok())
+            };
+            let date = NaiveDate::from_ymd_opt(part(0)?.try_into().ok()?, part(1)?, part(2)?)?;
+            return Some(
+                date.and_hms_nano_opt(part(3)?, part(4)?, part(5)?, part(6)?)?
+                    .and_utc(),
+            );
+        }
+        _ => return since_1970(value.as_number()?),
+    };
     let strict = DateTime::parse_from_rfc3339(text).map(|time| time.to_utc());
     let zoned = strict.or_else(|_| text.parse()).ok();
-    zoned.or_else(|| Some(text.parse::<NaiveDateTime>().ok()?.and_utc()))
+    zoned
+        .or_else(|| Some(text.parse::<NaiveDateTime>().ok()?.and_utc()))
+        .or_else(|| since_1970(&text.parse().ok()?))
+}
+
+/// Its size tells its unit, for any time from 1973 on.
+fn since_1970(number: &Number) -> Option<DateTime<Utc>> {
+    match (number.as_f64()?, number.as_i64()) {
+        (..1e8, _) => None,
+        (1e17.., whole) => whole.map(DateTime::from_timestamp_nanos),
+        (micros @ 1e14.., whole) => DateTime::from_timestamp_micros(whole.unwrap_or(micros as i64)),
+        (millis @ 1e11.., _) => DateTime::from_timestamp_micros((millis * 1e3).round() as i64),
+        (seconds, _) => DateTime::from_timestamp_micros((seconds * 1e6).round() as i64),
+    }
 }
 
 /// Describes what the relay writes, whatever the payload.

@@ -50,6 +50,8 @@ pub struct Registration {
     pub(crate) package: Option<&'static str>,
     pub(crate) partition_key: &'static [&'static str],
     pub(crate) aggregate_id: &'static [&'static str],
+    /// Its aggregate type is stated, and not taken from its topic.
+    pub(crate) names_aggregate: bool,
     pub(crate) schema: fn(SchemaGenerator) -> Schema,
     /// Each field that serde converts with a function, and that function.
     pub(crate) converters: &'static [(&'static str, &'static str)],
@@ -65,6 +67,7 @@ impl Registration {
         package: Option<&'static str>,
         partition_key: &'static [&'static str],
         aggregate_id: &'static [&'static str],
+        names_aggregate: bool,
         converters: &'static [(&'static str, &'static str)],
         #[cfg(feature = "export")] codec: Codec,
     ) -> Self {
@@ -74,6 +77,7 @@ impl Registration {
             package,
             partition_key,
             aggregate_id,
+            names_aggregate,
             schema: T::SCHEMA,
             converters,
             #[cfg(feature = "export")]
@@ -91,7 +95,7 @@ pub static OUTBOX_EVENTS: [Registration];
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __outbox_register {
-    ($of:expr, $ty:ty, $name:literal, $key:expr, $id:expr, $converters:expr) => {
+    ($of:expr, $ty:ty, $name:literal, $key:expr, $id:expr, $named:expr, $converters:expr) => {
         #[allow(deprecated)]
         const _: () = {
             #[$crate::__private::linkme::distributed_slice($crate::__private::OUTBOX_EVENTS)]
@@ -101,6 +105,7 @@ macro_rules! __outbox_register {
                 ::core::option_env!("CARGO_PKG_NAME"),
                 $key,
                 $id,
+                $named,
                 $converters,
                 $crate::__outbox_codec!($ty),
             );

@@ -61,3 +61,24 @@ fn what_order_and_identity_rest_on_must_be_readable() {
         assert!(error.to_string().contains(culprit), "{error}");
     }
 }
+
+#[test]
+fn a_time_may_be_a_number_in_any_usual_unit_or_a_list_of_its_parts() {
+    for time in [
+        "1767323045.25",
+        "1767323045250",
+        "\"1767323045250\"",
+        "1767323045250000",
+        "1767323045250000000",
+        "[2026, 1, 2, 3, 4, 5, 250000000]",
+    ] {
+        let envelope = read(&format!(
+            r#"{{"eventId": "e", "eventType": "T", "occurred_at": {time}, "payload": 1}}"#
+        ));
+        assert_eq!(
+            envelope.occurred_at,
+            "2026-01-02T03:04:05.25Z".parse().ok(),
+            "{time}"
+        );
+    }
+}

@@ -14,6 +14,9 @@ pub struct Args {
     /// Keeps every event for ever, with an index to load aggregates by
     #[arg(long, conflicts_with = "layout")]
     keep_history: bool,
+    /// Adds a serial column to another program's table that gives no order. Its writers need not know of it
+    #[arg(long, requires = "layout", conflicts_with = "print")]
+    add_serial: bool,
     /// Prints the SQL for your own migration tool, and connects to nothing. It is for PostgreSQL
     /// unless the URL names another kind of database
     #[arg(long)]
@@ -32,6 +35,13 @@ impl Args {
             })?;
         } else {
             match self.target.existing(&db)? {
+                Some(table) if self.add_serial => {
+                    table.migrate().await?;
+                    table.add_serial().await?;
+                    print::line(
+                        "new rows go in the order of writing, after those that are there, which go by their times",
+                    )?;
+                }
                 Some(table) => table.migrate().await?,
                 None => with_pool!(db, |pool| self.outbox(pool)?.migrate().await?),
             }

@@ -38,7 +38,8 @@ pub struct Args {
     /// How long a standby waits for a silent leader [default: 10s]
     #[arg(long, value_name = "PERIOD", value_parser = humantime::parse_duration)]
     lease: Option<Duration>,
-    /// How records are compressed. KafkaJS reads only none and gzip without a plug-in [default: lz4]
+    /// How records are compressed. KafkaJS reads only none and gzip without a plug-in [default: lz4, or none
+    /// for another program's table]
     #[arg(long, value_parser = ["none", "gzip", "snappy", "lz4", "zstd"])]
     compression: Option<String>,
     /// Serves /metrics, /live, /ready and /health; on loopback unless an address is given

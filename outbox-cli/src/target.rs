@@ -9,7 +9,7 @@ use outbox_runtime::{Database, Kafka, Outbox, Relay};
 use crate::connect::{Db, Servers, with_pool};
 
 #[derive(clap::Args)]
-#[command(next_help_heading = "Table")]
+#[command(next_help_heading = "Table", mut_group("Description", |group| group.requires("layout")))]
 pub struct Target {
     /// The service whose outbox it is
     #[arg(long, required_unless_present = "layout", conflicts_with = "layout")]
@@ -20,7 +20,7 @@ pub struct Target {
     /// The table's schema
     #[arg(long)]
     schema: Option<String>,
-    /// The shape of a table that another program writes
+    /// The preset of columns for a table that another program writes
     #[arg(long, requires = "table")]
     layout: Option<LayoutName>,
     /// Where such a table's events of one type go. TYPE may hold `*`, and TOPIC {aggregate_type} or {event_type}
@@ -29,29 +29,92 @@ pub struct Target {
     /// A type whose events are marked as sent, and sent nowhere
     #[arg(long, value_name = "TYPE", requires = "layout")]
     route_nowhere: Vec<String>,
-    /// The status of such a table's rows that are to be sent [default: PENDING]
-    #[arg(long, value_name = "STATUS", requires = "layout")]
-    pending_status: Option<String>,
-    /// The status that they get once they are sent [default: PUBLISHED]
-    #[arg(long, value_name = "STATUS", requires = "layout")]
-    published_status: Option<String>,
-    /// The status that they get when they are discarded [default: DISCARDED]
-    #[arg(long, value_name = "STATUS", requires = "layout")]
-    discarded_status: Option<String>,
+    /// Relays such a table though it does not say in what order its rows were written
+    #[arg(long)]
+    approximate_order: bool,
+    #[command(flatten)]
+    description: Description,
+}
+
+/// What `init` can be told too.
+#[derive(clap::Args)]
+pub struct Description {
     /// What a column is called in such a table, as in created_at=occurred_at
-    #[arg(long, value_name = "USUAL=ACTUAL", requires = "layout", value_parser = pair)]
+    #[arg(long, value_name = "USUAL=ACTUAL", value_parser = pair)]
     column: Vec<(String, String)>,
-    /// The zone of such a table's DATETIME columns, as Asia/Seoul or +09:00 [default: UTC]
-    #[arg(
-        long,
-        value_name = "ZONE",
-        requires = "layout",
-        allow_hyphen_values = true
-    )]
+    /// The status of such a table's rows that are to be sent [default: PENDING, or 0]
+    #[arg(long, value_name = "STATUS", allow_negative_numbers = true)]
+    pending_status: Option<String>,
+    /// The status that they get once they are sent [default: PUBLISHED, or 1]
+    #[arg(long, value_name = "STATUS", allow_negative_numbers = true)]
+    published_status: Option<String>,
+    /// The status that they get when they are discarded [default: DISCARDED, or as if they were sent]
+    #[arg(long, value_name = "STATUS", allow_negative_numbers = true)]
+    discarded_status: Option<String>,
+    /// Sends every row of such a table and then deletes it, where no column marks them
+    #[arg(long)]
+    delete_sent: bool,
+    /// Sends only this listener's rows, where there is a row for each
+    #[arg(long)]
+    listener: Option<String>,
+    /// Such a table's payloads hold the record's `Headers` and `Value`, as CAP's do
+    #[arg(long)]
+    unwrap_payload: bool,
+    /// The zone of such a table's times that have none, as Asia/Seoul or +09:00 [default: UTC]
+    #[arg(long, value_name = "ZONE", allow_hyphen_values = true)]
     time_zone: Option<String>,
     /// Such a table's binary UUIDs were stored by UUID_TO_BIN(u, 1)
-    #[arg(long, requires = "layout")]
-    swapped_uuids: bool,
+    #[arg(long)]
+    pub swapped_uuids: bool,
+}
+
+impl Description {
+    pub fn table(
+        &self,
+        db: &Db,
+        name: &str,
+        schema: Option<&str>,
+        layout: Layout,
+    ) -> anyhow::Result<ExistingTable> {
+        let mut table = with_pool!(db, |pool| ExistingTable::new(name, layout, pool.clone())?);
+        table = schema.into_iter().try_fold(table, ExistingTable::schema)?;
+        table = self
+            .time_zone
+            .as_deref()
+            .into_iter()
+            .fold(table, ExistingTable::time_zone);
+        table = self
+            .listener
+            .as_deref()
+            .into_iter()
+            .fold(table, ExistingTable::listener);
+        if self.swapped_uuids {
+            table = table.swapped_uuids();
+        }
+        if self.delete_sent {
+            table = table.delete_sent();
+        }
+        if self.unwrap_payload {
+            table = table.unwrap_payload();
+        }
+        for (usual, actual) in &self.column {
+            table = table.column(usual.parse::<Column>()?, actual)?;
+        }
+        for (state, value) in [
+            (EventState::Pending, &self.pending_status),
+            (EventState::Published, &self.published_status),
+            (EventState::Discarded, &self.discarded_status),
+        ] {
+            table = value
+                .iter()
+                .try_fold(table, |table, value| table.status(state, value))?;
+        }
+        Ok(table)
+    }
+
+    fn names(&self, part: &str) -> bool {
+        self.column.iter().any(|(usual, _)| usual == part)
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -62,9 +125,11 @@ enum LayoutName {
     V2,
     /// Debezium's columns; rows are deleted once they are sent
     Debezium,
+    /// Only id and payload; --column names the others
+    Custom,
 }
 
-fn pair(text: &str) -> Result<(String, String), &'static str> {
+pub fn pair(text: &str) -> Result<(String, String), &'static str> {
     let (name, value) = text.rsplit_once('=').ok_or("it has no `=`")?;
     Ok((name.to_owned(), value.to_owned()))
 }
@@ -75,12 +140,14 @@ impl Target {
     }
 
     pub fn deletes_sent_rows(&self) -> bool {
-        self.layout == Some(LayoutName::Debezium)
+        let is_marked = self.description.names("status") || self.description.names("published_at");
+        self.description.delete_sent || self.layout == Some(LayoutName::Debezium) && !is_marked
     }
 
     pub fn lacks_routes(&self) -> bool {
         self.is_existing()
-            && !self.deletes_sent_rows()
+            && self.layout != Some(LayoutName::Debezium)
+            && !self.description.names("topic")
             && self.route.is_empty()
             && self.route_nowhere.is_empty()
     }
@@ -112,19 +179,13 @@ impl Target {
             LayoutName::V1 => Layout::V1,
             LayoutName::V2 => Layout::V2,
             LayoutName::Debezium => Layout::Debezium,
+            LayoutName::Custom => Layout::Custom,
         };
-        let mut table = with_pool!(db, |pool| ExistingTable::new(table, layout, pool.clone())?);
-        if let Some(zone) = &self.time_zone {
-            table = table.time_zone(zone);
-        }
-        if self.swapped_uuids {
-            table = table.swapped_uuids();
-        }
-        if let Some(schema) = &self.schema {
-            table = table.schema(schema)?;
-        }
-        for (usual, actual) in &self.column {
-            table = table.column(usual.parse::<Column>()?, actual)?;
+        let mut table = self
+            .description
+            .table(db, table, self.schema.as_deref(), layout)?;
+        if self.approximate_order {
+            table = table.approximate_order();
         }
         for (event_type, topic) in &self.route {
             ensure!(
@@ -135,15 +196,6 @@ impl Target {
         }
         for event_type in &self.route_nowhere {
             table = table.route_nowhere(event_type)?;
-        }
-        for (state, value) in [
-            (EventState::Pending, &self.pending_status),
-            (EventState::Published, &self.published_status),
-            (EventState::Discarded, &self.discarded_status),
-        ] {
-            if let Some(value) = value {
-                table = table.status(state, value)?;
-            }
         }
         Ok(Some(table))
     }

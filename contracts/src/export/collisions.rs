@@ -11,6 +11,7 @@ use crate::compare::Finding;
 pub(super) fn check(contracts: &[Contract]) -> Result<(), Problem> {
     let mut found = BTreeSet::new();
     for (index, one) in contracts.iter().enumerate() {
+        found.extend(of_implied_aggregate(one));
         for other in &contracts[index + 1..] {
             found.extend(of_names(one, other));
             found.extend(of_aggregates(&one.event.info, &other.event.info));
@@ -43,6 +44,29 @@ fn of_names(one: &Contract, other: &Contract) -> Option<String> {
         "events `{}` and `{}` {clash}; give one another `event_type` or `version`, or mark a copy with #[outbox(no_contract)]",
         one.event.rust_type, other.event.rust_type
     ))
+}
+
+/// In `wms.master.sku.v1` the middle segment may be a context, and the last the aggregate.
+fn of_implied_aggregate(contract: &Contract) -> Option<String> {
+    let (event, info) = (&contract.event, &contract.event.info);
+    let plain = |name: &str| name.to_lowercase().replace(['_', '-', '.'], "");
+    let last = info
+        .topic
+        .as_str()
+        .split('.')
+        .nth(2)
+        .filter(|_| !event.names_aggregate)?;
+    let (event_type, implied) = (plain(info.event_type), info.aggregate_type);
+    let subject = match info.event_type.rsplit('.').nth(1) {
+        Some(subject) => plain(subject),
+        None => plain(&info.event_type[..info.event_type.rfind(char::is_uppercase)?]),
+    };
+    (subject == plain(last) && subject != plain(implied) && subject != event_type).then(|| {
+        format!(
+            "the topic of `{}` makes its aggregate {implied:?}, but its type {:?} speaks of {last:?}; say which with #[outbox(aggregate = \"…\")], and keep {implied:?} if it has been published",
+            event.rust_type, info.event_type
+        )
+    })
 }
 
 fn of_aggregates(a: &EventInfo, b: &EventInfo) -> Option<String> {

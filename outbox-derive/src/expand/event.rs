@@ -68,10 +68,11 @@ fn registration(model: &Model, private: &TokenStream) -> TokenStream {
         return quote!(#private::register_copy!(#ty, #name, &[#(#fields),*]););
     }
     let [key, id] = wire_names::of_keys(model);
+    let names_aggregate = attr::value(&model.attrs.aggregate).is_some();
     let (fields, functions): (Vec<_>, Vec<_>) = wire_names::converters(model).into_iter().unzip();
     quote! { #private::register!(
             #private::Registration::of::<#ty>, #ty, #name, &[#(#key),*], &[#(#id),*],
-            &[#((#fields, #functions)),*]
+            #names_aggregate, &[#((#fields, #functions)),*]
         );
     }
 }

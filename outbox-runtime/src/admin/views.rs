@@ -53,7 +53,7 @@ pub enum EventState {
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct StoredEvent {
-    /// The event's id. In an existing table it is the row's, and a number stands in the low half.
+    /// The event's id. In an existing table it is the row's: a number stands in the low half, and other text has a digest.
     pub id: Uuid,
     /// In an existing table, the row's id as it is stored.
     #[serde(skip_serializing_if = "Option::is_none")]

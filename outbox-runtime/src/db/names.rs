@@ -57,6 +57,16 @@ impl TableNames {
         })
     }
 
+    /// Its name may also hold `.` and `-`, as CAP's does on MySQL.
+    #[cfg(feature = "existing")]
+    pub fn of_another_program(dialect: Dialect, table: &str) -> Result<Self, Error> {
+        let plain = Self::named(dialect, &table.replace(['.', '-'], "_"))?;
+        Ok(Self {
+            base: Identifier(table.into()),
+            ..plain
+        })
+    }
+
     pub fn set_table(&mut self, table: &str) -> Result<(), Error> {
         self.base = Self::named(self.dialect, table)?.base;
         self.pinned_schema = Arc::default();

@@ -8,12 +8,10 @@ use chrono::Utc;
 use uuid::Uuid;
 
 use super::checks;
-use super::layout::Column;
-use super::row::{IdKind, ListedRow};
+use super::layout::Column::{AggregateType, CreatedAt, EventId};
 use super::source::{Table, line};
-use super::spec::TableSpec;
-use super::sql::shape::Rows;
-use super::sql::states;
+use super::sql::rows::{ListedRow, as_database_error};
+use super::sql::shape::Shape;
 use crate::admin::table::{AdminTable, Discard, ExistingIdentity, PublishedRow};
 use crate::admin::views::{Check, EventState, Filter, StoredEvent};
 use crate::db::statement::script;
@@ -24,29 +22,35 @@ use crate::wire::twins::Twins;
 #[async_trait]
 impl AdminTable for Table {
     async fn check(&self) -> Result<(), Error> {
-        self.checked_rows().await?;
+        self.checked_shape().await?;
         let remedy = "run `outbox migrate` with the same table and layout, or start the relay";
         line().check(&self.store, remedy).await
     }
 
     async fn list(&self, filter: &Filter) -> sqlx::Result<Vec<StoredEvent>> {
-        let rows = self.rows().await?;
-        events(rows, &matching(rows, filter)?, filter.listed()).await
+        let shape = self.shape().await?;
+        events(shape, &matching(shape, filter)?, filter.listed()).await
     }
 
     /// By the row's id, by the UUID that stands for it, or else by the id that consumers see.
     async fn find(&self, id: &str) -> sqlx::Result<Option<StoredEvent>> {
-        let rows = self.rows().await?;
-        let id_kind = rows.shape.id_kind();
-        let uuid = Uuid::parse_str(id)
-            .ok()
-            .filter(|id| id_kind.uuid(&id_kind.position(*id)) == *id);
-        let position = id_kind.parse(id).or(uuid.map(|id| id_kind.position(id)));
-        let by_row = position.map(|row| rows.shape.has_id(&row));
-        let is_mapped = self.spec.renamed.contains_key(&Column::EventId);
-        let by_event = is_mapped.then(|| rows.shape.equals(Column::EventId, id));
-        for condition in by_row.into_iter().chain(by_event) {
-            if let Some(event) = events(rows, &condition, 1).await?.pop() {
+        let (shape, mut ids) = (self.shape().await?, vec![id.to_owned()]);
+        if let Ok(uuid) = id.parse() {
+            ids.extend(
+                shape
+                    .ids
+                    .texts([uuid])
+                    .into_iter()
+                    .chain([id.to_uppercase()]),
+            );
+        }
+        let by_row = ids
+            .iter()
+            .filter(|id| shape.id.can_hold(id))
+            .map(|id| shape.has_id(id));
+        let by_event = self.spec.has(EventId).then(|| shape.equals(EventId, id));
+        for condition in Vec::from_iter(by_row.chain(by_event)) {
+            if let Some(event) = events(shape, &condition, 1).await?.pop() {
                 return Ok(Some(event));
             }
         }
@@ -58,92 +62,110 @@ impl AdminTable for Table {
         filter: &Filter,
         each: &mut (dyn FnMut(PublishedRow) + Send),
     ) -> sqlx::Result<()> {
-        let (spec, rows) = (&self.spec, self.rows().await?);
-        let condition = format!(
-            "{} AND {}",
-            states::not_pending(spec),
-            matching(rows, filter)?
-        );
-        let keep = |listed: ListedRow| {
-            let ListedRow {
-                row,
-                state,
-                created_at,
-                published_at,
-            } = listed;
-            let topic = match spec.topic(&row.event_type, &row.aggregate.kind) {
-                Ok(None) => return,
-                topic => topic.ok().flatten(),
-            };
+        let shape = self.shape().await?;
+        let keep = |ListedRow {
+                        record,
+                        state,
+                        created_at,
+                        published_at,
+                    }| {
+            if record.goes_nowhere {
+                return;
+            }
             let digest = ExistingIdentity::digest(
-                row.key.as_ref().map(String::as_bytes),
-                row.payload.as_deref(),
+                record.key.as_ref().map(|key| key.as_bytes()),
+                record.value.as_deref(),
             );
             each(PublishedRow {
-                id: rows.shape.id_kind().uuid(&row.position),
+                id: record.position.tie,
                 twins: Twins::default(),
-                topic: topic.unwrap_or_default(),
-                key: row.key.unwrap_or_default(),
-                aggregate_type: row.aggregate.kind.into(),
-                aggregate_id: row.aggregate.id.into(),
+                topic: record.topic.into(),
+                key: record.key.unwrap_or_default().into(),
+                aggregate_type: record.aggregate.kind.into(),
+                aggregate_id: record.aggregate.id.into(),
                 sequence: None,
                 published_at: published_at.or(created_at).unwrap_or_else(Utc::now),
                 discarded: state == EventState::Discarded,
                 existing: Some(Box::new(ExistingIdentity {
-                    event_id: row.event_id.unwrap_or_else(|| row.id.clone()),
-                    row_id: row.id,
-                    event_type: row.event_type,
+                    event_id: record.event_id.unwrap_or_else(|| record.id.clone()),
+                    row_id: record.id,
+                    event_type: record.event_type.into(),
                     digest,
                 })),
             });
         };
-        rows.list(&condition, i64::MAX, keep).await
+        shape
+            .list(
+                &format!("{} AND {}", shape.done(), matching(shape, filter)?),
+                usize::MAX,
+                keep,
+            )
+            .await
     }
 
-    async fn unpublish(&self, ids: &[Uuid]) -> sqlx::Result<u64> {
-        let rows = self.rows().await?;
-        let positions = Vec::from_iter(ids.iter().map(|id| rows.shape.id_kind().position(*id)));
-        let set = states::assignments(&self.spec, EventState::Pending, "NULL");
-        let replay = rows.change(&positions, Some(&set), &states::not_pending(&self.spec));
+    async fn unpublish(&self, rows: &[Uuid]) -> sqlx::Result<u64> {
+        let shape = self.shape().await?;
+        let replay = shape.change(
+            &shape.ids.texts(rows.iter().copied()),
+            &shape.assignments(EventState::Pending),
+            &shape.done(),
+        );
         Ok(self.store.change(script(replay)).await?.affected)
     }
 
     /// Its events have no sequence of ours, so nobody waits for a placeholder.
     async fn discard(&self, id: &str, _: bool) -> sqlx::Result<Discard> {
-        let rows = self.rows().await?;
-        let row = rows.shape.id_kind().parse(id);
-        let out_of_reach = rows.shape.held("NOT b.trying")
-            + " OR NOT EXISTS (SELECT 1 FROM {table_relay} WHERE "
-            + IS_HELD
-            + ")";
-        let discard = script(rows.finish(row.as_slice(), EventState::Discarded, &out_of_reach));
-        let changed = self.store.change(discard).await?.affected;
-        let pending = rows
-            .positions(rows.query(rows.pending_among(row.as_slice())))
-            .await?;
-        Ok(Discard::of(changed > 0, !pending.is_empty()))
+        let (shape, row) = (self.shape().await?, [id.to_owned()]);
+        let out_of_reach = format!(
+            "{} OR NOT EXISTS (SELECT 1 FROM {{table_relay}} WHERE {IS_HELD})",
+            shape.held("NOT b.trying")
+        );
+        let changed = self
+            .store
+            .change(script(shape.finish(
+                &row,
+                EventState::Discarded,
+                &out_of_reach,
+            )))
+            .await?
+            .affected;
+        let pending = shape.read_some("1", &row, &shape.pending()).await?;
+        Ok(Discard::of(changed > 0, !pending.rows.is_empty()))
     }
 
     async fn count_expired(&self, period: Duration) -> sqlx::Result<u64> {
-        let rows = self.rows().await?;
-        rows.select("COUNT(*)", &rows.expired(period))
+        self.shape()
+            .await?
+            .select("COUNT(*)", &self.expired(period).await?)
             .await?
             .value()
     }
 
     async fn topics(&self) -> sqlx::Result<Vec<(String, u64)>> {
-        let pending = self
-            .rows()
+        let shape = self.shape().await?;
+        let routed = shape
+            .groups(&shape.pending())
             .await?
-            .groups(&states::pending(&self.spec))
-            .await?;
-        Ok(self.spec.topics(&pending))
+            .into_iter()
+            .filter_map(|group| {
+                let topic = self
+                    .spec
+                    .topic(&group.event_type, &group.aggregate_type, &group.topic);
+                Some((topic.ok()??, group.largest))
+            });
+        Ok(self
+            .spec
+            .routes
+            .fixed_topics()
+            .map(|topic| (topic.clone(), 0))
+            .chain(routed)
+            .collect())
     }
 
     async fn aggregate_types(&self, id: &str) -> sqlx::Result<Vec<String>> {
-        let rows = self.rows().await?;
-        let groups = rows
-            .groups(&rows.shape.equals(Column::AggregateId, id))
+        let shape = self.shape().await?;
+        let groups = shape
+            .groups(&shape.equals(shape.aggregate()[1], id))
             .await?;
         Ok(Vec::from_iter(BTreeSet::from_iter(
             groups.into_iter().map(|group| group.aggregate_type),
@@ -151,24 +173,21 @@ impl AdminTable for Table {
     }
 
     async fn checks(&self) -> sqlx::Result<Vec<Check>> {
-        checks::run(self.rows().await?).await
+        checks::run(self.shape().await?).await
     }
 }
 
-fn matching(rows: Rows<'_>, filter: &Filter) -> sqlx::Result<String> {
-    let Rows { spec, shape, .. } = rows;
-    if filter.since.or(filter.until).is_some() && !spec.has(Column::CreatedAt) {
-        return Err(sqlx::Error::InvalidArgument(format!(
-            "table `{}` does not say when its rows were written; name a column with --column created_at=…, or pick them otherwise",
-            spec.tables
-        )));
+fn matching(shape: &Shape, filter: &Filter) -> sqlx::Result<String> {
+    if filter.since.or(filter.until).is_some() && !shape.spec.has(CreatedAt) {
+        let problem = "does not say when its rows were written; name a column with --column created_at=…, or pick them otherwise";
+        return Err(as_database_error(shape.spec.refusal(problem)));
     }
-    let is_before = |time| shape.is_before(Column::CreatedAt, time);
-    let mut all = vec!["true".to_owned()];
+    let is_before = |time| shape.is_before(CreatedAt, time);
+    let mut all = vec![shape.is_for_us()];
     all.extend(
         filter
             .state
-            .map(|state| states::is_in(spec, state, &rows.is_blocked())),
+            .map(|state| shape.is_in(state, &shape.held("true"))),
     );
     all.extend(
         filter
@@ -177,36 +196,47 @@ fn matching(rows: Rows<'_>, filter: &Filter) -> sqlx::Result<String> {
     );
     all.extend(filter.until.map(is_before));
     if let Some((kind, id)) = &filter.aggregate {
-        all.push(shape.equals(Column::AggregateType, kind));
-        all.push(shape.equals(Column::AggregateId, id));
+        all.extend(
+            shape
+                .spec
+                .has(AggregateType)
+                .then(|| shape.equals(AggregateType, kind)),
+        );
+        all.push(shape.equals(shape.aggregate()[1], id));
     }
     Ok(all.join(" AND "))
 }
 
-async fn events(rows: Rows<'_>, condition: &str, limit: u32) -> sqlx::Result<Vec<StoredEvent>> {
+async fn events(shape: &Shape, condition: &str, limit: u32) -> sqlx::Result<Vec<StoredEvent>> {
     let mut events = Vec::new();
-    let keep = |row| events.push(event(rows.spec, rows.shape.id_kind(), row));
-    rows.list(condition, limit.into(), keep).await?;
+    shape
+        .list(condition, limit as usize, |row| events.push(event(row)))
+        .await?;
     Ok(events)
 }
 
-fn event(spec: &TableSpec, id_kind: IdKind, listed: ListedRow) -> StoredEvent {
-    let row = listed.row;
-    let topic = spec.topic(&row.event_type, &row.aggregate.kind);
+fn event(
+    ListedRow {
+        record,
+        state,
+        created_at,
+        published_at,
+    }: ListedRow,
+) -> StoredEvent {
     StoredEvent {
-        id: id_kind.uuid(&row.position),
-        event_id: row.event_id.or_else(|| Some(row.id.clone())),
-        row_id: Some(row.id),
-        state: listed.state,
-        topic: topic.ok().flatten().unwrap_or_default(),
-        partition_key: row.key.unwrap_or_default(),
-        aggregate_type: row.aggregate.kind.into(),
-        aggregate_id: row.aggregate.id.into(),
+        id: record.position.tie,
+        event_id: record.event_id.or_else(|| Some(record.id.clone())),
+        row_id: Some(record.id),
+        state,
+        topic: record.topic.into(),
+        partition_key: record.key.unwrap_or_default().into(),
+        aggregate_type: record.aggregate.kind.into(),
+        aggregate_id: record.aggregate.id.into(),
         sequence: None,
-        event_type: row.event_type,
+        event_type: record.event_type.into(),
         event_version: 1,
-        created_at: listed.created_at.unwrap_or_default(),
-        published_at: listed.published_at,
+        created_at: created_at.unwrap_or_default(),
+        published_at,
         source: None,
         origin: None,
         previous: None,
@@ -214,6 +244,6 @@ fn event(spec: &TableSpec, id_kind: IdKind, listed: ListedRow) -> StoredEvent {
         traceparent: None,
         headers: None,
         extra: None,
-        payload: String::from_utf8_lossy(&row.payload.unwrap_or_default()).into_owned(),
+        payload: String::from_utf8_lossy(&record.value.unwrap_or_default()).into_owned(),
     }
 }

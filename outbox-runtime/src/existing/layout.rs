@@ -1,4 +1,4 @@
-//! The shapes that such a table can have.
+//! The parts that columns play, and the presets that name them.
 
 use std::str::FromStr;
 
@@ -6,9 +6,7 @@ use strum::{IntoStaticStr, VariantArray};
 
 use crate::error::Error;
 
-/// The shape of an existing table: how a row that is to be sent differs from one that was.
-///
-/// Rows go in order of their id if that is a number. If it is a UUID, they go by `created_at`.
+/// A preset of a table's columns. [`ExistingTable::column`](super::ExistingTable::column) renames one, or adds another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 #[strum(serialize_all = "lowercase")]
 #[non_exhaustive]
@@ -18,31 +16,28 @@ pub enum Layout {
     /// Rows with no `published_at` are sent, keyed by `partition_key` or else `aggregate_id`.
     V2,
     /// The table of Debezium's outbox event router: `id`, `aggregatetype`, `aggregateid`, `type` and
-    /// `payload`. Every row is sent, and then deleted.
+    /// `payload`. Unless a column is named to mark rows, each is sent and then deleted.
     Debezium,
+    /// Only `id` and `payload`.
+    Custom,
 }
 
 impl Layout {
-    pub(crate) fn needs(self, column: Column) -> bool {
-        match column {
-            Column::CreatedAt | Column::PublishedAt => self != Self::Debezium,
-            Column::Status => self == Self::V1,
-            Column::PartitionKey => self == Self::V2,
-            _ => true,
-        }
-    }
-
-    /// A column that it allows and does not need is used once it has been named.
-    pub(crate) fn allows(self, column: Column) -> bool {
-        self != Self::Debezium || !matches!(column, Column::PublishedAt | Column::Status)
-    }
-
-    pub(crate) fn usual_name(self, column: Column) -> &'static str {
+    /// The column's name in this preset, if it has one.
+    pub(crate) fn name(self, column: Column) -> Option<&'static str> {
+        use Column::{AggregateId, AggregateType, CreatedAt, EventType, PublishedAt};
         match (self, column) {
-            (Self::Debezium, Column::AggregateType) => "aggregatetype",
-            (Self::Debezium, Column::AggregateId) => "aggregateid",
-            (Self::Debezium, Column::EventType) => "type",
-            _ => column.into(),
+            (Self::Debezium, AggregateType) => Some("aggregatetype"),
+            (Self::Debezium, AggregateId) => Some("aggregateid"),
+            (Self::Debezium, EventType) => Some("type"),
+            (_, Column::Id | Column::Payload)
+            | (Self::V1, Column::Status)
+            | (Self::V2, Column::PartitionKey)
+            | (
+                Self::V1 | Self::V2,
+                AggregateType | AggregateId | EventType | CreatedAt | PublishedAt,
+            ) => Some(column.into()),
+            _ => None,
         }
     }
 }
@@ -60,35 +55,39 @@ pub enum Column {
     EventId,
     /// The kind of aggregate.
     AggregateType,
-    /// Which aggregate.
+    /// Which aggregate; by default, the key.
     AggregateId,
     /// What the `eventType` header holds, and routes go by.
     EventType,
     /// The record's value.
     Payload,
-    /// When the row was written. [`Layout::Debezium`] uses it only if you name it.
+    /// When the row was written.
     CreatedAt,
     /// When the row was sent.
     PublishedAt,
-    /// Whether the row was sent. [`Layout::V2`] sets it only if you name it.
+    /// Whether the row was sent: a word, a number or a flag.
     Status,
-    /// The record's key. Only [`Layout::V2`] uses it without your naming it.
+    /// The record's key; by default, the aggregate's id.
     PartitionKey,
+    /// The topic of a row that has no route.
+    Topic,
+    /// The record's headers, as JSON.
+    Headers,
+    /// Whom the row is for, in a table that has a row for each listener of an event.
+    Listener,
 }
 
 impl FromStr for Column {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self, Error> {
-        let column = Self::VARIANTS
-            .iter()
-            .copied()
-            .find(|column| column.to_string() == name);
-        column.ok_or_else(|| {
-            let all = Vec::from_iter(Self::VARIANTS.iter().map(Self::to_string)).join(", ");
-            Error::Config(format!(
-                "{name:?} is no column of a layout; use one of: {all}"
-            ))
-        })
+        let mut all = Self::VARIANTS.iter().copied();
+        all.find(|column| column.to_string() == name)
+            .ok_or_else(|| {
+                let all = Vec::from_iter(Self::VARIANTS.iter().map(Self::to_string)).join(", ");
+                Error::Config(format!(
+                    "{name:?} is no column of a layout; use one of: {all}"
+                ))
+            })
     }
 }

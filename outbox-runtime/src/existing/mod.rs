@@ -3,9 +3,11 @@
 mod admin;
 mod checks;
 pub(crate) mod guess;
+mod ids;
 mod layout;
+mod read;
+mod record;
 mod routes;
-mod row;
 mod source;
 mod spec;
 mod sql;

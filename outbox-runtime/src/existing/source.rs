@@ -6,16 +6,19 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use async_trait::async_trait;
+use chrono::{TimeDelta, Utc};
+use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 
 use super::checks;
-use super::layout::Column;
-use super::row::IdKind;
+use super::guess::{looks_like_a_mark, refuse_missing};
+use super::ids::position;
+use super::layout::Column::{CreatedAt, Id, PublishedAt};
+use super::read::Window;
 use super::spec::TableSpec;
-use super::sql::postgres::shape::PostgresShape;
+use super::sql::columns;
 use super::sql::rows::as_database_error;
-use super::sql::shape::{Rows, Shape};
-use super::sql::states;
+use super::sql::shape::Shape;
 use crate::admin::views::EventState;
 use crate::db::dialect::Dialect;
 use crate::db::migrate::{Line, step};
@@ -26,6 +29,7 @@ use crate::error::Error;
 use crate::relay::lease::LEASE_TABLES;
 use crate::relay::rows::{Backlog, BlockChanges, DueBlock, ReadBatch, ReadRequest, StoredBlock};
 use crate::relay::source::{PURGE_BATCH, Source, TableKind};
+use crate::time::Time;
 use crate::wire::lineage::SOURCE_HEADER;
 use crate::wire::outgoing::Position;
 use crate::wire::writing::Wire;
@@ -46,7 +50,8 @@ pub fn line() -> Line {
 pub struct Table {
     pub(super) store: Store,
     pub(super) spec: TableSpec,
-    shape: OnceCell<Box<dyn Shape>>,
+    shape: OnceCell<Shape>,
+    window: Mutex<Window>,
     /// A row has been marked on trial, as one must be before any is sent.
     has_passed_trial: AtomicBool,
 }
@@ -61,33 +66,77 @@ impl Table {
             },
             store,
             shape: OnceCell::new(),
+            window: Mutex::default(),
             has_passed_trial: AtomicBool::new(false),
         }
     }
 
-    /// Fails unless the table is what its layout says.
-    pub(super) async fn checked_rows(&self) -> Result<Rows<'_>, Error> {
+    /// Fails unless the table is what its description says.
+    pub(super) async fn checked_shape(&self) -> Result<&Shape, Error> {
         let (store, spec) = (&self.store, &self.spec);
         let read = || async {
-            Ok::<Box<dyn Shape>, Error>(match store.dialect() {
-                #[cfg(feature = "mysql")]
-                Dialect::MySql => {
-                    Box::new(super::sql::mysql::shape::MySqlShape::of(store, spec).await?)
-                }
-                _ => Box::new(PostgresShape::of(store, spec).await?),
-            })
+            let all = columns::read(store).await?;
+            refuse_missing(spec, &all)?;
+            spec.check()?;
+            if let Some(mark) = all.iter().find(|column| {
+                spec.mark().is_none() && !spec.delete_sent && looks_like_a_mark(column)
+            }) {
+                return Err(spec.refusal(&format!(
+                    "has a column `{}` that may mark sent rows; run `outbox init` to go by it, or give --delete-sent to send every row and delete it",
+                    mark.name
+                )));
+            }
+            let shape = Shape::of(store, spec, all).await?;
+            checks::pending_status(&shape).await.map(|()| shape)
         };
-        let shape = &**self.shape.get_or_try_init(read).await?;
-        Ok(Rows { store, spec, shape })
+        self.shape.get_or_try_init(read).await
     }
 
-    pub(super) async fn rows(&self) -> sqlx::Result<Rows<'_>> {
-        self.checked_rows().await.map_err(as_database_error)
+    pub(super) async fn shape(&self) -> sqlx::Result<&Shape> {
+        self.checked_shape().await.map_err(as_database_error)
     }
 
     pub(super) async fn migrate(&self) -> Result<(), Error> {
-        self.checked_rows().await?;
+        self.checked_shape().await?;
         line().migrate(&self.store).await
+    }
+
+    /// The row was sent, or given up, longer ago than `period`. Without that time, it was written so long ago.
+    pub(super) async fn expired(&self, period: Duration) -> sqlx::Result<String> {
+        let (shape, period) = (self.shape().await?, TimeDelta::from_std(period).ok());
+        let cutoff = period.and_then(|period| Utc::now().checked_sub_signed(period));
+        let time = [PublishedAt, CreatedAt]
+            .into_iter()
+            .find(|time| self.spec.has(*time));
+        let time = time.ok_or_else(|| {
+            as_database_error(
+                self.spec
+                    .refusal("does not say how old its rows are; delete them by hand"),
+            )
+        })?;
+        Ok(format!(
+            "{} AND {}",
+            shape.done(),
+            shape.is_before(time, cutoff.unwrap_or(Time::MIN_UTC))
+        ))
+    }
+
+    async fn check_idle(&self, shape: &Shape, rows: usize) -> Result<(), Error> {
+        match self.has_passed_trial.load(Ordering::Relaxed) {
+            true => Ok(()),
+            false => checks::nothing_pending(shape, rows).await,
+        }
+    }
+
+    async fn try_marking(&self, shape: &Shape) -> Result<(), Error> {
+        // Before the trial, whose deletion the statistics count too.
+        let seen = "UPDATE {table_relay} SET has_seen_rows = true WHERE NOT has_seen_rows";
+        if shape.has_row(&shape.pending()).await? {
+            self.store.change(script(seen)).await?;
+        }
+        self.has_passed_trial
+            .store(checks::try_marking(shape).await?, Ordering::Relaxed);
+        Ok(())
     }
 }
 
@@ -99,19 +148,16 @@ impl Source for Table {
 
     fn kind(&self) -> TableKind {
         TableKind::Existing {
-            keeps_sent_rows: !self.spec.deletes_sent_rows(),
+            keeps_sent_rows: self.spec.mark().is_some(),
         }
     }
 
     async fn prepare(&self) -> Result<(), Error> {
         self.migrate().await?;
-        let rows = self.checked_rows().await?;
-        self.has_passed_trial
-            .store(checks::try_marking(rows).await?, Ordering::Relaxed);
-        if let Some(problem) = checks::order(rows).problem {
-            tracing::warn!("{problem}");
-        }
-        Ok(())
+        let shape = self.checked_shape().await?;
+        self.try_marking(shape).await?;
+        checks::order(shape, &shape.pending()).await?;
+        self.check_idle(shape, checks::ROWS_AT_START).await
     }
 
     /// Its ids may be serial, and other services' tables have the same name.
@@ -119,31 +165,42 @@ impl Source for Table {
         Ok(format!("{table}-{:08x}", fastrand::u32(..)))
     }
 
-    /// It may have got a row policy.
+    /// It may have got a row policy, or its first rows.
     async fn check_unchanged(&self) -> sqlx::Result<()> {
-        let rows = self.rows().await?;
-        rows.shape
-            .refuse_hidden_rows(rows)
+        let shape = self.shape().await?;
+        let outcome = checks::hidden_rows(shape)
             .await
-            .map_err(as_database_error)
+            .and(self.check_idle(shape, 1000).await);
+        outcome.map_err(as_database_error)
     }
 
     async fn begin(&self, term: i64) -> sqlx::Result<Vec<StoredBlock>> {
-        let shape = self.rows().await?.shape;
-        shape.start_over();
-        let mut blocks = self.lease().adopt_blocks(term).await?;
-        // Of the rows that share a block's number, a read gives only those that come before it.
-        if self.store.dialect() == Dialect::Postgres && shape.id_kind() == IdKind::Uuid {
-            blocks
-                .iter_mut()
-                .for_each(|block| block.position.rank = u64::MAX);
-        }
-        Ok(blocks)
+        let (shape, lease) = (self.shape().await?, self.lease());
+        *self.window.lock() = Window::default();
+        // The last relay may have gone by another column.
+        let renumber = script(format!(
+            "UPDATE {{table_blocked}} b SET position = COALESCE((SELECT MIN({}) FROM {} WHERE {} = {}), -9000000000000000000) WHERE {{leads}}",
+            shape.number(),
+            shape.table(),
+            shape.id.sql(),
+            shape.id_from_text("b.event_id")
+        ));
+        self.store.change(lease.fenced(term, renumber)).await?;
+        Ok(lease
+            .adopt_blocks(term)
+            .await?
+            .into_iter()
+            .map(with_its_row)
+            .collect())
     }
 
     async fn read(&self, term: i64, request: ReadRequest, wire: &Wire) -> sqlx::Result<ReadBatch> {
-        let rows = self.rows().await?;
-        let mut batch = rows.shape.read(rows, term, &request).await?;
+        let (shape, mut window) = (
+            self.shape().await?,
+            std::mem::take(&mut *self.window.lock()),
+        );
+        let mut batch = window.read(shape, term, &request).await?;
+        *self.window.lock() = window;
         for record in &mut batch.records {
             record
                 .headers
@@ -151,39 +208,40 @@ impl Source for Table {
         }
         // The table may have had no pending row at the start.
         if !batch.records.is_empty() && !self.has_passed_trial.load(Ordering::Relaxed) {
-            checks::try_marking(rows).await.map_err(as_database_error)?;
-            self.has_passed_trial.store(true, Ordering::Relaxed);
+            self.try_marking(shape).await.map_err(as_database_error)?;
         }
         Ok(batch)
     }
 
     async fn mark(&self, term: i64, positions: &[Position], _: bool) -> sqlx::Result<()> {
-        let (rows, lease) = (self.rows().await?, self.lease());
-        for positions in positions.chunks(IDS_AT_ONCE) {
+        let (shape, lease) = (self.shape().await?, self.lease());
+        for ids in shape.ids_of(positions).chunks(IDS_AT_ONCE) {
             // After a failover, serial ids may belong to other rows.
-            let mark = script(rows.finish(positions, EventState::Published, "{leads}"));
+            let mark = script(shape.finish(ids, EventState::Published, "{leads}"));
             let marked = self.store.change(lease.in_term(term, mark)).await?.affected;
             // A trigger may have kept them pending, and they would be sent again and again. MySQL
             // counts such rows as marked.
-            let may_be_left =
-                marked < positions.len() as u64 || self.store.dialect() == Dialect::MySql;
-            let left = || {
-                lease.in_term(
-                    term,
-                    rows.query(rows.pending_among(positions) + " AND {leads} LIMIT 1"),
-                )
-            };
-            if may_be_left && !rows.positions(left()).await?.is_empty() {
-                return Err(as_database_error(self.spec.refusal(checks::STAYS_PENDING)));
+            if marked < ids.len() as u64 || self.store.dialect() == Dialect::MySql {
+                let left = shape.select_some("1", ids, &shape.pending()) + " AND {leads} LIMIT 1";
+                if !self
+                    .store
+                    .read(lease.in_term(term, shape.query(left)))
+                    .await?
+                    .rows
+                    .is_empty()
+                {
+                    return Err(as_database_error(self.spec.refusal(checks::STAYS_PENDING)));
+                }
             }
         }
         Ok(())
     }
 
+    /// Once a block has given way, rows that the window lacks may be next.
     async fn write_blocks(&self, term: i64, changes: &BlockChanges) -> sqlx::Result<()> {
         self.lease().add_blocks(term, changes).await?;
         if !changes.released.is_empty() {
-            self.rows().await?.shape.start_over();
+            *self.window.lock() = Window::default();
         }
         self.lease().remove_blocks(term, changes).await
     }
@@ -194,35 +252,43 @@ impl Source for Table {
         adopted_only: bool,
         limit: usize,
     ) -> sqlx::Result<Vec<DueBlock>> {
-        let (rows, blocks) = (
-            self.rows().await?,
+        let (shape, blocks) = (
+            self.shape().await?,
             self.lease().take_due(term, adopted_only, limit).await?,
         );
-        let mut pending = HashSet::new();
-        for blocks in blocks.chunks(IDS_AT_ONCE) {
-            rows.shape.start_over();
-            let positions = Vec::from_iter(blocks.iter().map(|block| block.position));
-            pending.extend(
-                rows.positions(rows.query(rows.pending_among(&positions)))
-                    .await?,
-            );
+        if blocks.is_empty() {
+            return Ok(Vec::new());
         }
-        let id_kind = rows.shape.id_kind();
+        *self.window.lock() = Window::default();
+        let tried = Vec::from_iter(blocks.iter().map(|block| block.event_id.clone()));
+        let pending = shape
+            .read_some(&shape.text(Id), &tried, &shape.pending())
+            .await?;
+        let pending: HashSet<String> = pending.map(|row| row.at(0))?;
         let due = |block: StoredBlock| DueBlock {
-            pending: pending.contains(&id_kind.position(id_kind.uuid(&block.position))),
-            block,
+            pending: pending.contains(&block.event_id),
+            block: with_its_row(block),
         };
         Ok(blocks.into_iter().map(due).collect())
     }
 
     async fn backlog(&self) -> sqlx::Result<Backlog> {
-        let rows = self.rows().await?;
-        let columns = format!(
-            "COUNT(*), COUNT(CASE WHEN (SELECT COUNT(*) > 0 FROM {{table_blocked}}) AND {} THEN 1 END), {}",
-            rows.is_blocked(),
-            rows.shape.greatest_age()
+        let shape = self.shape().await?;
+        let age = shape.column(CreatedAt).map_or("NULL".to_owned(), |time| {
+            let [now, first] = [shape.now(CreatedAt), format!("MIN({})", time.sql())]
+                .map(|value| time.microseconds(&value));
+            format!("{now} - {first}")
+        });
+        let held = format!(
+            "(SELECT COUNT(*) > 0 FROM {{table_blocked}}) AND {}",
+            shape.held("true")
         );
-        let answer = rows.select(&columns, &states::pending(&self.spec)).await?;
+        let answer = shape
+            .select(
+                &format!("COUNT(*), COUNT(CASE WHEN {held} THEN 1 END), {age}"),
+                &shape.pending(),
+            )
+            .await?;
         let (row, micros) = (answer.first()?, |age: i64| {
             Duration::from_micros(age.try_into().unwrap_or(0))
         });
@@ -234,13 +300,20 @@ impl Source for Table {
     }
 
     async fn purge_some(&self, period: Duration) -> sqlx::Result<u64> {
-        let rows = self.rows().await?;
-        let (id, expired) = (rows.shape.text(Column::Id), rows.expired(period));
-        let some = rows
-            .select(&id, &format!("{expired} LIMIT {PURGE_BATCH}"))
+        let (shape, expired) = (self.shape().await?, self.expired(period).await?);
+        let some = shape
+            .select(&shape.text(Id), &format!("{expired} LIMIT {PURGE_BATCH}"))
             .await?;
-        let some: Vec<_> = some.map(|row| Ok(rows.shape.id_kind().parse(row.at(0)?)))?;
-        let purge = rows.change(&Vec::from_iter(some.into_iter().flatten()), None, &expired);
-        Ok(self.store.change(script(purge)).await?.affected)
+        let some: Vec<String> = some.map(|row| row.at(0))?;
+        Ok(self
+            .store
+            .change(script(shape.change(&some, "", &expired)))
+            .await?
+            .affected)
     }
+}
+
+fn with_its_row(mut block: StoredBlock) -> StoredBlock {
+    block.position = position(block.position.number, &block.event_id);
+    block
 }

@@ -8,10 +8,12 @@ use sqlx::Pool;
 
 use super::layout::{Column, Layout};
 use super::source::{Table, line};
-use super::spec::TableSpec;
+use super::spec::{TableSpec, checked_status};
+use super::survey::{self, Survey};
 use crate::admin::handle::Admin;
 use crate::admin::views::EventState;
 use crate::db::database::Database;
+use crate::db::dialect::Dialect;
 use crate::db::migrate::Migration;
 use crate::db::names::{Identifier, TableNames};
 use crate::db::pool::AnyPool;
@@ -21,7 +23,7 @@ use crate::relay::config::Relay;
 
 /// An outbox table that is not ours.
 ///
-/// It is never altered, and nothing is written to it but the marks of published rows, or their deletion. The relay's
+/// The relay writes nothing to it but the marks of published rows, or their deletion. The relay's
 /// lease and blocks go into tables beside it, which the relay makes.
 ///
 /// ```no_run
@@ -52,7 +54,7 @@ impl fmt::Debug for ExistingTable {
 }
 
 impl ExistingTable {
-    /// The table of this name in any database but SQLite, with no routes yet.
+    /// The table of this name in any database but SQLite, with no routes yet. On PostgreSQL a `.` ends the schema.
     pub fn new<DB: Database>(table: &str, layout: Layout, pool: Pool<DB>) -> Result<Self, Error> {
         if DB::DIALECT.is_embedded() {
             return Err(Error::Config(format!(
@@ -60,14 +62,24 @@ impl ExistingTable {
                 DB::DIALECT
             )));
         }
-        let spec = TableSpec::new(TableNames::named(DB::DIALECT, table)?, layout);
+        let (schema, table) = match table
+            .split_once('.')
+            .filter(|_| DB::DIALECT == Dialect::Postgres)
+        {
+            Some((schema, table)) => (Some(schema), table),
+            None => (None, table),
+        };
+        let mut spec = TableSpec::new(TableNames::of_another_program(DB::DIALECT, table)?, layout);
+        schema
+            .map(|schema| spec.tables.set_schema(schema))
+            .transpose()?;
         Ok(Self {
             pool: Arc::new(pool),
             spec,
         })
     }
 
-    /// The zone whose wall clock the writers put into `DATETIME` columns, such as `Asia/Seoul` or
+    /// The zone whose wall clock the writers put into times that have none, such as `Asia/Seoul` or
     /// `+09:00`; by default, UTC.
     pub fn time_zone(mut self, zone: &str) -> Self {
         self.spec.time_zone = Some(zone.to_owned());
@@ -80,6 +92,30 @@ impl ExistingTable {
         self
     }
 
+    /// Has every row sent and then deleted, in a table where no column marks them.
+    pub fn delete_sent(mut self) -> Self {
+        self.spec.delete_sent = true;
+        self
+    }
+
+    /// Says that each payload is a JSON object of the record's `Headers` and `Value`, as CAP stores it.
+    pub fn unwrap_payload(mut self) -> Self {
+        self.spec.unwrap_payload = true;
+        self
+    }
+
+    /// Relays a table that gives no order, which is otherwise refused. An aggregate's events may then be reordered.
+    pub fn approximate_order(mut self) -> Self {
+        self.spec.approximate_order = true;
+        self
+    }
+
+    /// Leaves alone every row whose [`Column::Listener`] is not this.
+    pub fn listener(mut self, listener: &str) -> Self {
+        self.spec.listener = Some(listener.to_owned());
+        self
+    }
+
     /// The table's schema; by default, the search path decides.
     pub fn schema(mut self, schema: &str) -> Result<Self, Error> {
         self.spec.tables.set_schema(schema)?;
@@ -88,12 +124,6 @@ impl ExistingTable {
 
     /// Says what a column is called in this table.
     pub fn column(mut self, column: Column, name: &str) -> Result<Self, Error> {
-        if !self.spec.layout.allows(column) {
-            let layout = self.spec.layout;
-            return Err(Error::Config(format!(
-                "layout {layout} has no `{column}`; check the layout"
-            )));
-        }
         self.spec
             .renamed
             .insert(column, Identifier::new("column", name)?);
@@ -101,14 +131,23 @@ impl ExistingTable {
     }
 
     /// Says which value of the status column means that a row is pending, published or discarded.
-    /// By default they are `PENDING`, `PUBLISHED` and `DISCARDED`.
+    /// By default they are `PENDING`, `PUBLISHED` and `DISCARDED`; in a flag or a number, 0, 1 and 1.
     pub fn status(mut self, state: EventState, value: &str) -> Result<Self, Error> {
-        self.spec.statuses.set(state, value)?;
+        *match state {
+            EventState::Pending => &mut self.spec.pending,
+            EventState::Published => &mut self.spec.published,
+            EventState::Discarded => &mut self.spec.discarded,
+            EventState::Blocked => {
+                return Err(Error::Config(
+                    "a blocked row keeps the pending status; set that one".to_owned(),
+                ));
+            }
+        } = Some(checked_status(value)?);
         Ok(self)
     }
 
-    /// Sends events of a type to a topic. An event with no route blocks its aggregate, except in
-    /// [`Layout::Debezium`], where it goes to `outbox.event.{aggregate_type}`.
+    /// Sends events of a type to a topic. An event with no route goes to its [`Column::Topic`], or in
+    /// [`Layout::Debezium`] to `outbox.event.{aggregate_type}`. Otherwise it blocks its aggregate.
     ///
     /// A `*` in the type stands for any text. A type's own route comes first, and then the longest
     /// pattern that fits. In the topic, `{aggregate_type}` and `{event_type}` stand for the row's,
@@ -139,16 +178,36 @@ impl ExistingTable {
         self.source().migrate().await
     }
 
-    /// The SQL for those tables, for your own migration tool.
+    /// Adds the column `outbox_serial`, unless the database numbers the rows already. The writers need not know of it,
+    /// and a relay goes by it from its next start. MySQL rebuilds the table, and its writers wait meanwhile.
+    pub async fn add_serial(&self) -> Result<(), Error> {
+        self.source().checked_shape().await?.add_serial().await
+    }
+
+    /// Finds the settings that have not been given, whatever the layout. It reads the whole table, marks one row in a
+    /// transaction that it rolls back, and changes nothing.
+    pub async fn survey(&self) -> Result<Survey, Error> {
+        let table = self.source();
+        survey::run(
+            &table.store,
+            &TableSpec {
+                layout: Layout::Custom,
+                ..table.spec.clone()
+            },
+        )
+        .await
+    }
+
+    /// The SQL for the tables beside it, for your own migration tool.
     pub fn migrations(&self) -> Vec<Migration> {
         line().migrations(&self.spec.tables)
     }
 
-    /// A relay for this table.
+    /// A relay for this table. It does not compress unless `kafka` says so, since some consumers may not read that.
     pub fn relay(&self, kafka: Kafka) -> Relay {
         Relay::new(
             self.source(),
-            kafka,
+            kafka.or_set("compression.type", "none"),
             &self.spec.tables.name(""),
             Arc::default(),
         )
@@ -161,5 +220,21 @@ impl ExistingTable {
 
     pub(super) fn source(&self) -> Arc<Table> {
         Arc::new(Table::new(self.pool.clone(), &self.spec))
+    }
+}
+
+impl Survey {
+    /// As [`ExistingTable::survey`], with no settings given.
+    pub async fn of<DB: Database>(
+        table: &str,
+        schema: Option<&str>,
+        pool: Pool<DB>,
+    ) -> Result<Self, Error> {
+        let table = ExistingTable::new(table, Layout::Custom, pool)?;
+        schema
+            .into_iter()
+            .try_fold(table, ExistingTable::schema)?
+            .survey()
+            .await
     }
 }

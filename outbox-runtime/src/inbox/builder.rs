@@ -220,6 +220,14 @@ impl<DB: Database> Inbox<DB> {
         self
     }
 
+    /// Says that this topic's records may have no id, as Spring's do by default. Such a record is then known by its log and
+    /// offset: it is handled once however often it is read, but twice if its producer sends it twice. Otherwise it is dead.
+    #[must_use]
+    pub fn without_ids(mut self, topic: &str) -> Self {
+        self.setup.decoder.without_ids.insert(topic.to_owned());
+        self
+    }
+
     /// Passes over the events of this type, as their records spell it, where no handler takes them.
     ///
     /// By default such an event is kept as late and reported, since its producer may have renamed a type.

@@ -13,11 +13,15 @@ use super::sanitize;
 use crate::kafka::log::Fingerprint;
 use crate::time::Time;
 use crate::wire::lineage::{Lineage, SOURCE_HEADER};
+use crate::wire::reading::{Declared, SPRING_TYPE};
 use crate::wire::record::Record;
 use crate::wire::twins::{Twins, topic_version};
 
 /// Of a record that cannot be read.
 const BYTES_SHOWN: usize = 40;
+
+/// The table does not keep a record's time, which tells it from one at the same offset of another log.
+const TIME_HEADER: &str = "outbox-record-time";
 
 pub type Decoder = Arc<dyn Fn(&Record) -> Result<Option<Envelope>, BoxError> + Send + Sync>;
 
@@ -31,6 +35,8 @@ pub struct RecordDecoder {
     pub unsequenced: BTreeSet<String>,
     /// Topics whose records need not name their type.
     pub of_one_type: BTreeSet<String>,
+    /// Topics whose records need have no id.
+    pub without_ids: BTreeSet<String>,
 }
 
 pub struct Event {
@@ -46,7 +52,7 @@ impl RecordDecoder {
             Some(envelope) => envelope,
             None if record.is_tombstone() => return Ok(None),
             None => {
-                let envelope = record.envelope_or_bare(self.only_type(&record.topic)).map_err(|error| {
+                let envelope = record.envelope_or_bare(&self.declared(record)).map_err(|error| {
                     let value = record.value().unwrap_or_default();
                     let start = value[..value.len().min(BYTES_SHOWN)].escape_ascii();
                     format!("the record is no event: {error}; it starts with `{start}`; skip it, or give its topic a decoder")
@@ -78,7 +84,16 @@ impl RecordDecoder {
     }
 
     /// What cannot be read arrives dead, in the place of an event of its key.
-    pub fn arrive(&self, record: Record, now: Time) -> Option<(StreamId, Entry)> {
+    pub fn arrive(&self, mut record: Record, now: Time) -> Option<(StreamId, Entry)> {
+        if let Some(time) = record
+            .timestamp
+            .filter(|_| self.without_ids.contains(&record.topic))
+        {
+            record.headers.push((
+                TIME_HEADER.to_owned(),
+                Some(time.timestamp_millis().to_string().into()),
+            ));
+        }
         let record = Arc::new(record);
         match self.read(&record).transpose()? {
             Ok(Event {
@@ -123,6 +138,27 @@ impl RecordDecoder {
         {
             let own = Arc::make_mut(&mut entry.meta);
             (own.event_id, own.source) = (meta.event_id, meta.source);
+        }
+    }
+
+    fn declared(&self, record: &Record) -> Declared<'_> {
+        let place = self.without_ids.contains(&record.topic).then(|| {
+            let (time, hash) = (
+                record.header(TIME_HEADER).unwrap_or("0"),
+                Fingerprint::of(record).hash,
+            );
+            format!("{}-{}-{time}-{hash:08x}", record.partition, record.offset)
+        });
+        let handled = record
+            .header(SPRING_TYPE)
+            .map_or(&[][..], |_| &self.handled);
+        let types = handled
+            .iter()
+            .flat_map(|info| info.aliases().iter().copied().chain([info.event_type()]));
+        Declared {
+            only_type: self.only_type(&record.topic),
+            types: types.collect(),
+            place,
         }
     }
 

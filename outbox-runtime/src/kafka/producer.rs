@@ -185,7 +185,12 @@ impl Producer {
             .iter()
             .map(|(name, value)| (&**name, &**value));
         let mut headers = OwnedHeaders::new_with_capacity(ours.len() + record.headers.len());
-        for (key, value) in ours.into_iter().chain(others) {
+        // Another program's table may have no types.
+        for (key, value) in ours
+            .into_iter()
+            .filter(|(_, value)| !value.is_empty())
+            .chain(others)
+        {
             let value = Some(value);
             headers = headers.insert(Header { key, value });
         }

@@ -289,6 +289,7 @@ impl Lease<'_> {
 fn stored_block(row: &Row) -> sqlx::Result<StoredBlock> {
     Ok(StoredBlock {
         aggregate: AggregateKey::new(row.get("aggregate_type")?, row.get("aggregate_id")?),
+        event_id: row.get("event_id")?,
         position: Position::new(row.get("position")?, row.get("event_id")?),
         attempts: row.get("attempts")?,
     })

@@ -18,7 +18,7 @@ pub struct ReadRequest {
 }
 
 /// A read stops here, whatever its limit, in case the rows have suddenly grown.
-const MAX_READ_BYTES: usize = 16 << 20;
+pub const MAX_READ_BYTES: usize = 16 << 20;
 
 /// The rows of one read, in order.
 #[derive(Default)]
@@ -51,6 +51,8 @@ impl ReadBatch {
 /// A block that an earlier leader left.
 pub struct StoredBlock {
     pub aggregate: AggregateKey,
+    #[cfg_attr(not(feature = "existing"), allow(dead_code))]
+    pub event_id: String,
     pub position: Position,
     pub attempts: i64,
 }

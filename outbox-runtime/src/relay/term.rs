@@ -13,6 +13,7 @@ use super::config::Relay;
 use super::marker::Marker;
 use super::rows::{BlockChanges, DueBlock, ReadBatch, StoredBlock};
 use super::sending::Sending;
+use super::source::TableKind;
 use super::state::dispatcher::Dispatcher;
 use super::state::poll_schedule::PollSchedule;
 use super::telemetry::Telemetry;
@@ -97,7 +98,11 @@ impl<'a> Term<'a> {
             telemetry,
             number,
             quiet_at,
-            dispatcher: Dispatcher::new(relay.batch_size, blocks),
+            dispatcher: Dispatcher::new(
+                relay.batch_size,
+                blocks,
+                relay.source.kind() != TableKind::Ours,
+            ),
             schedule: PollSchedule::new(relay.poll_interval, relay.batch_size, now),
             producers: Producers::new(&kafka)?,
             kafka,

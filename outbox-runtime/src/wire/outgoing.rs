@@ -3,29 +3,25 @@
 use std::borrow::Cow;
 
 use compact_str::CompactString;
+
 use uuid::Uuid;
 
-/// A row's place in the order of sending. `tie` is its id where that is a UUID, so that two rows
+/// A row's place in the order of sending. `tie` stands for its id, so that two rows
 /// with one number are never taken for each other.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Position {
     pub number: i64,
-    /// Orders rows of one number, in a table where only the database knows their order. It rises
-    /// with each row that is read, so a row that is read again has another.
-    pub rank: u64,
     pub tie: Uuid,
 }
 
 impl Position {
     /// `tie` is nil for an id that is not a UUID with hyphens.
     pub fn new(number: i64, id: &str) -> Self {
-        let tie = Uuid::try_parse(id)
-            .ok()
-            .filter(|_| id.len() == uuid::fmt::Hyphenated::LENGTH);
-        Self {
-            tie: tie.unwrap_or_default(),
-            ..number.into()
-        }
+        let tie = id
+            .parse()
+            .map(uuid::fmt::Hyphenated::into_uuid)
+            .unwrap_or_default();
+        Self { number, tie }
     }
 
     pub fn is_same_row(&self, other: &Self) -> bool {

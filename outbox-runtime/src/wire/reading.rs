@@ -27,19 +27,31 @@ const ATTRIBUTES: &[(&str, Field)] = &[
 
 const ID_HEADERS: [&str; 3] = ["eventId", "event_id", "id"];
 
+pub const SPRING_TYPE: &str = "__TypeId__";
+
+/// What a consumer has said of a topic's records.
+#[derive(Default)]
+pub struct Declared<'a> {
+    /// The type of a bare payload that names none.
+    pub only_type: Option<&'a str>,
+    /// The types that have a handler, where a record names a class.
+    pub types: Vec<&'a str>,
+    /// The id of a record that has none.
+    pub place: Option<String>,
+}
+
 /// The fields of a JSON object.
 type Object<'a> = BTreeMap<String, &'a RawValue>;
 
 impl Record {
     /// Reads it as the inbox does when no decoder takes it: as a CloudEvent in either mode, as an
-    /// envelope in either spelling, or as a bare payload with its id and type in headers.
+    /// envelope in either spelling, or as a bare payload with its id and type in headers or among its fields.
     pub fn envelope(&self) -> Result<Envelope, Error> {
-        self.envelope_or_bare(None)
+        self.envelope_or_bare(&Declared::default())
             .map_err(|error| Error::custom(without_values(&error)))
     }
 
-    /// `only_type` is the type of a bare payload that names none.
-    pub(crate) fn envelope_or_bare(&self, only_type: Option<&str>) -> Result<Envelope, Error> {
+    pub(crate) fn envelope_or_bare(&self, declared: &Declared<'_>) -> Result<Envelope, Error> {
         if self.is_binary_cloud_event() {
             return self.binary_cloud_event();
         }
@@ -50,10 +62,21 @@ impl Record {
         let object = self.object();
         let has = |names: &[&str]| names.iter().any(|name| object.contains_key(*name));
         // What is wrong with an envelope must not be hidden by reading it as a payload.
-        let is_envelope = has(&wire_names::PAYLOAD) && has(&wire_names::EVENT_ID);
-        match self.first_header(&ID_HEADERS) {
+        let is_envelope = has(&wire_names::EVENT_ID)
+            && (has(&wire_names::PAYLOAD)
+                || has(&wire_names::PREVIOUS) && has(&wire_names::SEQUENCE));
+        let id = self
+            .first_header(&ID_HEADERS)
+            .map(Value::from)
+            .or_else(|| field(&object, &wire_names::EVENT_ID));
+        match id.or_else(|| declared.place.as_deref().map(Value::from)) {
             _ if has(&["specversion"]) => structured_cloud_event(object),
-            Some(id) if !is_envelope => self.bare_payload(id, only_type, &object),
+            Some(id) if !is_envelope => self.bare_payload(id, declared, &object),
+            None if self.header(SPRING_TYPE).is_some() || has(&wire_names::EVENT_TYPE) => {
+                Err(Error::custom(
+                    "missing field `eventId`, and no header has an id; have the producer send one, or call `Inbox::without_ids` for this topic",
+                ))
+            }
             _ => envelope,
         }
     }
@@ -72,7 +95,7 @@ impl Record {
             }),
             () if has("specversion") => names.any(|name| has(&name.to_lowercase())),
             () if has("payload") => names.any(|name| has(name)),
-            () => names.any(|name| self.header(name).is_some()),
+            () => names.any(|name| self.header(name).is_some() || has(name)),
         }
     }
 
@@ -103,20 +126,39 @@ impl Record {
 
     fn bare_payload(
         &self,
-        id: &str,
-        only_type: Option<&str>,
+        id: Value,
+        declared: &Declared<'_>,
         object: &Object<'_>,
     ) -> Result<Envelope, Error> {
+        // Spring names the class, and a handler mostly has only the last part of that name.
+        let class = self.first_header(&[SPRING_TYPE]).and_then(|class| {
+            match declared.types.contains(&class) {
+                true => Some(class),
+                false => class.rsplit(['.', '$']).next(),
+            }
+        });
         let event_type = self
             .first_header(&["eventType", "event_type", "type"])
-            .or(only_type);
-        let event_type = event_type.ok_or_else(|| {
-            Error::custom("it has an id in a header, but no header `eventType`; have the producer send that, or call `Inbox::one_type` if all of the topic's records have one type")
+            .or(declared.only_type)
+            .map(Value::from);
+        let event_type = event_type.or_else(|| field(object, &wire_names::EVENT_TYPE)).or(class.map(Value::from)).ok_or_else(|| {
+            Error::custom("it has an id, but no header `eventType`; have the producer send that, or call `Inbox::one_type` if all of the topic's records have one type")
         })?;
-        let version = self
-            .first_header(&wire_names::EVENT_VERSION)
-            .or(self.first_header(&wire_names::SCHEMA_VERSION));
-        let fields = serde_json::json!({"eventId": id, "eventType": event_type, "eventVersion": version, "payload": null});
+        let versions = [&wire_names::EVENT_VERSION[..], &wire_names::SCHEMA_VERSION].concat();
+        let mut fields = serde_json::json!({"eventId": id, "eventType": event_type, "eventVersion": self.first_header(&versions), "payload": null});
+        // A flat record. Its `source` or `sequence` may mean anything, so those are only the payload's.
+        if self.first_header(&ID_HEADERS).is_none() {
+            for names in [
+                &versions[..],
+                &wire_names::OCCURRED_AT,
+                &wire_names::AGGREGATE_TYPE,
+                &wire_names::AGGREGATE_ID,
+            ] {
+                if let Some(value) = field(object, names).filter(|_| fields[names[0]].is_null()) {
+                    fields[names[0]] = value;
+                }
+            }
+        }
         // That converter may also wrap the payload with its schema, and sends a text column as a string.
         let payload = match object.get("payload") {
             Some(payload) if object.len() == 2 && object.contains_key("schema") => payload,
@@ -150,6 +192,14 @@ impl Record {
             cloud_event_data(self.json(), self.header("content-type"))?,
         )
     }
+}
+
+fn field(object: &Object<'_>, names: &[&str]) -> Option<Value> {
+    let value = |name: &&str| serde_json::from_str(object.get(*name)?.get()).ok();
+    names
+        .iter()
+        .filter_map(value)
+        .find(|value: &Value| !value.is_null())
 }
 
 fn structured_cloud_event(mut object: Object<'_>) -> Result<Envelope, Error> {

@@ -3,15 +3,17 @@
 //! It is timed from its start to its exit, when all is recorded. It is also timed as the peers
 //! are, from its first record to its last.
 
+use std::process::ExitStatus;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use sqlx::{Pool, Postgres};
+use tokio::process::Command;
 
 use crate::backlog::Backlog;
 use crate::check;
 use crate::engine::Engine;
-use crate::figures::{Figures, peak_memory, process_of, rate, send_rate};
+use crate::figures::{Figures, Metric, peak_memory, process_of, rate, send_rate};
 use crate::lab::{self, Lab};
 
 const LONGEST_DRAIN: Duration = Duration::from_secs(900);
@@ -53,19 +55,7 @@ pub async fn drain<DB: Engine>(
         command.args(["--retention", "none"]);
     }
 
-    let start = Instant::now();
-    let mut relay = command.spawn()?;
-    let process = process_of(&relay)?;
-    let mut memory = None;
-    let status = loop {
-        // The kernel keeps the peak, but only while the process lives.
-        memory = peak_memory(&process).ok().or(memory);
-        if let Ok(status) = tokio::time::timeout(Duration::from_millis(20), relay.wait()).await {
-            break status?;
-        }
-        ensure!(start.elapsed() < LONGEST_DRAIN, "the relay did not finish");
-    };
-    let time = start.elapsed();
+    let (status, time, memory) = watch(command).await?;
     let found_blocked = backlog.blocked > 0 && status.code() == Some(1);
     ensure!(
         status.success() || found_blocked,
@@ -98,6 +88,28 @@ pub async fn drain<DB: Engine>(
     Ok(vec![
         rate(backlog.events, time),
         send_rate(backlog.events, sending),
-        memory.context("the relay's memory was never read")?,
+        memory,
     ])
+}
+
+/// Runs a relay to its end. Gives how that was, how long it took, and its peak memory.
+pub async fn watch(mut command: Command) -> Result<(ExitStatus, Duration, (Metric, f64))> {
+    let start = Instant::now();
+    let mut relay = command.spawn()?;
+    let process = process_of(&relay)?;
+    let mut memory = None;
+    let status = loop {
+        // The kernel keeps the peak, but only while the process lives.
+        memory = peak_memory(&process).ok().or(memory);
+        if let Ok(status) = tokio::time::timeout(Duration::from_millis(20), relay.wait()).await {
+            break status?;
+        }
+        ensure!(start.elapsed() < LONGEST_DRAIN, "the relay did not finish");
+    };
+    let time = start.elapsed();
+    Ok((
+        status,
+        time,
+        memory.context("the relay's memory was never read")?,
+    ))
 }

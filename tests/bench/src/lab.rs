@@ -64,11 +64,17 @@ pub async fn migrated_outbox<DB: Engine>(pool: &Pool<DB>) -> Result<Outbox<DB>> 
     Ok(outbox)
 }
 
-/// `outbox relay` as it ships, which was built beside this program.
 pub fn relay_command(database_name: &str) -> Result<Command> {
+    let mut command = bare_relay_command(database_name)?;
+    command.args(["--service", SERVICE]);
+    Ok(command)
+}
+
+/// `outbox relay` as it ships, which was built beside this program.
+pub fn bare_relay_command(database_name: &str) -> Result<Command> {
     let mut command = Command::new(std::env::current_exe()?.with_file_name("outbox"));
     command
-        .args(["relay", "--service", SERVICE])
+        .arg("relay")
         .env("DATABASE_URL", database_url(database_name)?.as_str())
         .env("OUTBOX_KAFKA_COMPRESSION_TYPE", "lz4")
         .env("RUST_LOG", "error")

@@ -8,6 +8,7 @@ mod compile;
 mod drain;
 mod engine;
 mod event;
+mod existing;
 mod figures;
 mod idle;
 mod inbox;
@@ -100,7 +101,7 @@ async fn compare<DB: Engine>(arguments: &Arguments) -> Result<bool> {
     let has_row = |row: &Row| DB::TARGETS.iter().any(|target| target.row == *row);
     ensure!(
         arguments.rows.iter().all(has_row),
-        "MySQL has the rows keep, large, delete, memory, publish, writers, inbox and batching, and PostgreSQL all but writers"
+        "MySQL has the rows keep, large, delete, existing, memory, publish, writers, inbox and batching, and PostgreSQL all but writers"
     );
     let size = match (arguments.smoke, arguments.quick) {
         (true, _) => Size::SMOKE,

@@ -9,7 +9,7 @@ use crate::lab::Lab;
 use crate::orders::Shape::{self, FourTopics};
 use crate::peers::debezium::{self, Source};
 use crate::peers::{consumer, hand_written, limit};
-use crate::{catch_up, compile, drain, idle, latency, whole_path, writing};
+use crate::{catch_up, compile, drain, existing, idle, latency, whole_path, writing};
 
 /// In the order of running, which puts contenders close to those they are compared with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -24,6 +24,8 @@ pub enum Trial {
     Blocked,
     Large,
     LargeDebezium,
+    Existing,
+    SmallExisting,
     Purging,
     LatencyApart,
     LatencyDebezium,
@@ -83,6 +85,8 @@ impl Trial {
             Self::QuietApart => "5 events/s, relay apart",
             Self::QuietDebezium => "5 events/s, Debezium",
             Self::LargeDebezium => "Debezium, large backlog",
+            Self::Existing => "drain, existing table",
+            Self::SmallExisting => "a tenth of that table",
             Self::Purging => "latency, purging meanwhile",
             Self::WholePathSingly => "writers, relay and `on`",
             Self::WholePathSinglyDebezium => "Debezium, a transaction each",
@@ -122,6 +126,8 @@ impl Trial {
             Self::LargeDebezium => debezium::drain(lab, size.large).await,
             Self::Large => drain::keeping(lab, Backlog::of(size.large)).await,
             Self::Keep => drain::keeping(lab, plain).await,
+            Self::Existing => existing::drain(lab, size.orders).await,
+            Self::SmallExisting => existing::drain(lab, size.orders / 10).await,
             Self::Publish => writing::with_publish(lab).await,
             Self::PlainInsert => writing::with_plain_insert(lab).await,
             Self::BesideRelay => writing::beside_relay(lab).await,

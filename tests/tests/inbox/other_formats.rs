@@ -4,7 +4,7 @@ use crate::inbox::events::{Event, PLACED, Placed, feed, placed, plain, raw};
 use crate::inbox::rig::{Billing, Rig, record, states};
 use outbox_runtime::inbox::State;
 use outbox_runtime::{OutboxEvent, Received};
-use serde_json::json;
+use serde_json::{Value, json};
 use sqlx::Sqlite;
 
 const PAYLOAD: &str = r#"{"order": "7"}"#;
@@ -170,4 +170,71 @@ async fn a_sequence_that_counts_within_the_source_can_be_ignored() {
     rig.send(&events[4..]).await;
     let _running = rig.start(rig.inbox().ignore_sequence(PLACED));
     rig.expect(&["a1", "a2", "b1", "b2", "c1"]).await;
+}
+
+#[tokio::test]
+async fn flat_records_and_springs_are_handled_and_one_with_no_id_only_where_that_is_declared() {
+    let billing = Billing::<Sqlite>::new().await;
+    let flat = |id: Value| json!({"event_id": id, "event_type": "Placed", "order": "7", "sequence": 40, "occurred_at": 1_767_225_600_000_i64});
+    let spring = |class| raw(PLACED, "7", PAYLOAD).header("__TypeId__", class);
+    let known = [
+        raw(PLACED, "7", flat(json!("a")).to_string()),
+        raw(PLACED, "7", flat(json!(2)).to_string()),
+        raw(
+            PLACED,
+            "7",
+            json!({"eventId": "c", "order": "7"}).to_string(),
+        )
+        .header("__TypeId__", "shop.Events$Placed"),
+        spring("shop.Placed").header("id", "d"),
+    ];
+    let inbox = billing.bare().on(async |tx, event: Received<Placed>| {
+        assert_eq!(
+            event.envelope().occurred_at.is_some(),
+            ["a", "2"].contains(&&*event.envelope().event_id)
+        );
+        record(tx, event).await
+    });
+    let held = feed(known.iter().chain(&known).chain([&spring("shop.Placed")]))
+        .deliver(&inbox)
+        .await
+        .unwrap();
+    assert_eq!(billing.effects().await.concat(), "a2cd");
+    assert!(
+        held.len() == 1 && format!("{held:?}").contains("without_ids"),
+        "{held:?}"
+    );
+}
+
+#[tokio::test]
+async fn records_with_no_id_are_known_by_their_log_and_offset() {
+    let rig = Rig::<Sqlite>::new().await;
+    let spring = raw(PLACED, "7", PAYLOAD).header("__TypeId__", "shop.Placed");
+    // The first attempt fails, so one record is read back from the table.
+    let has_failed = std::sync::Arc::new(std::sync::atomic::AtomicBool::new(false));
+    let inbox = rig
+        .bare()
+        .without_ids(PLACED)
+        .on(async move |tx, event: Received<Placed>| {
+            match has_failed.swap(true, std::sync::atomic::Ordering::Relaxed) {
+                true => record(tx, event).await,
+                false => Err("not yet".into()),
+            }
+        });
+    rig.send([&spring, &spring]).await;
+    let running = rig.start(inbox);
+    rig.wait_for_effects(2).await;
+    rig.wait_for_offsets(2).await;
+    running.stop().await;
+
+    rig.command(&format!(
+        "seek --group {} --topic {PLACED} --to earliest --yes",
+        rig.group
+    ))
+    .await
+    .exits(0);
+    rig.send([&spring]).await;
+    let _running = rig.start(rig.bare().without_ids(PLACED).on(record::<_, Placed>));
+    rig.wait_for_offsets(3).await;
+    assert_eq!(rig.effects().await.len(), 3);
 }

@@ -256,9 +256,9 @@ async fn what_cannot_keep_the_promises_is_named(db: Db) {
         ),
         (
             "CHAR(36)",
-            "BINARY(8)",
+            "DOUBLE",
             "relay --until-empty",
-            "`id` is a binary",
+            "`id` is a double",
         ),
         (
             "payload TEXT",
@@ -374,12 +374,10 @@ async fn debeziums_rows_are_sent_and_deleted(db: Db) {
         theirs.db.execute(&row).await;
     };
     insert(0).await;
-    let said = theirs
+    theirs
         .run("relay --until-empty --layout debezium")
         .await
-        .exits(0)
-        .stderr;
-    assert!(said.contains("can be reordered"), "{said}");
+        .exits(0);
     for n in 1..5 {
         insert(n).await;
     }

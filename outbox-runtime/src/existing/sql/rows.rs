@@ -1,236 +1,338 @@
-//! Reads and changes the rows, in the same way on each database.
+//! Reads and changes the rows. A read first sorts their ids, and then fetches those, so that no payload is sorted.
 
-use std::string::FromUtf8Error;
-use std::time::Duration;
+use std::collections::HashMap;
 
-use chrono::{TimeDelta, Utc};
-
-use super::shape::Rows;
-use super::states;
+use super::order::{Evidence, Order};
+use super::shape::Shape;
 use crate::admin::views::EventState;
-use crate::db::dialect::Dialect;
+use crate::db::dialect::Dialect::{MySql, Postgres};
 use crate::db::row::{Answer, Row};
 use crate::db::statement::{Statement, script};
 use crate::error::Error;
-use crate::existing::layout::Column;
-use crate::existing::row::{ExistingRow, ListedRow, RowGroup};
-use crate::relay::rows::ReadBatch;
+use crate::existing::ids::position;
+use crate::existing::layout::Column::{
+    self, AggregateId, AggregateType, CreatedAt, EventId, EventType, Headers, Id, Listener,
+    PartitionKey, Payload, PublishedAt, Topic,
+};
+use crate::existing::record::refuse;
 use crate::time::Time;
-use crate::wire::outgoing::{AggregateKey, Position};
+use crate::wire::outgoing::{AggregateKey, OutgoingRecord, Position};
 
 /// Far more than any service has event types.
 const MAX_GROUPS: u32 = 100_000;
 
-impl Rows<'_> {
-    /// The table as `e`.
-    pub fn from(self) -> String {
-        format!("{} e", self.store.tables.qualified(""))
-    }
+/// What a record is made of, after the row's id, its aggregate and its type.
+const CONTENTS: [Column; 6] = [EventId, PartitionKey, AggregateId, Topic, Headers, Payload];
 
-    /// The row has a block, or is behind one.
-    pub fn is_blocked(self) -> String {
-        self.shape.held("true")
-    }
+/// A row in any state.
+pub struct ListedRow {
+    pub record: OutgoingRecord,
+    pub state: EventState,
+    pub created_at: Option<Time>,
+    pub published_at: Option<Time>,
+}
 
-    /// The row was sent, or given up, longer ago than `period`.
-    pub fn expired(self, period: Duration) -> String {
-        let period = TimeDelta::from_std(period).ok();
-        let cutoff = period.and_then(|period| Utc::now().checked_sub_signed(period));
-        let is_old = self
-            .shape
-            .is_before(Column::PublishedAt, cutoff.unwrap_or(Time::MIN_UTC));
-        format!("{} AND {is_old}", states::not_pending(self.spec))
-    }
+/// Rows that are alike in all that routes and states go by.
+pub struct RowGroup {
+    pub event_type: String,
+    pub aggregate_type: String,
+    pub topic: String,
+    pub listener: String,
+    pub status: String,
+    pub has_published_at: bool,
+    pub rows: u64,
+    /// The size of the largest payload, among pending rows.
+    pub largest: u64,
+}
 
+impl Shape {
     /// A query whose values are written in, so that it is planned each time.
     #[track_caller]
-    pub fn query(self, text: String) -> Statement<'static> {
-        match self.store.dialect() {
+    pub fn query(&self, text: String) -> Statement<'static> {
+        match self.dialect() {
             // Compiling its long conditions would take longer than running them.
-            Dialect::Postgres => script(text).after("SET LOCAL jit = off;"),
+            Postgres => script(text).after("SET LOCAL jit = off;"),
             _ => script(text),
         }
     }
 
-    pub async fn select(self, columns: &str, condition: &str) -> sqlx::Result<Answer> {
+    #[track_caller]
+    pub fn select(
+        &self,
+        columns: &str,
+        condition: &str,
+    ) -> impl Future<Output = sqlx::Result<Answer>> + use<'_> {
+        self.store.read(self.query(format!(
+            "SELECT {columns} FROM {} WHERE {condition}",
+            self.table()
+        )))
+    }
+
+    /// The row is kept from the relay by a block. A block's own event counts as `own` says.
+    pub fn held(&self, own: &str) -> String {
+        let [kind, aggregate] = self.aggregate().map(|part| self.valid_text(part));
+        let blocks = format!(
+            "FROM {{table_blocked}} b WHERE b.aggregate_type = {kind} AND b.aggregate_id = {aggregate}
+                 AND CASE WHEN {} = b.event_id THEN {own} ELSE {} >= b.position END",
+            self.text(Id),
+            self.number()
+        );
+        match self.dialect() {
+            Postgres => format!("EXISTS (SELECT {blocks})"),
+            _ => format!(
+                "((SELECT COUNT(*) > 0 FROM {{table_blocked}}) AND (SELECT COUNT(*) > 0 {blocks}))"
+            ),
+        }
+    }
+
+    /// `FROM` and `WHERE` for those of the rows that meet the condition, which no index is to serve.
+    fn some(&self, ids: &[String], condition: &str) -> (String, String) {
+        let (from, among) = self.among(ids);
+        (from, format!("{among} AND COALESCE({condition}, false)"))
+    }
+
+    /// The statement that selects from those of the rows that meet the condition.
+    pub fn select_some(&self, columns: &str, ids: &[String], condition: &str) -> String {
+        let (from, condition) = self.some(ids, condition);
+        format!("SELECT {columns} FROM {from} WHERE {condition}")
+    }
+
+    pub async fn read_some(
+        &self,
+        columns: &str,
+        ids: &[String],
+        condition: &str,
+    ) -> sqlx::Result<Answer> {
         self.store
-            .read(self.query(format!(
-                "SELECT {columns} FROM {} WHERE {condition}",
-                self.from()
-            )))
+            .read(self.query(self.select_some(columns, ids, condition)))
             .await
+    }
+
+    /// Some row meets the condition.
+    pub async fn has_row(&self, condition: &str) -> sqlx::Result<bool> {
+        Ok(!self
+            .select("1", &format!("{condition} LIMIT 1"))
+            .await?
+            .rows
+            .is_empty())
+    }
+
+    /// The statement that updates, or with no assignments deletes, those of the rows that meet the condition.
+    pub fn change(&self, ids: &[String], assignments: &str, condition: &str) -> String {
+        let (from, condition) = self.some(ids, condition);
+        match (assignments, self.dialect()) {
+            ("", MySql) => format!("DELETE e FROM {from} WHERE {condition}"),
+            ("", _) => format!("DELETE FROM {from} WHERE {condition}"),
+            _ => format!("UPDATE {from} SET {assignments} WHERE {condition}"),
+        }
     }
 
     /// The statement that takes those of the rows which meet the condition out of the pending ones.
-    pub fn finish(self, rows: &[Position], state: EventState, condition: &str) -> String {
-        let set = (!self.spec.deletes_sent_rows())
-            .then(|| states::assignments(self.spec, state, &self.shape.now()));
+    pub fn finish(&self, ids: &[String], state: EventState, condition: &str) -> String {
         self.change(
-            rows,
-            set.as_deref(),
-            &format!("{} AND ({condition})", states::pending(self.spec)),
+            ids,
+            &self.assignments(state),
+            &format!("{} AND ({condition})", self.pending()),
         )
     }
 
-    /// The statement that updates, or without `set` deletes, those of the rows that meet the condition.
-    pub fn change(self, rows: &[Position], set: Option<&str>, condition: &str) -> String {
-        let (from, among) = self.shape.among(rows);
-        let change = match (set, self.store.dialect()) {
-            (Some(set), _) => format!("UPDATE {from} SET {set}"),
-            (None, Dialect::MySql) => format!("DELETE e FROM {from}"),
-            (None, _) => format!("DELETE FROM {from}"),
-        };
-        format!("{change} WHERE {among} AND {condition}")
-    }
-
-    /// The statement that selects the ids of those of the rows that are pending.
-    pub fn pending_among(self, rows: &[Position]) -> String {
-        let ((from, among), id) = (self.shape.among(rows), self.shape.text(Column::Id));
-        format!(
-            "SELECT {id} FROM {from} WHERE {among} AND {}",
-            states::pending(self.spec)
-        )
-    }
-
-    /// Runs a query whose first column is an id.
-    pub async fn positions(self, query: Statement<'_>) -> sqlx::Result<Vec<Position>> {
-        self.store
-            .read(query)
-            .await?
-            .map(|row| self.position(row.at(0)?))
-    }
-
-    /// Fails on an id by which its row could not be found again, and so would be sent again and again.
-    fn position(self, id: &str) -> sqlx::Result<Position> {
-        let id_kind = self.shape.id_kind();
-        let is_exact = |position: &Position| {
-            let known = id_kind.text(position);
-            id == known || id == known.to_uppercase()
-        };
-        id_kind.parse(id).filter(is_exact).ok_or_else(|| {
-            as_database_error(self.spec.refusal(&format!(
-                "has the id {id:?}, which is neither a whole number nor a UUID with hyphens in one case; correct that row, or add a serial column and name it with --column id=THAT --column event_id=id"
-            )))
-        })
-    }
-
-    /// Reads [`Shape::selection`](super::shape::Shape::selection), and says whether all that must be text is.
-    pub fn row(self, row: &Row) -> sqlx::Result<(ExistingRow, bool)> {
-        let mut is_text = true;
-        let mut text = |index| {
-            let text = self.shape.bytes(row, index)?.map(String::from_utf8);
-            is_text &= text.iter().all(Result::is_ok);
-            let lossy =
-                |error: FromUtf8Error| String::from_utf8_lossy(error.as_bytes()).into_owned();
-            Ok::<_, sqlx::Error>(text.map(|text| text.unwrap_or_else(lossy)))
-        };
-        let id = text(1)?.unwrap_or_default();
-        let row = ExistingRow {
-            position: Position {
-                number: row.at(0)?,
-                rank: self.shape.next_rank(),
-                ..self.position(&id)?
-            },
-            id,
-            aggregate: AggregateKey::new(row.at(2)?, row.at(3)?),
-            event_type: text(4)?.unwrap_or_default(),
-            event_id: text(5)?,
-            key: text(6)?,
-            payload: self.shape.bytes(row, 7)?,
-        };
-        Ok((row, is_text))
-    }
-
-    /// Adds the rows that a query of the selection gives.
-    pub async fn fill(
-        self,
-        batch: &mut ReadBatch,
-        query: Statement<'_>,
+    /// The first rows that meet the condition and are not `taken`, in order, and whether there may be more.
+    /// With `is_checked`, it fails if they show that the table gives no order.
+    pub async fn sorted(
+        &self,
+        condition: &str,
         limit: usize,
-    ) -> sqlx::Result<()> {
-        let record = |row: &Row| {
-            Ok(match self.row(row)? {
-                (row, true) => self.spec.record(row),
-                (row, false) => self.spec.record_of_bad_text(row),
-            })
+        taken: &[Position],
+        is_checked: bool,
+    ) -> sqlx::Result<(Vec<Position>, bool)> {
+        let is_checked = is_checked && self.needs_evidence();
+        let [kind, aggregate] = self.aggregate().map(|part| self.valid_text(part));
+        let evidence = format!(
+            ", {kind} AS outbox_kind, {aggregate} AS outbox_aggregate, {} AS outbox_time",
+            self.microseconds(CreatedAt)
+        );
+        // A plan that follows the serial column's index would pass over all of history at each poll.
+        let order = match self.order() {
+            Order::Time(time) => time.sql(),
+            Order::Serial(serial) if self.spec.mark().is_none() && !serial.is_nullable => {
+                serial.sql()
+            }
+            _ => self.number() + " + 0",
         };
-        self.store
-            .acquire()
-            .await?
-            .for_each(query, |row| batch.push(limit, || record(&row)))
-            .await
+        let limit = limit.saturating_add(taken.len()).min(i64::MAX as usize);
+        let first = self.query(format!(
+            "{} SELECT {} AS outbox_number, {} AS outbox_id{} FROM {} WHERE {condition} ORDER BY {order} LIMIT {limit}",
+            // Its statistics may tell of a backlog that has gone.
+            if self.dialect() == Postgres { "SET LOCAL enable_seqscan = off;" } else { "" },
+            self.number(),
+            self.text(Id),
+            if is_checked { &evidence } else { "" },
+            self.table(),
+        ));
+        let (mut rows, mut count, mut evidence) = (Vec::new(), 0, Evidence::default());
+        let keep = |row: Row| {
+            let position = position(row.at(0)?, row.at(1)?);
+            count += 1;
+            if taken.binary_search(&position).is_err() {
+                rows.push(self.ids.remember(position, row.at(1)?));
+                if is_checked {
+                    let aggregate = AggregateKey::new(row.at(2)?, row.at(3)?);
+                    self.weigh(&mut evidence, aggregate, row.at(4)?)
+                        .map_err(as_database_error)?;
+                }
+            }
+            Ok(())
+        };
+        self.store.acquire().await?.for_each(first, keep).await?;
+        rows.sort();
+        // A row of the last time may have its twin just beyond the limit.
+        let whole =
+            rows.partition_point(|row| Some(row.number) < rows.last().map(|last| last.number));
+        if is_checked && count == limit && whole > 0 {
+            rows.truncate(whole);
+        }
+        Ok((rows, count == limit))
+    }
+
+    /// The columns that [`Self::record`] reads. Without `contents`, only what names a row and its aggregate.
+    pub fn selection(&self, contents: bool) -> String {
+        let [kind, aggregate] = self.aggregate();
+        let names = [kind, aggregate, EventType].map(|part| self.valid_text(part));
+        let contents = CONTENTS.map(|part| {
+            if contents {
+                self.content(part)
+            } else {
+                "NULL".to_owned()
+            }
+        });
+        let all = [self.text(Id)]
+            .into_iter()
+            .chain(names)
+            .chain(contents)
+            .enumerate();
+        Vec::from_iter(all.map(|(index, column)| format!("{column} AS outbox_{index}"))).join(", ")
+    }
+
+    /// Its position lacks a number.
+    pub fn record(&self, row: &Row) -> sqlx::Result<OutgoingRecord> {
+        let mut contents = [const { None }; CONTENTS.len()];
+        for (index, part) in CONTENTS.into_iter().enumerate() {
+            contents[index] = match self.dialect() == MySql || self.is_bytea(part) {
+                true => row.at(4 + index)?,
+                false => row.at::<Option<String>>(4 + index)?.map(String::into_bytes),
+            };
+        }
+        let [texts @ .., value] = contents;
+        let mut is_text = true;
+        let [event_id, key, aggregate_id, topic, headers] = texts.map(|bytes| {
+            let text = bytes.map(String::from_utf8)?;
+            is_text &= text.is_ok();
+            text.ok()
+        });
+        let mut record = OutgoingRecord {
+            position: position(0, row.at(0)?),
+            id: row.at(0)?,
+            aggregate: AggregateKey::new(row.at(1)?, row.at(2)?),
+            event_type: row.at::<&str>(3)?.into(),
+            event_id,
+            key: key.or(aggregate_id).map(Into::into),
+            topic: topic.unwrap_or_default().into(),
+            value,
+            ..OutgoingRecord::default()
+        };
+        if !is_text {
+            refuse(&mut record, BAD_TEXT);
+        }
+        self.spec.complete(&mut record, headers.as_deref());
+        Ok(record)
     }
 
     /// Rows in any state, in the order of sending.
     pub async fn list(
-        self,
+        &self,
         condition: &str,
-        limit: i64,
+        limit: usize,
         mut each: impl FnMut(ListedRow),
     ) -> sqlx::Result<()> {
-        let (shape, is_blocked) = (self.shape, self.is_blocked());
-        let is_in = |state| states::is_in(self.spec, state, &is_blocked);
-        let list = self.query(format!(
-            "SELECT {}, {} AS outbox_created, {} AS outbox_published,
-                 CASE WHEN {} THEN 1 WHEN {} THEN 2 WHEN {} THEN 3 ELSE 4 END AS outbox_state
-             FROM {} WHERE {condition} ORDER BY {} LIMIT {limit}",
-            shape.selection(),
-            shape.microseconds(Column::CreatedAt),
-            shape.microseconds(Column::PublishedAt),
+        let is_in = |state| self.is_in(state, &self.held("true"));
+        let columns = format!(
+            "{}, {} AS outbox_created, {} AS outbox_published, CASE WHEN {} THEN 1 WHEN {} THEN 2 WHEN {} THEN 3 ELSE 4 END AS outbox_state",
+            self.selection(true),
+            self.microseconds(CreatedAt),
+            self.microseconds(PublishedAt),
             is_in(EventState::Blocked),
-            states::pending(self.spec),
+            self.pending(),
             is_in(EventState::Published),
-            self.from(),
-            shape.order()
-        ));
-        let keep = |row: Row| {
-            each(ListedRow {
-                row: self.row(&row)?.0,
-                created_at: shape.time(Column::CreatedAt, row.get("outbox_created")?),
-                published_at: shape.time(Column::PublishedAt, row.get("outbox_published")?),
+        );
+        let listed = |row: &Row| {
+            let listed = ListedRow {
+                record: self.record(row)?,
+                created_at: self.time(CreatedAt, row.get("outbox_created")?),
+                published_at: self.time(PublishedAt, row.get("outbox_published")?),
                 state: match row.get::<i32>("outbox_state")? {
                     1 => EventState::Blocked,
                     2 => EventState::Pending,
                     3 => EventState::Published,
                     _ => EventState::Discarded,
                 },
-            });
-            Ok(())
+            };
+            Ok((listed.record.position.tie, listed))
         };
-        self.store.acquire().await?.for_each(list, keep).await
+        for rows in self
+            .sorted(condition, limit, &[], false)
+            .await?
+            .0
+            .chunks(250)
+        {
+            let found = self.read_some(&columns, &self.ids_of(rows), "true").await?;
+            let mut found: HashMap<_, _> = found.map(listed)?;
+            rows.iter()
+                .filter_map(|row| found.remove(&row.tie))
+                .for_each(&mut each);
+        }
+        Ok(())
+    }
+
+    pub fn ids_of(&self, rows: &[Position]) -> Vec<String> {
+        self.ids.texts(rows.iter().map(|row| row.tie))
     }
 
     /// Up to [`MAX_GROUPS`].
-    pub async fn groups(self, condition: &str) -> sqlx::Result<Vec<RowGroup>> {
+    pub async fn groups(&self, condition: &str) -> sqlx::Result<Vec<RowGroup>> {
+        let names = [EventType, AggregateType, Topic, Listener].map(|part| self.valid_text(part));
+        let size = if condition == self.pending() {
+            self.content(Payload)
+        } else {
+            "''".to_owned()
+        };
         let columns = format!(
-            "{} AS outbox_type, {} AS outbox_kind, {} AS outbox_status, {} AS outbox_dated,
-             COUNT(*) AS outbox_rows, COALESCE(MAX(CASE WHEN {} THEN {} END), 0) AS outbox_bytes",
-            self.shape.valid_text(Column::EventType),
-            self.shape.valid_text(Column::AggregateType),
-            states::status(self.spec),
-            states::has_published_at(self.spec),
-            states::pending(self.spec),
-            self.shape.payload_size()
+            "{}, {}, {}, COUNT(*), COALESCE(MAX(octet_length({size})), 0)",
+            names.join(", "),
+            self.status(),
+            self.has_published_at()
         );
+        let group = |row: &Row| {
+            Ok(RowGroup {
+                event_type: row.at(0)?,
+                aggregate_type: row.at(1)?,
+                topic: row.at(2)?,
+                listener: row.at(3)?,
+                status: row.at(4)?,
+                has_published_at: row.at(5)?,
+                rows: row.at(6)?,
+                largest: row.at(7)?,
+            })
+        };
         self.select(
             &columns,
-            &format!("{condition} GROUP BY 1, 2, 3, 4 LIMIT {MAX_GROUPS}"),
+            &format!("{condition} GROUP BY 1, 2, 3, 4, 5, 6 LIMIT {MAX_GROUPS}"),
         )
         .await?
         .map(group)
     }
 }
 
-fn group(row: &Row) -> sqlx::Result<RowGroup> {
-    Ok(RowGroup {
-        event_type: row.get("outbox_type")?,
-        aggregate_type: row.get("outbox_kind")?,
-        status: row.get("outbox_status")?,
-        has_published_at: row.get("outbox_dated")?,
-        rows: row.get("outbox_rows")?,
-        largest: row.get("outbox_bytes")?,
-    })
-}
+pub const BAD_TEXT: &str = "the row holds text that is not UTF-8";
 
 pub fn as_database_error(error: Error) -> sqlx::Error {
     match error {

@@ -10,6 +10,7 @@ use super::blocks::Blocks;
 use super::poll_schedule::ReadPlan;
 use super::taken::Taken;
 use super::topic::{Route, Topic};
+use super::turns::Turns;
 use crate::kafka::delivery::{Delivery, DeliveryError, SendMode, TopicLookup};
 use crate::relay::rows::{BlockChanges, DueBlock, ReadRequest, StoredBlock};
 use crate::wire::outgoing::{AggregateKey, OutgoingRecord, Position};
@@ -32,6 +33,9 @@ pub struct Dispatcher {
     batch: usize,
     taken: Taken,
     blocks: Blocks,
+    /// Whether an event goes to another topic only once those before it are acknowledged.
+    takes_turns: bool,
+    turns: Turns,
     topics: Vec<Topic>,
     topic_numbers: HashMap<String, usize>,
     /// Waiting for an answer about their topic, or behind a record of their aggregate that is.
@@ -53,11 +57,13 @@ pub struct Dispatcher {
 }
 
 impl Dispatcher {
-    pub fn new(batch: usize, blocks: Vec<StoredBlock>) -> Self {
+    pub fn new(batch: usize, blocks: Vec<StoredBlock>, takes_turns: bool) -> Self {
         Self {
             batch,
             taken: Taken::default(),
             blocks: Blocks::new(blocks),
+            takes_turns,
+            turns: Turns::default(),
             topics: Vec::new(),
             topic_numbers: HashMap::new(),
             unrouted: Vec::new(),
@@ -95,9 +101,17 @@ impl Dispatcher {
         }
     }
 
-    pub fn end_read(&mut self, records: Vec<OutgoingRecord>, now: Instant) {
+    pub fn end_read(&mut self, mut records: Vec<OutgoingRecord>, now: Instant) {
         self.taken.add(records.iter().map(|record| record.position));
         self.bytes += records.iter().map(OutgoingRecord::size).sum::<usize>();
+        if self.takes_turns {
+            // What is behind a block must not wait here, since its predecessors may be read again.
+            self.has_new_block |= self.blocks.len() > 0;
+            records = records
+                .into_iter()
+                .filter_map(|record| self.turns.admit(record))
+                .collect();
+        }
         self.route_all(records, now);
     }
 
@@ -110,8 +124,7 @@ impl Dispatcher {
 
     fn route(&mut self, mut record: OutgoingRecord, now: Instant) {
         if !self.blocks.admit(&mut record) {
-            self.bytes -= record.size();
-            return;
+            return self.let_go(&record);
         }
         if record.goes_nowhere {
             return self.acknowledge(record);
@@ -153,14 +166,19 @@ impl Dispatcher {
         self.topics.len() - 1
     }
 
-    fn acknowledge(&mut self, record: OutgoingRecord) {
+    fn let_go(&mut self, record: &OutgoingRecord) {
         self.bytes -= record.size();
+        self.turns.leave(&record.aggregate);
+    }
+
+    fn acknowledge(&mut self, record: OutgoingRecord) {
+        self.let_go(&record);
         self.acknowledged.push(record.position);
         self.blocks.acknowledged(record);
     }
 
     fn block(&mut self, record: OutgoingRecord, error: String, refused: bool) {
-        self.bytes -= record.size();
+        self.let_go(&record);
         self.blocks.block(record, error, refused);
         self.has_new_block = true;
     }
@@ -173,6 +191,14 @@ impl Dispatcher {
         let mut keep = |record: &mut OutgoingRecord| {
             let admitted = self.blocks.admit(record);
             self.bytes -= if admitted { 0 } else { record.size() };
+            admitted
+        };
+        self.turns.retain_waiting(&mut keep);
+        let mut keep = |record: &mut OutgoingRecord| {
+            let admitted = keep(record);
+            if !admitted {
+                self.turns.leave(&record.aggregate);
+            }
             admitted
         };
         self.unrouted.retain_mut(&mut keep);
@@ -215,7 +241,14 @@ impl Dispatcher {
     /// Rows that wait for a stuck partition have filled the window: they wait in the table instead.
     fn evict_from_stuck_partitions(&mut self, topic: usize) {
         for (partition, error) in self.topics[topic].stuck() {
-            for record in std::mem::take(&mut self.topics[topic].queues[partition].waiting) {
+            let mut records = std::mem::take(&mut self.topics[topic].queues[partition].waiting);
+            let there = self
+                .in_flight
+                .iter()
+                .filter(|(_, sent)| (sent.topic, sent.partition) == (topic, partition));
+            records
+                .extend(there.filter_map(|(_, sent)| self.turns.take_next(&sent.record.aggregate)));
+            for record in records {
                 self.block(record, error.clone(), false);
             }
         }
@@ -236,6 +269,11 @@ impl Dispatcher {
         now: Instant,
         mut send: impl FnMut(Delivery<'_>) -> Result<(), DeliveryError>,
     ) {
+        while let ready = self.turns.take_ready()
+            && !ready.is_empty()
+        {
+            self.route_all(ready, now);
+        }
         for topic in 0..self.topics.len() {
             for partition in 0..self.topics[topic].queues.len() {
                 while self.broken.is_none() && self.send_next(topic, partition, now, &mut send) {}

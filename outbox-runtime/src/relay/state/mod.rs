@@ -10,3 +10,4 @@ mod taken;
 #[cfg(test)]
 mod tests;
 mod topic;
+mod turns;

@@ -46,6 +46,7 @@ struct Link {
 
 struct World {
     rng: Rng,
+    takes_turns: bool,
     now: Instant,
     rows: BTreeMap<i64, Row>,
     blocks: BTreeMap<String, Position>,
@@ -78,12 +79,13 @@ impl World {
             missing: rng.choice([None, Some("b")]).flatten(),
             leaderless: rng.choice([None, None, Some("c")]).flatten(),
             rng,
+            takes_turns: seed % 2 == 1,
             now: Instant::now(),
             rows: BTreeMap::new(),
             blocks: BTreeMap::new(),
             links: BTreeMap::new(),
             log: Vec::new(),
-            dispatcher: Dispatcher::new(4, Vec::new()),
+            dispatcher: Dispatcher::new(4, Vec::new(), seed % 2 == 1),
             answer: None,
             marking: None,
             lookups: Vec::new(),
@@ -179,6 +181,7 @@ impl World {
     fn stored_blocks(&self) -> Vec<StoredBlock> {
         let block = |(id, position): (&String, &Position)| StoredBlock {
             aggregate: aggregate(id.clone()),
+            event_id: String::new(),
             position: *position,
             attempts: 0,
         };
@@ -282,7 +285,7 @@ impl World {
     }
 
     fn crash(&mut self) {
-        self.dispatcher = Dispatcher::new(4, self.stored_blocks());
+        self.dispatcher = Dispatcher::new(4, self.stored_blocks(), self.takes_turns);
         (self.answer, self.marking, self.links, self.lookups) = Default::default();
     }
 
@@ -314,7 +317,7 @@ impl World {
 
 #[test]
 fn under_any_faults_healthy_aggregates_flow_and_nothing_is_lost_or_reordered() {
-    for seed in 0..400 {
+    for seed in 0..800 {
         let mut world = World::new(seed);
         for _ in 0..800 {
             match world.rng.u16(..400) {
@@ -343,7 +346,10 @@ fn under_any_faults_healthy_aggregates_flow_and_nothing_is_lost_or_reordered() {
         let (mut seen, mut last) = (HashSet::new(), HashMap::new());
         for position in world.log.iter().filter(|position| seen.insert(**position)) {
             let row = &world.rows[position];
-            let before = last.insert((row.aggregate, row.topic), position);
+            let before = last.insert(
+                (row.aggregate, (!world.takes_turns).then_some(row.topic)),
+                position,
+            );
             assert!(
                 before < Some(position),
                 "seed {seed}: {before:?} overtook {position}"
@@ -359,7 +365,7 @@ fn under_any_faults_healthy_aggregates_flow_and_nothing_is_lost_or_reordered() {
 
 #[test]
 fn a_partition_that_stays_stuck_gets_a_new_producer_again_and_again() {
-    let (mut dispatcher, mut now) = (Dispatcher::new(10, Vec::new()), Instant::now());
+    let (mut dispatcher, mut now) = (Dispatcher::new(10, Vec::new(), false), Instant::now());
     let record = OutgoingRecord {
         position: 1.into(),
         topic: "a".into(),

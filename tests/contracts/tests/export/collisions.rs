@@ -27,6 +27,9 @@ keyed! {
     Scored: "dots.order.line_added", ();
     OrderCreated: "apart.order.created", (event_type = "Created");
     UserCreated: "apart.user.created", (event_type = "Created");
+    Dots: "implied.master.sku.v1", (event_type = "master.sku.created");
+    ZoneCreated: "camel.master.zone", ();
+    Stated: "stated.master.sku.v1", (event_type = "master.sku.created", aggregate = "master");
 }
 
 #[test]
@@ -82,4 +85,18 @@ fn two_aggregates_can_each_have_an_event_of_one_name() {
         written.join(" "),
         &["order/Created.v1.json", "user/Created.v1.json"],
     );
+}
+
+#[test]
+fn a_type_that_names_another_aggregate_than_its_topic_implies_must_say_which() {
+    let folder = folder();
+    assert_mentions(
+        export!(folder, "implied.").write().unwrap_err(),
+        &["\"master\"", "\"sku\"", "aggregate = "],
+    );
+    assert_mentions(
+        export!(folder, "camel.").write().unwrap_err(),
+        &["\"zone\""],
+    );
+    export!(folder, "stated.").write().unwrap();
 }

@@ -1,7 +1,11 @@
-//! Tables that another program writes, on PostgreSQL.
+//! Tables that another program writes.
 
+mod any_table;
 mod commands;
 mod init;
+mod libraries;
+mod order;
 mod relaying;
+mod shapes;
 mod surprises;
 mod theirs;

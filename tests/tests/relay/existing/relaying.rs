@@ -94,7 +94,7 @@ async fn v1_sends_pending_rows_as_stored_and_marks_their_status() {
 struct Placed(#[partition_key] u8);
 
 #[tokio::test]
-async fn v2_goes_by_time_then_as_written_with_mapped_columns_and_a_familys_routes() {
+async fn v2_goes_by_time_with_mapped_columns_and_a_familys_routes() {
     let (theirs, topic) = (Theirs::new(Layout::V2, &[]).await, Placed::TOPIC.as_str());
     let _topic = theirs.broker.reserve(&[topic], 1).await;
     let id = |n: u8| uuid::Uuid::from_bytes([n; 16]);
@@ -102,9 +102,9 @@ async fn v2_goes_by_time_then_as_written_with_mapped_columns_and_a_familys_route
     let rows = format!(
         r#"CREATE SCHEMA java; ALTER TABLE order_outbox SET SCHEMA java; SET LOCAL search_path = java;
         ALTER TABLE order_outbox RENAME id TO event_id; ALTER TABLE order_outbox RENAME created_at TO "occurredAt";
-        INSERT INTO order_outbox VALUES ('{d}', 'order', '{aggregate}', 'Placed', '1', '4', NULL, NULL, NULL),
+        INSERT INTO order_outbox VALUES ('{d}', 'order', '{aggregate}', 'Placed', '1', '4', NULL, '2026-01-04', NULL),
             ('{c}', 'order', '{aggregate}', 'Placed', '1', '3', 'customer', '2026-01-02', NULL),
-            ('{a}', 'order', '{aggregate}', 'Created', '1', '{{"a":2}}', NULL, '2026-01-02', NULL),
+            ('{a}', 'order', '{aggregate}', 'Created', '1', '{{"a":2}}', NULL, '2026-01-03', NULL),
             ('{b}', 'order', '{aggregate}', 'Placed', '1', '1', NULL, '2026-01-01', NULL)"#
     );
     theirs.db.execute(&rows).await;

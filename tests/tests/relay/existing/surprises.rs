@@ -5,7 +5,6 @@ use outbox_tests::{eventually, outbox, run, unique};
 use url::Url;
 
 use super::theirs::Theirs;
-use crate::relay::rig::noise;
 
 fn numbers(last: u32) -> Vec<String> {
     (1..=last).map(|n| n.to_string()).collect()
@@ -43,10 +42,9 @@ async fn what_cannot_be_sent_faithfully_is_refused_before_anything_is_sent() {
             "`payload` is a _text",
         ),
         (
-            "aggregate_id TYPE bytea USING aggregate_id::bytea",
-            "`aggregate_id` is a bytea",
+            "aggregate_id TYPE text[] USING ARRAY[aggregate_id]",
+            "`aggregate_id` is a _text",
         ),
-        ("id TYPE text USING 'e-' || id", "has the id \"e-"),
     ] {
         let theirs = Theirs::new(Layout::V1, &[]).await;
         theirs.insert("1, 2", "7", "Placed").await;
@@ -133,68 +131,6 @@ async fn row_security_that_may_hide_rows_is_reported() {
         .db
         .execute(&format!("DROP OWNED BY {role}; DROP ROLE {role}"))
         .await;
-}
-
-/// One transaction's rows, from `first` to `last`, each by a statement of its own.
-fn one_transaction(first: u32, last: u32, time: &str) -> String {
-    let insert = |n| {
-        let row = format!(
-            "INSERT INTO order_outbox (id, aggregate_type, aggregate_id, event_type, payload, created_at)
-             VALUES (gen_random_uuid(), 'order', md5('7')::uuid, 'Placed', '{n}', {time});"
-        );
-        // A savepoint's rows have a higher transaction id than those that follow it.
-        match n % 3 == 0 && time.contains('.') {
-            true => format!("SAVEPOINT s; {row} RELEASE s;"),
-            false => row,
-        }
-    };
-    format!(
-        "BEGIN; {} COMMIT",
-        (first..=last).map(insert).collect::<String>()
-    )
-}
-
-#[tokio::test]
-async fn rows_of_one_time_go_in_the_order_in_which_they_were_written() {
-    let theirs = Theirs::new(Layout::V2, &[]).await;
-    theirs
-        .db
-        .execute(&one_transaction(1, 8, "'2026-01-01 00:00:00.000123'"))
-        .await;
-    let one_statement = "INSERT INTO order_outbox (id, event_type, payload, created_at)
-        SELECT gen_random_uuid(), 'Placed', to_jsonb(n), '2026-01-02' FROM generate_series(9, 40) n";
-    theirs.db.execute(one_statement).await;
-    for first in [41, 45, 49] {
-        theirs
-            .db
-            .execute(&one_transaction(first, first + 3, "'2026-01-03'"))
-            .await;
-    }
-    theirs
-        .run("relay --until-empty --batch-size 3")
-        .await
-        .exits(0);
-    assert_eq!(theirs.sent().await, numbers(52));
-}
-
-#[tokio::test]
-async fn a_row_that_is_corrected_keeps_its_place_among_those_of_its_time() {
-    let theirs = Theirs::new(Layout::V2, &[("max.message.bytes", "2048")]).await;
-    let rows = one_transaction(1, 12, "'2026-01-01 00:00:00.000123'");
-    theirs
-        .db
-        .execute(&rows.replace("'5'", &format!("'\"{}\"'", noise(9000))))
-        .await;
-    for _ in 0..2 {
-        theirs.run("relay --until-empty").await.exits(1);
-        assert_eq!(theirs.sent().await, numbers(4));
-    }
-    theirs
-        .db
-        .execute("UPDATE order_outbox SET payload = '5' WHERE length(payload::text) > 9")
-        .await;
-    theirs.run("relay --until-empty").await.exits(0);
-    assert_eq!(theirs.sent().await, numbers(12));
 }
 
 #[tokio::test]
@@ -299,12 +235,19 @@ async fn debeziums_rows_go_to_its_topic_with_its_header_and_are_deleted() {
         .db
         .texts("SELECT id::text FROM order_outbox ORDER BY payload")
         .await;
-    let said = theirs
+    assert!(
+        theirs
+            .run("relay --until-empty")
+            .await
+            .exits(2)
+            .stderr
+            .contains("--add-serial")
+    );
+    theirs.run("migrate --add-serial").await.exits(0);
+    theirs
         .run("relay --until-empty --batch-size 4")
         .await
-        .exits(0)
-        .stderr;
-    assert!(said.contains("can be reordered"), "{said}");
+        .exits(0);
     let records = theirs.broker.read(&topic).await;
     assert_eq!(
         Vec::from_iter(records.iter().map(|record| record.text())),
@@ -332,13 +275,5 @@ async fn debeziums_rows_go_to_its_topic_with_its_header_and_are_deleted() {
                 .contains("deleted once they are sent")
         );
     }
-    theirs.run("doctor").await.exits(1);
-    theirs
-        .db
-        .execute("ALTER TABLE order_outbox ADD turn bigserial UNIQUE")
-        .await;
-    theirs
-        .run("doctor --column id=turn --column event_id=id")
-        .await
-        .exits(0);
+    theirs.run("doctor").await.exits(0);
 }

@@ -83,7 +83,6 @@ impl Leading {
 
     fn positions(&self, numbers: &[i64]) -> Vec<Position> {
         let position = |&number: &i64| Position {
-            rank: 0,
             number,
             tie: self.ids[number as usize - 1],
         };

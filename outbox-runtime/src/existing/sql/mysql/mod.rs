@@ -1,5 +1,0 @@
-//! MySQL and MariaDB.
-
-mod checks;
-mod columns;
-pub mod shape;

@@ -1,6 +1,0 @@
-//! PostgreSQL.
-
-mod checks;
-mod columns;
-mod read;
-pub mod shape;
