@@ -136,7 +136,10 @@ impl Cursor {
                 .max()
                 .unwrap_or(0)
         };
-        self.diverges(meta, rules)
+        let may_overtake = self.is_at_fork()
+            && !meta.lineage.digests.is_empty()
+            && !self.follows_reused(meta, rules);
+        (may_overtake || self.diverges(meta, rules))
             && sequence - 1 == before()
             && sequence - self.sequence().unwrap_or(0) < JUMP
     }
@@ -193,7 +196,42 @@ impl Cursor {
         let found = [SequenceCheck::Repeat, SequenceCheck::Reused]
             .into_iter()
             .find(|check| on_any(*check));
-        found.unwrap_or(SequenceCheck::Missed)
+        match found {
+            Some(check) => check,
+            None if self.is_newer(meta, sequence) == Some(true) => SequenceCheck::Reused,
+            None => SequenceCheck::Missed,
+        }
+    }
+
+    /// Whether it was written after every event that was passed under its number or a higher one, and so
+    /// in another history.
+    fn is_newer(&self, meta: &EventMeta, sequence: i64) -> Option<bool> {
+        let fork = self.fork.filter(|fork| sequence < fork.sequence);
+        Some(meta.lineage.written_ms? > fork.map_or(self.written, |fork| fork.written)?)
+    }
+
+    /// Only events with reused numbers have been let through since the fork. They do not move the cursor.
+    fn is_at_fork(&self) -> bool {
+        self.fork
+            .is_some_and(|fork| Some(fork.sequence) > self.sequence())
+    }
+
+    /// Whether it comes right after the last of those, so that the operator's word holds for it too.
+    pub fn follows_reused(&self, meta: &EventMeta, rules: &Rules) -> bool {
+        let read = meta
+            .previous
+            .iter()
+            .flatten()
+            .filter(|(topic, _)| rules.topics.contains(&***topic));
+        let before = read.map(|(_, sequence)| *sequence).max();
+        let last = self
+            .reused
+            .last()
+            .filter(|_| self.is_at_fork())
+            .and_then(|id| digest_of(id));
+        before
+            .zip(last)
+            .is_some_and(|last| meta.lineage.digests.contains(&last))
     }
 
     fn check_on_topic(&self, topic: &str, meta: &EventMeta, sequence: i64) -> SequenceCheck {
@@ -225,17 +263,8 @@ impl Cursor {
             // No event of this topic has had that number.
             true
         } else {
-            // Whatever was passed was written no later than the newest of them.
-            let written = self
-                .fork
-                .filter(|fork| sequence < fork.sequence)
-                .map_or(self.written, |fork| fork.written);
-            let times = meta
-                .lineage
-                .written_ms
-                .zip(written)
-                .or(meta.occurred_ms.zip(last_applied.time));
-            times.is_some_and(|(own, newest)| own > newest)
+            let by_its_own_time = || Some(meta.occurred_ms? > last_applied.time?);
+            self.is_newer(meta, sequence).or_else(by_its_own_time) == Some(true)
         };
         if another {
             SequenceCheck::Reused
@@ -259,6 +288,7 @@ impl Cursor {
             .topics()
             .filter_map(|topic| self.topics.get(topic));
         let on_twins = on_twins.map(|last_applied| last_applied.sequence).max();
+        let on_twins = on_twins.max(self.fork.map(|fork| fork.sequence - 1));
         let is_awaited = move |topic: &str, needed: i64| {
             let if_read = Some(needed) > cursor;
             let if_not = Some(needed) > on_twins && meta.twins.topics().any(|twin| twin == topic);
@@ -317,8 +347,7 @@ impl Cursor {
 
     /// Notes that this event is dealt with, so that any copy or twin of it is a repeat from now on.
     pub fn pass(&mut self, meta: &EventMeta, sequence: i64, rules: &Rules) {
-        let check = self.check_sequence(meta, sequence, rules);
-        match check {
+        match self.check_sequence(meta, sequence, rules) {
             SequenceCheck::Repeat | SequenceCheck::Foreign => return,
             // Its time is not noted: the next reused number may carry the very same time.
             SequenceCheck::Reused => {
@@ -350,10 +379,6 @@ impl Cursor {
         self.history = self.history.take().or_else(|| meta.lineage.history.clone());
         for topic in meta.topics() {
             self.advance_topic(topic, meta, sequence);
-        }
-        // The time of a late event of a later history would not show that it has been passed.
-        if check == SequenceCheck::Missed && !self.has_passed(meta, sequence) {
-            self.reused.push(meta.event_id.clone());
         }
     }
 

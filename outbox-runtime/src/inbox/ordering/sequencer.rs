@@ -280,7 +280,9 @@ impl Sequencer {
             entry.meta.sequence.filter(|_| !entry.status.passed)?,
         );
         match check {
-            SequenceCheck::Reused => Some(REUSED),
+            SequenceCheck::Reused => {
+                (!self.cursor.follows_reused(meta, context.rules)).then_some(REUSED)
+            }
             SequenceCheck::Missed => None,
             _ if self.stream.is_of_a_history() && self.cursor.topics.is_empty() => {
                 meta.lineage.origin.is_none().then_some(SHARED)

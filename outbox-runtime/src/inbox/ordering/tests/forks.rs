@@ -1,30 +1,49 @@
 //! A producer has lost its last events, and uses their numbers again.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 
 use fastrand::Rng;
+use outbox_contracts::__private::info;
+use outbox_writer::__private::Twin;
 use uuid::Uuid;
 
-use crate::inbox::config::Rules;
-use crate::inbox::entry::EventMeta;
-use crate::inbox::ordering::cursor::{Cursor, SequenceCheck};
+use super::world::World;
+use crate::inbox::entry::{EventMeta, State};
 use crate::wire::lineage::digest_of;
+use crate::wire::twins::Twins;
 
-const TOPICS: [&str; 3] = ["a", "b", "c"];
-
-/// Adds events up to sequence `end`, written from `time` on. Those of one transaction share a time.
+/// Adds events up to sequence `end`, written from `time` on. Those of one transaction share a time, and
+/// each event on `a` has a twin on `A`.
 fn history(mut events: Vec<EventMeta>, end: i64, mut time: i64, rng: &mut Rng) -> Vec<EventMeta> {
-    for sequence in events.len() as i64 + 1..=end {
+    let number = |event: &EventMeta| event.sequence.unwrap();
+    for sequence in events.last().map_or(0, number) + 1..=end {
         let latest = BTreeMap::from_iter(events.iter().map(|event| (&*event.topic, event)));
-        let number = |event: &EventMeta| event.sequence.unwrap();
-        let previous = latest
-            .iter()
-            .map(|(topic, event)| ((*topic).into(), number(event)));
+        let (id, topics) = (
+            Uuid::from_u128(rng.u128(..)),
+            ["aA", "b", "c"][rng.usize(..3)],
+        );
+        let twin = |(version, topic): (u32, char)| Twin {
+            topic: topic.into(),
+            event_type: "T".into(),
+            event_version: version,
+            row_id: id,
+        };
         let mut event = EventMeta {
-            topic: TOPICS[rng.usize(..3)].to_owned(),
-            event_id: Uuid::from_u128(rng.u128(..)).to_string(),
+            event_id: id.to_string(),
             sequence: Some(sequence),
-            previous: Some(previous.collect()),
+            previous: Some(
+                latest
+                    .iter()
+                    .map(|(topic, event)| ((*topic).into(), number(event)))
+                    .collect(),
+            ),
+            twins: Twins(
+                (1..)
+                    .zip(topics.chars())
+                    .map(twin)
+                    .filter(|_| topics.len() > 1)
+                    .collect(),
+            ),
             ..EventMeta::default()
         };
         event.lineage.digests = latest
@@ -33,49 +52,93 @@ fn history(mut events: Vec<EventMeta>, end: i64, mut time: i64, rng: &mut Rng) -
             .collect();
         time += i64::from(rng.u8(..4) == 0);
         event.lineage.written_ms = Some(time);
-        events.push(event);
+        events.extend(topics.chars().map(|topic| EventMeta {
+            topic: topic.into(),
+            ..event.clone()
+        }));
     }
     events
 }
 
-#[test]
-fn none_of_the_new_events_is_a_repeat_in_whatever_order_they_are_read_and_retried() {
-    let rules = Rules {
-        topics: TOPICS.map(Into::into).into(),
-        ..Rules::default()
-    };
-    for seed in 0..1000 {
-        let mut rng = Rng::with_seed(seed);
-        let check = |cursor: &Cursor, event: &EventMeta| {
-            cursor.check_sequence(event, event.sequence.unwrap(), &rules)
-        };
-        let (end, mut cursor) = (rng.i64(2..40), Cursor::default());
-        let lost = history(Vec::new(), end, 0, &mut rng);
-        for event in &lost {
-            cursor.pass(event, event.sequence.unwrap(), &rules);
-        }
+/// Each topic in its order, and the topics in any.
+fn deliver(world: &mut World, events: &[EventMeta], rng: &mut Rng) {
+    let on =
+        |topic: &String| VecDeque::from_iter(events.iter().filter(|event| event.topic == *topic));
+    let mut topics = Vec::from_iter(world.rules.topics.iter().map(on));
+    while topics.iter().any(|topic| !topic.is_empty()) {
+        let index = rng.usize(..topics.len());
+        let count = rng.usize(1..8).min(topics[index].len());
+        world.arrive(topics[index].drain(..count));
+    }
+}
 
-        let kept = rng.usize(1..lost.len());
-        let mut new = history(lost[..kept].to_vec(), 45, 1000, &mut rng).split_off(kept);
-        rng.shuffle(&mut new);
-        let mut passed = lost;
-        while !new.is_empty() {
-            let is_repeat = |event| check(&cursor, event) == SequenceCheck::Repeat;
-            assert_eq!(
-                new.iter().find(|event| is_repeat(event)),
-                None,
-                "{seed}: {cursor:?}"
-            );
-            let next = |event| check(&cursor, event) != SequenceCheck::Gap;
-            let event = new.remove(new.iter().position(next).unwrap());
-            cursor.pass(&event, event.sequence.unwrap(), &rules);
-            assert_eq!(check(&cursor, &event), SequenceCheck::Repeat, "{seed}");
-            passed.push(event);
+#[test]
+fn the_new_history_waits_for_an_operator_and_is_then_applied_once_and_in_order() {
+    for seed in 0..400 {
+        let mut rng = Rng::with_seed(seed);
+        let topics = ["aAbc", "ac", "Ac", "b"][rng.usize(..4)];
+        let mut world = World::new(topics, true);
+        (world.page, world.budget) = (rng.usize(1..6), rng.usize(1..10));
+        world.rules.handled = vec![
+            info("a", "T", &[], 1, "t", true),
+            info("A", "T", &[], 2, "t", true),
+        ];
+        world
+            .rules
+            .handled
+            .retain(|info| topics.contains(info.topic().as_str()));
+        // The highest version that it takes.
+        let is_due = |event: &&EventMeta| {
+            topics.contains(&event.topic) && (event.topic != "a" || !topics.contains('A'))
+        };
+        let due = |events: &[EventMeta]| {
+            Vec::from_iter(
+                events
+                    .iter()
+                    .filter(is_due)
+                    .map(|event| (event.event_id.clone(), event.topic.clone())),
+            )
+        };
+        let applied = |world: &World| {
+            Vec::from_iter(
+                world
+                    .applied
+                    .iter()
+                    .cloned()
+                    .zip(world.applied_topics.iter().cloned()),
+            )
+        };
+
+        let (mut events, mut sent) = (history(Vec::new(), rng.i64(2..40), 0, &mut rng), Vec::new());
+        sent.extend(events.clone());
+        deliver(&mut world, &events, &mut rng);
+        // A second failover may go back behind the first, and then each event is doubted by itself.
+        for (time, retries) in [(1000, 1), (2000, 40)] {
+            let last = rng.i64(1..=events.last().unwrap().sequence.unwrap());
+            let kept = events.partition_point(|event| event.sequence <= Some(last));
+            let has_handled_lost = !due(&events.split_off(kept)).is_empty();
+            events = history(events, last + rng.i64(1..40), time, &mut rng);
+            deliver(&mut world, &events[kept..], &mut rng);
+            if has_handled_lost {
+                assert_eq!(applied(&world), due(&sent), "seed {seed}");
+            }
+            for _ in 0..retries {
+                if world.held.is_empty() {
+                    break;
+                }
+                let late = world
+                    .held
+                    .iter_mut()
+                    .filter(|entry| entry.status.state == State::Late);
+                late.for_each(|entry| entry.reset_attempts());
+                world.schedule();
+            }
+            sent.extend_from_slice(&events[kept..]);
+            assert_eq!(world.states(), [], "seed {seed}");
+            assert_eq!(applied(&world), due(&sent), "seed {seed}");
         }
-        // A copy may be doubted, but is never applied again unasked.
-        for event in &passed {
-            let found = check(&cursor, event);
-            assert!(!matches!(found, SequenceCheck::Next | SequenceCheck::Gap));
-        }
+        // As after the consumer has lost its offsets.
+        deliver(&mut world, &sent, &mut rng);
+        assert_eq!(applied(&world), due(&sent), "seed {seed}");
     }
 }

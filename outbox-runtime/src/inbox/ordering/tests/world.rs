@@ -26,6 +26,7 @@ pub struct World {
     /// How the handler fails for an event id, one entry for each call.
     pub failures: HashMap<String, VecDeque<FailureKind>>,
     pub applied: Vec<String>,
+    pub applied_topics: Vec<String>,
     pub repeats: u64,
     /// How many held events have been read.
     pub loaded: usize,
@@ -68,6 +69,7 @@ impl World {
             budget: usize::MAX,
             failures: HashMap::new(),
             applied: Vec::new(),
+            applied_topics: Vec::new(),
             repeats: 0,
             loaded: 0,
             skips: Vec::new(),
@@ -168,7 +170,7 @@ impl World {
                 }
                 Step::Handle => {
                     steps += 1;
-                    let outcome = self.handle(&sequencer.current().unwrap().meta.event_id);
+                    let outcome = self.handle(&sequencer.current().unwrap().meta);
                     sequencer.record_outcome(outcome, &context, &mut changes);
                 }
             }
@@ -202,7 +204,8 @@ impl World {
             .cloned()
     }
 
-    fn handle(&mut self, id: &str) -> Outcome {
+    fn handle(&mut self, event: &EventMeta) -> Outcome {
+        let id = &event.event_id;
         if let Some(kind) = self.failures.get_mut(id).and_then(VecDeque::pop_front) {
             return Outcome::Failed(HandlerFailure {
                 kind,
@@ -210,6 +213,7 @@ impl World {
             });
         }
         self.applied.push(id.to_owned());
+        self.applied_topics.push(event.topic.clone());
         Outcome::Applied
     }
 
