@@ -102,6 +102,17 @@ tests:
         exp_samples:
           - labels: '{alertname="OutboxNoLeader"}'
             value: 1
+  - name: a scheduled event stays overdue
+    interval: 1m
+    input_series:
+      - series: 'outbox_oldest_overdue_seconds{table="order_outbox",instance="a"}'
+        values: 0+60x30
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 30m
+        exp_samples:
+          - labels: '{alertname="OutboxOverdue"}'
+            value: 1
   - name: a copy has no relay
     interval: 1m
     input_series:

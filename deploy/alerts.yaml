@@ -31,6 +31,13 @@ groups:
           severity: warning
         annotations:
           summary: "Sending from {{ $labels.table }} keeps failing. Run `outbox status`, then `outbox doctor`."
+      - alert: OutboxOverdue
+        expr: max by (namespace, service, database, table) (outbox_oldest_overdue_seconds) > 60
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: "A scheduled event of {{ $labels.table }} is not published. Run `outbox status`."
       - alert: OutboxUnrelayed
         expr: max by (namespace, service, database, table) (outbox_unrelayed) > 0
         for: 5m

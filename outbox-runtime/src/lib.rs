@@ -22,6 +22,7 @@ mod db;
 mod error;
 #[cfg(feature = "existing")]
 pub mod existing;
+mod handling;
 pub mod inbox;
 mod kafka;
 mod outbox;
@@ -43,7 +44,7 @@ pub use outbox_contracts::{
 };
 pub use outbox_contracts::{check_consumer, check_contracts};
 pub use outbox_derive::{RuntimeKeyPart as KeyPart, RuntimeOutboxEvent as OutboxEvent};
-pub use outbox_writer::{Draft, Published};
+pub use outbox_writer::{Cause, Draft, Due, Published};
 pub use {chrono, sqlx, uuid};
 
 pub use crate::db::database::Database;

@@ -8,7 +8,7 @@ use proc_macro2::{Delimiter, TokenStream, TokenTree};
 
 /// From the bottom up. A module imports only from lower layers, and from within itself.
 const LAYERS: &[&[&str]] = &[
-    &["backoff", "error", "time"],
+    &["backoff", "error", "handling", "time"],
     &["db", "signal", "task", "wire"],
     &["kafka"],
     &["relay"],

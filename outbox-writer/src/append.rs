@@ -36,7 +36,7 @@ pub fn published<E>(rows: &[NewEvent], outcome: AppendOutcome) -> Result<Vec<Pub
 
 /// Opens the event's span, and stores it as the event's trace context unless one was given.
 fn trace_creation(row: &mut NewEvent) -> Span {
-    let topic = row.info.topic();
+    let topic = &*row.topic;
     let span = tracing::info_span!(
         "create",
         otel.name = %format_args!("create {topic}"),
@@ -44,7 +44,7 @@ fn trace_creation(row: &mut NewEvent) -> Span {
         messaging.system = "kafka",
         messaging.operation.name = "create",
         messaging.operation.type = "create",
-        messaging.destination.name = topic.as_str(),
+        messaging.destination.name = topic,
         messaging.message.id = %row.id,
     );
     match &row.traceparent {
@@ -67,7 +67,7 @@ fn refused<E>(refusal: Refusal, row: &NewEvent) -> Error<E> {
     match refusal {
         Refusal::Duplicate => Error::Duplicate { id: row.id },
         Refusal::Conflict { actual } => Error::Conflict {
-            aggregate_type: row.info.aggregate_type().to_owned(),
+            aggregate_type: row.aggregate_type.to_string(),
             aggregate_id: row.aggregate_id.clone(),
             expected: row.expected.unwrap_or(0).unsigned_abs(),
             actual: actual.unsigned_abs(),

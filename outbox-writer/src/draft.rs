@@ -1,32 +1,17 @@
-//! An event with its options, and the checks that come before any SQL.
+//! An event with its options, and the rows that it becomes.
 
 use std::collections::BTreeMap;
 
-use chrono::{DateTime, Datelike, Utc};
-use outbox_contracts::__private::check_readable;
-use outbox_contracts::__private::wire_names::FIELDS;
+use chrono::{DateTime, Utc};
 use outbox_contracts::{Encode, EncodeError, EncodedEvent, EventInfo};
 use serde_json::{Map, Value};
 use uuid::Uuid;
 
+use crate::checks::{check_row, check_twins, extra_text, headers_text};
+use crate::context::{CAUSATION_HEADER, CORRELATION_HEADER, Cause, Defaults, Within};
 use crate::error::Error;
 use crate::row::NewEvent;
-use crate::twin::{MOST_TWINS, TWINS_HEADER, Twin};
-
-/// Leaves room for the key and the envelope within Kafka's default limit of about 1,000,000.
-pub const DEFAULT_MAX_EVENT_BYTES: usize = 900_000;
-/// Keys and aggregate ids are indexed, and PostgreSQL refuses index entries over 2,704 bytes.
-const MAX_KEY_BYTES: usize = 1024;
-/// Readers stop at 128 levels, of which the envelope takes one.
-const MAX_FIELD_DEPTH: usize = 100;
-
-const OUR_HEADERS: [&str; 5] = [
-    "eventId",
-    "eventType",
-    "traceparent",
-    "tracestate",
-    "content-type",
-];
+use crate::twin::{TWINS_HEADER, Twin};
 
 /// An event that is about to be published, with options.
 ///
@@ -47,6 +32,7 @@ pub struct Draft {
     event: Result<EncodedEvent, EncodeError>,
     twins: Vec<Result<EncodedEvent, EncodeError>>,
     options: Options,
+    cause: Option<Cause>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -74,6 +60,7 @@ impl Draft {
             event: event.encode(),
             twins: Vec::new(),
             options: Options::default(),
+            cause: None,
         }
     }
 
@@ -124,6 +111,28 @@ impl Draft {
         self
     }
 
+    /// Sets the header `correlationId`, which all the events of one flow share. In a handler it
+    /// defaults to the handled event's.
+    pub fn correlation_id(self, id: impl Into<String>) -> Self {
+        self.header(CORRELATION_HEADER, id)
+    }
+
+    /// Sets the header `causationId`. In a handler it defaults to the handled event's id.
+    pub fn causation_id(self, id: impl Into<String>) -> Self {
+        self.header(CAUSATION_HEADER, id)
+    }
+
+    /// Takes those two, and whatever the outbox passes on, from a received event. It is for a batch
+    /// handler, in which only you know which event that is.
+    pub fn caused_by(mut self, event: impl Into<Cause>) -> Self {
+        self.cause = Some(event.into());
+        self
+    }
+
+    pub(crate) fn has_time(&self) -> bool {
+        self.options.occurred_at.is_some()
+    }
+
     /// Publishes only if the aggregate's last event has this sequence, 0 for a new aggregate, and
     /// otherwise gives [`Error::Conflict`].
     pub fn expected_sequence(mut self, sequence: u64) -> Self {
@@ -132,17 +141,31 @@ impl Draft {
     }
 
     /// Adds its row, and one for each twin.
-    fn add_rows<E>(self, rows: &mut Vec<NewEvent>, max_bytes: usize) -> Result<(), Error<E>> {
+    fn add_rows<E>(
+        self,
+        rows: &mut Vec<NewEvent>,
+        defaults: &Defaults,
+        within: &Within,
+    ) -> Result<(), Error<E>> {
         let Self {
             event,
             twins,
             mut options,
+            cause,
         } = self;
+        let (event, max_bytes) = (event.map_err(Error::Encode)?, defaults.max_event_bytes);
+        let cause = cause.map(Within::Handler);
+        let completed = defaults.complete(
+            &mut options.extra,
+            &mut options.headers,
+            cause.as_ref().unwrap_or(within),
+        );
+        completed.map_err(|problem| invalid(event.info, &problem))?;
         if twins.is_empty() {
-            rows.push(options.into_row(event.map_err(Error::Encode)?, max_bytes)?);
+            rows.push(options.into_row(event, max_bytes)?);
             return Ok(());
         }
-        let mut events = std::iter::once(event)
+        let mut events = std::iter::once(Ok(event))
             .chain(twins)
             .collect::<Result<Vec<_>, _>>()
             .map_err(Error::Encode)?;
@@ -177,12 +200,13 @@ impl Draft {
 /// The rows of all the events, or the first thing that is wrong with one.
 pub fn rows_of<E>(
     events: impl IntoIterator<Item: Into<Draft>>,
-    max_bytes: usize,
+    defaults: &Defaults,
+    within: &Within,
 ) -> Result<Vec<NewEvent>, Error<E>> {
     let events = events.into_iter();
     let mut rows = Vec::with_capacity(events.size_hint().0);
     for event in events {
-        event.into().add_rows(&mut rows, max_bytes)?;
+        event.into().add_rows(&mut rows, defaults, within)?;
     }
     Ok(rows)
 }
@@ -193,7 +217,11 @@ impl Options {
             id: self.id.unwrap_or_else(Uuid::now_v7),
             id_given: self.id.is_some(),
             is_twin: false,
-            info: event.info,
+            is_sequenced: event.info.is_sequenced(),
+            topic: event.info.topic().as_str().into(),
+            event_type: event.info.event_type().into(),
+            event_version: event.info.version(),
+            aggregate_type: event.info.aggregate_type().into(),
             aggregate_id: event.aggregate_id,
             partition_key: event.partition_key.into_string(),
             payload: event.payload,
@@ -219,130 +247,4 @@ impl Options {
 
 fn invalid<E>(info: &EventInfo, problem: &str) -> Error<E> {
     Error::InvalidEvent(format!("cannot publish {}: {problem}", info.event_type()))
-}
-
-fn check_twins(events: &[EncodedEvent]) -> Result<(), String> {
-    if events.len() > MOST_TWINS {
-        return Err(format!(
-            "it has {} versions, over the limit of {MOST_TWINS}; retire some",
-            events.len()
-        ));
-    }
-    let pairs = (0..events.len())
-        .flat_map(|last| events[..last].iter().map(move |one| (one, &events[last])));
-    for (one, other) in pairs {
-        let (first, second) = (one.info, other.info);
-        let problem = if first.topic() == second.topic() {
-            "are on one topic; give the new version its own, with an ending such as `.v2`"
-        } else if first.version() == second.version() {
-            "have the same version; give the newer a higher one"
-        } else if (first.aggregate_type(), &one.aggregate_id)
-            != (second.aggregate_type(), &other.aggregate_id)
-        {
-            "are of different aggregates; publish them as separate events"
-        } else if first.is_sequenced() != second.is_sequenced() {
-            "differ in being unsequenced; make both so, or neither"
-        } else if !first.is_sequenced() && one.partition_key != other.partition_key {
-            "are unsequenced and have different keys; give them one key"
-        } else {
-            continue;
-        };
-        return Err(format!(
-            "its twins on {} and {} {problem}",
-            first.topic(),
-            second.topic()
-        ));
-    }
-    Ok(())
-}
-
-fn check_row(row: &NewEvent, max_bytes: usize) -> Result<(), String> {
-    check_key("the partition key", &row.partition_key)?;
-    check_key("the aggregate id", &row.aggregate_id)?;
-    let texts = [
-        ("the actor", &row.actor_id),
-        ("the traceparent", &row.traceparent),
-        ("the tracestate", &row.tracestate),
-    ];
-    for (what, text) in texts {
-        check_text(what, text.as_deref().unwrap_or_default())?;
-    }
-    if let Some(time) = row.occurred_at
-        && !(1..=9999).contains(&time.year())
-    {
-        return Err(format!(
-            "{time} is out of range; give a time in the years 1 to 9999"
-        ));
-    }
-    if row.expected.is_some() && !row.info.is_sequenced() {
-        return Err(
-            "it is unsequenced, so no sequence can be expected; drop one of the two".into(),
-        );
-    }
-    let optional = [&row.headers, &row.extra].into_iter();
-    let optional = optional.chain(texts.map(|(_, text)| text)).flatten();
-    let bytes = row.payload.len() + optional.map(String::len).sum::<usize>();
-    if bytes > max_bytes {
-        return Err(format!(
-            "it has {bytes} bytes, over the limit of {max_bytes}; send a reference to the data, or raise `max_event_bytes` and Kafka's limits"
-        ));
-    }
-    Ok(())
-}
-
-fn check_key(what: &str, key: &str) -> Result<(), String> {
-    match key.len() {
-        0 => Err(format!(
-            "{what} is empty; give the id of the thing that changed"
-        )),
-        1..=MAX_KEY_BYTES => check_text(what, key),
-        bytes => Err(format!(
-            "{what} has {bytes} bytes, over the limit of {MAX_KEY_BYTES}; use a shorter id or a hash of it"
-        )),
-    }
-}
-
-/// PostgreSQL would abort the caller's transaction over a NUL.
-fn check_text(what: &str, text: &str) -> Result<(), String> {
-    if text.contains('\0') {
-        return Err(format!("{what} holds a NUL character; remove or escape it"));
-    }
-    Ok(())
-}
-
-fn headers_text(headers: BTreeMap<String, String>) -> Result<Option<String>, String> {
-    for (name, value) in &headers {
-        if name.is_empty() || name.starts_with("ce_") || OUR_HEADERS.contains(&name.as_str()) {
-            return Err(format!("header {name:?} is reserved or unnamed; rename it"));
-        }
-        let what = format!("header {name:?}");
-        check_text(&what, name).and(check_text(&what, value))?;
-    }
-    Ok((!headers.is_empty()).then(|| Value::from_iter(headers).to_string()))
-}
-
-fn extra_text(extra: Map<String, Value>) -> Result<Option<String>, String> {
-    for (name, value) in &extra {
-        if FIELDS.as_flattened().contains(&name.as_str()) {
-            return Err(format!("field {name:?} belongs to the envelope; rename it"));
-        }
-        if !fits_depth(value, MAX_FIELD_DEPTH) {
-            return Err(format!(
-                "field {name:?} nests more than {MAX_FIELD_DEPTH} levels deep; flatten it"
-            ));
-        }
-    }
-    let text = (!extra.is_empty()).then(|| Value::Object(extra).to_string());
-    let readable = text.as_deref().map_or(Ok(()), check_readable);
-    readable.map_err(|error| format!("no consumer could read its fields: {error}; change them"))?;
-    Ok(text)
-}
-
-fn fits_depth(value: &Value, levels: usize) -> bool {
-    let fits = |inner| levels > 0 && fits_depth(inner, levels - 1);
-    match value {
-        Value::Array(items) => items.iter().all(fits),
-        Value::Object(fields) => fields.values().all(fits),
-        _ => true,
-    }
 }

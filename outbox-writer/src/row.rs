@@ -1,17 +1,24 @@
 //! An event on its way into the table.
 
+use std::borrow::Cow;
+
 use chrono::{DateTime, Utc};
-use outbox_contracts::EventInfo;
+use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-/// An event that has passed every check.
+/// An event that has passed every check. A scheduled one is stored as this JSON, which SQL writes too.
+#[derive(Default, Serialize, Deserialize)]
 pub struct NewEvent {
     pub id: Uuid,
     /// The id is the caller's, so it may be a duplicate.
     pub id_given: bool,
     /// It is another version of the row before, and has that one's sequence.
     pub is_twin: bool,
-    pub info: &'static EventInfo,
+    pub is_sequenced: bool,
+    pub topic: Cow<'static, str>,
+    pub event_type: Cow<'static, str>,
+    pub event_version: u32,
+    pub aggregate_type: Cow<'static, str>,
     pub aggregate_id: String,
     pub partition_key: String,
     pub payload: String,
@@ -23,6 +30,7 @@ pub struct NewEvent {
     pub headers: Option<String>,
     /// A JSON object.
     pub extra: Option<String>,
+    #[serde(skip)]
     pub expected: Option<i64>,
 }
 

@@ -12,14 +12,12 @@ type Argument = (&'static str, &'static str, fn(&NewEvent) -> Value);
 /// What every function takes, in their order.
 const EVENT: [Argument; 14] = [
     ("id", "uuid", |row| json!(row.id)),
-    ("topic", "text", |row| json!(row.info.topic().as_str())),
-    ("aggregate_type", "text", |row| {
-        json!(row.info.aggregate_type())
-    }),
+    ("topic", "text", |row| json!(row.topic)),
+    ("aggregate_type", "text", |row| json!(row.aggregate_type)),
     ("aggregate_id", "text", |row| json!(row.aggregate_id)),
     ("partition_key", "text", |row| json!(row.partition_key)),
-    ("event_type", "text", |row| json!(row.info.event_type())),
-    ("event_version", "bigint", |row| json!(row.info.version())),
+    ("event_type", "text", |row| json!(row.event_type)),
+    ("event_version", "bigint", |row| json!(row.event_version)),
     ("payload", "text", |row| json!(row.payload)),
     ("occurred_at", "timestamptz", |row| {
         json!(row.occurred_at.and_then(to_micros))
@@ -30,7 +28,7 @@ const EVENT: [Argument; 14] = [
     ("headers", "text", |row| json!(row.headers)),
     ("extra", "text", |row| json!(row.extra)),
 ];
-const SEQUENCED: Argument = ("sequenced", "boolean", |row| json!(row.info.is_sequenced()));
+const SEQUENCED: Argument = ("sequenced", "boolean", |row| json!(row.is_sequenced));
 const EXPECTED: Argument = ("expected", "bigint", |row| json!(row.expected));
 const TWIN: Argument = ("twin", "boolean", |row| json!(row.is_twin));
 
@@ -87,8 +85,8 @@ pub struct Counters<'a> {
 /// The counters that the rows draw their numbers from.
 pub fn counters(rows: &[NewEvent]) -> Counters<'_> {
     fn counter(row: &NewEvent) -> Option<(&str, &str)> {
-        let aggregate = (row.info.aggregate_type(), row.aggregate_id.as_str());
-        row.info.is_sequenced().then_some(aggregate)
+        let aggregate = (&*row.aggregate_type, row.aggregate_id.as_str());
+        row.is_sequenced.then_some(aggregate)
     }
 
     let mut counters: Vec<_> = rows.iter().filter_map(counter).collect();

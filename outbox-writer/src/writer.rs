@@ -3,13 +3,18 @@
 use std::marker::PhantomData;
 
 use futures_util::future::{BoxFuture, FutureExt as _, ready};
+use serde_json::{Value, json};
 use tracing::Instrument as _;
+use uuid::Uuid;
 
 use crate::append::{Published, open_spans, published};
-use crate::draft::{DEFAULT_MAX_EVENT_BYTES, Draft, rows_of};
+use crate::checks::{check_field, check_header};
+use crate::context::{Defaults, Within};
+use crate::draft::{Draft, rows_of};
 use crate::drivers::driver::Driver;
 use crate::error::Error;
 use crate::names::{check_identifier, check_table, service_table};
+use crate::schedule::{Due, NewSchedule, check_schedule_key};
 use crate::statement::{outcome, statement};
 
 /// Writes events to one service's outbox, in transactions of the driver `D`.
@@ -42,7 +47,7 @@ use crate::statement::{outcome, statement};
 pub struct Writer<D: Driver> {
     schema: Option<String>,
     table: String,
-    max_event_bytes: usize,
+    defaults: Defaults,
     driver: PhantomData<D>,
 }
 
@@ -54,7 +59,7 @@ impl<D: Driver> Writer<D> {
         Ok(Self {
             schema: None,
             table: service_table(service, "outbox").map_err(Error::Config)?,
-            max_event_bytes: DEFAULT_MAX_EVENT_BYTES,
+            defaults: Defaults::default(),
             driver: PhantomData,
         })
     }
@@ -76,8 +81,29 @@ impl<D: Driver> Writer<D> {
     /// The most bytes that a payload may have together with its options; 900,000 by default.
     #[must_use]
     pub fn max_event_bytes(mut self, bytes: usize) -> Self {
-        self.max_event_bytes = bytes;
+        self.defaults.max_event_bytes = bytes;
         self
+    }
+
+    /// Gives every event this envelope field, unless its draft has one of that name.
+    pub fn default_field(
+        mut self,
+        name: &str,
+        value: impl Into<Value>,
+    ) -> Result<Self, Error<D::Error>> {
+        let value = value.into();
+        check_field(name, &value).map_err(Error::Config)?;
+        self.defaults.fields.insert(name.to_owned(), value);
+        Ok(self)
+    }
+
+    /// Gives every event this header, unless its draft has one of that name.
+    pub fn default_header(mut self, name: &str, value: &str) -> Result<Self, Error<D::Error>> {
+        check_header(name, value).map_err(Error::Config)?;
+        self.defaults
+            .headers
+            .insert(name.to_owned(), value.to_owned());
+        Ok(self)
     }
 
     /// Writes an event, a member of a family or a [`Draft`] in your transaction.
@@ -100,7 +126,7 @@ impl<D: Driver> Writer<D> {
         tx: D::Transaction<'a>,
         events: impl IntoIterator<Item: Into<Draft>>,
     ) -> BoxFuture<'a, Result<Vec<Published>, Error<D::Error>>> {
-        let mut rows = match rows_of(events, self.max_event_bytes) {
+        let mut rows = match rows_of(events, &self.defaults, &Within::Service) {
             Ok(rows) if !rows.is_empty() => rows,
             nothing => return ready(nothing.map(|_| Vec::new())).boxed(),
         };
@@ -113,6 +139,61 @@ impl<D: Driver> Writer<D> {
                 serde_json::from_str(&answer).map_err(|_| not_our_function())?;
             published(&rows, outcome(answer, numbers))
         })
+    }
+
+    /// Has the relay publish an event when it falls due, and gives its id. It replaces any event that
+    /// waits under this key.
+    pub fn schedule<'a>(
+        &self,
+        tx: D::Transaction<'a>,
+        key: &str,
+        due: impl Into<Due>,
+        event: impl Into<Draft>,
+    ) -> BoxFuture<'a, Result<Uuid, Error<D::Error>>> {
+        let new = match NewSchedule::new(
+            key,
+            due.into(),
+            event.into(),
+            &self.defaults,
+            &Within::Service,
+        ) {
+            Ok(new) => new,
+            Err(error) => return ready(Err(error)).boxed(),
+        };
+        let sql = format!(
+            "SELECT {}(key, coalesce(time, clock_timestamp() + make_interval(secs => delay)), id, kind, aggregate, events)::text AS answer
+             FROM json_to_record($1::json) AS given (key text, time timestamptz, delay float8, id uuid, kind text, aggregate text, events text)",
+            self.function("_append_later")
+        );
+        let mut given = json!({"key": new.key, "id": new.id, "kind": new.aggregate_type, "aggregate": new.aggregate_id, "events": new.events});
+        match new.due {
+            Due::At(time) => given["time"] = json!(time),
+            Due::After(delay) => given["delay"] = json!(delay.as_secs_f64()),
+        }
+        let (answer, id) = (D::query(tx, sql, given.to_string()), new.id);
+        Box::pin(async move {
+            (answer.await? == "true")
+                .then_some(id)
+                .ok_or(Error::Duplicate { id })
+        })
+    }
+
+    /// Takes back the event that waits under this key. It says `false` if there is none, as when it has
+    /// been published.
+    pub fn cancel<'a>(
+        &self,
+        tx: D::Transaction<'a>,
+        key: &str,
+    ) -> BoxFuture<'a, Result<bool, Error<D::Error>>> {
+        if let Err(error) = check_schedule_key(key) {
+            return ready(Err(error)).boxed();
+        }
+        let sql = format!(
+            "SELECT {}($1::text)::text AS answer",
+            self.function("_cancel")
+        );
+        let answer = D::query(tx, sql, key.to_owned());
+        Box::pin(async move { Ok(answer.await? == "true") })
     }
 
     fn function(&self, ending: &str) -> String {

@@ -28,6 +28,7 @@ impl AsRef<str> for Broker {
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/inbox.md")]
 #[doc = include_str!("../../docs/ordering.md")]
+#[doc = include_str!("../../docs/sagas.md")]
 mod inbox_docs {}
 
 /// Compiles the Rust in the README, and in the manual's pages on producing.

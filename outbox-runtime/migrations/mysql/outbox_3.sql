@@ -67,7 +67,19 @@ BEGIN
     DEALLOCATE PREPARE outbox_alter;
     SET SESSION lock_wait_timeout = v_timeout;
 END;
-CALL {table_alter}('ADD COLUMN gate TINYINT NOT NULL DEFAULT 0');
+CALL {table_alter}('ADD COLUMN gate TINYINT NOT NULL DEFAULT 0, ADD COLUMN erased BOOLEAN NOT NULL DEFAULT false');
+
+CREATE TABLE IF NOT EXISTS {table_scheduled} (
+    schedule_key   VARBINARY(1024) NOT NULL PRIMARY KEY,
+    due_at         DATETIME(6)     NOT NULL,
+    created_at     DATETIME(6)     NOT NULL,
+    id             BINARY(16)      NOT NULL,
+    aggregate_type VARBINARY(255)  NOT NULL,
+    aggregate_id   VARBINARY(1024) NOT NULL,
+    events         LONGBLOB        NOT NULL,
+    KEY by_due (due_at, schedule_key),
+    KEY by_aggregate (aggregate_id, aggregate_type)
+) ENGINE = InnoDB ROW_FORMAT = DYNAMIC;
 
 -- This step makes every procedure, so that it can restore those which a dump has left out.
 
@@ -170,10 +182,56 @@ BEGIN
     END IF;
 END;
 
--- Publishes from SQL. `p_options` is a JSON object or NULL. `p_event_id` is set to the event's id,
--- or to NULL if an event with the id in the options is there already.
-DROP PROCEDURE IF EXISTS {table_publish};
-CREATE PROCEDURE {table_publish}(
+-- Stores a scheduled event, unless one with its id has been published.
+DROP PROCEDURE IF EXISTS {table_append_later};
+CREATE PROCEDURE {table_append_later}(
+    p_key VARBINARY(1024), p_due_at DATETIME(6), p_id BINARY(16), p_aggregate_type VARBINARY(255),
+    p_aggregate_id VARBINARY(1024), p_events LONGBLOB, OUT p_is_stored BIGINT
+) SQL SECURITY INVOKER
+BEGIN
+    CALL {table_check_open}();
+    -- As a statement of its own it locks no gap.
+    SELECT count(*) = 0 INTO p_is_stored FROM {table} WHERE id = p_id;
+    IF p_is_stored THEN
+        INSERT INTO {table_scheduled} (schedule_key, due_at, created_at, id, aggregate_type, aggregate_id, events)
+        VALUES (p_key, p_due_at, UTC_TIMESTAMP(6), p_id, p_aggregate_type, p_aggregate_id, p_events)
+        ON DUPLICATE KEY UPDATE due_at = p_due_at, created_at = UTC_TIMESTAMP(6), id = p_id,
+            aggregate_type = p_aggregate_type, aggregate_id = p_aggregate_id, events = p_events;
+    END IF;
+END;
+
+-- `p_in_time` says whether an event still waited under this key.
+DROP PROCEDURE IF EXISTS {table_cancel};
+CREATE PROCEDURE {table_cancel}(p_key LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_bin, OUT p_in_time BIGINT) SQL SECURITY INVOKER
+BEGIN
+    DECLARE v_key LONGBLOB DEFAULT p_key;
+    CALL {table_check_open}();
+    BEGIN
+        DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN
+            IF @outbox_failed IS NULL THEN
+                ROLLBACK;
+                START TRANSACTION READ ONLY;
+            ELSE
+                SET @outbox_failed = 1;
+            END IF;
+            RESIGNAL;
+        END;
+        IF COALESCE(LENGTH(v_key), 0) NOT BETWEEN 1 AND 1024 THEN
+            SIGNAL SQLSTATE '22023' SET MESSAGE_TEXT = 'key is empty or too long; give 1 to 1024 bytes';
+        END IF;
+        -- Deleting a row that is not there would lock a gap, so one is made first.
+        INSERT INTO {table_scheduled} (schedule_key, due_at, created_at, id, aggregate_type, aggregate_id, events)
+        VALUES (v_key, '9999-01-01', '9999-01-01', '', '', '', '') ON DUPLICATE KEY UPDATE schedule_key = schedule_key;
+        SELECT LENGTH(events) > 0 INTO p_in_time FROM {table_scheduled} WHERE schedule_key = v_key FOR UPDATE;
+        DELETE FROM {table_scheduled} WHERE schedule_key = v_key;
+    END;
+END;
+
+-- Checks an event that comes from SQL. Without `p_schedule_key` it publishes it, and with one it schedules it.
+DROP PROCEDURE IF EXISTS {table_append_checked};
+CREATE PROCEDURE {table_append_checked}(
+    p_schedule_key LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_bin,
+    p_due_at LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_bin,
     p_topic LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_bin,
     p_aggregate_type LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_bin,
     p_aggregate_id LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_bin,
@@ -275,6 +333,17 @@ BEGIN
                 'sequenced is not true or false, or is false beside an expected_sequence; leave it out'
             WHEN JSON_TYPE(v_headers) <> 'OBJECT' OR JSON_TYPE(v_extra) <> 'OBJECT' THEN
                 'headers or extra is not a JSON object; give one, or leave it out'
+            WHEN p_schedule_key IS NULL THEN v_problem
+            WHEN LENGTH(p_schedule_key) NOT BETWEEN 1 AND 1024 THEN
+                'key is empty or too long; give 1 to 1024 bytes'
+            WHEN p_due_at IS NULL OR p_due_at REGEXP '^0000|-00'
+                OR p_due_at NOT REGEXP '^[0-9]{4}-[0-9]{2}-[0-9]{2}[ T][0-9]{2}:[0-9]{2}:[0-9]{2}([.][0-9]{1,6})?Z?$' THEN
+                'due_at is NULL, or not a time in the years 1 to 9999; write it as 2026-01-31 12:00:00.000000Z'
+            -- It may have come from NOW() as well as from UTC_TIMESTAMP().
+            WHEN RIGHT(p_due_at, 1) <> 'Z' AND NOW() <> UTC_TIMESTAMP() THEN
+                'due_at names no zone, and the session is not in UTC; give CONCAT(UTC_TIMESTAMP(6) + INTERVAL 1 HOUR, ''Z'') or the like'
+            WHEN v_expected IS NOT NULL THEN
+                'a scheduled event takes its number when it falls due; leave out expected_sequence'
             ELSE v_problem
         END;
         IF v_problem IS NOT NULL THEN
@@ -285,10 +354,32 @@ BEGIN
         IF v_id IS NULL THEN
             CALL {table_new_id}(p_event_id);
         END IF;
-        CALL {table_append}(
-            UNHEX(REPLACE(p_event_id, '-', '')), p_topic, p_aggregate_type, p_aggregate_id, v_key, p_event_type,
-            v_version, p_payload, TRIM(TRAILING 'Z' FROM v_time), v_actor, v_traceparent, v_tracestate,
-            v_headers, v_extra, v_sequenced IN ('true', '1'), v_expected, v_outcome, v_number);
+        IF p_schedule_key IS NULL THEN
+            CALL {table_append}(
+                UNHEX(REPLACE(p_event_id, '-', '')), p_topic, p_aggregate_type, p_aggregate_id, v_key, p_event_type,
+                v_version, p_payload, TRIM(TRAILING 'Z' FROM v_time), v_actor, v_traceparent, v_tracestate,
+                v_headers, v_extra, v_sequenced IN ('true', '1'), v_expected, v_outcome, v_number);
+        ELSE
+            -- Where the session's mode is lax, a date that does not exist would become zero, and be due at once.
+            IF CAST(TRIM(TRAILING 'Z' FROM p_due_at) AS DATETIME(6)) IS NULL
+                OR v_time IS NOT NULL AND CAST(TRIM(TRAILING 'Z' FROM v_time) AS DATETIME(6)) IS NULL
+            THEN
+                SIGNAL SQLSTATE '22023' SET MESSAGE_TEXT = 'due_at or occurred_at is no time of the calendar; correct it';
+            END IF;
+            CALL {table_append_later}(
+                p_schedule_key, TRIM(TRAILING 'Z' FROM p_due_at), UNHEX(REPLACE(p_event_id, '-', '')), p_aggregate_type, p_aggregate_id,
+                CONCAT('[{"id_given":', IF(v_id IS NULL, 'false', 'true'), ',"is_twin":false,"is_sequenced":',
+                    IF(v_sequenced IN ('true', '1'), 'true', 'false'), ',"event_version":', CAST(v_version AS UNSIGNED),
+                    ',"id":', JSON_QUOTE(p_event_id), ',"topic":', JSON_QUOTE(p_topic), ',"event_type":', JSON_QUOTE(p_event_type),
+                    ',"aggregate_type":', JSON_QUOTE(p_aggregate_type), ',"aggregate_id":', JSON_QUOTE(p_aggregate_id),
+                    ',"partition_key":', JSON_QUOTE(v_key), ',"payload":', JSON_QUOTE(p_payload),
+                    ',"occurred_at":', COALESCE(JSON_QUOTE(CONCAT(TRIM(TRAILING 'Z' FROM v_time), 'Z')), 'null'),
+                    ',"actor_id":', COALESCE(JSON_QUOTE(v_actor), 'null'), ',"traceparent":', COALESCE(JSON_QUOTE(v_traceparent), 'null'),
+                    ',"tracestate":', COALESCE(JSON_QUOTE(v_tracestate), 'null'), ',"headers":', COALESCE(JSON_QUOTE(v_headers), 'null'),
+                    ',"extra":', COALESCE(JSON_QUOTE(v_extra), 'null'), '}]'),
+                v_number);
+            SET v_outcome = IF(v_number, 'written', 'duplicate');
+        END IF;
         IF v_outcome = 'conflict' THEN
             SET v_problem = CONCAT('the aggregate is at sequence ', v_number, ', not ', v_expected, '; read it again and decide anew');
             SIGNAL SQLSTATE 'OB409' SET MESSAGE_TEXT = v_problem;
@@ -298,6 +389,35 @@ BEGIN
         END IF;
     END;
 END;
+
+-- Publishes from SQL. `p_options` is a JSON object or NULL. `p_event_id` is set to the event's id,
+-- or to NULL if an event with the id in the options is there already.
+DROP PROCEDURE IF EXISTS {table_publish};
+CREATE PROCEDURE {table_publish}(
+    p_topic LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_bin,
+    p_aggregate_type LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_bin,
+    p_aggregate_id LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_bin,
+    p_event_type LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_bin,
+    p_payload LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_bin,
+    p_options LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_bin,
+    OUT p_event_id CHAR(36) CHARACTER SET utf8mb4
+) SQL SECURITY INVOKER
+CALL {table_append_checked}(NULL, NULL, p_topic, p_aggregate_type, p_aggregate_id, p_event_type, p_payload, p_options, p_event_id);
+
+DROP PROCEDURE IF EXISTS {table_schedule};
+CREATE PROCEDURE {table_schedule}(
+    p_key LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_bin,
+    p_due_at LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_bin,
+    p_topic LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_bin,
+    p_aggregate_type LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_bin,
+    p_aggregate_id LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_bin,
+    p_event_type LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_bin,
+    p_payload LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_bin,
+    p_options LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_bin,
+    OUT p_event_id CHAR(36) CHARACTER SET utf8mb4
+) SQL SECURITY INVOKER
+CALL {table_append_checked}(
+    COALESCE(p_key, ''), p_due_at, p_topic, p_aggregate_type, p_aggregate_id, p_event_type, p_payload, p_options, p_event_id);
 
 -- Publishes several versions of one event from SQL. `p_topics` is a JSON array of topics, and
 -- `p_payloads` one of as many strings of JSON text. The option `event_versions` is a third such array.

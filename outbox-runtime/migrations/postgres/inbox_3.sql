@@ -82,6 +82,11 @@ BEGIN
     FOR v_grant IN SELECT * FROM aclexplode(coalesce(v_old.relacl, acldefault('r', v_old.relowner))) LOOP
         EXECUTE format('GRANT %s ON {table_outages}, {table_ids}, {table_consumer}, {table_topics} TO %s', v_grant.privilege_type,
             CASE v_grant.grantee WHEN 0 THEN 'PUBLIC' ELSE v_grant.grantee::regrole::text END);
+        IF v_grant.privilege_type = 'UPDATE' THEN
+            -- For erasing.
+            EXECUTE format('GRANT UPDATE (detail) ON {table_skips} TO %s',
+                CASE v_grant.grantee WHEN 0 THEN 'PUBLIC' ELSE v_grant.grantee::regrole::text END);
+        END IF;
     END LOOP;
 END
 $$;

@@ -156,6 +156,8 @@ CREATE FUNCTION {table_drawn}(p_kept bigint) RETURNS bigint LANGUAGE sql RETURN
 GRANT EXECUTE ON FUNCTION {table_check_position}, {table_drawn} TO PUBLIC;
 
 ALTER TABLE {table_counters} ADD COLUMN position bigint;
+-- Its payload and whatever else may be personal are gone. It is also discarded.
+ALTER TABLE {table} ADD COLUMN erased boolean NOT NULL DEFAULT false;
 -- The floor is read before the position is drawn, so it is lower unless the sequence has gone back.
 ALTER TABLE {table} DROP COLUMN published_at, DROP COLUMN held, ALTER position SET DEFAULT {table_check_position}(
     '{table_position}', pg_sequence_last_value('{table_floor}'),
@@ -175,10 +177,9 @@ FROM (
     UNION ALL
     SELECT e.position, e.id, e.topic, e.aggregate_type, e.aggregate_id, e.sequence, e.event_type, e.event_version,
         e.payload, e.partition_key, e.created_at, x.sent_at, false
-        FROM {table_exceptions} x, LATERAL (
+    FROM {table_exceptions} x, LATERAL (
         SELECT position, id, topic, aggregate_type, aggregate_id, sequence, event_type, event_version, payload, partition_key, created_at
         FROM {table} WHERE position = x.position ORDER BY position) e
-
     UNION ALL
     SELECT e.position, e.id, e.topic, e.aggregate_type, e.aggregate_id, e.sequence, e.event_type, e.event_version,
         e.payload, e.partition_key, e.created_at, s.sent_at, true
@@ -367,6 +368,216 @@ EXCEPTION WHEN SQLSTATE 'OB001' THEN
 END
 $$;
 
+-- Refuses what SQL may not publish or schedule.
+CREATE FUNCTION {table_check_event}(
+    topic text, aggregate_type text, aggregate_id text, event_type text, payload text, v_key text, event_version integer,
+    occurred_at timestamptz, actor_id text, traceparent text, tracestate text, headers jsonb, extra jsonb,
+    expected_sequence bigint, sequenced boolean, max_bytes integer
+) RETURNS void LANGUAGE plpgsql SET standard_conforming_strings = on AS $$
+DECLARE
+    v_bytes bigint := octet_length(
+        concat(payload, headers::text, extra::text, actor_id, traceparent, tracestate));
+    v_problem text;
+    v_json text;
+    v_value jsonb;
+BEGIN
+    v_problem := CASE
+        WHEN topic IS NULL OR topic !~ '^[a-zA-Z0-9._-]{1,245}$' OR topic ~ '^(__|\.\.?$)' THEN
+            format('topic %L is not a Kafka topic; use up to 245 letters, digits, ".", "_" and "-", with no leading "__"', topic)
+        WHEN coalesce(octet_length(aggregate_type), 0) NOT BETWEEN 1 AND 255 THEN
+            'aggregate_type is empty or too long; give 1 to 255 bytes'
+        WHEN coalesce(octet_length(event_type), 0) NOT BETWEEN 1 AND 255 THEN
+            'event_type is empty or too long; give 1 to 255 bytes'
+        WHEN coalesce(octet_length(aggregate_id), 0) NOT BETWEEN 1 AND 1024 THEN
+            'aggregate_id is empty or too long; give 1 to 1024 bytes'
+        WHEN octet_length(v_key) NOT BETWEEN 1 AND 1024 THEN
+            'partition_key is empty or too long; give 1 to 1024 bytes'
+        WHEN payload IS NULL THEN
+            'payload is NULL; give JSON text'
+        WHEN v_bytes > max_bytes THEN
+            format('the event has %s bytes, over the limit of %s; send a reference to the data, or raise max_bytes and Kafka''s limits', v_bytes, max_bytes)
+        WHEN event_version < 0 THEN
+            'event_version is negative; count from 1'
+        WHEN occurred_at NOT BETWEEN '0001-01-01 00:00Z' AND '9999-12-31 23:59:59.999999Z' THEN
+            'occurred_at is out of range; give a time in the years 1 to 9999'
+        WHEN sequenced IS NULL OR (NOT sequenced AND expected_sequence IS NOT NULL) THEN
+            'sequenced is NULL, or false beside an expected_sequence; leave it out'
+        WHEN jsonb_typeof(headers) <> 'object' OR jsonb_typeof(extra) <> 'object' THEN
+            'headers or extra is not a JSON object; give one, or NULL'
+    END;
+    IF v_problem IS NULL AND headers IS NOT NULL THEN
+        SELECT format('header %L is reserved, unnamed or not a string; rename it or give text', key)
+        INTO v_problem FROM jsonb_each(headers)
+        WHERE jsonb_typeof(value) <> 'string'
+            OR key ~ '^(|eventId|eventType|traceparent|tracestate|content-type|ce_.*)$';
+    END IF;
+    IF v_problem IS NULL AND extra IS NOT NULL THEN
+        SELECT format('field %L belongs to the envelope; rename it', key)
+        INTO v_problem FROM jsonb_each(extra)
+        WHERE key ~ '^(event(Id|_id|Type|_type|Version|_version)|occurred(At|_at)|source|aggregate(Type|_type|Id|_id)|(trace|actor)(Id|_id)|sequence|previous|payload)$';
+    END IF;
+    IF v_problem IS NOT NULL THEN
+        RAISE invalid_parameter_value USING MESSAGE = v_problem;
+    END IF;
+    -- The relay copies the payload into the envelope unread.
+    PERFORM payload::json;
+    -- A database in SQL_ASCII takes any bytes, and could not give these back to the relay.
+    IF getdatabaseencoding() <> 'UTF8' THEN
+        PERFORM convert_to(concat(
+            aggregate_type, aggregate_id, v_key, event_type, payload, actor_id, traceparent, tracestate,
+            headers::text, extra::text), 'UTF8');
+    END IF;
+    -- Few payloads have a surrogate, a huge number or many brackets, and only those are parsed again.
+    FOREACH v_json IN ARRAY ARRAY[payload, coalesce(extra::text, '')] LOOP
+        CONTINUE WHEN v_json !~ '\\u[dD]|[0-9][eE]\+?[0-9]{3,}\s*([],}]|$)'
+            AND (octet_length(v_json) < 250 OR (octet_length(v_json) - octet_length(translate(v_json, '[{', '')) < 127
+                AND v_json !~ '[0-9]{200}'));
+        -- Without its valid escapes, some of which jsonb refuses. What is left fails on a lone surrogate.
+        v_value := regexp_replace(
+            v_json, '\\\\|\\u[dD][89abAB]..\\u[dD][c-fC-F]..|\\u(?![dD][89a-fA-F])....', 'x', 'g')::jsonb;
+        IF v_value @? 'strict $.**{127} ? (@.type() == "array" || @.type() == "object")' THEN
+            RAISE invalid_parameter_value USING MESSAGE =
+                'payload or extra nests more than 127 levels deep, which no inbox can read; flatten it';
+        ELSIF v_value @? 'strict $.** ? (@.type() == "number" && @.abs() > 1.7976931348623158e308)' THEN
+            RAISE invalid_parameter_value USING MESSAGE =
+                'payload or extra holds a number too large for any inbox to read; send it as a string';
+        END IF;
+    END LOOP;
+END
+$$;
+
+CREATE OR REPLACE FUNCTION {table_publish}(
+    topic text, aggregate_type text, aggregate_id text, event_type text, payload text,
+    partition_key text DEFAULT NULL, event_version integer DEFAULT NULL, event_id uuid DEFAULT NULL,
+    occurred_at timestamptz DEFAULT NULL, actor_id text DEFAULT NULL,
+    traceparent text DEFAULT NULL, tracestate text DEFAULT NULL,
+    headers jsonb DEFAULT NULL, extra jsonb DEFAULT NULL,
+    expected_sequence bigint DEFAULT NULL, sequenced boolean DEFAULT true,
+    max_bytes integer DEFAULT 900000
+) RETURNS uuid LANGUAGE plpgsql SET standard_conforming_strings = on AS $$
+DECLARE
+    v_id uuid := coalesce(event_id, gen_random_uuid());
+    v_key text := coalesce(partition_key, aggregate_id);
+    v_result record;
+BEGIN
+    PERFORM {table_check_event}(topic, aggregate_type, aggregate_id, event_type, payload, v_key, event_version, occurred_at,
+        actor_id, traceparent, tracestate, headers, extra, expected_sequence, sequenced, max_bytes);
+    v_result := {table_append}(
+        v_id, topic, aggregate_type, aggregate_id, v_key, event_type,
+        coalesce(event_version, substring(topic FROM '\.v([0-9]{1,9})$')::integer, 1),
+        payload, occurred_at, actor_id, traceparent, tracestate,
+        nullif(headers, '{}')::text, nullif(extra, '{}')::text, sequenced, expected_sequence);
+    IF v_result.outcome = 'conflict' THEN
+        RAISE SQLSTATE 'OB409' USING MESSAGE = format(
+            '%s %L is at sequence %s, not %s; read it again and decide anew',
+            aggregate_type, aggregate_id, v_result.number, expected_sequence);
+    END IF;
+    RETURN CASE WHEN v_result.outcome = 'written' THEN v_id END;
+END
+$$;
+
+-- Events that the relay publishes when they fall due.
+CREATE TABLE {table_scheduled} (
+    due_at         timestamptz NOT NULL,
+    created_at     timestamptz NOT NULL,
+    id             uuid        NOT NULL,
+    schedule_key   text        COLLATE "C" PRIMARY KEY,
+    aggregate_type text        NOT NULL,
+    aggregate_id   text        NOT NULL,
+    -- A JSON array with the event's row, or with one for each twin.
+    events         text        NOT NULL
+) WITH (
+    -- Until a vacuum, each look for what is due steps over what has been sent.
+    autovacuum_vacuum_scale_factor = 0.01, vacuum_index_cleanup = on, vacuum_truncate = false
+);
+CREATE INDEX {name_due} ON {table_scheduled} (due_at, schedule_key);
+CREATE INDEX {name_due_for} ON {table_scheduled} (aggregate_id, aggregate_type);
+
+-- Says false, and changes nothing, if an event with this id has been published.
+CREATE FUNCTION {table_append_later}(
+    p_key text, p_due_at timestamptz, p_id uuid, p_aggregate_type text, p_aggregate_id text, p_events text
+) RETURNS boolean LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO {table_scheduled} (schedule_key, due_at, created_at, id, aggregate_type, aggregate_id, events)
+    SELECT p_key, p_due_at, clock_timestamp(), p_id, p_aggregate_type, p_aggregate_id, p_events
+    WHERE NOT EXISTS (SELECT FROM {table} WHERE id = p_id)
+    ON CONFLICT (schedule_key) DO UPDATE SET due_at = excluded.due_at, created_at = excluded.created_at, id = excluded.id,
+        aggregate_type = excluded.aggregate_type, aggregate_id = excluded.aggregate_id, events = excluded.events;
+    RETURN FOUND;
+END
+$$;
+
+CREATE FUNCTION {table_schedule}(
+    key text, due_at timestamptz, topic text, aggregate_type text, aggregate_id text, event_type text, payload text,
+    partition_key text DEFAULT NULL, event_version integer DEFAULT NULL, event_id uuid DEFAULT NULL,
+    occurred_at timestamptz DEFAULT NULL, actor_id text DEFAULT NULL,
+    traceparent text DEFAULT NULL, tracestate text DEFAULT NULL,
+    headers jsonb DEFAULT NULL, extra jsonb DEFAULT NULL,
+    expected_sequence bigint DEFAULT NULL, sequenced boolean DEFAULT true,
+    max_bytes integer DEFAULT 900000
+) RETURNS uuid LANGUAGE plpgsql SET standard_conforming_strings = on AS $$
+DECLARE
+    v_id uuid := coalesce(event_id, gen_random_uuid());
+    v_key text := coalesce(partition_key, aggregate_id);
+    v_problem text := CASE
+        WHEN coalesce(octet_length(convert_to(key, 'UTF8')), 0) NOT BETWEEN 1 AND 1024 THEN
+            'key is empty or too long; give 1 to 1024 bytes'
+        WHEN (due_at BETWEEN '0001-01-01 00:00Z' AND '9999-12-31 23:59:59.999999Z') IS NOT TRUE THEN
+            'due_at is NULL or out of range; give a time in the years 1 to 9999'
+        WHEN expected_sequence IS NOT NULL THEN
+            'a scheduled event takes its number when it falls due; leave out expected_sequence'
+    END;
+BEGIN
+    IF v_problem IS NOT NULL THEN
+        RAISE invalid_parameter_value USING MESSAGE = v_problem;
+    END IF;
+    PERFORM {table_check_event}(topic, aggregate_type, aggregate_id, event_type, payload, v_key, event_version, occurred_at,
+        actor_id, traceparent, tracestate, headers, extra, expected_sequence, sequenced, max_bytes);
+    RETURN CASE WHEN {table_append_later}(key, due_at, v_id, aggregate_type, aggregate_id, json_build_array(json_build_object(
+        'id', v_id, 'id_given', event_id IS NOT NULL, 'is_twin', false, 'is_sequenced', sequenced, 'topic', topic,
+        'event_type', event_type, 'event_version', coalesce(event_version, substring(topic FROM '\.v([0-9]{1,9})$')::integer, 1),
+        'aggregate_type', aggregate_type, 'aggregate_id', aggregate_id, 'partition_key', v_key, 'payload', payload,
+        'occurred_at', to_char(occurred_at AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.US"Z"'), 'actor_id', actor_id,
+        'traceparent', traceparent, 'tracestate', tracestate,
+        'headers', nullif(headers, '{}')::text, 'extra', nullif(extra, '{}')::text))::text) THEN v_id END;
+END
+$$;
+
+-- Says whether an event still waited under this key.
+CREATE FUNCTION {table_cancel}(key text) RETURNS boolean LANGUAGE plpgsql AS $$
+BEGIN
+    IF coalesce(octet_length(key), 0) NOT BETWEEN 1 AND 1024 THEN
+        RAISE invalid_parameter_value USING MESSAGE = 'key is empty or too long; give 1 to 1024 bytes';
+    END IF;
+    DELETE FROM {table_scheduled} WHERE schedule_key = key;
+    RETURN FOUND;
+END
+$$;
+GRANT EXECUTE ON FUNCTION {table_check_event}, {table_append_later}, {table_schedule}, {table_cancel} TO PUBLIC;
+
+-- Whoever may publish may schedule. Whoever may relay may publish what is due, and erase.
+DO $$
+DECLARE
+    v_grant record;
+BEGIN
+    FOR v_grant IN
+        SELECT CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END AS role, oid, privilege_type
+        FROM pg_class, aclexplode(coalesce(relacl, acldefault('r', relowner)))
+        WHERE oid IN ('{table}'::regclass, '{table_blocked}'::regclass) AND privilege_type = 'INSERT'
+            OR oid = '{table}'::regclass AND privilege_type = 'SELECT'
+    LOOP
+        EXECUTE format('GRANT %s ON {table_scheduled} TO %s',
+            CASE v_grant.privilege_type WHEN 'SELECT' THEN 'SELECT' ELSE 'SELECT, INSERT, UPDATE, DELETE' END, v_grant.role);
+        IF v_grant.oid = '{table_blocked}'::regclass THEN
+            EXECUTE format('GRANT INSERT, UPDATE (erased, payload, headers, extra, actor_id, traceparent, tracestate) ON {table} TO %1$s;
+                GRANT SELECT, INSERT, UPDATE ON {table_counters} TO %1$s;
+                GRANT USAGE ON SEQUENCE {table_position} TO %1$s;
+                GRANT EXECUTE ON FUNCTION {table_append}, {table_append_twins} TO %1$s', v_grant.role);
+        END IF;
+    END LOOP;
+END
+$$;
+
 -- Publishes several versions of one event from SQL, with a topic and a payload for each.
 CREATE OR REPLACE FUNCTION {table_publish_twins}(
     topics text[], aggregate_type text, aggregate_id text, event_type text, payloads text[],
@@ -429,13 +640,13 @@ $$;
 
 -- They look in the table's own schema, whoever calls them.
 DO $$
+DECLARE
+    v_function regproc;
 BEGIN
-    EXECUTE format('ALTER FUNCTION {table_reposition}() SET search_path = %s, pg_temp',
-        (SELECT relnamespace::regnamespace FROM pg_class WHERE oid = '{table}'::regclass));
-    EXECUTE format(
-        'ALTER FUNCTION {table_publish_twins}(text[], text, text, text, text[], text, integer[], uuid, timestamptz, text,
-            text, text, jsonb, jsonb, bigint, boolean, integer) SET search_path = %s, pg_temp',
-        (SELECT relnamespace::regnamespace FROM pg_class WHERE oid = '{table}'::regclass));
+    FOREACH v_function IN ARRAY ARRAY['{table_reposition}', '{table_publish}', '{table_publish_twins}', '{table_schedule}', '{table_cancel}'] LOOP
+        EXECUTE format('ALTER FUNCTION %s SET search_path = %s, pg_temp', v_function::regprocedure,
+            (SELECT relnamespace::regnamespace FROM pg_class WHERE oid = '{table}'::regclass));
+    END LOOP;
 END
 $$;
 

@@ -51,7 +51,20 @@ DROP INDEX IF EXISTS {name_held};
 DROP INDEX IF EXISTS {name_published};
 ALTER TABLE {table} DROP COLUMN published_at;
 ALTER TABLE {table} DROP COLUMN held;
+ALTER TABLE {table} ADD COLUMN erased BOOLEAN NOT NULL DEFAULT false;
 CREATE INDEX {name_unsequenced} ON {table} (aggregate_type, aggregate_id) WHERE sequence IS NULL;
+
+CREATE TABLE {table_scheduled} (
+    schedule_key   TEXT NOT NULL PRIMARY KEY,
+    due_at         TEXT NOT NULL,
+    created_at     TEXT NOT NULL,
+    id             TEXT NOT NULL,
+    aggregate_type TEXT NOT NULL,
+    aggregate_id   TEXT NOT NULL,
+    events         TEXT NOT NULL
+);
+CREATE INDEX {name_due} ON {table_scheduled} (due_at, schedule_key);
+CREATE INDEX {name_due_for} ON {table_scheduled} (aggregate_id, aggregate_type);
 
 CREATE VIEW {table_events} AS
 SELECT e.position, e.id, e.topic, e.aggregate_type, e.aggregate_id, e.sequence, e.event_type, e.event_version,

@@ -55,7 +55,7 @@ impl Admin {
     }
 
     /// The status without its problems, and the checks that find those.
-    pub(super) async fn flow(&self) -> Result<(Status, [Check; 3]), Error> {
+    pub(super) async fn flow(&self) -> Result<(Status, [Check; 4]), Error> {
         self.table.check().await?;
         let (backlog, lease) = (self.table.backlog().await?, self.table.lease());
         let ((blocked_count, blocked), leader) =
@@ -81,7 +81,13 @@ impl Admin {
                 first.error
             )
         });
+        let overdue = self.table.overdue().await?;
+        let schedule = (overdue.oldest > Some(WITHOUT_RELAY)).then(|| match leader {
+            None => format!("{} scheduled events are overdue, and no relay is running; start one", overdue.events),
+            Some(_) => format!("{} scheduled events are overdue; if their number does not fall, see the relay's log, and look for an open transaction with `outbox doctor`", overdue.events),
+        });
         let checks = [
+            ("scheduled events", schedule),
             ("relay", relay),
             ("blocked aggregates", blocks),
             ("publishing", self.table.write_problem().await?),
@@ -90,6 +96,9 @@ impl Admin {
             pending: backlog.pending,
             held: backlog.held,
             oldest_pending: backlog.oldest,
+            scheduled: self.table.scheduled().await?,
+            overdue: overdue.events,
+            oldest_overdue: overdue.oldest,
             leader,
             blocked_count,
             blocked,
@@ -136,10 +145,22 @@ impl Admin {
         Ok(events)
     }
 
-    /// The first events that match, in the order of sending.
+    /// The first events that match, in the order of sending. The scheduled ones come last.
     pub async fn list(&self, filter: &Filter) -> Result<Vec<StoredEvent>, Error> {
-        self.with_sources(self.checked().await?.list(filter).await?)
-            .await
+        let table = self.checked().await?;
+        match table.kind() {
+            TableKind::Existing { .. } if filter.correlation_id.is_some() => Err(Error::Config(
+                "another program's table cannot be searched by correlation id; give an aggregate"
+                    .to_owned(),
+            )),
+            _ => self.with_sources(table.list(filter).await?).await,
+        }
+    }
+
+    /// Takes back the event that is scheduled under this key, and says whether there was one.
+    pub async fn cancel(&self, key: &str) -> Result<bool, Error> {
+        outbox_writer::__private::check_schedule_key(key)?;
+        Ok(self.checked().await?.cancel(key).await?)
     }
 
     /// The event with this id. Text that is no id finds nothing.
@@ -253,6 +274,12 @@ impl Admin {
         filter: &Filter,
         each: &mut (dyn FnMut(PublishedRow) + Send),
     ) -> Result<(), Error> {
+        if filter.correlation_id.is_some() {
+            return Err(Error::Config(
+                "only a list can go by correlation id; pick the events by aggregate or time"
+                    .to_owned(),
+            ));
+        }
         let mut unrouted = BTreeSet::new();
         let mut sort = |row: PublishedRow| match row.existing {
             Some(existing) if row.topic.is_empty() => {

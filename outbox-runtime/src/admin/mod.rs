@@ -2,6 +2,7 @@
 
 mod audit;
 mod doctor;
+pub(crate) mod erase;
 pub(crate) mod handle;
 mod other_events;
 mod replay;
@@ -9,8 +10,11 @@ pub(crate) mod server;
 pub(crate) mod table;
 pub(crate) mod views;
 
+pub use self::erase::Erase;
 pub use self::handle::{Admin, Purge};
 pub use self::replay::Replay;
-pub use self::views::{Audit, AuditFinding, Check, EventState, Fault, Filter, Status, StoredEvent};
+pub use self::views::{
+    Audit, AuditFinding, Check, Erased, EventState, Fault, Filter, Status, StoredEvent,
+};
 pub use crate::relay::lease::Blocked;
 pub use crate::relay::sending::Sending;

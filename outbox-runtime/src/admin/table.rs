@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use chrono::{DateTime, Utc};
 use uuid::Uuid;
 
-use super::views::{Check, Filter, StoredEvent};
+use super::views::{Check, Erased, Filter, StoredEvent};
 use crate::db::by_key::ByKey;
 use crate::error::Error;
 use crate::relay::source::Source;
@@ -101,6 +101,19 @@ pub trait AdminTable: Source {
 
     /// The types of the aggregates that have this id, and an event in the table.
     async fn aggregate_types(&self, id: &str) -> sqlx::Result<Vec<String>>;
+
+    /// Unless `is_real`, it only counts.
+    async fn erase(&self, _aggregate: (&str, &str), _is_real: bool) -> Result<Erased, Error> {
+        Err(Error::Config(format!(
+            "`{}` belongs to another program; delete or change its rows there",
+            self.store().tables
+        )))
+    }
+
+    /// Says whether an event was scheduled under this key.
+    async fn cancel(&self, _key: &str) -> sqlx::Result<bool> {
+        Ok(false)
+    }
 
     /// Why nothing can be published, if that is so.
     async fn write_problem(&self) -> sqlx::Result<Option<String>> {

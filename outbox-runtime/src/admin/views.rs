@@ -1,11 +1,14 @@
 //! What an operator is shown. The JSON of each is what `outbox --format json` prints.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
+use outbox_writer::__private::CORRELATION_HEADER;
 use serde::{Serialize, Serializer};
 use uuid::Uuid;
 
+use crate::db::value::to_json;
 use crate::relay::lease::Blocked;
 use crate::wire::twins::Twins;
 
@@ -20,6 +23,13 @@ pub struct Status {
     /// The age of the oldest of them.
     #[serde(rename = "oldest_pending_seconds", serialize_with = "seconds")]
     pub oldest_pending: Option<Duration>,
+    /// Events that are scheduled.
+    pub scheduled: u64,
+    /// Those of them whose time has come.
+    pub overdue: u64,
+    /// How long ago the first of those fell due.
+    #[serde(rename = "oldest_overdue_seconds", serialize_with = "seconds")]
+    pub oldest_overdue: Option<Duration>,
     /// The relay that holds the lease.
     pub leader: Option<String>,
     /// How many aggregates are blocked.
@@ -47,6 +57,12 @@ pub enum EventState {
     Published,
     /// An operator gave up on it.
     Discarded,
+    /// An operator has erased it, and Kafka has it or its placeholder. A filter for published events takes these too.
+    Erased,
+    /// It is published when it falls due. A filter for these takes the overdue ones too.
+    Scheduled,
+    /// It is scheduled, and its time has come.
+    Overdue,
 }
 
 /// An event as the outbox holds it.
@@ -63,6 +79,12 @@ pub struct StoredEvent {
     pub event_id: Option<String>,
     /// Where it is on its way.
     pub state: EventState,
+    /// The key under which it is scheduled.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub schedule_key: Option<String>,
+    /// When it falls due, if it is scheduled.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub due_at: Option<DateTime<Utc>>,
     /// Its topic. It is empty in an existing table that has no route for it.
     pub topic: String,
     /// Its record's key.
@@ -109,6 +131,8 @@ pub struct Filter {
     pub state: Option<EventState>,
     /// Only those of this aggregate type and id.
     pub aggregate: Option<(String, String)>,
+    /// Only those with this correlation id, and the event whose id it is.
+    pub correlation_id: Option<String>,
     /// Only those written at this time or later.
     pub since: Option<DateTime<Utc>>,
     /// Only those written before this time.
@@ -132,6 +156,16 @@ impl Filter {
     pub fn aggregate(self, aggregate_type: &str, id: &str) -> Self {
         Self {
             aggregate: Some((aggregate_type.to_owned(), id.to_owned())),
+            ..self
+        }
+    }
+
+    /// Only those with this correlation id, and the event whose id it is. No index finds them, so
+    /// on a large table give [`since`](Self::since) too.
+    #[must_use]
+    pub fn correlation_id(self, id: &str) -> Self {
+        Self {
+            correlation_id: Some(id.to_owned()),
             ..self
         }
     }
@@ -163,9 +197,34 @@ impl Filter {
         }
     }
 
+    /// The id of the flow's first event, and text that each other's `headers` holds.
+    pub(crate) fn correlation(&self) -> Option<(Uuid, String)> {
+        let id = self.correlation_id.as_ref()?;
+        Some((id.parse().unwrap_or_default(), to_json(id)))
+    }
+
+    /// That text may also stand in another header.
+    pub(crate) fn correlates(&self, event: &StoredEvent) -> bool {
+        self.correlation_id.as_ref().is_none_or(|id| {
+            id.parse() == Ok(event.id) || event.header(CORRELATION_HEADER).as_ref() == Some(id)
+        })
+    }
+
     pub(crate) fn listed(&self) -> u32 {
         self.limit.unwrap_or(100)
     }
+}
+
+/// What [`Admin::erase`](crate::admin::Admin::erase) finds of an aggregate.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Erased {
+    /// Events whose rows keep only their place.
+    pub events: u64,
+    /// Those of them that Kafka does not have, so that consumers get only a placeholder.
+    pub unsent: u64,
+    /// Scheduled events, which are deleted.
+    pub scheduled: u64,
 }
 
 /// One thing that [`Admin::doctor`](crate::admin::Admin::doctor) looked at.
@@ -246,6 +305,13 @@ pub enum Fault {
 }
 
 impl StoredEvent {
+    /// One of its own headers.
+    pub fn header(&self, name: &str) -> Option<String> {
+        serde_json::from_str::<BTreeMap<String, String>>(self.headers.as_deref()?)
+            .ok()?
+            .remove(name)
+    }
+
     /// Whether the two rows are versions of one event.
     pub fn is_twin_of(&self, other: &Self) -> bool {
         self.id != other.id && self.twins().row_ids().any(|id| id == other.id)

@@ -228,6 +228,8 @@ fn event(
         event_id: record.event_id.or_else(|| Some(record.id.clone())),
         row_id: Some(record.id),
         state,
+        schedule_key: None,
+        due_at: None,
         topic: record.topic.into(),
         partition_key: record.key.unwrap_or_default().into(),
         aggregate_type: record.aggregate.kind.into(),

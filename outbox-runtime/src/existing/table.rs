@@ -137,7 +137,7 @@ impl ExistingTable {
             EventState::Pending => &mut self.spec.pending,
             EventState::Published => &mut self.spec.published,
             EventState::Discarded => &mut self.spec.discarded,
-            EventState::Blocked => {
+            _ => {
                 return Err(Error::Config(
                     "a blocked row keeps the pending status; set that one".to_owned(),
                 ));

@@ -1,5 +1,6 @@
 //! The inbox as a user sets it up.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
@@ -158,6 +159,56 @@ impl<DB: Database> Inbox<DB> {
         self.take_events_of::<T>()
     }
 
+    /// Subscribes to these topics, and handles each of their events whose type has no handler of its own.
+    /// The payload is JSON text in the [envelope](Received::envelope).
+    #[must_use]
+    pub fn on_any<F>(mut self, topics: impl IntoIterator<Item: Into<String>>, handler: F) -> Self
+    where
+        F: AsyncFnOnce(&mut Transaction<'static, DB>, Received<()>) -> Result<(), HandlerError>,
+        F: for<'t> HandlerFn<'t, DB, ()> + Clone + Send + Sync + 'static,
+    {
+        let (setup, topics) = (
+            &mut self.setup,
+            BTreeSet::from_iter(topics.into_iter().map(Into::into)),
+        );
+        for known in [
+            &mut setup.rules.topics,
+            &mut setup.rules.any_on,
+            &mut setup.decoder.any_on,
+        ] {
+            known.extend(topics.clone());
+        }
+        setup
+            .handlers
+            .add_any::<DB>(topics.into_iter().collect(), handler);
+        self
+    }
+
+    /// Runs before every handler, in its transaction, as to set the tenant. If it fails, the event has failed.
+    /// An inbox with such a hook cannot have a batch handler, whose events may be of several tenants.
+    ///
+    /// ```no_run
+    /// # use outbox_runtime::{HandlerError, Inbox, sqlx};
+    /// # fn build(inbox: Inbox<sqlx::Postgres>) -> Inbox<sqlx::Postgres> {
+    /// inbox.before_each(async |tx, event| {
+    ///     let tenant = event.envelope().extra.get("tenantId").and_then(|id| id.as_str());
+    ///     let tenant = tenant.ok_or_else(|| HandlerError::permanent("the event has no tenant"))?;
+    ///     let set = sqlx::query("SELECT set_config('app.tenant', $1, true)").bind(tenant);
+    ///     set.execute(&mut **tx).await?;
+    ///     Ok(())
+    /// })
+    /// # }
+    /// ```
+    #[must_use]
+    pub fn before_each<F>(mut self, hook: F) -> Self
+    where
+        F: AsyncFnOnce(&mut Transaction<'static, DB>, Received<()>) -> Result<(), HandlerError>,
+        F: for<'t> HandlerFn<'t, DB, ()> + Clone + Send + Sync + 'static,
+    {
+        self.setup.handlers.add_hook::<DB>(hook);
+        self
+    }
+
     fn take_events_of<T: Decode>(mut self) -> Self {
         self.setup.rules.topics.extend(
             T::MEMBERS
@@ -213,7 +264,8 @@ impl<DB: Database> Inbox<DB> {
     }
 
     /// Says that every record of this topic has the one type that its handler takes. Records that name no
-    /// type, as Debezium's do by default, are then taken for that. Otherwise they are dead.
+    /// type, as Debezium's do by default, are then taken for that. Otherwise they are dead. With
+    /// [`on_any`](Self::on_any), their type is the topic's name.
     #[must_use]
     pub fn one_type(mut self, topic: &str) -> Self {
         self.setup.decoder.of_one_type.insert(topic.to_owned());

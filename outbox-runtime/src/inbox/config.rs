@@ -75,6 +75,8 @@ pub struct Rules {
     pub topics: BTreeSet<String>,
     /// The event types that have a handler.
     pub handled: Vec<EventInfo>,
+    /// Topics on which a handler takes every type.
+    pub any_on: BTreeSet<String>,
     /// Topics whose producers send no `previous` and count from 0.
     pub from_zero: BTreeSet<String>,
     /// Topics whose sequences are ignored.
@@ -98,6 +100,7 @@ impl Default for Rules {
         Self {
             topics: BTreeSet::new(),
             handled: Vec::new(),
+            any_on: BTreeSet::new(),
             from_zero: BTreeSet::new(),
             unsequenced: BTreeSet::new(),
             retry: Retry::default(),

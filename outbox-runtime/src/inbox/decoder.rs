@@ -31,6 +31,8 @@ pub struct RecordDecoder {
     pub decoders: HashMap<String, Decoder>,
     /// The event types that have a handler.
     pub handled: Vec<EventInfo>,
+    /// Topics on which a handler takes every type.
+    pub any_on: BTreeSet<String>,
     /// Topics whose sequences are ignored.
     pub unsequenced: BTreeSet<String>,
     /// Topics whose records need not name their type.
@@ -162,16 +164,17 @@ impl RecordDecoder {
         }
     }
 
-    pub fn only_type(&self, topic: &str) -> Option<&'static str> {
+    pub fn only_type(&self, topic: &str) -> Option<&str> {
         let topic = self.of_one_type.get(topic)?;
         let own = self
             .handled
             .iter()
             .filter(|info| info.topic().as_str() == topic);
         let mut types = own.map(EventInfo::event_type);
-        types
-            .next()
-            .filter(|first| types.all(|other| other == *first))
+        match types.next() {
+            Some(first) => types.all(|other| other == first).then_some(first),
+            None => self.any_on.get(topic).map(String::as_str),
+        }
     }
 
     /// An event that states no version has that of a topic such as `order.order.placed.v2`, unless

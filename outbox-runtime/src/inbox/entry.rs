@@ -63,6 +63,16 @@ impl StreamId {
         Self::new(format!("history:{history}/{}", self.0).as_bytes())
     }
 
+    /// Whether it has the sequenced events of this aggregate, from whichever source.
+    pub fn is_of(&self, aggregate_type: &str, id: &str) -> bool {
+        let own = match self.0.split_once('/') {
+            Some((_, own)) if self.is_of_a_history() => own,
+            _ => &self.0,
+        };
+        let ending = own.find('/').map(|source_end| &own[source_end..]);
+        self.is_sequenced() && ending == Some(Self::aggregate("", aggregate_type, id).as_str())
+    }
+
     pub fn is_of_a_history(&self) -> bool {
         self.0.starts_with("history:")
     }

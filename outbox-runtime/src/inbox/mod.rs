@@ -2,7 +2,7 @@
 //!
 //! Start at [`Inbox`].
 
-mod admin;
+pub(crate) mod admin;
 pub(crate) mod builder;
 
 mod config;
@@ -12,7 +12,7 @@ mod engine;
 mod entry;
 pub(crate) mod filter;
 mod forecast;
-mod handler;
+pub(crate) mod handler;
 mod health;
 mod liveness;
 mod maintenance;
@@ -23,13 +23,14 @@ mod progress;
 mod run;
 mod sanitize;
 mod scheduling;
-mod setup;
+pub(crate) mod setup;
 mod sql;
 mod telemetry;
 mod types;
 pub(crate) mod views;
 pub(crate) mod worker;
 
+pub use self::admin::erase::{Erase, Erased};
 pub use self::admin::handle::InboxAdmin;
 pub use self::admin::rebuild::{Rebuild, RebuildTopic};
 pub use self::admin::repair::Repair;

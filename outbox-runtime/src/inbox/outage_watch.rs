@@ -96,7 +96,7 @@ async fn full_topics(engine: &Engine, began: Time) -> sqlx::Result<BTreeSet<Stri
     let mut retrying = count_held(&mut session).await?;
     retrying.retain(|count| count.state == State::Retrying);
     for handler in inbox.handlers.all() {
-        let mut topics = handler.takes.iter().map(|info| info.topic().as_str());
+        let mut topics = handler.topics();
         if !topics.any(|topic| retrying.iter().any(|count| count.topic == topic)) {
             engine.breaker(handler).nothing_to_retry(counted_at);
         }

@@ -89,10 +89,12 @@ impl Setup {
             format!(
                 "says that {topic:?} has one type, and handles none or several there; give it one handler"
             )
-        } else if let Some(info) = self.handlers.duplicate() {
+        } else if let Some(name) = self.handlers.duplicate() {
+            format!("has two handlers for {name}; call both from one")
+        } else if let Some(handler) = self.handlers.unhooked() {
             format!(
-                "has two handlers for {}; call both from one",
-                info.event_type()
+                "has a `before_each` hook, which cannot run for each event of a batch; handle {} with `on`, or in another inbox",
+                handler.name()
             )
         } else if [concurrency, batch, buffer_records, buffer_bytes].contains(&0) {
             "has a concurrency, batch or buffer of 0; make it at least 1".to_owned()

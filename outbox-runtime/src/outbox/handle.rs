@@ -2,13 +2,19 @@
 
 use std::sync::Arc;
 
-use outbox_writer::__private::{DEFAULT_MAX_EVENT_BYTES, NewEvent, open_spans, published, rows_of};
-use outbox_writer::{Draft, Published};
+use outbox_writer::__private::{
+    Defaults, NewEvent, NewSchedule, check_field, check_header, check_schedule_key, open_spans,
+    published, rows_of,
+};
+use outbox_writer::{Draft, Due, Published};
+use serde_json::Value;
 use sqlx::{Pool, Transaction};
 use tracing::Instrument as _;
+use uuid::Uuid;
 
 use super::sql::append::append;
 use super::sql::commit::check_open;
+use super::sql::schedule;
 use super::sql::table::OutboxTable;
 use super::steps;
 use super::steps::lacks_procedures;
@@ -19,6 +25,7 @@ use crate::db::migrate::{Line, Migration};
 use crate::db::names::TableNames;
 use crate::db::store::Store;
 use crate::error::Error;
+use crate::handling::within;
 use crate::kafka::config::Kafka;
 use crate::relay::config::Relay;
 use crate::relay::wake::{Cause, Wake};
@@ -56,7 +63,7 @@ pub struct Outbox<DB: Database> {
     pub(crate) service: String,
     pub(crate) pool: Pool<DB>,
     pub(crate) tables: TableNames,
-    pub(crate) max_event_bytes: usize,
+    defaults: Arc<Defaults>,
     pub(crate) keeps_history: bool,
     pub(crate) wake: Arc<Wake>,
 }
@@ -68,6 +75,7 @@ impl<DB: Database> Clone for Outbox<DB> {
             pool: self.pool.clone(),
             tables: self.tables.clone(),
             wake: self.wake.clone(),
+            defaults: self.defaults.clone(),
             ..*self
         }
     }
@@ -82,7 +90,7 @@ impl<DB: Database> Outbox<DB> {
             service: service.to_owned(),
             pool,
             tables: TableNames::of_service(DB::DIALECT, service, "outbox")?,
-            max_event_bytes: DEFAULT_MAX_EVENT_BYTES,
+            defaults: Arc::default(),
             keeps_history: false,
             wake: Arc::default(),
         })
@@ -104,8 +112,46 @@ impl<DB: Database> Outbox<DB> {
     /// To go higher, also raise the topic's `max.message.bytes` and the relay's `message.max.bytes`.
     #[must_use]
     pub fn max_event_bytes(mut self, bytes: usize) -> Self {
-        self.max_event_bytes = bytes;
+        Arc::make_mut(&mut self.defaults).max_event_bytes = bytes;
         self
+    }
+
+    /// Gives every event this envelope field, unless it has one of that name from its draft or its cause.
+    pub fn default_field(mut self, name: &str, value: impl Into<Value>) -> Result<Self, Error> {
+        let value = value.into();
+        check_field(name, &value).map_err(Error::Config)?;
+        Arc::make_mut(&mut self.defaults)
+            .fields
+            .insert(name.to_owned(), value);
+        Ok(self)
+    }
+
+    /// As [`default_field`](Self::default_field), for a header.
+    pub fn default_header(mut self, name: &str, value: &str) -> Result<Self, Error> {
+        check_header(name, value).map_err(Error::Config)?;
+        Arc::make_mut(&mut self.defaults)
+            .headers
+            .insert(name.to_owned(), value.to_owned());
+        Ok(self)
+    }
+
+    /// Has an event that is published or scheduled in a handler take this envelope field, such as
+    /// `tenantId`, from the handled event. Its draft can still set another value.
+    pub fn pass_on_field(mut self, name: &str) -> Result<Self, Error> {
+        check_field(name, &Value::Null).map_err(Error::Config)?;
+        Arc::make_mut(&mut self.defaults)
+            .passed_fields
+            .push(name.to_owned());
+        Ok(self)
+    }
+
+    /// As [`pass_on_field`](Self::pass_on_field), for a header.
+    pub fn pass_on_header(mut self, name: &str) -> Result<Self, Error> {
+        check_header(name, "").map_err(Error::Config)?;
+        Arc::make_mut(&mut self.defaults)
+            .passed_headers
+            .push(name.to_owned());
+        Ok(self)
     }
 
     /// Keeps every event for ever, so that aggregates can be loaded from their events.
@@ -149,7 +195,7 @@ impl<DB: Database> Outbox<DB> {
         tx: &mut Transaction<'_, DB>,
         event: impl Into<Draft>,
     ) -> Result<Published, Error> {
-        let rows = rows_of([event], self.max_event_bytes)?;
+        let rows = rows_of([event], &self.defaults, &within())?;
         let written = self.write(tx, rows).await?.pop();
         Ok(written.ok_or(sqlx::Error::RowNotFound)?)
     }
@@ -165,8 +211,46 @@ impl<DB: Database> Outbox<DB> {
         I: IntoIterator<Item: Into<Draft>>,
     {
         // Outside the future, which is then `Send` whatever the iterator is.
-        let rows = rows_of(events, self.max_event_bytes);
+        let rows = rows_of(events, &self.defaults, &within());
         async move { self.write(tx, rows?).await }
+    }
+
+    /// Has the relay publish an event at a time or after a delay, if your transaction commits. It gives
+    /// the event's id, and replaces any event that waits under this key.
+    ///
+    /// The event is checked now, as [`publish`](Self::publish) checks it. It takes its sequence only
+    /// when it falls due, so it holds up nothing meanwhile.
+    ///
+    /// ```no_run
+    /// # use outbox_runtime::{Draft, Error, Outbox, sqlx};
+    /// # use std::time::Duration;
+    /// # async fn place(outbox: Outbox<sqlx::Postgres>, mut tx: sqlx::PgTransaction<'_>, timed_out: Draft) -> Result<(), Error> {
+    /// outbox.schedule(&mut tx, "payment-timeout/7", Duration::from_secs(900), timed_out).await?;
+    /// // Later, when the payment has come:
+    /// let is_in_time = outbox.cancel(&mut tx, "payment-timeout/7").await?;
+    /// # Ok(())
+    /// # }
+    /// ```
+    pub async fn schedule(
+        &self,
+        tx: &mut Transaction<'_, DB>,
+        key: &str,
+        due: impl Into<Due>,
+        event: impl Into<Draft>,
+    ) -> Result<Uuid, Error> {
+        let new = NewSchedule::new(key, due.into(), event.into(), &self.defaults, &within())?;
+        let is_stored = schedule::store(DB::erase(tx), &self.tables, &new).await?;
+        is_stored
+            .then_some(new.id)
+            .ok_or(Error::Duplicate { id: new.id })
+    }
+
+    /// Takes back the event that waits under this key, and says whether it came in time. After `true`,
+    /// the event is never sent if your transaction commits. `false` means that none waits: it has
+    /// been published, or was never scheduled.
+    pub async fn cancel(&self, tx: &mut Transaction<'_, DB>, key: &str) -> Result<bool, Error> {
+        check_schedule_key(key)?;
+        Ok(schedule::cancel(DB::erase(tx), &self.tables, key).await?)
     }
 
     /// Commits, and has a relay in this process send at once. `Ok` means that the events are committed.
@@ -175,7 +259,7 @@ impl<DB: Database> Outbox<DB> {
     /// error which you ignored. This fails then. If the reply is lost, it gives [`Error::CommitUnknown`],
     /// which is not retryable.
     pub async fn commit(&self, mut tx: Transaction<'_, DB>) -> Result<(), Error> {
-        check_open(DB::erase(&mut tx), &self.tables).await?;
+        check_open(&mut DB::erase(&mut tx), &self.tables).await?;
         let committed = tx.commit().await;
         self.wake.tell(Cause::Committed);
         committed.map_err(commit_error)
@@ -188,7 +272,11 @@ impl<DB: Database> Outbox<DB> {
 
     /// What an operator needs to see and fix this outbox.
     pub fn admin(&self) -> Admin {
-        Admin::new(self.source(), &self.service, Some(self.max_event_bytes))
+        Admin::new(
+            self.source(),
+            &self.service,
+            Some(self.defaults.max_event_bytes),
+        )
     }
 
     async fn write(
@@ -206,7 +294,7 @@ impl<DB: Database> Outbox<DB> {
         Ok(published)
     }
 
-    fn store(&self) -> Store {
+    pub(crate) fn store(&self) -> Store {
         Store::new(Arc::new(self.pool.clone()), &self.tables)
     }
 

@@ -46,6 +46,9 @@ pub enum LoadError<R> {
         /// Its sequence; of several in a row, the last.
         missing: u64,
     },
+    /// An operator has [erased](crate::admin::Admin::erase) the aggregate's events.
+    #[error("the aggregate was erased, so it has no state; treat it as deleted")]
+    Erased,
     /// The aggregate does not accept one of its stored events.
     #[error("the aggregate rejects its event {sequence}: {rejection}")]
     #[non_exhaustive]
@@ -149,7 +152,11 @@ fn apply<A: Aggregate>(
         event_type,
         event_version: version,
         payload,
+        is_erased,
     } = row;
+    if *is_erased {
+        return Err(LoadError::Erased);
+    }
     let sequence = sequence.unsigned_abs();
     check_no_gap(last, previous)?;
     let unreadable = |cause| LoadError::Unreadable { sequence, cause };

@@ -52,11 +52,12 @@ pub fn line(dialect: Dialect, keeps_history: bool) -> Line {
 const OUTBOX: &[TableColumns] = &[
     ("", &[
         "position", "sequence", "created_at", "occurred_at",  "id",
-        "event_version",  "discarded", "topic", "aggregate_type", "aggregate_id",
+        "event_version",  "discarded", "erased", "topic", "aggregate_type", "aggregate_id",
         "partition_key", "event_type", "previous", "actor_id", "traceparent", "tracestate",
         "headers", "extra", "payload",
     ]),
     ("_counters", &["sequence", "aggregate_type", "aggregate_id", "latest", "previous"]),
+    ("_scheduled", &["schedule_key", "due_at", "created_at", "id", "aggregate_type", "aggregate_id", "events"]),
     ("_cursor", &["first_position", "last_position", "newest"]),
     ("_checkpoints", &["first_position", "last_position", "row_count", "sent_at"]),
     ("_exceptions", &["position", "sent_at", "held", "counted", "aggregate_type", "aggregate_id"]),
@@ -80,10 +81,14 @@ pub async fn lacks_procedures(store: &Store) -> sqlx::Result<bool> {
     }
     let endings = [
         "_append",
+        "_append_checked",
+        "_append_later",
+        "_cancel",
         "_check_open",
         "_new_id",
         "_publish",
         "_publish_twins",
+        "_schedule",
     ];
     let names = sql(
         "SELECT LOWER(routine_name) FROM information_schema.routines WHERE routine_schema = {schema}",

@@ -107,6 +107,13 @@ impl<'a> Leader<'a> {
         let send = async {
             // Again, since a change ends only the term that is running.
             let sending = self.agree().await?;
+            if self.relay.until_empty
+                && let Some(Err(error)) = stop
+                    .run_until_cancelled(self.relay.source.publish_due(&self.relay.wake))
+                    .await
+            {
+                tracing::warn!("cannot publish a scheduled event: {error}");
+            }
             let blocks = self.relay.source.begin(term).await?;
             // The newest rows are checked before any is sent, and all of them if there will be no later.
             while self.relay.source.recount(term).await?
@@ -136,6 +143,8 @@ impl<'a> Leader<'a> {
             kept = self.keep_lease(term) => kept.map(|()| Ended::Deposed),
             never = maintenance::listen(self.relay, listen_at) => match never {},
             never = maintenance::measure(self.relay, self.telemetry) => match never {},
+            never = maintenance::publish_due(self.relay) => match never {},
+            never = maintenance::measure_scheduled(self.relay, self.telemetry) => match never {},
             never = maintenance::watch_copies(self.relay, self.telemetry) => match never {},
             never = maintenance::purge(self.relay, keep_for) => match never {},
         }

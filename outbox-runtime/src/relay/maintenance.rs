@@ -1,4 +1,4 @@
-//! What a leader does beside sending: it listens for commits, counts the backlog and the sent rows, looks for outboxes
+//! What a leader does beside sending: it listens for commits, publishes what falls due, counts the backlog and the sent rows, looks for outboxes
 //! that have no relay, and deletes old rows.
 
 use std::convert::Infallible;
@@ -13,6 +13,7 @@ use super::telemetry::Telemetry;
 use crate::error::Error;
 
 const MEASURE_EVERY: Duration = Duration::from_secs(2);
+const LOOK_FOR_DUE: Duration = Duration::from_millis(400);
 const RECOUNT_EVERY: Duration = Duration::from_millis(2500);
 const LISTEN_AGAIN: Duration = Duration::from_secs(2);
 const PURGE_EVERY: Duration = Duration::from_secs(10);
@@ -84,6 +85,48 @@ pub async fn measure(relay: &Relay, telemetry: &Telemetry) -> Infallible {
         // Counting a large backlog must not slow its draining.
         took = began.elapsed().max(took / 2);
         sleep(MEASURE_EVERY.max(took * 50).min(Duration::from_secs(60))).await;
+    }
+}
+
+pub async fn publish_due(relay: &Relay) -> Infallible {
+    // One that is about to end has done so once, before it began to send.
+    if relay.until_empty {
+        return std::future::pending().await;
+    }
+    let mut has_warned = false;
+    loop {
+        let failure = relay.source.publish_due(&relay.wake).await.err();
+        if let Some(error) = failure.as_ref().filter(|_| !has_warned) {
+            tracing::warn!("cannot publish a scheduled event: {error}");
+        }
+        has_warned = failure.is_some();
+        sleep(LOOK_FOR_DUE).await;
+    }
+}
+
+pub async fn measure_scheduled(relay: &Relay, telemetry: &Telemetry) -> Infallible {
+    if relay.until_empty {
+        return std::future::pending().await;
+    }
+    let mut count_at = Instant::now();
+    loop {
+        let began = Instant::now();
+        if let Ok(overdue) = relay.source.overdue().await {
+            telemetry.overdue(overdue);
+        }
+        let pause = MEASURE_EVERY
+            .max(began.elapsed() * 50)
+            .min(Duration::from_secs(60));
+        // With a million waiting, counting them must still cost an idle database next to nothing.
+        if began >= count_at
+            && let Ok(scheduled) = relay.source.scheduled().await
+        {
+            telemetry.scheduled(scheduled);
+            count_at = began
+                + (began.elapsed() * 2000)
+                    .min(Duration::from_micros(scheduled.saturating_mul(500)));
+        }
+        sleep(pause).await;
     }
 }
 

@@ -91,3 +91,11 @@ pub struct Backlog {
     pub held: u64,
     pub oldest: Option<Duration>,
 }
+
+/// The scheduled events whose time has come.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Overdue {
+    pub events: u64,
+    /// How long ago the first of them fell due.
+    pub oldest: Option<Duration>,
+}

@@ -9,7 +9,7 @@ use async_trait::async_trait;
 use tokio::sync::watch;
 
 use super::lease::Lease;
-use super::rows::{Backlog, BlockChanges, DueBlock, ReadBatch, ReadRequest, StoredBlock};
+use super::rows::{Backlog, BlockChanges, DueBlock, Overdue, ReadBatch, ReadRequest, StoredBlock};
 use super::wake::Wake;
 use crate::db::store::Store;
 use crate::error::Error;
@@ -79,6 +79,20 @@ pub trait Source: Send + Sync {
     -> sqlx::Result<Vec<DueBlock>>;
 
     async fn backlog(&self) -> sqlx::Result<Backlog>;
+
+    /// Publishes the scheduled events whose time has come, and tells `wake`.
+    async fn publish_due(&self, _wake: &Wake) -> sqlx::Result<()> {
+        Ok(())
+    }
+
+    /// How many events are scheduled, overdue or not. It takes time in step with their number.
+    async fn scheduled(&self) -> sqlx::Result<u64> {
+        Ok(0)
+    }
+
+    async fn overdue(&self) -> sqlx::Result<Overdue> {
+        Ok(Overdue::default())
+    }
 
     /// Deletes about [`PURGE_BATCH`] rows, or else all that were published longer ago than `period`.
     async fn purge_some(&self, period: Duration) -> sqlx::Result<u64>;

@@ -9,7 +9,7 @@ use outbox_writer::__private::{Relation, join_trace};
 use parking_lot::{Mutex, MutexGuard};
 use tracing::Span;
 
-use super::rows::{Backlog, BlockChanges};
+use super::rows::{Backlog, BlockChanges, Overdue};
 use super::source::unrelayed_problem;
 use crate::error::Error;
 use crate::kafka::delivery::Delivery;
@@ -94,6 +94,9 @@ pub struct Telemetry {
     oldest: Gauge,
     blocked: Gauge,
     unrelayed: Gauge,
+    scheduled: Gauge,
+    overdue: Gauge,
+    oldest_overdue: Gauge,
     leader: Gauge,
 }
 
@@ -134,6 +137,12 @@ impl Telemetry {
                 "outbox_unrelayed",
                 "Outboxes of this name in other schemas that have events and no relay.",
             ),
+            scheduled: gauge("outbox_scheduled", "Events that are scheduled."),
+            overdue: gauge("outbox_overdue", "Scheduled events whose time has come."),
+            oldest_overdue: gauge(
+                "outbox_oldest_overdue_seconds",
+                "How long ago the first of those fell due.",
+            ),
             leader: gauge("outbox_leader", "1 while this relay holds the lease."),
         }
     }
@@ -159,7 +168,15 @@ impl Telemetry {
     pub fn standing_by(&self) {
         self.database_answered();
         self.getting_on();
-        for gauge in [&self.pending, &self.oldest, &self.blocked, &self.unrelayed] {
+        for gauge in [
+            &self.pending,
+            &self.oldest,
+            &self.blocked,
+            &self.unrelayed,
+            &self.scheduled,
+            &self.overdue,
+            &self.oldest_overdue,
+        ] {
             gauge.set(0);
         }
     }
@@ -198,6 +215,15 @@ impl Telemetry {
     pub fn backlog(&self, backlog: &Backlog) {
         self.pending.set(backlog.pending as f64);
         self.oldest.set(backlog.oldest.unwrap_or_default());
+    }
+
+    pub fn scheduled(&self, count: u64) {
+        self.scheduled.set(count as f64);
+    }
+
+    pub fn overdue(&self, overdue: Overdue) {
+        self.overdue.set(overdue.events as f64);
+        self.oldest_overdue.set(overdue.oldest.unwrap_or_default());
     }
 
     pub fn blocked(&self, count: usize) {

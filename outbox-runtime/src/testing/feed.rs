@@ -1,18 +1,21 @@
 //! Feeds an inbox's handlers as Kafka might.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use chrono::Utc;
-use outbox_contracts::{Encode, Envelope};
-use serde_json::value::RawValue;
+use outbox_writer::__private::{Defaults, Refusal, Within, published, rows_of};
+use outbox_writer::Draft;
 use uuid::Uuid;
 
+use super::records::{arriving, outgoing};
 use crate::db::database::Database;
+use crate::db::value::to_json;
 use crate::error::Error;
 use crate::inbox::builder::Inbox;
 use crate::inbox::filter::Filter;
 use crate::inbox::views::Held;
 use crate::inbox::worker::pool::WorkerPool;
+use crate::wire::lineage::digest;
 use crate::wire::record::Record;
 
 /// Events for an inbox, numbered as an outbox would number them, to deliver in any order.
@@ -31,9 +34,10 @@ use crate::wire::record::Record;
 #[derive(Clone, Debug)]
 pub struct Feed {
     source: String,
-    records: Vec<Record>,
-    /// For each aggregate, the last sequence on each topic.
-    latest: HashMap<(&'static str, String), BTreeMap<String, u64>>,
+    pub(super) records: Vec<Record>,
+    /// For each aggregate, its last sequence and what its counter would say of each topic.
+    counters: HashMap<(String, String), (i64, BTreeMap<String, String>)>,
+    ids: HashSet<Uuid>,
 }
 
 impl Feed {
@@ -42,36 +46,43 @@ impl Feed {
         Self {
             source: source.to_owned(),
             records: Vec::new(),
-            latest: HashMap::new(),
+            counters: HashMap::new(),
+            ids: HashSet::new(),
         }
     }
 
-    /// Adds an event, as the next of its aggregate.
-    pub fn event(mut self, event: &impl Encode) -> Result<Self, Error> {
-        let invalid = |error: serde_json::Error| Error::InvalidEvent(error.to_string());
-        let (info, encoded) = (event.info(), event.encode()?);
-        let topic = info.topic().as_str();
-        let payload: &RawValue = serde_json::from_str(&encoded.payload).map_err(invalid)?;
-        let mut envelope = Envelope::new(Uuid::now_v7(), info.event_type(), payload);
-        envelope.event_version = info.version();
-        envelope.occurred_at = Some(Utc::now());
-        envelope.source.clone_from(&self.source);
-        envelope.aggregate_type = info.aggregate_type().to_owned();
-        envelope.aggregate_id = encoded.aggregate_id;
-        if info.is_sequenced() {
-            let aggregate = (info.aggregate_type(), envelope.aggregate_id.clone());
-            let latest = self.latest.entry(aggregate).or_default();
-            let sequence = latest.values().max().unwrap_or(&0) + 1;
-            (envelope.sequence, envelope.previous) = (Some(sequence), Some(latest.clone()));
-            latest.insert(topic.to_owned(), sequence);
+    /// Adds whatever [`publish`](crate::Outbox::publish) takes, as the next event of its aggregate, and
+    /// refuses what that refuses.
+    pub fn event(mut self, event: impl Into<Draft>) -> Result<Self, Error> {
+        let rows = rows_of([event], &Defaults::default(), &Within::Service)?;
+        let (first, now) = (&rows[0], Utc::now());
+        let aggregate = (first.aggregate_type.to_string(), first.aggregate_id.clone());
+        let (last, latest) = self.counters.entry(aggregate).or_default();
+        let refusal = match first.expected {
+            _ if !self.ids.insert(first.id) => Some(Refusal::Duplicate),
+            expected => expected
+                .filter(|expected| expected != last)
+                .map(|_| Refusal::Conflict { actual: *last }),
+        };
+        published::<sqlx::Error>(
+            &rows,
+            refusal.map_or(Ok(Vec::new()), |refusal| Err((0, refusal))),
+        )?;
+        *last += i64::from(first.is_sequenced);
+        let place = first.is_sequenced.then(|| (*last, to_json(latest)));
+        for row in &rows {
+            latest.extend(place.as_ref().map(|_| {
+                (
+                    row.topic.to_string(),
+                    format!("{last}:{}", digest(first.id)),
+                )
+            }));
+            self.records.push(arriving(
+                outgoing(&self.source, row, place.as_ref(), now),
+                self.records.len(),
+            ));
         }
-        let value = serde_json::to_vec(&envelope).map_err(invalid)?;
-        let headers = [
-            ("eventId", &*envelope.event_id),
-            ("eventType", info.event_type()),
-        ];
-        let key = encoded.partition_key.as_str().as_bytes();
-        Ok(self.record(topic, Some(key), Some(&value), &headers))
+        Ok(self)
     }
 
     /// Adds a record as it stands, as from a producer in another language.

@@ -2,6 +2,10 @@
 
 mod feed;
 mod published;
+mod records;
+mod saga;
 
 pub use feed::Feed;
 pub use published::published;
+
+pub use saga::{Saga, Scheduled};

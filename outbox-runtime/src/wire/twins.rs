@@ -2,7 +2,7 @@
 //!
 //! Each has a row, and all have one sequence and the same header, which lists them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use outbox_contracts::{EventInfo, EventSet, Topic};
 use outbox_writer::__private::{MOST_TWINS, TWINS_HEADER, Twin};
@@ -58,16 +58,19 @@ impl Twins {
         twin.map(|twin| twin.row_id)
     }
 
-    /// The versions that one of these event types takes, from the highest.
-    pub fn taken(&self, by: &[EventInfo]) -> impl Iterator<Item = &Twin> {
+    /// The versions that one of these event types takes, or that are on one of those topics, from the highest.
+    pub fn taken(
+        &self,
+        by: &[EventInfo],
+        topics: &BTreeSet<String>,
+    ) -> impl Iterator<Item = &Twin> {
         let takes = |info: &EventInfo, twin: &Twin| {
             info.topic().as_str() == twin.topic
                 && info.matches(&twin.event_type, twin.event_version)
         };
-        self.0
-            .iter()
-            .rev()
-            .filter(move |twin| by.iter().any(|info| takes(info, twin)))
+        self.0.iter().rev().filter(move |twin| {
+            topics.contains(&twin.topic) || by.iter().any(|info| takes(info, twin))
+        })
     }
 
     pub fn topics(&self) -> impl Iterator<Item = &str> {

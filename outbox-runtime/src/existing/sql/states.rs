@@ -16,9 +16,9 @@ impl Shape {
     /// The status of rows in this state, as [`Self::status`] gives it.
     pub fn status_of(&self, state: EventState) -> &str {
         let (given, word, number) = match state {
-            Pending | Blocked => (&self.spec.pending, "PENDING", "0"),
             Published => (&self.spec.published, "PUBLISHED", "1"),
             Discarded => (&self.spec.discarded, "DISCARDED", self.status_of(Published)),
+            _ => (&self.spec.pending, "PENDING", "0"),
         };
         match (given.as_deref(), self.has_numeric_status()) {
             (None, false) => word,
@@ -128,6 +128,7 @@ impl Shape {
             Blocked => format!("{pending} AND {is_blocked}"),
             Published => format!("{done} AND {was_sent}"),
             Discarded => format!("{done} AND NOT {was_sent}"),
+            _ => "false".to_owned(),
         }
     }
 

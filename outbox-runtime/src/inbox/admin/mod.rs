@@ -1,5 +1,6 @@
 //! What an operator can do. None of it needs handlers: a running instance does the rest.
 
+pub mod erase;
 mod errors;
 pub mod handle;
 mod problems;

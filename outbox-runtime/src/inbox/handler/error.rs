@@ -61,6 +61,11 @@ impl HandlerError {
         Self::new(FailureKind::Unavailable(Duration::ZERO), cause)
     }
 
+    /// As [`unavailable`](Self::unavailable), and the event is not tried again before `delay` has passed.
+    pub fn unavailable_for(delay: Duration, cause: impl Into<BoxError>) -> Self {
+        Self::new(FailureKind::Unavailable(delay), cause)
+    }
+
     fn new(kind: FailureKind, cause: impl Into<BoxError>) -> Self {
         Self {
             kind,

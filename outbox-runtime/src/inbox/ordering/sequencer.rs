@@ -308,7 +308,10 @@ impl Sequencer {
             return None;
         }
         let meta = entry.meta.clone();
-        for Twin { topic, .. } in meta.twins.taken(&context.rules.handled) {
+        for Twin { topic, .. } in meta
+            .twins
+            .taken(&context.rules.handled, &context.rules.any_on)
+        {
             match (*topic == meta.topic, meta.is_placeholder()) {
                 (true, true) => continue,
                 (true, false) => return None,

@@ -4,6 +4,7 @@ pub mod admin;
 pub mod advance;
 pub mod consumer;
 pub mod cursors;
+pub mod erase;
 pub mod held;
 pub mod offsets;
 pub mod outages;

@@ -15,7 +15,7 @@ use crate::db::deadline::is_timeout;
 use crate::inbox::entry::Entry;
 use crate::inbox::handler::error::{HandlerError, panic_message};
 use crate::inbox::handler::received::Delivery;
-use crate::inbox::handler::registry::Call;
+use crate::inbox::handler::registry::{Call, Handlers};
 use crate::inbox::sql::transaction::WorkerSession;
 use crate::inbox::telemetry;
 
@@ -37,13 +37,14 @@ pub fn add_event(
 }
 
 pub async fn invoke(
+    handlers: &Handlers,
     tx: &mut WorkerSession,
     call: Box<dyn Call>,
     span: Span,
     limit: Duration,
 ) -> Result<(), Abort> {
     let theirs = tx.session.link()?;
-    let running = AssertUnwindSafe(async { call.run(theirs).await }).catch_unwind();
+    let running = AssertUnwindSafe(handlers.run(call, theirs)).catch_unwind();
     let (error, has_returned) = match timeout(limit, running.instrument(span.clone())).await {
         Ok(Ok(Ok(()))) => return Ok(()),
         Ok(Ok(Err(error))) => (error, true),

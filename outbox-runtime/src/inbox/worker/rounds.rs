@@ -208,7 +208,14 @@ impl<'a> Rounds<'a> {
                 &engine.inbox.group,
                 &Vec::from_iter(events().map(|(_, entry)| entry)),
             );
-            invoke(tx, call, span, engine.inbox.limits.handler_timeout).await?;
+            invoke(
+                &engine.inbox.handlers,
+                tx,
+                call,
+                span,
+                engine.inbox.limits.handler_timeout,
+            )
+            .await?;
 
             let succeeded = events().map(|(stream, entry)| (&stream.job.stream, &entry.status));
             engine

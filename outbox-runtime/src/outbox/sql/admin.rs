@@ -12,11 +12,11 @@ use super::progress::{
     make_pending, open_positions, select_cursor, standings, stored_cursor, unsent_positions,
     write_checkpoint,
 };
-use super::purge;
 use super::rows::{published_row, stored_event};
 use super::table::OutboxTable;
+use super::{erase, purge, schedule};
 use crate::admin::table::{AdminTable, Discard, EVENTS, PublishedRow};
-use crate::admin::views::{Check, Filter, StoredEvent};
+use crate::admin::views::{Check, Erased, EventState, Filter, StoredEvent};
 use crate::db::catalog::mysql_indexes;
 use crate::db::dialect::Dialect::{MySql, Postgres, Sqlite};
 use crate::db::statement::{script, sql};
@@ -62,21 +62,48 @@ impl AdminTable for OutboxTable {
             filter.listed() as usize,
         );
         while events.len() < limit && !listing.left.is_empty() {
-            for (row, state, sent_at) in listing
-                .next("e.*", limit.clamp(100, PAGE))
-                .await?
-                .into_iter()
-                .take(limit - events.len())
-            {
-                events.push(stored_event(&row, state, sent_at)?);
+            for (row, state, sent_at) in listing.next("e.*", limit.clamp(100, PAGE)).await? {
+                events.extend(
+                    Some(stored_event(&row, state, sent_at)?)
+                        .filter(|event| filter.correlates(event)),
+                );
             }
         }
+        if events.len() < limit
+            && matches!(
+                filter.state,
+                None | Some(EventState::Scheduled | EventState::Overdue)
+            )
+        {
+            let scheduled = schedule::list(&self.store, filter, None).await?;
+            events.extend(
+                scheduled
+                    .into_iter()
+                    .filter(|event| filter.correlates(event)),
+            );
+        }
+        events.truncate(limit);
         Ok(events)
+    }
+
+    async fn erase(&self, aggregate: (&str, &str), is_real: bool) -> Result<Erased, Error> {
+        Ok(erase::erase(&self.store, aggregate, is_real).await?)
+    }
+
+    async fn cancel(&self, key: &str) -> sqlx::Result<bool> {
+        let cancel = sql("DELETE FROM {table_scheduled} WHERE schedule_key = $1").bind(key);
+        Ok(self.store.change(cancel).await?.affected > 0)
     }
 
     async fn find(&self, id: &str) -> sqlx::Result<Option<StoredEvent>> {
         let (Some((_, position)), all) = (self.position_of(id).await?, Filter::default()) else {
-            return Ok(None);
+            let scheduled = schedule::list(
+                &self.store,
+                &Filter::default(),
+                Some(id.parse().unwrap_or_default()),
+            )
+            .await?;
+            return Ok(scheduled.into_iter().next());
         };
         let mut listing = Listing::new(&self.store, &all).await?;
         listing.left = between(position, position);
@@ -93,7 +120,7 @@ impl AdminTable for OutboxTable {
         filter: &Filter,
         each: &mut (dyn FnMut(PublishedRow) + Send),
     ) -> sqlx::Result<()> {
-        let columns = "position, id, topic, partition_key, aggregate_type, aggregate_id, sequence, discarded, headers";
+        let columns = "position, id, topic, partition_key, aggregate_type, aggregate_id, sequence, discarded, erased, headers";
         let mut listing = Listing::new(&self.store, filter).await?;
         while !listing.left.is_empty() {
             for (row, _, sent_at) in listing.next(columns, PAGE).await? {

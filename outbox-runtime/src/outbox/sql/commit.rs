@@ -7,7 +7,7 @@ use crate::db::names::TableNames;
 use crate::db::statement::script;
 
 /// Each database lets a `COMMIT` succeed although the transaction has been rolled back.
-pub async fn check_open(mut tx: Connection<'_>, tables: &TableNames) -> sqlx::Result<()> {
+pub async fn check_open(tx: &mut Connection<'_>, tables: &TableNames) -> sqlx::Result<()> {
     let check = script("SAVEPOINT outbox_is_open")
         // The last fails in the transaction that a failed `publish` leaves in the place of the user's.
         .on(MySql, "SAVEPOINT outbox_is_open; RELEASE SAVEPOINT outbox_is_open; UPDATE {table_counters} SET sequence = 0 WHERE false")

@@ -1,12 +1,16 @@
 //! Reads events back, in a user's transaction. An aggregate is given as its type and its id.
 
 use outbox_contracts::Envelope;
+use uuid::Uuid;
 
-use super::rows::stored_envelope;
+use super::rows::{stored_envelope, stored_row};
 use crate::db::connection::Connection;
 use crate::db::names::TableNames;
 use crate::db::row::Row;
 use crate::db::statement::sql;
+use crate::db::store::Store;
+use crate::wire::outgoing::OutgoingRecord;
+use crate::wire::writing::Wire;
 
 /// How far an aggregate's events have been numbered.
 #[derive(Debug, Default, PartialEq, Eq)]
@@ -23,6 +27,7 @@ pub struct HistoryRow {
     pub event_type: String,
     pub event_version: i64,
     pub payload: String,
+    pub is_erased: bool,
 }
 
 pub async fn counter(
@@ -50,7 +55,7 @@ pub async fn events_after(
     sequence: i64,
     limit: u16,
 ) -> sqlx::Result<Vec<HistoryRow>> {
-    let page = sql("SELECT sequence, previous, event_type, event_version, payload FROM {table}
+    let page = sql("SELECT sequence, previous, event_type, event_version, payload, erased FROM {table}
          WHERE aggregate_type = $1 AND aggregate_id = $2 AND sequence > $3 ORDER BY sequence LIMIT $4");
     let page = page
         .bind(kind)
@@ -69,6 +74,17 @@ pub async fn all_events(
     connection.run(tables, all).await?.map(stored_envelope)
 }
 
+/// Every event in order, as a relay would send it.
+pub async fn all_records(store: &Store, wire: &Wire) -> sqlx::Result<Vec<OutgoingRecord>> {
+    let all = sql("SELECT position, id, topic, aggregate_type, aggregate_id, partition_key, event_type, event_version, occurred_at,
+         sequence, previous, actor_id, traceparent, tracestate, headers, extra, discarded, payload, created_at
+         FROM {table} ORDER BY position");
+    store.read(all).await?.map(|row| {
+        let id = row.at::<Uuid>(1)?.to_string();
+        Ok(wire.record(stored_row(row, Some(&id), |row, index| row.at(index).ok())?))
+    })
+}
+
 fn history_row(row: &Row) -> sqlx::Result<HistoryRow> {
     Ok(HistoryRow {
         sequence: row.get("sequence")?,
@@ -76,5 +92,6 @@ fn history_row(row: &Row) -> sqlx::Result<HistoryRow> {
         event_type: row.get("event_type")?,
         event_version: row.get("event_version")?,
         payload: row.get("payload")?,
+        is_erased: row.get("erased")?,
     })
 }

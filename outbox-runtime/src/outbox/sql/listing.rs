@@ -25,7 +25,8 @@ impl<'a> Listing<'a> {
             None => !Positions::new(),
             Some(EventState::Pending) => unsent_positions(store, false, None).await? | &open,
             Some(EventState::Blocked) => unsent_positions(store, true, None).await?,
-            Some(EventState::Published | EventState::Discarded) => !&open,
+            Some(EventState::Published | EventState::Discarded | EventState::Erased) => !&open,
+            Some(EventState::Scheduled | EventState::Overdue) => Positions::new(),
         };
         if let Some((kind, id)) = &filter.aggregate {
             // The history's index has those with a sequence, and another has the rest.
@@ -52,7 +53,7 @@ impl<'a> Listing<'a> {
     }
 
     /// Looks at up to so many rows more, and gives those that match, in order, each with the time when it was
-    /// sent. The columns include `position` and `discarded`.
+    /// sent. The columns include `position`, `discarded` and `erased`.
     pub async fn next(
         &mut self,
         columns: &str,
@@ -60,12 +61,19 @@ impl<'a> Listing<'a> {
     ) -> sqlx::Result<Vec<(Row, EventState, Option<Time>)>> {
         let (store, filter) = (self.store, self.filter);
         let part = Positions::from_iter(self.left.ranges().take(RANGES_AT_ONCE));
-        let condition = "AND ($1 IS NULL OR created_at >= $1) AND ($2 IS NULL OR created_at < $2) AND (discarded OR NOT $3)";
+        let condition = "AND ($1 IS NULL OR created_at >= $1) AND ($2 IS NULL OR created_at < $2) AND (discarded OR NOT $3)
+            AND ($5 IS NULL OR id = $4 OR {find}(headers, $5) > 0)";
         let select = sql(ROWS.select(store.dialect(), columns, &part, condition, Some(limit)));
+        let (root, correlated) = filter.correlation().unzip();
         let select = select
             .bind(filter.since)
             .bind(filter.until)
-            .bind(filter.state == Some(EventState::Discarded));
+            .bind(matches!(
+                filter.state,
+                Some(EventState::Discarded | EventState::Erased)
+            ))
+            .bind(root.unwrap_or_default())
+            .bind(correlated);
         let rows = store.read(select.planned_each_time()).await?;
         let positions: Vec<i64> = rows.map(|row| row.get("position"))?;
         let end = positions.get(limit - 1).copied().or(part.last());
@@ -83,13 +91,17 @@ impl<'a> Listing<'a> {
             let state = match standing.sent_at() {
                 None if standing.is_held() => EventState::Blocked,
                 None => EventState::Pending,
+                Some(_) if row.get("erased")? => EventState::Erased,
                 Some(_) if row.get("discarded")? => EventState::Discarded,
                 Some(_) => EventState::Published,
             };
             found.extend(
                 filter
                     .state
-                    .is_none_or(|wanted| wanted == state)
+                    .is_none_or(|wanted| {
+                        wanted == state
+                            || (wanted, state) == (EventState::Published, EventState::Erased)
+                    })
                     .then(|| (row, state, standing.sent_at())),
             );
         }

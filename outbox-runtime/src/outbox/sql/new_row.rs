@@ -13,12 +13,12 @@ pub fn new_row<'a>(
 ) -> GivenRow<'a> {
     row! {
         id: event.id,
-        topic: event.info.topic().as_str(),
-        aggregate_type: event.info.aggregate_type(),
+        topic: &*event.topic,
+        aggregate_type: &*event.aggregate_type,
         aggregate_id: &event.aggregate_id,
         partition_key: &event.partition_key,
-        event_type: event.info.event_type(),
-        event_version: event.info.version(),
+        event_type: &*event.event_type,
+        event_version: event.event_version,
         payload: &event.payload,
         created_at: now,
         occurred_at: event.occurred_at.unwrap_or(now),

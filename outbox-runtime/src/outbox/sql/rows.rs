@@ -16,7 +16,7 @@ use crate::wire::twins::Twins;
 use crate::wire::writing::{StoredRow, Wire};
 
 /// Reads the columns in the order of the fields. `id` is given where the database does not store it as text.
-fn stored_row<'r>(
+pub fn stored_row<'r>(
     row: &'r Row,
     id: Option<&'r str>,
     time: fn(&Row, usize) -> Option<Time>,
@@ -56,7 +56,7 @@ fn stored_row<'r>(
     })
 }
 
-fn twins(row: &Row, id: Uuid) -> sqlx::Result<Twins> {
+pub fn twins(row: &Row, id: Uuid) -> sqlx::Result<Twins> {
     // A damaged column blocks its event, and must not keep an operator from the others.
     let headers: Option<String> = row.get("headers").unwrap_or_default();
     Ok(Twins::of_row(
@@ -115,6 +115,8 @@ pub fn stored_event(
         row_id: None,
         event_id: None,
         state,
+        schedule_key: None,
+        due_at: None,
         topic: row.get("topic")?,
         partition_key: row.get("partition_key")?,
         aggregate_type: row.get("aggregate_type")?,

@@ -14,6 +14,7 @@ use super::progress::{
 use super::purge::{self, MAY_DELETE};
 use super::reader::{forget, free_positions, rewind};
 use super::table::OutboxTable;
+use super::{due, schedule};
 use crate::admin::server::mysql::refuse_unsafe;
 use crate::admin::table::EVENTS;
 use crate::db::by_key::ByKey;
@@ -23,8 +24,11 @@ use crate::db::store::Store;
 use crate::db::value::row;
 use crate::error::Error;
 use crate::outbox::cursor::{Positions, between};
-use crate::relay::rows::{Backlog, BlockChanges, DueBlock, ReadBatch, ReadRequest, StoredBlock};
+use crate::relay::rows::{
+    Backlog, BlockChanges, DueBlock, Overdue, ReadBatch, ReadRequest, StoredBlock,
+};
 use crate::relay::source::{Source, TableKind};
+use crate::relay::wake::Wake;
 use crate::time::Time;
 use crate::wire::outgoing::Position;
 use crate::wire::writing::Wire;
@@ -190,7 +194,7 @@ impl Source for OutboxTable {
     async fn listen(
         &self,
         quiet_at: &mut tokio::sync::watch::Receiver<i64>,
-        wake: &crate::relay::wake::Wake,
+        wake: &Wake,
     ) -> sqlx::Result<()> {
         super::postgres::listener::listen(&self.store, quiet_at, wake).await
     }
@@ -345,6 +349,18 @@ impl Source for OutboxTable {
             held,
             oldest: oldest.map(|time| (now - time).to_std().unwrap_or_default()),
         })
+    }
+
+    async fn publish_due(&self, wake: &Wake) -> sqlx::Result<()> {
+        due::publish_due(&self.store, wake).await
+    }
+
+    async fn scheduled(&self) -> sqlx::Result<u64> {
+        schedule::count(&self.store).await
+    }
+
+    async fn overdue(&self) -> sqlx::Result<Overdue> {
+        schedule::overdue(&self.store).await
     }
 
     async fn purge_some(&self, period: Duration) -> sqlx::Result<u64> {

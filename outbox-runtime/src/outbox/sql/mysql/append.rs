@@ -33,12 +33,16 @@ pub async fn append(
         rows => append_all(tx, tables, rows).await,
     };
     if outcome.is_err() {
-        // The first may meet the error of a savepoint that a deadlock took with it.
-        let _ = tx.execute("DO 0").await;
-        let doom = "SET @outbox_failed = @outbox_failed + 1; ROLLBACK; START TRANSACTION READ ONLY";
-        let _ = tx.execute(doom).await;
+        doom(tx).await;
     }
     outcome
+}
+
+pub async fn doom(tx: &mut MySqlConnection) {
+    // The first may meet the error of a savepoint that a deadlock took with it.
+    let _ = tx.execute("DO 0").await;
+    let doom = "SET @outbox_failed = @outbox_failed + 1; ROLLBACK; START TRANSACTION READ ONLY";
+    let _ = tx.execute(doom).await;
 }
 
 async fn append_one(
@@ -50,12 +54,12 @@ async fn append_one(
     let call = "CALL {table_append}(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
     let results = sqlx::query(AssertSqlSafe(tables.render(call)))
         .bind(row.id)
-        .bind(row.info.topic().as_str())
-        .bind(row.info.aggregate_type().as_bytes())
+        .bind(&*row.topic)
+        .bind(row.aggregate_type.as_bytes())
         .bind(row.aggregate_id.as_bytes())
         .bind(row.partition_key.as_bytes())
-        .bind(row.info.event_type().as_bytes())
-        .bind(i64::from(row.info.version()))
+        .bind(row.event_type.as_bytes())
+        .bind(i64::from(row.event_version))
         .bind(row.payload.as_bytes())
         .bind(row.occurred_at.map(|time| time.naive_utc()))
         .bind(row.actor_id.as_deref().map(str::as_bytes))
@@ -63,7 +67,7 @@ async fn append_one(
         .bind(row.tracestate.as_deref().map(str::as_bytes))
         .bind(row.headers.as_deref().map(str::as_bytes))
         .bind(row.extra.as_deref().map(str::as_bytes))
-        .bind(row.info.is_sequenced())
+        .bind(row.is_sequenced)
         .bind(row.expected)
         .bind(None::<&[u8]>)
         .bind(None::<i64>)
@@ -110,7 +114,7 @@ async fn append_all(
                 }
             };
             sequence = Some(counter.sequence);
-            let topic = row.info.topic().as_str().to_owned();
+            let topic = row.topic.to_string();
             counter.latest.insert(
                 topic,
                 format!("{}:{}", counter.sequence, digest(event_id)).into(),
@@ -173,8 +177,8 @@ struct Counter {
 type Counters = BTreeMap<(String, String), Counter>;
 
 fn aggregate(row: &NewEvent) -> Option<(String, String)> {
-    let key = || (row.info.aggregate_type().into(), row.aggregate_id.clone());
-    row.info.is_sequenced().then(key)
+    let key = || (row.aggregate_type.to_string(), row.aggregate_id.clone());
+    row.is_sequenced.then(key)
 }
 
 fn upsert_counters<'a>(counters: &'a Counters, update: &str) -> Statement<'a> {

@@ -48,19 +48,19 @@ async fn append_one(
     tables: &TableNames,
     row: &NewEvent,
 ) -> sqlx::Result<(String, Vec<Option<i64>>)> {
-    let plain = row.info.is_sequenced() && !row.id_given && row.expected.is_none();
+    let plain = row.is_sequenced && !row.id_given && row.expected.is_none();
     let append = sqlx::query_as(AssertSqlSafe(tables.render(if plain {
         APPEND_PLAIN
     } else {
         APPEND
     })))
     .bind(row.id)
-    .bind(row.info.topic().as_str())
-    .bind(row.info.aggregate_type())
+    .bind(&*row.topic)
+    .bind(&*row.aggregate_type)
     .bind(&row.aggregate_id)
     .bind(&row.partition_key)
-    .bind(row.info.event_type())
-    .bind(i64::from(row.info.version()))
+    .bind(&*row.event_type)
+    .bind(i64::from(row.event_version))
     .bind(&row.payload)
     .bind(row.occurred_at)
     .bind(&row.actor_id)
@@ -72,7 +72,7 @@ async fn append_one(
         true => append
             .bind(format!("-{}", fastrand::u32(..)))
             .bind(format!(":{}", digest(row.id))),
-        false => append.bind(row.info.is_sequenced()).bind(row.expected),
+        false => append.bind(row.is_sequenced).bind(row.expected),
     };
     let (outcome, number) = append
         .fetch_one(tx)
@@ -136,12 +136,12 @@ async fn append_all(
         .bind(counters.ids)
         .bind(counters.slots)
         .bind(array_of(rows, |row| row.id))
-        .bind(array_of(rows, |row| row.info.topic().as_str()))
-        .bind(array_of(rows, |row| row.info.aggregate_type()))
+        .bind(array_of(rows, |row| &*row.topic))
+        .bind(array_of(rows, |row| &*row.aggregate_type))
         .bind(array_of(rows, |row| row.aggregate_id.as_str()))
         .bind(array_of(rows, |row| row.partition_key.as_str()))
-        .bind(array_of(rows, |row| row.info.event_type()))
-        .bind(array_of(rows, |row| i64::from(row.info.version())))
+        .bind(array_of(rows, |row| &*row.event_type))
+        .bind(array_of(rows, |row| i64::from(row.event_version)))
         .bind(array_of(rows, |row| row.payload.as_str()))
         .bind(array_of(rows, |row| row.occurred_at))
         .bind(array_of(rows, |row| row.actor_id.as_deref()))

@@ -29,7 +29,7 @@ pub async fn append(
     rows: &[NewEvent],
 ) -> sqlx::Result<AppendOutcome> {
     // Once SQLite has rolled back by itself, the savepoint would be a transaction of its own.
-    check_open(Connection::Sqlite(tx), tables).await?;
+    check_open(&mut Connection::Sqlite(tx), tables).await?;
     // Also undoes a counter whose event was not written because the future was dropped.
     let mut savepoint = tx.begin().await?;
     let (mut numbers, mut event_id) = (Vec::with_capacity(rows.len()), Uuid::nil());
@@ -54,11 +54,11 @@ async fn append_one(
     event_id: Uuid,
 ) -> sqlx::Result<Result<Option<i64>, Refusal>> {
     let mut counter: Option<(i64, String)> = None;
-    if row.info.is_sequenced() {
+    if row.is_sequenced {
         let count = sql(if row.is_twin { COUNT_TWIN } else { COUNT })
-            .bind(row.info.aggregate_type())
+            .bind(&*row.aggregate_type)
             .bind(&row.aggregate_id)
-            .bind(row.info.topic().as_str())
+            .bind(&*row.topic)
             .bind(digest(event_id))
             .bind(new_history(Utc::now().timestamp_millis()));
         counter = connection

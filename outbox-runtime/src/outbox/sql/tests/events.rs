@@ -33,18 +33,14 @@ pub const VIEWED: EventInfo = info("order.order.viewed", "Viewed", &[], 1, "orde
 pub fn new_event(info: &'static EventInfo, order: &str) -> NewEvent {
     NewEvent {
         id: Uuid::now_v7(),
-        is_twin: false,
-        id_given: false,
-        info,
+        is_sequenced: info.is_sequenced(),
+        topic: info.topic().as_str().into(),
+        event_type: info.event_type().into(),
+        event_version: info.version(),
+        aggregate_type: info.aggregate_type().into(),
         aggregate_id: order.to_owned(),
         partition_key: order.to_owned(),
         payload: r#"{"b": 1,"a":"é"}"#.to_owned(),
-        occurred_at: None,
-        actor_id: None,
-        traceparent: None,
-        tracestate: None,
-        headers: None,
-        extra: None,
-        expected: None,
+        ..NewEvent::default()
     }
 }
