@@ -34,6 +34,8 @@ impl Status {
                 ),
                 ("blocked aggregates", status.blocked_count.to_string()),
                 ("events behind them", status.held.to_string()),
+                ("scheduled events", status.scheduled.to_string()),
+                ("overdue among them", status.overdue.to_string()),
                 ("active relay", or_dash(status.leader.as_ref())),
             ];
             print::table(None, rows.map(|(name, value)| [name.to_owned(), value]))?;
@@ -102,6 +104,9 @@ enum State {
     Blocked,
     Published,
     Discarded,
+    Erased,
+    Scheduled,
+    Overdue,
 }
 
 impl List {
@@ -112,6 +117,9 @@ impl List {
             State::Blocked => EventState::Blocked,
             State::Published => EventState::Published,
             State::Discarded => EventState::Discarded,
+            State::Erased => EventState::Erased,
+            State::Scheduled => EventState::Scheduled,
+            State::Overdue => EventState::Overdue,
         });
         let admin = self.target.admin(servers).await?;
         let mut events = admin
@@ -137,6 +145,32 @@ pub fn written_at(event: &StoredEvent) -> Option<DateTime<Utc>> {
 }
 
 pub fn print_events(events: &[StoredEvent]) -> anyhow::Result<()> {
+    let (events, scheduled) =
+        events.split_at(events.partition_point(|event| event.due_at.is_none()));
+    if !events.is_empty() || scheduled.is_empty() {
+        print_written(events)?;
+    }
+    if scheduled.is_empty() {
+        return Ok(());
+    }
+    let rows = scheduled.iter().map(|event| {
+        [
+            shown_id(event),
+            print::name(event.state),
+            format!("{} {}", event.aggregate_type, event.aggregate_id),
+            or_dash(event.schedule_key.as_ref()),
+            event.event_type.clone(),
+            event.topic.clone(),
+            or_dash(event.due_at.map(print::time)),
+        ]
+    });
+    print::table(
+        Some(["event", "state", "aggregate", "key", "type", "topic", "due"]),
+        rows,
+    )
+}
+
+fn print_written(events: &[StoredEvent]) -> anyhow::Result<()> {
     let header = [
         "event",
         "state",
@@ -203,6 +237,13 @@ impl Show {
                 ("headers", or_dash(event.headers.as_ref())),
                 ("extra fields", or_dash(event.extra.as_ref())),
             ];
+            let schedule = event.due_at.map(|time| {
+                [
+                    ("scheduled under", or_dash(event.schedule_key.as_ref())),
+                    ("due", print::time(time)),
+                ]
+            });
+            let rows = rows.into_iter().chain(schedule.into_iter().flatten());
             print::table(None, rows.map(|(name, value)| [name.to_owned(), value]))?;
             print::line("")?;
             print::line(&event.payload)

@@ -3,7 +3,9 @@
 mod configure;
 mod connect;
 mod contracts;
+mod erase;
 mod filter;
+mod forward;
 mod inbox;
 mod init;
 mod inspect;
@@ -42,7 +44,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 struct Cli {
     #[command(subcommand)]
     command: Command,
-    /// A TOML file with a key for each flag of `relay` that you want to set
+    /// A TOML file with a key for each flag of `relay` or `forward` that you want to set
     #[arg(long, global = true, value_name = "FILE")]
     config: Option<PathBuf>,
     /// How log lines are written
@@ -66,6 +68,8 @@ enum Command {
     Migrate(migrate::Args),
     /// Sends events to Kafka until it is stopped
     Relay(relay::Args),
+    /// Runs an inbox that posts each event to a URL, in the order of its aggregate, until it is stopped
+    Forward(forward::Args),
     /// Shows or changes the source, topic prefix and wire format that every relay of the table uses
     Configure(configure::Args),
     /// Shows what is pending and blocked; exits 1 when something needs a person
@@ -74,16 +78,20 @@ enum Command {
     List(inspect::List),
     /// Shows one event
     Show(inspect::Show),
-    /// Shows what became of an event, or of an aggregate's events, here and at each consumer
+    /// Shows what became of an event, or of those of an aggregate or a flow, here and at each consumer
     Trace(trace::Args),
     /// Has the relay try blocked events now
     Retry(repair::Retry),
     /// Gives up on an unpublished event, and sends a placeholder in its place
     Discard(repair::Discard),
+    /// Takes back a scheduled event
+    Cancel(repair::Cancel),
     /// Sends published events again
     Replay(repair::Replay),
     /// Deletes old published events
     Purge(repair::Purge),
+    /// Removes the payloads, headers and errors of one aggregate, and keeps its numbering
+    Erase(erase::OfOutbox),
     /// Checks the database and Kafka, and gives the remedy for each problem
     Doctor(inspect::Doctor),
     /// Looks in Kafka for each published event, and for events that the database has lost; exits 1 on any
@@ -162,6 +170,9 @@ fn run(cli: Cli, other_tables: Vec<relay::Args>) -> anyhow::Result<ExitCode> {
             Command::Migrate(args) => args.run(&servers).await,
             Command::Init(args) => args.run(&servers).await,
             Command::Relay(args) => relay::run(args, other_tables, &servers, log_format).await,
+            Command::Forward(args) => args.run(&servers, log_format).await,
+            Command::Cancel(args) => args.run(&servers).await,
+            Command::Erase(args) => args.run(&servers).await,
             Command::Configure(args) => args.run(&servers).await,
             Command::Status(args) => args.run(&servers).await,
             Command::List(args) => args.run(&servers).await,

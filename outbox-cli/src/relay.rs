@@ -1,6 +1,7 @@
 //! `outbox relay`.
 
 use std::process::ExitCode;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, bail};
@@ -92,18 +93,13 @@ pub async fn run(
     let (relays, tables): (Vec<_>, Vec<_>) = tables.into_iter().unzip();
     let stop = watch::Sender::new(false);
     if let Some(address) = listen {
-        let names = relays.iter().map(Relay::table);
-        let healths = names.zip(relays.iter().map(Relay::health)).collect();
-        let address = serve::start(address, healths, stop.subscribe()).await?;
-        match log {
-            // On a thread of its own, since a pipe that nobody reads would keep it waiting.
-            Format::Text => {
-                _ = std::thread::spawn(move || {
-                    print::note(&format!("listening on http://{address}"))
-                })
-            }
-            Format::Json => tracing::info!(target: logging::NOTES, "listening on http://{address}"),
-        }
+        serve::start(
+            address,
+            relays.iter().map(probe).collect(),
+            stop.subscribe(),
+            log,
+        )
+        .await?;
     }
 
     let running = relays
@@ -146,6 +142,16 @@ pub async fn run(
         }
     }
     Ok(print::exit_code(is_blocked))
+}
+
+fn probe(relay: &Relay) -> (String, serve::Probe) {
+    let health = relay.health();
+    let state = move || match health.problem() {
+        Some(problem) => Err(problem),
+        None if health.is_leader() => Ok("leading"),
+        None => Ok("standing by"),
+    };
+    (relay.table(), Arc::new(state))
 }
 
 impl Args {

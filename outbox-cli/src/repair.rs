@@ -123,6 +123,32 @@ impl Discard {
 }
 
 #[derive(clap::Args)]
+pub struct Cancel {
+    /// The key under which it is scheduled, as `list --state scheduled` shows it
+    key: String,
+    #[command(flatten)]
+    consent: Consent,
+    #[command(flatten)]
+    target: Target,
+}
+
+impl Cancel {
+    pub async fn run(self, servers: &Servers) -> anyhow::Result<ExitCode> {
+        let (admin, key) = (self.target.admin(servers).await?, &self.key);
+        if self.consent.to(&format!(
+            "never send the event that is scheduled under {key:?}"
+        ))? {
+            if !admin.cancel(key).await? {
+                print::note("no event waits under that key; see `outbox list --state scheduled`");
+                return Ok(exit_code(true));
+            }
+            print::line("cancelled")?;
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+#[derive(clap::Args)]
 pub struct Replay {
     #[command(flatten)]
     consent: Consent,

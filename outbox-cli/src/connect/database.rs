@@ -44,6 +44,10 @@ pub(crate) use with_pool;
 impl Db {
     /// It does not connect yet. `create` lets it make a missing SQLite file.
     pub fn open(url: &str, create: bool) -> anyhow::Result<Self> {
+        Self::with_connections(url, create, 7)
+    }
+
+    pub fn with_connections(url: &str, create: bool, connections: u32) -> anyhow::Result<Self> {
         url::refuse_other_forms(url)?;
         let malformed = |_| {
             anyhow!(
@@ -54,9 +58,10 @@ impl Db {
             Some("postgres" | "postgresql") => {
                 let options: PgConnectOptions = url.parse().map_err(malformed)?;
                 // PgBouncer turns away a client that sets it.
-                AnyPool::Postgres(lazy_pool(options.extra_float_digits(None)))
+                AnyPool::Postgres(lazy_pool(connections, options.extra_float_digits(None)))
             }
             Some("mysql" | "mariadb") => AnyPool::MySql(lazy_pool(
+                connections,
                 url.parse::<MySqlConnectOptions>().map_err(malformed)?,
             )),
             Some("sqlite") => {
@@ -66,7 +71,7 @@ impl Db {
                         .create_if_missing(true)
                         .journal_mode(SqliteJournalMode::Wal);
                 }
-                AnyPool::Sqlite(lazy_pool(options))
+                AnyPool::Sqlite(lazy_pool(connections, options))
             }
             _ => bail!(
                 "the database URL is of no known kind; start it with postgres://, mysql:// or sqlite://"
@@ -188,9 +193,12 @@ async fn connect(options: &impl ConnectOptions<Connection: Sized>) -> sqlx::Resu
         .map_err(silence)?
 }
 
-fn lazy_pool<DB: sqlx::Database>(options: <DB::Connection as Connection>::Options) -> Pool<DB> {
+fn lazy_pool<DB: sqlx::Database>(
+    connections: u32,
+    options: <DB::Connection as Connection>::Options,
+) -> Pool<DB> {
     let pool = PoolOptions::new()
-        .max_connections(7)
+        .max_connections(connections)
         .acquire_timeout(CONNECT_TIMEOUT)
         // A ping before every poll would add a round trip to each event's way.
         .test_before_acquire(false)

@@ -40,13 +40,16 @@ impl Servers {
 
     /// A pool that has not connected yet. `create` lets it make a missing SQLite file.
     pub fn unconnected(&self, create: bool) -> anyhow::Result<Db> {
+        Db::open(self.url()?, create)
+    }
+
+    pub fn url(&self) -> anyhow::Result<&str> {
         let url = self
             .database_url
             .as_deref()
             .map(str::trim)
             .filter(|url| !url.is_empty());
-        let url = url.context("no database is named; set DATABASE_URL or give --database-url")?;
-        Db::open(url, create)
+        url.context("no database is named; set DATABASE_URL or give --database-url")
     }
 
     /// The database to migrate. Only to print the steps, it need not answer, or even be named.

@@ -15,6 +15,7 @@ use self::offsets::{Acknowledge, Seek, print_status};
 use self::rebuild::Rebuild;
 use self::repair::{Repair, SkipGap};
 use crate::connect::{Servers, with_pool};
+use crate::erase::Erase;
 use crate::migrate::print_steps;
 use crate::print::{self, Output, exit_code};
 
@@ -59,6 +60,8 @@ enum Command {
     Skip(Repair),
     /// Gives up on the missing events that a parked or stalled event waits for
     SkipGap(SkipGap),
+    /// Removes the records and errors of one aggregate's held events, which then count as skipped
+    Erase(Erase),
     /// Ends the reports of unread records, and of handlers that never matched
     Acknowledge(Acknowledge),
     /// Moves the consumer to another offset
@@ -125,6 +128,7 @@ impl Command {
             Self::Status(output) => {
                 return print_status(&inbox.admin().status().await?, output.format);
             }
+            Self::Erase(args) => return args.in_inbox(&inbox.admin()).await,
             Self::Acknowledge(args) => args.run(&inbox.admin()).await?,
             Self::Seek(args) => args.run(inbox, servers).await?,
             Self::List(list) => list.run(&inbox.admin()).await?,

@@ -1,4 +1,4 @@
-//! The settings file: TOML, with a key for each flag of `relay`.
+//! The settings file: TOML, with a key for each flag of `relay` or `forward`.
 
 use std::collections::BTreeMap;
 use std::io::Read as _;

@@ -17,6 +17,9 @@ use crate::target::Target;
 /// Besides the global flags, these are the same for all the tables of one process.
 const OF_THE_PROCESS: [&str; 2] = ["listen", "until-empty"];
 
+/// What the `inbox` commands take from the settings of `forward`.
+const OF_THE_INBOX: [&str; 4] = ["consumer", "group", "schema", "table"];
+
 /// Names each flag's variable in the help.
 pub fn with_variables(command: Command) -> Command {
     let name_variable = |arg: Arg| match (arg.get_long(), arg.get_help(), arg.get_env()) {
@@ -29,6 +32,7 @@ pub fn with_variables(command: Command) -> Command {
     command
         .mut_args(name_variable)
         .mut_subcommand("relay", |relay| relay.mut_args(name_variable))
+        .mut_subcommand("forward", |forward| forward.mut_args(name_variable))
 }
 
 fn variable(flag: &str) -> String {
@@ -49,17 +53,34 @@ pub fn command_lines(
         return Ok(vec![typed]);
     };
     root.build();
+    let family = matches.subcommand_name().unwrap_or_default();
+    let services: &[&str] = match family {
+        "forward" => &["forward"],
+        "inbox" => &["relay", "forward"],
+        _ => &["relay"],
+    };
     let (mut command, mut matches) = (&root, &matches);
     while let Some((name, inner)) = matches.subcommand() {
         (command, matches) = (command.find_subcommand(name).unwrap_or(command), inner);
     }
-    let relay = root.find_subcommand("relay").unwrap_or(&root);
-    let known: BTreeMap<&str, &Arg> = flags(relay).filter(|(flag, _)| *flag != "help").collect();
+    let services = services
+        .iter()
+        .filter_map(|name| root.find_subcommand(name));
+    let known: BTreeMap<&str, &Arg> = services
+        .flat_map(flags)
+        .filter(|(flag, _)| *flag != "help")
+        .collect();
     let target = Target::augment_args(Command::new(""));
     let has_table = flags(command).any(|(flag, _)| flag == "layout");
     let applies = |flag: &str, arg: &Arg| {
         let is_the_tables = has_table && flags(&target).any(|(each, _)| each == flag);
-        command.get_name() == "relay" || arg.is_global_set() || is_the_tables
+        let is_the_inboxs = family == "inbox"
+            && OF_THE_INBOX.contains(&flag)
+            && flags(command).any(|(each, _)| each == flag);
+        ["relay", "forward"].contains(&family)
+            || arg.is_global_set()
+            || is_the_tables
+            || is_the_inboxs
     };
 
     let (mut settings, mut open) = (Settings::new(), BTreeMap::new());
@@ -94,6 +115,11 @@ pub fn command_lines(
             pick(&mut tables, chosen, command.get_name() == "relay")
                 .with_context(|| path.display().to_string())?;
         } else {
+            ensure!(
+                family != "forward" || tables.len() == 1,
+                "{}: `forward` runs one inbox; start a process for each",
+                path.display()
+            );
             tables.truncate(1);
         }
     }
@@ -104,7 +130,12 @@ pub fn command_lines(
         .unwrap_or(typed.len());
     let line = |mut table: Settings| {
         table.retain(|flag, _| open.contains_key(&**flag));
-        let words = settings.iter().chain(&table).flat_map(|(flag, values)| {
+        table.extend(settings.clone());
+        // Without a consumer, the schema and the table are a relay's.
+        if family == "inbox" && !table.contains_key("consumer") {
+            table.retain(|flag, _| !OF_THE_INBOX.contains(&&**flag));
+        }
+        let words = table.iter().flat_map(|(flag, values)| {
             let is_switch = is_switch(known[&**flag]);
             values.iter().filter_map(move |value| match is_switch {
                 true => (value == "true").then(|| format!("--{flag}")),

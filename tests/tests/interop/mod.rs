@@ -4,5 +4,6 @@ mod cloud_events;
 mod flyway;
 mod java_client;
 mod node_consumer;
+mod node_endpoint;
 mod node_producer;
 mod tools;

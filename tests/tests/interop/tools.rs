@@ -5,7 +5,7 @@ use serde_json::Value;
 use tokio::process::Command;
 
 const SCRIPTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../scripts/lib");
-const PROGRAMS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/interop/programs");
+pub const PROGRAMS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/interop/programs");
 
 /// Runs a Java source file, which prints a JSON array.
 pub async fn java(program: &str, arguments: &[&str]) -> Vec<Value> {
