@@ -72,9 +72,13 @@ pub fn relay_command(database_name: &str) -> Result<Command> {
 
 /// `outbox relay` as it ships, which was built beside this program.
 pub fn bare_relay_command(database_name: &str) -> Result<Command> {
+    command("relay", database_name)
+}
+
+pub fn command(subcommand: &str, database_name: &str) -> Result<Command> {
     let mut command = Command::new(std::env::current_exe()?.with_file_name("outbox"));
     command
-        .arg("relay")
+        .arg(subcommand)
         .env("DATABASE_URL", database_url(database_name)?.as_str())
         .env("OUTBOX_KAFKA_COMPRESSION_TYPE", "lz4")
         .env("RUST_LOG", "error")

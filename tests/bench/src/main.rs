@@ -10,6 +10,7 @@ mod engine;
 mod event;
 mod existing;
 mod figures;
+mod forward;
 mod idle;
 mod inbox;
 mod lab;
@@ -101,7 +102,7 @@ async fn compare<DB: Engine>(arguments: &Arguments) -> Result<bool> {
     let has_row = |row: &Row| DB::TARGETS.iter().any(|target| target.row == *row);
     ensure!(
         arguments.rows.iter().all(has_row),
-        "MySQL has the rows keep, large, delete, existing, memory, publish, writers, inbox and batching, and PostgreSQL all but writers"
+        "MySQL has the rows keep, large, delete, existing, memory, publish, writers, inbox, forward and batching, and PostgreSQL all but writers"
     );
     let size = match (arguments.smoke, arguments.quick) {
         (true, _) => Size::SMOKE,

@@ -28,6 +28,7 @@ pub enum Row {
     Publish,
     Writers,
     Inbox,
+    Forward,
     Topics,
     Busy,
     Instances,
@@ -105,6 +106,7 @@ pub const ON_POSTGRES: &[Target] = &[
     target(Row::WholePath, Trial::WholePath, LogPerEvent, AtMost(1.5), Some(Trial::WholePathDebezium)),
     target(Row::Publish, Trial::Publish, Rate, AtLeast(0.75), Some(Trial::PlainInsert)),
     target(Row::Inbox, Trial::Inbox, Rate, AtLeast(0.9), Some(Trial::DedupeConsumer)),
+    target(Row::Forward, Trial::Forward, Rate, AtLeast(0.5), Some(Trial::Inbox)),
     target(Row::Topics, Trial::FourTopics, Rate, AtLeast(0.9), Some(Trial::OneTopic)),
     target(Row::Topics, Trial::FourTopics, Parked, Below(2.0), None),
     target(Row::Topics, Trial::FourTopics, Memory, AtMost(150.0), None),
@@ -132,6 +134,7 @@ pub const ON_MYSQL: &[Target] = &[
     target(Row::Writers, Trial::BesideRelay, Rate, AtLeast(0.9), Some(Trial::Publish)),
     target(Row::Writers, Trial::BesideRelay, Behind, Below(1.0), None),
     target(Row::Inbox, Trial::Inbox, Rate, AtLeast(0.9), Some(Trial::DedupeConsumer)),
+    target(Row::Forward, Trial::Forward, Rate, AtLeast(0.5), Some(Trial::Inbox)),
     target(Row::Batching, Trial::FourTopics, Rate, AtLeast(0.75), Some(Trial::BatchingConsumer)),
 ];
 

@@ -9,7 +9,7 @@ use crate::lab::Lab;
 use crate::orders::Shape::{self, FourTopics};
 use crate::peers::debezium::{self, Source};
 use crate::peers::{consumer, hand_written, limit};
-use crate::{catch_up, compile, drain, existing, idle, latency, whole_path, writing};
+use crate::{catch_up, compile, drain, existing, forward, idle, latency, whole_path, writing};
 
 /// In the order of running, which puts contenders close to those they are compared with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -40,6 +40,7 @@ pub enum Trial {
     BesideRelay,
     Publish,
     PlainInsert,
+    Forward,
     Inbox,
     DedupeConsumer,
     OneTopic,
@@ -95,6 +96,7 @@ impl Trial {
             Self::BesideRelay => "publish beside a relay",
             Self::Publish => "transactions with publish",
             Self::PlainInsert => "plain outbox insert",
+            Self::Forward => "`outbox forward`",
             Self::Inbox => "`on`, four topics",
             Self::DedupeConsumer => "a transaction each, no order",
             Self::OneTopic => "`on_batch`, one topic",
@@ -115,6 +117,7 @@ impl Trial {
         let size = lab.size;
         let plain = Backlog::of(size.events);
         match self {
+            Self::Forward => forward::backlog(lab, size.inbox()).await,
             Self::Inbox => catch_up::backlog(lab, FourTopics, size.inbox(), Steps, 1).await,
             Self::DedupeConsumer => consumer::backlog(lab, size.inbox(), 1).await,
             Self::FourTopics => {

@@ -31,7 +31,7 @@ pub enum Kind {
     SecondProducer,
     OpenWriter,
     SetPositionsBack,
-
+    ScheduledEvents,
     FailOverConsumerDb,
     RestoreConsumerDb,
     RecreateTopic,
@@ -104,6 +104,7 @@ impl Kind {
             | Self::FailOverProducerDb
             | Self::OpenWriter
             | Self::SetPositionsBack
+            | Self::ScheduledEvents
             | Self::RefusedRecord => [Claim::Exclusive, Claim::None],
             Self::SilenceConsumer
             | Self::ReadOnlyConsumerDb

@@ -33,6 +33,8 @@ pub trait Engine: outbox_runtime::Database {
     /// Has one new event in four given up, so that only a placeholder is sent.
     const BREAK_OUTBOX: &str;
 
+    /// Selects the key and the time of each scheduled event.
+    const DUE_TIMES: &str;
     const SET_POSITIONS_BACK: &str;
     /// The remedy for that. `None` where it takes an empty table, and needs none.
     const REPOSITION: Option<&str>;

@@ -22,6 +22,7 @@ impl Engine for MySql {
     const KEY: &str = "mysql";
     const PRODUCER_TABLES: &str = "
         CREATE TABLE tallies (aggregate varchar(64) PRIMARY KEY, n bigint NOT NULL);
+        CREATE TABLE cancelled (aggregate varchar(64));
         CREATE TABLE committed_events (
             id binary(16), aggregate varchar(64), topic varchar(64), n bigint, KEY (aggregate, n))";
     const CONSUMER_TABLES: &str = "
@@ -34,6 +35,8 @@ impl Engine for MySql {
         CREATE TRIGGER give_up BEFORE INSERT ON faults_outbox
         FOR EACH ROW SET NEW.discarded = CRC32(NEW.id) % 4 = 0";
 
+    const DUE_TIMES: &str =
+        "SELECT CAST(schedule_key AS char), due_at FROM faults_outbox_scheduled";
     const SET_POSITIONS_BACK: &str = "TRUNCATE faults_outbox";
     const REPOSITION: Option<&str> = None;
 

@@ -16,6 +16,7 @@ impl Engine for Postgres {
     const KEY: &str = "postgres";
     const PRODUCER_TABLES: &str = "
         CREATE TABLE tallies (aggregate text PRIMARY KEY, n bigint NOT NULL);
+        CREATE TABLE cancelled (aggregate varchar(64));
         CREATE TABLE committed_events (id uuid, aggregate text, topic text, n bigint);
         CREATE INDEX ON committed_events (aggregate, n)";
     const CONSUMER_TABLES: &str = "
@@ -29,6 +30,7 @@ impl Engine for Postgres {
         CREATE TRIGGER give_up BEFORE INSERT ON faults_outbox
         FOR EACH ROW WHEN (NEW.position % 4 = 0) EXECUTE FUNCTION give_up()";
 
+    const DUE_TIMES: &str = "SELECT schedule_key, due_at FROM faults_outbox_scheduled";
     const SET_POSITIONS_BACK: &str = "SELECT setval('faults_outbox_position', greatest(last_value - 300, 1)) FROM faults_outbox_position";
     const REPOSITION: Option<&str> = Some("SELECT faults_outbox_reposition()");
 

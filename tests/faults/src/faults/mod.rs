@@ -10,6 +10,7 @@ mod event;
 mod kafka;
 mod process;
 mod producer;
+mod schedule;
 
 use std::time::Duration;
 
@@ -63,6 +64,7 @@ impl Fault {
             Kind::LaggingProducerDb => producer::fail_over_lagging(world, lasts).await,
             Kind::OpenWriter => cursor::open_writer(world, victim, lasts).await,
             Kind::SetPositionsBack => cursor::set_positions_back(world, lasts).await,
+            Kind::ScheduledEvents => schedule::scheduled_events(world, victim, lasts).await,
             Kind::SecondProducer => producer::second(world).await,
             Kind::FailOverConsumerDb => database::fail_over_lagging(world, lasts).await,
             Kind::RestoreConsumerDb => database::restore(world, lasts).await,

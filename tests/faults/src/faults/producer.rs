@@ -189,7 +189,7 @@ async fn committed_since<DB: Engine>(
 }
 
 /// Gives all that each consumer has applied.
-async fn expect_applied_or_held(
+pub async fn expect_applied_or_held(
     world: &World<impl Engine>,
     events: &[Committed],
 ) -> Result<Vec<HashSet<Uuid>>> {
