@@ -263,6 +263,10 @@ impl Sequencer {
             if status.state == State::Late {
                 return Action::Block(None);
             }
+        } else if entry.status.state == State::Late {
+            // The event before it has come, and ended the doubt. No operator has excused its twin.
+            entry.reset_attempts();
+            entry.status.gap_skip = None;
         }
         self.classify_twin(entry, context)
             .unwrap_or_else(|| self.classify_next(entry, context, changes))

@@ -108,6 +108,21 @@ pub async fn fail_over_lagging<DB: Engine>(world: &World<DB>, lasts: Duration) -
     expect_commits(world).await?;
     tokio::time::sleep(lasts).await;
     world.stop_writers().await?;
+    // Or an order would show its fork to a consumer only after the operator has gone.
+    let outbox = roles::outbox(world.producer.pool.clone())?;
+    for order in HashSet::<&str>::from_iter(lost.iter().map(|event| &*event.aggregate)) {
+        let (mut tx, ids) = (
+            world.producer.pool.begin().await?,
+            KINDS.map(|_| Uuid::new_v4()),
+        );
+        let drafts = ids
+            .iter()
+            .zip(KINDS)
+            .map(|(id, topic)| roles::draft(topic, order.to_owned(), *id, None));
+        outbox.publish_all(&mut tx, drafts).await?;
+        DB::note_committed(&mut tx, order, &ids, &KINDS).await?;
+        outbox.commit(tx).await?;
+    }
     let mut new = committed_since(world, &before).await?;
     new.iter_mut().for_each(|event| event.may_be_held = true);
     let applied = expect_applied_or_held(world, &new).await?;

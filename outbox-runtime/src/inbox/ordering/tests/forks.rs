@@ -134,6 +134,16 @@ fn the_new_history_waits_for_an_operator_and_is_then_applied_once_and_in_order()
                 world.schedule();
             }
             sent.extend_from_slice(&events[kept..]);
+            // The operator's word also holds for what is written afterwards.
+            if retries == 1 && !due(&events[kept..]).is_empty() {
+                let (count, end) = (
+                    events.len(),
+                    events.last().unwrap().sequence.unwrap() + rng.i64(0..20),
+                );
+                events = history(events, end, time + 500, &mut rng);
+                deliver(&mut world, &events[count..], &mut rng);
+                sent.extend_from_slice(&events[count..]);
+            }
             assert_eq!(world.states(), [], "seed {seed}");
             assert_eq!(applied(&world), due(&sent), "seed {seed}");
         }
