@@ -46,7 +46,7 @@ impl OfOutbox {
         }
         if found.unsent > 0 {
             print::note(&format!(
-                "warning: {} of its events are not sent yet, and consumers will get only their placeholders",
+                "warning: {} of its events are not sent yet, and consumers will get only their placeholders, unless a relay is sending them at this moment",
                 found.unsent
             ));
         }

@@ -12,7 +12,6 @@ mod shape;
 mod types;
 mod union;
 
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::{fs, thread};
@@ -123,13 +122,14 @@ fn generate(arguments: &Generate) -> Result<rust::Module> {
     rust::module(&events, types, &arguments.keys, &arguments.library)
 }
 
-/// A missing file is empty. Git may have changed the line endings.
+/// A missing file is empty, and so is a pipe, which would wait for ever. Git may have changed the line endings.
 fn read(path: &Path) -> Result<String> {
-    match fs::read_to_string(path) {
-        Ok(text) => Ok(text.replace("\r\n", "\n")),
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(String::new()),
-        Err(error) => Err(error).with_context(|| format!("cannot read {}", path.display())),
+    if !path.is_file() {
+        return Ok(String::new());
     }
+    let text =
+        fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
+    Ok(text.replace("\r\n", "\n"))
 }
 
 fn warn(module: &rust::Module) -> ExitCode {

@@ -72,6 +72,12 @@ pub async fn erase(store: &Store, (kind, id): (&str, &str), is_real: bool) -> sq
                 .await?;
         }
     }
+    if is_real && erased.unsent > 0 {
+        // A relay may have read them, and be waiting for Kafka. In a new term it reads them again.
+        store
+            .change(sql("UPDATE {table_relay} SET term = term + sign(term)"))
+            .await?;
+    }
     if is_real {
         let block = store
             .read(of_aggregate("SELECT event_id FROM {table_blocked}"))
