@@ -61,6 +61,7 @@ pub enum Discard {
 }
 
 impl Discard {
+    #[cfg(feature = "existing")]
     pub fn of(was_changed: bool, is_pending: bool) -> Self {
         match (was_changed, is_pending) {
             (true, _) => Self::Done,

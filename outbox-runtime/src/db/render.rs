@@ -19,8 +19,10 @@ pub struct Message<'s> {
     pub sql: String,
     pub values: Vec<&'s Value<'s>>,
     /// Only for PostgreSQL, which binds their columns after the values.
+    #[cfg_attr(not(feature = "postgres"), allow(dead_code))]
     pub rows: &'s [GivenRow<'s>],
     /// The rows of a private statement's `{given}` on MySQL, which stands before its values.
+    #[cfg_attr(not(feature = "mysql"), allow(dead_code))]
     pub json: Option<String>,
     pub planning: Planning,
     pub site: CallSite,

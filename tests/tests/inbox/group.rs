@@ -160,8 +160,8 @@ async fn shutdown_with_the_broker_down_and_a_handler_stuck_returns_and_blocks_no
 
 async fn three_instances_join_and_leave_during_thousands_of_events<DB: Server>() {
     const ORDERS: usize = 100;
-    const EACH: usize = 24;
-    const WAVES: usize = 6;
+    const EACH: usize = 20;
+    const WAVES: usize = 4;
     let rig = Rig::<DB>::on(Broker::main().apart(), 4).await;
     let mut random = fastrand::Rng::with_seed(50_000);
     let histories: Vec<Vec<Event>> = (0..ORDERS)

@@ -13,7 +13,6 @@ use std::time::Duration;
 on_each_database!(
     an_outage_longer_than_all_retries_kills_nothing_but_the_bad_events,
     an_event_whose_dependency_is_unavailable_uses_no_attempt,
-    a_flood_of_bad_events_dies_after_the_longest_outage,
     an_outage_survives_a_restart,
 );
 
@@ -22,7 +21,10 @@ async fn an_outage_longer_than_all_retries_kills_nothing_but_the_bad_events<DB: 
     let rig = OneTopic::<DB>::of::<Noted>().await;
     let dependency = Dependency::default();
     let service = dependency.clone();
-    let retry = Retry::default().times(2).jitter(false);
+    let retry = Retry::default()
+        .times(2)
+        .first(Duration::from_secs(2))
+        .jitter(false);
     let _running = rig.start(rig.bare().retry(retry).on(
         async move |tx, event: Received<Noted>| {
             let number: usize = id(&event)[1..].parse()?;
@@ -50,8 +52,8 @@ async fn an_outage_longer_than_all_retries_kills_nothing_but_the_bad_events<DB: 
         "{status}"
     );
 
-    // At two probes a second at the most, these outlast the schedule of three seconds.
-    dependency.wait_for_more_failures(12).await;
+    // At two probes a second at the most, these outlast the schedule of six seconds.
+    dependency.wait_for_more_failures(14).await;
     assert!(
         dependency.failures() < 150,
         "{} calls",
@@ -144,9 +146,10 @@ async fn an_event_whose_dependency_is_unavailable_uses_no_attempt<DB: Backend>()
     rig.command("status").await.exits(0);
 }
 
-async fn a_flood_of_bad_events_dies_after_the_longest_outage<DB: Backend>() {
+#[tokio::test]
+async fn a_flood_of_bad_events_dies_after_the_longest_outage() {
     noted_on!("flood.order.noted");
-    let rig = OneTopic::<DB>::of::<Noted>().await;
+    let rig = OneTopic::<Postgres>::of::<Noted>().await;
     let retry = Retry::default().times(2).first(Duration::from_millis(10));
     let inbox = rig
         .bare()

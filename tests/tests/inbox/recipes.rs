@@ -4,10 +4,12 @@ use crate::inbox::events::{Order, PLACED, life};
 use crate::inbox::rig::{Dependency, Rig, record};
 use outbox_runtime::inbox::State;
 use outbox_runtime::{Draft, HandlerError, Inbox, Received};
-use outbox_tests::{Backend, eventually, on_each_database, unique};
+use outbox_tests::{Backend, eventually, on_database, unique};
 use std::time::Duration;
 
-on_each_database!(
+// The commands themselves are tested on each database.
+on_database!(
+    postgres, Postgres:
     a_handler_has_a_bug,
     a_dependency_is_down,
     an_event_is_lost,

@@ -397,6 +397,20 @@ async fn debeziums_rows_are_sent_and_deleted(db: Db) {
     );
 }
 
+/// The zone is the whole server's for a moment, but sqlx gives each of the other tests' sessions its own.
+#[tokio::test]
+async fn init_takes_the_servers_zone_for_times_that_have_none() {
+    let theirs = Theirs::new(Db::at("MARIADB_URL").await).await;
+    theirs.create(USUAL).await;
+    theirs
+        .insert(1, &format!("'{}'", uuid(1)), "7", "Placed")
+        .await;
+    theirs.db.execute("SET GLOBAL time_zone = '-05:00'").await;
+    let init = run(outbox(&theirs.db.url).args(["init", "--table", "events"])).await;
+    theirs.db.execute("SET GLOBAL time_zone = DEFAULT").await;
+    assert!(init.stdout.contains(r#"time-zone = "-05:00""#), "{init:?}");
+}
+
 async fn init_finds_the_statuses_that_the_table_allows(db: Db) {
     let theirs = Theirs::new(db).await;
     let status = "status ENUM('NEW', 'SENT') NOT NULL DEFAULT 'NEW'";

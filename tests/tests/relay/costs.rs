@@ -27,14 +27,14 @@ async fn reads_of(
         );
         rig.db.texts(&total).await[0].parse::<u64>().unwrap()
     };
-    // The earlier sessions report what they have read as they end, and the last one is told to.
+    // The earlier sessions report what they have read as they end, and the last one is told to. Only a staged writer stays.
     eventually("the earlier sessions to end", async || {
         while let Some(connection) = rig.db.pool.try_acquire() {
             drop(connection.detach());
         }
         rig.db
             .count(
-                "pg_stat_activity, pg_stat_force_next_flush() WHERE datname = current_database() AND state <> 'idle in transaction'",
+                "pg_stat_activity, pg_stat_force_next_flush() WHERE datname = current_database() AND query NOT LIKE 'UPDATE order_outbox SET topic%'",
             )
             .await
             == 1

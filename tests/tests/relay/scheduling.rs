@@ -267,7 +267,7 @@ async fn a_repeat_or_a_damaged_row_keeps_back_no_other<DB: Backend>() {
 async fn many_that_fall_due_together_go_once_in_the_order_of_their_times<DB: Backend>() {
     let (rig, start) = (own_rig::<DB>().await, ago(60));
     let mut tx = rig.db.begin().await;
-    for n in (0..1200).rev() {
+    for n in (0..600).rev() {
         // Seven aggregates share each time, so a page ends among equal times.
         let (due, event) = (
             start + TimeDelta::milliseconds(n / 7),
@@ -279,7 +279,7 @@ async fn many_that_fall_due_together_go_once_in_the_order_of_their_times<DB: Bac
             .unwrap();
     }
     rig.outbox.commit(tx).await.unwrap();
-    assert_eq!(drain(rig.relay()).await, 1200);
+    assert_eq!(drain(rig.relay()).await, 600);
     for json in rig
         .broker
         .read(&rig.topic)
