@@ -63,12 +63,8 @@ impl AdminTable for Table {
         each: &mut (dyn FnMut(PublishedRow) + Send),
     ) -> sqlx::Result<()> {
         let shape = self.shape().await?;
-        let keep = |ListedRow {
-                        record,
-                        state,
-                        created_at,
-                        published_at,
-                    }| {
+        let keep = |row: ListedRow| {
+            let record = row.record;
             if record.goes_nowhere {
                 return;
             }
@@ -84,8 +80,8 @@ impl AdminTable for Table {
                 aggregate_type: record.aggregate.kind.into(),
                 aggregate_id: record.aggregate.id.into(),
                 sequence: None,
-                published_at: published_at.or(created_at).unwrap_or_else(Utc::now),
-                discarded: state == EventState::Discarded,
+                published_at: row.published_at.or(row.created_at).unwrap_or_else(Utc::now),
+                discarded: row.state == EventState::Discarded,
                 existing: Some(Box::new(ExistingIdentity {
                     event_id: record.event_id.unwrap_or_else(|| record.id.clone()),
                     row_id: record.id,
@@ -94,13 +90,8 @@ impl AdminTable for Table {
                 })),
             });
         };
-        shape
-            .list(
-                &format!("{} AND {}", shape.done(), matching(shape, filter)?),
-                usize::MAX,
-                keep,
-            )
-            .await
+        let sent = format!("{} AND {}", shape.done(), matching(shape, filter)?);
+        shape.list(&sent, usize::MAX, keep).await
     }
 
     async fn unpublish(&self, rows: &[Uuid]) -> sqlx::Result<u64> {
@@ -120,15 +111,8 @@ impl AdminTable for Table {
             "{} OR NOT EXISTS (SELECT 1 FROM {{table_relay}} WHERE {IS_HELD})",
             shape.held("NOT b.trying")
         );
-        let changed = self
-            .store
-            .change(script(shape.finish(
-                &row,
-                EventState::Discarded,
-                &out_of_reach,
-            )))
-            .await?
-            .affected;
+        let discard = shape.finish(&row, EventState::Discarded, &out_of_reach);
+        let changed = self.store.change(script(discard)).await?.affected;
         let pending = shape.read_some("1", &row, &shape.pending()).await?;
         Ok(Discard::of(changed > 0, !pending.rows.is_empty()))
     }
@@ -215,19 +199,13 @@ async fn events(shape: &Shape, condition: &str, limit: u32) -> sqlx::Result<Vec<
     Ok(events)
 }
 
-fn event(
-    ListedRow {
-        record,
-        state,
-        created_at,
-        published_at,
-    }: ListedRow,
-) -> StoredEvent {
+fn event(row: ListedRow) -> StoredEvent {
+    let record = row.record;
     StoredEvent {
         id: record.position.tie,
         event_id: record.event_id.or_else(|| Some(record.id.clone())),
         row_id: Some(record.id),
-        state,
+        state: row.state,
         schedule_key: None,
         due_at: None,
         topic: record.topic.into(),
@@ -237,8 +215,8 @@ fn event(
         sequence: None,
         event_type: record.event_type.into(),
         event_version: 1,
-        created_at: created_at.unwrap_or_default(),
-        published_at,
+        created_at: row.created_at.unwrap_or_default(),
+        published_at: row.published_at,
         source: None,
         origin: None,
         previous: None,
