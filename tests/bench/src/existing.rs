@@ -25,7 +25,7 @@ pub async fn drain<DB: Engine>(lab: &mut Lab<DB>, events: u64) -> Result<Figures
         let fill = format!(
             r#"INSERT INTO theirs (aggregate_type, aggregate_id, event_type, payload, status, published_at)
                SELECT 'order', concat('order-', k.n), 'Placed',
-                   concat('{{"payload":{{"order":"order-', k.n, '","n":', turn.n + 1, ',"text":"', repeat(md5(concat(k.n, '-', turn.n)), 14), '"}}}}'), '{status}', {time}
+                   concat('{{"payload":{{"order":"order-', k.n, '","n":', turn.n + 1, ',"text":"', repeat(md5(concat(k.n, '-', turn.n)), 15), '"}}}}'), '{status}', {time}
                FROM numbers turn, numbers k WHERE turn.n * {AGGREGATES} + k.n < {events} ORDER BY turn.n, k.n"#
         );
         DB::execute(&pool, &fill).await?;
