@@ -128,21 +128,21 @@ impl Sweep<'_> {
         } else {
             "FOR UPDATE SKIP LOCKED"
         };
-        // It may have been replaced since, by an event with a later time.
-        let rest = format!(
-            "{} due_at <= {{now}} {lock}",
-            if store.dialect() == MySql {
-                "WHERE"
-            } else {
-                "AND"
+        // It may have been replaced since, by an event with a later time. As a condition, that could have
+        // the planner go through all that is due for each key.
+        let columns =
+            "schedule_key, aggregate_type, aggregate_id, events, due_at <= {now} AS is_due";
+        let keys = due.iter().map(|row| row! { schedule_key: &row.key });
+        let mut locked = HashMap::<String, _>::new();
+        for row in tx
+            .run(SCHEDULED.select(columns, lock).rows(keys))
+            .await?
+            .rows
+        {
+            if row.get("is_due")? {
+                locked.insert(row.at(0)?, (aggregate(&row)?, rows_of(&row)));
             }
-        );
-        let rows = SCHEDULED.select("schedule_key, aggregate_type, aggregate_id, events", &rest);
-        let rows = tx
-            .run(rows.rows(due.iter().map(|row| row! { schedule_key: &row.key })))
-            .await?;
-        let mut locked: HashMap<String, _> =
-            rows.map(|row| Ok((row.at(0)?, (aggregate(row)?, rows_of(row)))))?;
+        }
         self.waiting
             .extend(busy_aggregates(&mut tx, due, lock).await?);
 
