@@ -1,79 +1,16 @@
-//! The commands that only look.
+//! The commands that look at an outbox's events.
 
 use std::process::ExitCode;
-use std::time::Duration;
 
 use anyhow::ensure;
 use chrono::{DateTime, Utc};
 use outbox_runtime::admin::{self, EventState, StoredEvent};
-use serde::Serialize;
 use uuid::Uuid;
 
-use crate::connect::{Servers, unreachable};
+use crate::connect::Servers;
 use crate::filter::Picks;
 use crate::print::{self, Format, exit_code, or_dash};
 use crate::target::Target;
-
-#[derive(clap::Args)]
-pub struct Status {
-    #[arg(long, value_enum, default_value_t)]
-    format: Format,
-    #[command(flatten)]
-    target: Target,
-}
-
-impl Status {
-    pub async fn run(self, servers: &Servers) -> anyhow::Result<ExitCode> {
-        let status = self.target.admin(servers).await?.status().await?;
-        self.format.show(&status, || {
-            let rows = [
-                ("pending events", status.pending.to_string()),
-                (
-                    "oldest pending",
-                    or_dash(status.oldest_pending.map(print::duration)),
-                ),
-                ("blocked aggregates", status.blocked_count.to_string()),
-                ("events behind them", status.held.to_string()),
-                ("scheduled events", status.scheduled.to_string()),
-                ("overdue among them", status.overdue.to_string()),
-                ("active relay", or_dash(status.leader.as_ref())),
-            ];
-            print::table(None, rows.map(|(name, value)| [name.to_owned(), value]))?;
-            print_blocked(&status)?;
-            print::problems(&status.problems)
-        })?;
-        Ok(exit_code(!status.problems.is_empty()))
-    }
-}
-
-pub fn print_blocked(status: &admin::Status) -> anyhow::Result<()> {
-    if status.blocked.is_empty() {
-        return Ok(());
-    }
-    print::line("")?;
-    let header = [
-        "blocked aggregate",
-        "event",
-        "type",
-        "topic",
-        "since",
-        "attempts",
-        "error",
-    ];
-    let rows = status.blocked.iter().map(|blocked| {
-        [
-            format!("{} {}", blocked.aggregate_type, blocked.aggregate_id),
-            blocked.event_id.clone(),
-            blocked.event_type.clone(),
-            or_dash(blocked.topic.as_ref()),
-            print::time(blocked.since),
-            blocked.attempts.to_string(),
-            blocked.error.clone(),
-        ]
-    });
-    print::table(Some(header), rows)?;
-    print_rest(status.blocked.len(), status.blocked_count)
-}
 
 pub fn print_rest(shown: usize, total: u64) -> anyhow::Result<()> {
     match total.saturating_sub(shown as u64) {
@@ -121,6 +58,7 @@ impl List {
             State::Scheduled => EventState::Scheduled,
             State::Overdue => EventState::Overdue,
         });
+        filter.omits_payloads = self.format == Format::Text;
         let admin = self.target.admin(servers).await?;
         let mut events = admin
             .list(&filter.clone().limit(self.limit.saturating_add(1)))
@@ -249,68 +187,6 @@ impl Show {
             print::line(&event.payload)
         })?;
         Ok(ExitCode::SUCCESS)
-    }
-}
-
-#[derive(clap::Args)]
-pub struct Doctor {
-    /// How long a transaction may be open
-    #[arg(long, value_name = "PERIOD", default_value = "5m", value_parser = humantime::parse_duration)]
-    long_transaction: Duration,
-    /// The writer's size limit, if you have set one
-    #[arg(long, value_name = "BYTES", conflicts_with = "layout")]
-    max_event_bytes: Option<usize>,
-    #[arg(long, value_enum, default_value_t)]
-    format: Format,
-    #[command(flatten)]
-    target: Target,
-}
-
-/// A check of the library's, or of this command's own connecting.
-#[derive(Serialize)]
-struct Finding {
-    name: String,
-    problem: Option<String>,
-    /// It does not change the exit code.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    warning: Option<String>,
-}
-
-impl Doctor {
-    pub async fn run(self, servers: &Servers) -> anyhow::Result<ExitCode> {
-        let (db, kafka) = (servers.unconnected(false)?, servers.kafka()?);
-        db.connect().await.map_err(unreachable)?;
-        let admin = self.target.admin_on(&db, self.max_event_bytes)?;
-        let line = |name: &str, problem, warning| Finding {
-            name: name.to_owned(),
-            problem,
-            warning,
-        };
-        let checks = admin
-            .doctor(&kafka, self.long_transaction)
-            .await
-            .into_iter();
-        let mut checks = Vec::from_iter(checks.map(|check| line(&check.name, check.problem, None)));
-        checks.extend(
-            db.ignored_parameters()
-                .into_iter()
-                .map(|warning| line("database URL", None, Some(warning))),
-        );
-
-        self.format.show(&checks, || {
-            let rows = checks.iter().map(|check| {
-                let (verdict, text) = match (&check.problem, &check.warning) {
-                    (Some(problem), _) => ("PROBLEM", &**problem),
-                    (None, Some(warning)) => ("warning", &**warning),
-                    (None, None) => ("ok", ""),
-                };
-                [verdict, &check.name, text].map(String::from)
-            });
-            print::table(None, rows)
-        })?;
-        Ok(exit_code(
-            checks.iter().any(|check| check.problem.is_some()),
-        ))
     }
 }
 

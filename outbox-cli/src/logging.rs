@@ -14,7 +14,9 @@ pub fn start(format: Format) -> WorkerGuard {
         .as_deref()
         .unwrap_or("warn,outbox_runtime=info,sqlx=error");
     // sqlx would log a URL's unknown parameters, and a line of .pgpass that it cannot read.
-    let filter = EnvFilter::new(format!("{wanted},sqlx_postgres::options=off,{NOTES}=info"));
+    let filter = EnvFilter::new(format!(
+        "{wanted},sqlx_postgres::options=off,{NOTES}=info,outbox_console=info"
+    ));
     let (writer, flush) = NonBlockingBuilder::default()
         .buffered_lines_limit(10_000)
         .finish(Harmless);

@@ -91,6 +91,14 @@ pub fn explain(error: &anyhow::Error) -> String {
     harmless(&text)
 }
 
+/// One error that tells of them all, if there are any.
+pub fn fail_with_all(mut errors: Vec<anyhow::Error>) -> anyhow::Result<()> {
+    if errors.len() > 1 {
+        anyhow::bail!("{}", Vec::from_iter(errors.iter().map(explain)).join(" | "));
+    }
+    errors.pop().map_or(Ok(()), Err)
+}
+
 /// For text that holds nothing of a user's.
 pub fn raw(text: &str) -> anyhow::Result<()> {
     Ok(writeln!(std::io::stdout(), "{text}")?)

@@ -1,19 +1,18 @@
 //! `outbox relay`.
 
+use std::convert::Infallible;
 use std::process::ExitCode;
-use std::sync::Arc;
+use std::sync::OnceLock;
 use std::time::Duration;
 
-use anyhow::{Context, bail};
-use futures_util::FutureExt as _;
-use futures_util::future::join_all;
+use anyhow::bail;
+use outbox_host::Stopping;
 use outbox_runtime::{Error, Kafka, Relay, RelaySummary, Retention, WireFormat};
-use tokio::sync::watch;
 
 use crate::connect::{Db, Servers, unreachable};
 use crate::print::{self, Format};
 use crate::target::Target;
-use crate::{logging, serve};
+use crate::{listen, logging};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -44,7 +43,7 @@ pub struct Args {
     #[arg(long, value_parser = ["none", "gzip", "snappy", "lz4", "zstd"])]
     compression: Option<String>,
     /// Serves /metrics, /live, /ready and /health; on loopback unless an address is given
-    #[arg(long, value_name = "[ADDRESS:]PORT", value_parser = serve::address)]
+    #[arg(long, value_name = "[ADDRESS:]PORT", value_parser = listen::address)]
     listen: Option<std::net::SocketAddr>,
     #[command(flatten)]
     target: Target,
@@ -75,83 +74,94 @@ fn retention(text: &str) -> Result<Retention, humantime::DurationError> {
     }
 }
 
-/// Relays every table until a signal comes, or one of them cannot go on.
+/// A table, while the command runs.
+struct Relayed {
+    args: Args,
+    db: Db,
+    outcome: OnceLock<anyhow::Result<RelaySummary>>,
+}
+
+/// Relays every table until a signal comes. A lone table that cannot go on ends the command. One of several is
+/// reported, and stops no other.
 pub async fn run(
-    first: Args,
-    others: Vec<Args>,
-    servers: &Servers,
+    first: (Args, Servers),
+    others: Vec<(Args, Servers)>,
     log: Format,
 ) -> anyhow::Result<ExitCode> {
-    let (signal, kafka) = (outbox_runtime::shutdown_signal()?, servers.kafka()?);
-    let (listen, is_one) = (first.listen, others.is_empty());
-    let mut tables = Vec::new();
-    for args in std::iter::once(first).chain(others) {
+    let (signal, kafka) = (outbox_runtime::shutdown_signal()?, first.1.kafka()?);
+    let (listen, is_one) = (first.0.listen, others.is_empty());
+    let named = |args: &Args, error: anyhow::Error| {
+        if is_one {
+            error
+        } else {
+            error.context(args.target.label())
+        }
+    };
+    let (mut relays, mut tables) = (Vec::new(), Vec::new());
+    for (args, servers) in std::iter::once(first).chain(others) {
         // A pool for each, so that one table's backlog cannot keep another waiting.
-        let db = servers.unconnected(false)?;
-        tables.push((args.relay(&db, kafka.clone())?, (args, db)));
-    }
-    let (relays, tables): (Vec<_>, Vec<_>) = tables.into_iter().unzip();
-    let stop = watch::Sender::new(false);
-    if let Some(address) = listen {
-        serve::start(
-            address,
-            relays.iter().map(probe).collect(),
-            stop.subscribe(),
-            log,
-        )
-        .await?;
-    }
-
-    let running = relays
-        .into_iter()
-        .zip(&tables)
-        .map(async |(relay, (args, db))| {
-            let outcome = args.run(relay, db, stop.subscribe()).await;
-            outcome.inspect_err(|_| _ = stop.send_replace(true))
+        let db = servers
+            .unconnected(false)
+            .map_err(|error| named(&args, error))?;
+        relays.push(
+            args.relay(&db, kafka.clone())
+                .map_err(|error| named(&args, error))?,
+        );
+        tables.push(Relayed {
+            args,
+            db,
+            outcome: OnceLock::new(),
         });
+    }
+    let mut host = listen::host(listen, log).await?;
+    for (relay, table) in relays.into_iter().zip(&tables) {
+        let name = table
+            .args
+            .target
+            .given_name()
+            .map_or_else(|| relay.table(), String::from);
+        host = host.part(name, relay.health(), async move |stop| {
+            let _ = table
+                .outcome
+                .set(table.args.run(relay, &table.db, is_one, stop).await);
+            Ok::<(), Infallible>(())
+        });
+    }
     let (mut denial, mut interrupted) = (None, false);
-    let watch = async {
+    let shutdown = async {
         tokio::select! {
             () = signal => interrupted = true,
             Err(error) = kafka.check_credentials() => denial = Some(error),
         }
-        stop.send_replace(true);
-        std::future::pending().await
     };
-    let outcomes = tokio::select! {
-        outcomes = join_all(running) => outcomes,
-        never = watch => never,
-    };
-    let mut summaries = Vec::new();
-    for (outcome, (args, _)) in outcomes.into_iter().zip(&tables) {
-        summaries.push(match is_one {
-            true => outcome?,
-            false => outcome.with_context(|| args.target.name().to_owned())?,
-        });
+    host.run_until(shutdown).await?;
+
+    let (mut ended, mut failures) = (Vec::new(), Vec::new());
+    for Relayed { args, db, outcome } in tables {
+        match outcome.into_inner() {
+            Some(Ok(summary)) => ended.push((summary, args, db)),
+            Some(Err(error)) => failures.push(named(&args, error)),
+            None => {}
+        }
     }
-    denial.map_or(Ok(()), Err)?;
-    let published: u64 = summaries.iter().map(|summary| summary.published).sum();
+    failures.extend(denial.map(anyhow::Error::from));
+    let published: u64 = ended.iter().map(|(summary, ..)| summary.published).sum();
     match log {
+        _ if is_one && !failures.is_empty() => {}
         Format::Text => print::line(&format!("published {published} events"))?,
         Format::Json => tracing::info!(target: logging::NOTES, "published {published} events"),
     }
     let mut is_blocked = false;
-    for (summary, (args, db)) in summaries.iter().zip(&tables) {
+    for (summary, args, db) in &ended {
         if args.until_empty && (interrupted || summary.blocked > 0) {
-            is_blocked |= args.report_what_is_left(db, interrupted).await?;
+            match args.report_what_is_left(db, interrupted).await {
+                Ok(has_blocks) => is_blocked |= has_blocks,
+                Err(error) => failures.push(named(args, error)),
+            }
         }
     }
+    print::fail_with_all(failures)?;
     Ok(print::exit_code(is_blocked))
-}
-
-fn probe(relay: &Relay) -> (String, serve::Probe) {
-    let health = relay.health();
-    let state = move || match health.problem() {
-        Some(problem) => Err(problem),
-        None if health.is_leader() => Ok("leading"),
-        None => Ok("standing by"),
-    };
-    (relay.table(), Arc::new(state))
 }
 
 impl Args {
@@ -169,15 +179,30 @@ impl Args {
         &self,
         relay: Relay,
         db: &Db,
-        mut stop: watch::Receiver<bool>,
+        is_alone: bool,
+        stop: Stopping,
     ) -> anyhow::Result<RelaySummary> {
-        // A lasting relay waits for a database that is down, but not for one that turns it away.
-        match db.ping().await.map_err(Error::from) {
-            Err(error) if error.is_retryable() && !self.until_empty => {}
-            Err(Error::Database(error)) => return Err(unreachable(error)),
-            _ => {}
+        let waits = !is_alone && !self.until_empty;
+        let beside = async {
+            if waits {
+                db.warn_if_unreachable(&self.target.label()).await;
+            }
+            // As many as the relay takes turns on.
+            db.close_spare_connections(if self.target.is_existing() { 2 } else { 1 })
+                .await
+        };
+        // A lasting relay waits for a database that is down, but alone not for one that turns it away.
+        if !waits {
+            match db.ping().await.map_err(Error::from) {
+                Err(error) if error.is_retryable() && !self.until_empty => {}
+                Err(Error::Database(error)) => return Err(unreachable(error)),
+                _ => {}
+            }
         }
-        Ok(relay.run(stop.wait_for(|stop| *stop).map(drop)).await?)
+        tokio::select! {
+            ended = if waits { relay.wait_for_table() } else { relay }.run(stop) => Ok(ended?),
+            never = beside => match never {},
+        }
     }
 
     /// Says whether something is blocked.
@@ -189,7 +214,7 @@ impl Args {
                 status.pending - status.held
             );
         }
-        crate::inspect::print_blocked(&status)?;
+        crate::status::print_blocked(&status)?;
         Ok(status.blocked_count > 0)
     }
 

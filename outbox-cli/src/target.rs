@@ -8,7 +8,7 @@ use outbox_runtime::{Database, Kafka, Outbox, Relay};
 
 use crate::connect::{Db, Servers, with_pool};
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Table", mut_group("Description", |group| group.requires("layout")))]
 pub struct Target {
     /// The service whose outbox it is
@@ -20,6 +20,9 @@ pub struct Target {
     /// The table's schema
     #[arg(long)]
     schema: Option<String>,
+    /// What the table is called in the output; it also picks an entry of the settings file
+    #[arg(long)]
+    name: Option<String>,
     /// The preset of columns for a table that another program writes
     #[arg(long, requires = "table")]
     layout: Option<LayoutName>,
@@ -37,7 +40,7 @@ pub struct Target {
 }
 
 /// What `init` can be told too.
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct Description {
     /// What a column is called in such a table, as in created_at=occurred_at
     #[arg(long, value_name = "USUAL=ACTUAL", value_parser = pair)]
@@ -134,6 +137,10 @@ pub fn pair(text: &str) -> Result<(String, String), &'static str> {
     Ok((name.to_owned(), value.to_owned()))
 }
 
+pub fn qualified(schema: Option<&str>, name: &str) -> String {
+    schema.map_or_else(|| name.to_owned(), |schema| format!("{schema}.{name}"))
+}
+
 impl Target {
     pub fn is_existing(&self) -> bool {
         self.layout.is_some()
@@ -158,6 +165,17 @@ impl Target {
             .as_deref()
             .or(self.table.as_deref())
             .unwrap_or_default()
+    }
+
+    pub fn given_name(&self) -> Option<&str> {
+        self.name.as_deref()
+    }
+
+    /// What it is called where there are several.
+    pub fn label(&self) -> String {
+        self.name
+            .clone()
+            .unwrap_or_else(|| qualified(self.schema.as_deref(), self.name()))
     }
 
     pub fn outbox<DB: Database>(&self, pool: &Pool<DB>) -> anyhow::Result<Outbox<DB>> {
@@ -218,9 +236,10 @@ impl Target {
     }
 
     pub fn relay(&self, db: &Db, kafka: Kafka) -> anyhow::Result<Relay> {
-        Ok(match self.existing(db)? {
+        let relay = match self.existing(db)? {
             Some(table) => table.relay(kafka),
             None => with_pool!(db, |pool| self.outbox(pool)?.relay(kafka)),
-        })
+        };
+        Ok(self.name.iter().fold(relay, Relay::database_label))
     }
 }

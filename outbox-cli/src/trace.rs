@@ -1,16 +1,18 @@
 //! `outbox trace`: what became of an event, from its row to each consumer.
 
+use std::collections::BTreeSet;
 use std::process::ExitCode;
 
-use anyhow::{Context, bail};
 use chrono::{DateTime, Utc};
+use futures_util::{StreamExt as _, stream};
+use outbox_runtime::Outbox;
 use outbox_runtime::admin::{Admin, EventState, StoredEvent};
-use outbox_runtime::inbox::{InboxAdmin, Trace};
-use outbox_runtime::{Inbox, Outbox};
+use outbox_runtime::inbox::Trace;
 use serde::Serialize;
 
-use crate::connect::{Db, Servers, unreachable, with_pool};
+use crate::connect::{Servers, with_pool};
 use crate::filter::Picks;
+use crate::fleet::{AT_ONCE, Consumer, Fleet, split_flag};
 use crate::inspect::{shown_id, written_at};
 use crate::print::{self, Output, exit_code, or_dash};
 use crate::target::Target;
@@ -37,12 +39,14 @@ pub struct Args {
     #[command(flatten)]
     picks: Picks,
     #[command(flatten)]
-    target: Target,
+    pub target: Target,
 }
 
 #[derive(Serialize)]
 struct Timeline<'a> {
     service: &'a str,
+    #[serde(skip)]
+    admin: &'a Admin,
     event: StoredEvent,
     /// The event's other versions.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -58,38 +62,41 @@ struct AtConsumer<'a> {
 }
 
 impl Args {
-    pub async fn run(self, servers: &Servers) -> anyhow::Result<ExitCode> {
-        let admin = self.target.admin(servers).await?;
-        let mut events = self.events(self.target.name(), &admin).await?;
-        for outbox in &self.outbox {
-            let (schema, name, db) = open("--outbox", outbox, servers).await?;
-            let other = with_pool!(db, |pool| schema
-                .into_iter()
-                .try_fold(Outbox::new(name, pool.clone())?, Outbox::schema)?
-                .admin());
-            events.extend(
-                self.events(name, &other)
-                    .await
-                    .with_context(|| format!("cannot look in outbox {name}"))?,
-            );
+    pub async fn run(self, fleet: Fleet, servers: &Servers) -> anyhow::Result<ExitCode> {
+        let (outboxes, mut failures) = self.outboxes(&fleet, servers).await?;
+        let (mut events, names_service) = (Vec::new(), fleet.tables.len() + self.outbox.len() > 1);
+        // Another program's table has no correlation ids.
+        let searched = outboxes.iter().filter(|(_, admin)| {
+            !(names_service && self.correlation.is_some() && admin.is_existing_table())
+        });
+        let searches =
+            stream::iter(searched).map(async |outbox| (outbox, self.events(&outbox.1).await));
+        for ((name, admin), found) in searches.buffered(AT_ONCE).collect::<Vec<_>>().await {
+            match found {
+                Ok(found) => events.extend(found.into_iter().map(|event| (&**name, admin, event))),
+                Err(error) => failures.push(error.context(format!("cannot look in outbox {name}"))),
+            }
         }
-        if !self.outbox.is_empty() {
-            events.sort_by_key(|(_, event)| event.due_at.unwrap_or(event.created_at));
+        if names_service {
+            events.sort_by_key(|(.., event)| event.due_at.unwrap_or(event.created_at));
         }
         if events.is_empty() {
-            let types = match self.picks.filter().aggregate {
-                Some((kind, id)) => Vec::from_iter(
-                    admin
-                        .aggregate_types(&id)
-                        .await?
-                        .into_iter()
-                        .filter(|other| *other != kind),
-                ),
-                None => Vec::new(),
-            };
+            print::fail_with_all(failures)?;
+            let mut types = BTreeSet::new();
+            if let Some((kind, id)) = self.picks.filter().aggregate {
+                for (_, admin) in &outboxes {
+                    types.extend(
+                        admin
+                            .aggregate_types(&id)
+                            .await?
+                            .into_iter()
+                            .filter(|other| *other != kind),
+                    );
+                }
+            }
             print::note(&match types.is_empty() {
                 true => "the outbox has no such event; it was never committed, or its row has been deleted since it was sent".to_owned(),
-                false => format!("the outbox has no event of that aggregate, but its id has events under the types {types:?}; give one of those"),
+                false => format!("the outbox has no event of that aggregate, but its id has events under the types {:?}; give one of those", Vec::from_iter(types)),
             });
             return Ok(exit_code(true));
         }
@@ -97,7 +104,7 @@ impl Args {
             Vec::<Timeline>::new(),
             self.id.is_none() && events.len() >= self.limit as usize,
         );
-        for (service, event) in events {
+        for (service, admin, event) in events {
             match timelines
                 .iter_mut()
                 .rfind(|timeline| event.is_twin_of(&timeline.event))
@@ -105,24 +112,44 @@ impl Args {
                 Some(timeline) => timeline.twins.push(event),
                 None => timelines.push(Timeline {
                     service,
+                    admin,
                     event,
                     twins: Vec::new(),
                     consumers: Vec::new(),
                 }),
             }
         }
-        for consumer in &self.consumer {
-            let (schema, name, db) = open("--consumer", consumer, servers).await?;
-            let inbox = with_pool!(db, |pool| schema
-                .into_iter()
-                .try_fold(Inbox::new(name, pool.clone())?, Inbox::schema)?
-                .admin());
-            let consumer = consumer.split('=').next().unwrap_or(name);
-            ask(&inbox, consumer, &mut timelines)
-                .await
-                .with_context(|| format!("cannot ask consumer {consumer}"))?;
+        let named = self
+            .consumer
+            .iter()
+            .map(|text| Consumer::of_flag(text, servers))
+            .collect::<anyhow::Result<Vec<_>>>()?;
+        // A file may list dozens, of which few read any one topic.
+        let consumers = named
+            .iter()
+            .map(|consumer| (consumer, true))
+            .chain(fleet.consumers.iter().map(|consumer| (consumer, false)));
+        let asking = stream::iter(consumers).map(async |(consumer, is_named)| {
+            (consumer, is_named, ask(consumer, &timelines).await)
+        });
+        for (consumer, is_named, traces) in asking.buffered(AT_ONCE).collect::<Vec<_>>().await {
+            match traces {
+                Ok(traces) => {
+                    for (index, trace) in traces
+                        .into_iter()
+                        .filter(|(_, trace)| is_named || !matches!(trace, Trace::NotSubscribed))
+                    {
+                        timelines[index].consumers.push(AtConsumer {
+                            consumer: &consumer.name,
+                            trace,
+                        });
+                    }
+                }
+                Err(error) => {
+                    failures.push(error.context(format!("cannot ask consumer {}", consumer.name)))
+                }
+            }
         }
-        let names_service = !self.outbox.is_empty();
         self.output.format.show(&timelines, || {
             print::table(
                 Some(["sequence", "type", "when", "where", "what"]),
@@ -134,69 +161,72 @@ impl Args {
         if may_be_more {
             print::note("there may be more; raise --limit, or give --since");
         }
-        Ok(ExitCode::SUCCESS)
+        print::fail_with_all(failures).map(|()| ExitCode::SUCCESS)
     }
 
-    async fn events<'a>(
+    /// Each with its name, and why any other is out of reach.
+    async fn outboxes(
         &self,
-        service: &'a str,
-        admin: &Admin,
-    ) -> anyhow::Result<Vec<(&'a str, StoredEvent)>> {
+        fleet: &Fleet,
+        servers: &Servers,
+    ) -> anyhow::Result<(Vec<(String, Admin)>, Vec<anyhow::Error>)> {
+        let listed = stream::iter(&fleet.tables)
+            .map(async |table| (table.target.label(), table.admin().await));
+        let mut all: Vec<_> = listed.buffered(AT_ONCE).collect().await;
+        for text in &self.outbox {
+            let (schema, name, servers) = split_flag("--outbox", text, servers)?;
+            let open = async {
+                let db = servers.database().await?;
+                Ok(with_pool!(db, |pool| schema
+                    .into_iter()
+                    .try_fold(Outbox::new(name, pool.clone())?, Outbox::schema)?
+                    .admin()))
+            };
+            all.push((name.to_owned(), open.await));
+        }
+        let (mut outboxes, mut failures) = (Vec::new(), Vec::new());
+        for (name, admin) in all {
+            match admin {
+                Ok(admin) => outboxes.push((name, admin)),
+                Err(error) => failures.push(error.context(format!("cannot ask outbox {name}"))),
+            }
+        }
+        Ok((outboxes, failures))
+    }
+
+    async fn events(&self, admin: &Admin) -> anyhow::Result<Vec<StoredEvent>> {
         let mut filter = self.picks.filter().limit(self.limit);
         filter.correlation_id.clone_from(&self.correlation);
-        let events = match &self.id {
+        Ok(match &self.id {
             Some(id) => Vec::from_iter(admin.find(id).await?),
             None => admin.list(&filter).await?,
-        };
-        Ok(events.into_iter().map(|event| (service, event)).collect())
+        })
     }
 }
 
-/// The schema, the name and the database in `[SCHEMA.]NAME[=URL]`.
-async fn open<'a>(
-    flag: &str,
-    text: &'a str,
-    servers: &Servers,
-) -> anyhow::Result<(Option<&'a str>, &'a str, Db)> {
-    let (name, url) = text
-        .split_once('=')
-        .map_or((text, None), |(name, url)| (name, Some(url)));
-    // It would be shown in errors, and may be a URL with its password.
-    if name.contains([':', '/']) {
-        bail!("{flag} must start with a name, as in billing=postgres://…");
-    }
-    let connect = async {
-        let db = url.map_or_else(|| servers.unconnected(false), |url| Db::open(url, false))?;
-        db.ping().await.map_err(unreachable).map(|()| db)
-    };
-    let db = connect
-        .await
-        .with_context(|| format!("cannot ask {} {name}", flag.trim_start_matches('-')))?;
-    let (schema, name) = name
-        .rsplit_once('.')
-        .map_or((None, name), |(schema, name)| (Some(schema), name));
-    Ok((schema, name, db))
-}
-
-async fn ask<'a>(
-    inbox: &InboxAdmin,
-    consumer: &'a str,
-    timelines: &mut [Timeline<'a>],
-) -> anyhow::Result<()> {
-    for timeline in timelines
-        .iter_mut()
-        .filter(|timeline| timeline.event.due_at.is_none())
+/// By the index of each timeline.
+async fn ask(
+    consumer: &Consumer,
+    timelines: &[Timeline<'_>],
+) -> anyhow::Result<Vec<(usize, Trace)>> {
+    let (inbox, mut traces) = (consumer.admin().await?, Vec::new());
+    for (index, timeline) in timelines
+        .iter()
+        .enumerate()
+        .filter(|(_, timeline)| timeline.event.due_at.is_none())
     {
         // One twin may have been sent, and another discarded.
         let sent = timeline
             .versions()
             .find(|row| row.state != EventState::Discarded);
-        let trace = inbox
-            .trace(timeline.service, sent.unwrap_or(&timeline.event))
-            .await?;
-        timeline.consumers.push(AtConsumer { consumer, trace });
+        traces.push((
+            index,
+            inbox
+                .trace(timeline.admin.service(), sent.unwrap_or(&timeline.event))
+                .await?,
+        ));
     }
-    Ok(())
+    Ok(traces)
 }
 
 impl Timeline<'_> {

@@ -55,3 +55,15 @@ exec_program() {
 
 # Before Debian 13, promtool has no package of its own.
 unpack_program() { unpack_debian "$2" "${1/promtool/prometheus}"; }
+
+# Prints the path of a Chromium: the one on PATH, else Debian's build for headless use.
+chromium() { type -P chromium || echo "$(cached chromium unpack_chromium)/start"; }
+
+unpack_chromium() {
+  unpack_debian "$1" 'chromium-headless-shell fonts-liberation' chromium-common
+  local libraries=("$1"/{usr/,}lib/*-linux-gnu*{,/pulseaudio})
+  echo "<fontconfig><dir>$1/usr/share/fonts</dir><cachedir>$1/fonts</cachedir></fontconfig>" >"$1/fonts.conf"
+  printf '#!/bin/sh\nLD_LIBRARY_PATH=%q FONTCONFIG_FILE=%q exec %q "$@"\n' "$(IFS=: && echo "${libraries[*]}")" \
+    "$1/fonts.conf" "$1/usr/lib/chromium/chromium-headless-shell" >"$1/start"
+  chmod +x "$1/start"
+}

@@ -25,3 +25,5 @@ fetch_npm_package() {
 kafkajs() { npm_package kafkajs@2.2.4; }
 
 asyncapi_parser() { npm_package @asyncapi/parser@3.6.6; }
+
+playwright() { npm_package playwright-core@1.64.1; }

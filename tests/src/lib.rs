@@ -41,3 +41,9 @@ mod inbox_docs {}
 #[doc = include_str!("../../docs/security.md")]
 #[doc = include_str!("../../docs/drivers.md")]
 mod outbox_docs {}
+
+/// Compiles the Rust in the manual's pages on operating.
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/console.md")]
+#[doc = include_str!("../../docs/deploying.md")]
+mod operating_docs {}

@@ -1,4 +1,4 @@
-//! The bounds on time, memory and stack. The page on evolving an event states them for users.
+//! The bounds on time, memory and stack.
 
 /// Bytes in one file.
 pub(super) const FILE_SIZE: u64 = 8 << 20;

@@ -2,9 +2,12 @@
 //!
 //! It runs on a SQLite file and a cluster within the process, or on the servers that
 //! `DATABASE_URL` and `KAFKA_BROKERS` name. Read `events.rs`, `orders.rs` and `billing.rs` first.
+//!
+//! With `--console` it needs no server, keeps running, and shows itself in a browser.
 
 mod billing;
 mod db;
+mod live;
 mod orders;
 mod stage;
 
@@ -24,25 +27,37 @@ type Story = (Uuid, &'static [&'static str]);
 
 #[tokio::main]
 async fn main() -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let own_file = SqliteConnectOptions::new().filename(folder.path().join("shop.db"));
+    if let Some(argument) = env::args().nth(1) {
+        ensure!(argument == "--console", "the only argument is --console");
+        let broker = Broker::in_process(&live::TOPICS)?;
+        return live::run(sqlite(own_file).await?, broker.bring_up()?).await;
+    }
     let broker = match env::var("KAFKA_BROKERS") {
         Ok(address) => Broker::real(address).await?,
-        Err(_) => Broker::in_process()?,
+        Err(_) => Broker::in_process(&[])?,
     };
-    let folder = tempfile::tempdir()?;
-    let file = match env::var("DATABASE_URL") {
-        Ok(url) if !url.starts_with("sqlite:") => {
-            let pool = PgPool::connect(&url)
-                .await
-                .context("cannot reach DATABASE_URL")?;
-            return run(pool, &broker).await;
+    match env::var("DATABASE_URL") {
+        Ok(url) if url.starts_with("sqlite:") => run(sqlite(url.parse()?).await?, &broker).await,
+        Ok(url) => {
+            run(
+                PgPool::connect(&url)
+                    .await
+                    .context("cannot reach DATABASE_URL")?,
+                &broker,
+            )
+            .await
         }
-        Ok(url) => url.parse()?,
-        Err(_) => SqliteConnectOptions::new().filename(folder.path().join("shop.db")),
-    };
+        Err(_) => run(sqlite(own_file).await?, &broker).await,
+    }
+}
+
+async fn sqlite(file: SqliteConnectOptions) -> Result<SqlitePool> {
     let file = file
         .create_if_missing(true)
         .journal_mode(SqliteJournalMode::Wal);
-    run(SqlitePool::connect_with(file).await?, &broker).await
+    Ok(SqlitePool::connect_with(file).await?)
 }
 
 async fn run<DB: Db>(pool: Pool<DB>, broker: &Broker) -> Result<()> {

@@ -32,9 +32,11 @@ fn topics() -> impl Iterator<Item = &'static str> {
 }
 
 impl Broker {
-    pub fn in_process() -> Result<Self> {
+    pub fn in_process(further_topics: &[&'static str]) -> Result<Self> {
         let cluster = MockCluster::new(1)?;
-        topics().try_for_each(|topic| cluster.create_topic(topic, 1, 1))?;
+        topics()
+            .chain(further_topics.iter().copied())
+            .try_for_each(|topic| cluster.create_topic(topic, 1, 1))?;
         Ok(Self::InProcess(cluster))
     }
 

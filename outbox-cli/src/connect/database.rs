@@ -1,5 +1,6 @@
 //! A pool for a database of any kind.
 
+use std::convert::Infallible;
 use std::time::Duration;
 
 use anyhow::{anyhow, bail};
@@ -15,6 +16,7 @@ use super::url;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const PING_AFTER: Duration = Duration::from_secs(2);
+const SPARE_FOR: Duration = Duration::from_secs(2);
 
 pub struct Db {
     pub pool: AnyPool,
@@ -122,6 +124,25 @@ impl Db {
                 .unwrap_or(error)
         });
         outcome
+    }
+
+    /// For a database that is waited for, whose pool would only say that it has timed out.
+    pub async fn warn_if_unreachable(&self, name: &str) {
+        if let Err(error) = self.ping().await {
+            tracing::warn!("{name}: {}", unreachable(error));
+        }
+    }
+
+    /// Closes what a busy moment has opened. sqlx uses its connections in turn, so none is ever idle for long.
+    pub async fn close_spare_connections(&self, keep: u32) -> Infallible {
+        loop {
+            tokio::time::sleep(SPARE_FOR).await;
+            with_pool!(self, |pool| while pool.size() > keep
+                && let Some(spare) = pool.try_acquire()
+            {
+                let _ = tokio::time::timeout(CONNECT_TIMEOUT, spare.detach().close()).await;
+            })
+        }
     }
 
     pub fn ignored_parameters(&self) -> Vec<String> {

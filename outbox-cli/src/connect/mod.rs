@@ -13,7 +13,29 @@ use outbox_runtime::Kafka;
 pub(crate) use self::database::with_pool;
 pub use self::database::{AnyPool, Db, unreachable};
 
-#[derive(clap::Args)]
+/// The database of one entry of a settings file.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Place {
+    Url(String),
+    /// The name of the variable that holds its URL.
+    Variable(String),
+}
+
+impl Place {
+    /// It holds no secret.
+    pub fn short_name(&self) -> Option<String> {
+        match self {
+            Self::Url(url) => ::url::Url::parse(url)
+                .ok()?
+                .path_segments()?
+                .next_back()
+                .map(String::from),
+            Self::Variable(name) => Some(name.clone()),
+        }
+    }
+}
+
+#[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Servers")]
 pub struct Servers {
     /// postgres://…, mysql://… or sqlite://…
@@ -28,9 +50,19 @@ pub struct Servers {
     /// What stands before every topic's name on this cluster, such as `staging.`
     #[arg(long, global = true, value_name = "PREFIX")]
     pub topic_prefix: Option<String>,
+    #[arg(skip)]
+    place: Option<Place>,
 }
 
 impl Servers {
+    /// With this database in place of the command's own, if one is given.
+    pub fn at(&self, place: Option<Place>) -> Self {
+        Self {
+            place,
+            ..self.clone()
+        }
+    }
+
     /// A database that answers.
     pub async fn database(&self) -> anyhow::Result<Db> {
         let db = self.unconnected(false)?;
@@ -40,21 +72,30 @@ impl Servers {
 
     /// A pool that has not connected yet. `create` lets it make a missing SQLite file.
     pub fn unconnected(&self, create: bool) -> anyhow::Result<Db> {
-        Db::open(self.url()?, create)
+        Db::open(&self.url()?, create)
     }
 
-    pub fn url(&self) -> anyhow::Result<&str> {
-        let url = self
-            .database_url
-            .as_deref()
-            .map(str::trim)
+    pub fn url(&self) -> anyhow::Result<String> {
+        let url = match &self.place {
+            None => self.database_url.clone(),
+            Some(Place::Url(url)) => Some(url.clone()),
+            Some(Place::Variable(name)) => std::env::var(name).ok(),
+        };
+        let url = url
+            .map(|url| url.trim().to_owned())
             .filter(|url| !url.is_empty());
-        url.context("no database is named; set DATABASE_URL or give --database-url")
+        url.with_context(|| match &self.place {
+            None => "no database is named; set DATABASE_URL or give --database-url".to_owned(),
+            Some(Place::Url(_)) => "the database's URL is empty; write one".to_owned(),
+            Some(Place::Variable(name)) => {
+                format!("the variable {name} is not set; put the database's URL in it")
+            }
+        })
     }
 
     /// The database to migrate. Only to print the steps, it need not answer, or even be named.
     pub async fn to_migrate(&self, only_print: bool) -> anyhow::Result<Db> {
-        let db = match only_print && self.database_url.is_none() {
+        let db = match only_print && self.url().is_err() {
             true => Db::open("postgres://", false)?,
             false => self.unconnected(true)?,
         };

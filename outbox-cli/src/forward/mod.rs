@@ -7,15 +7,15 @@ use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
 
+use outbox_host::{Probe, Stopping};
 use outbox_runtime::inbox::Retry;
 use outbox_runtime::sqlx::Pool;
 use outbox_runtime::{Database, Error, Inbox};
-use tokio::sync::watch;
 
 use self::endpoint::Endpoint;
 use crate::connect::{Db, Servers, unreachable, with_pool};
+use crate::listen;
 use crate::print::Format;
-use crate::serve;
 
 /// Beyond the request's own timeout, so that it is that one which reports.
 const HANDLER_GRACE: Duration = Duration::from_secs(2);
@@ -72,7 +72,7 @@ pub struct Args {
     #[arg(long)]
     table: Option<String>,
     /// Serves /metrics, /live, /ready and /health; on loopback unless an address is given
-    #[arg(long, value_name = "[ADDRESS:]PORT", value_parser = serve::address)]
+    #[arg(long, value_name = "[ADDRESS:]PORT", value_parser = listen::address)]
     listen: Option<std::net::SocketAddr>,
 }
 
@@ -102,7 +102,7 @@ impl Args {
             );
         }
         // Each request has a transaction, and the inbox's own tasks need connections too.
-        let db = Db::with_connections(servers.url()?, true, self.concurrency + 2)?;
+        let db = Db::with_connections(&servers.url()?, true, self.concurrency + 2)?;
         with_pool!(db, |pool| self
             .forward(self.inbox(pool.clone(), endpoint)?, &db, servers, log)
             .await)?;
@@ -167,40 +167,30 @@ impl Args {
         servers: &Servers,
         log: Format,
     ) -> anyhow::Result<()> {
-        let (signal, kafka, stop) = (
+        let (signal, kafka, health) = (
             outbox_runtime::shutdown_signal()?,
             servers.kafka()?,
-            watch::Sender::new(false),
+            inbox.health(),
         );
-        if let Some(address) = self.listen {
-            let health = inbox.health();
-            let probe: serve::Probe =
-                Arc::new(move || health.problem().map_or(Ok("forwarding"), Err));
-            serve::start(
-                address,
-                vec![(self.consumer.clone(), probe)],
-                stop.subscribe(),
-                log,
-            )
-            .await?;
-        }
-        let mut denial = Ok(());
-        {
-            let mut shutdown = std::pin::pin!(async {
-                tokio::select! {
-                    () = signal => {}
-                    Err(error) = kafka.check_credentials() => denial = Err(error),
-                }
-                stop.send_replace(true);
-            });
+        let probe = Probe::new(move || health.problem().map_or(Ok("forwarding"), Err));
+        let forward = async |mut stop: Stopping| {
             tokio::select! {
                 migrated = migrate(&inbox, db) => migrated?,
-                () = &mut shutdown => {}
+                () = &mut stop => return anyhow::Ok(()),
             }
-            if !*stop.borrow() {
-                inbox.run(kafka.clone(), shutdown).await?;
+            Ok(inbox.run(kafka.clone(), stop).await?)
+        };
+        let mut denial = Ok(());
+        let shutdown = async {
+            tokio::select! {
+                () = signal => {}
+                Err(error) = kafka.check_credentials() => denial = Err(error),
             }
-        }
+        };
+        let host = listen::host(self.listen, log).await?;
+        host.part(&self.consumer, probe, forward)
+            .run_until(shutdown)
+            .await?;
         Ok(denial?)
     }
 }

@@ -7,7 +7,7 @@ mod repair;
 
 use std::process::ExitCode;
 
-use outbox_runtime::sqlx::Pool;
+use anyhow::Context;
 use outbox_runtime::{Database, Error, Inbox};
 
 use self::list::{List, print_skips, show};
@@ -16,6 +16,7 @@ use self::rebuild::Rebuild;
 use self::repair::{Repair, SkipGap};
 use crate::connect::{Servers, with_pool};
 use crate::erase::Erase;
+use crate::fleet::Consumer;
 use crate::migrate::print_steps;
 use crate::print::{self, Output, exit_code};
 
@@ -79,14 +80,34 @@ enum Command {
 }
 
 impl Args {
-    pub async fn run(self, servers: &Servers) -> anyhow::Result<ExitCode> {
+    /// `listed` is the consumer's entry in the settings file.
+    pub async fn run(
+        self,
+        listed: Option<Consumer>,
+        servers: &Servers,
+    ) -> anyhow::Result<ExitCode> {
+        let named = self.consumer.map(|name| Consumer {
+            consumer: name.clone(),
+            name,
+            schema: None,
+            table: None,
+            servers: servers.clone(),
+        });
+        let mut consumer = listed
+            .or(named)
+            .context("no inbox is named; give --consumer")?;
+        (consumer.schema, consumer.table) = (
+            self.schema.or(consumer.schema),
+            self.table.or(consumer.table),
+        );
+        let servers = &consumer.servers;
         let db = match self.command {
             Command::Migrate { print } => servers.to_migrate(print).await?,
             _ => servers.database().await?,
         };
         let outcome = with_pool!(db, |pool| self
             .command
-            .run(&self.inbox(pool.clone())?, servers)
+            .run(&consumer.inbox(pool.clone())?, servers)
             .await);
         // As with an outbox's events, one that is not there, or not in that state, is a finding.
         outcome.or_else(|error| match error.downcast_ref() {
@@ -96,20 +117,6 @@ impl Args {
             }
             _ => Err(error),
         })
-    }
-
-    fn inbox<DB: Database>(&self, pool: Pool<DB>) -> anyhow::Result<Inbox<DB>> {
-        let Some(consumer) = &self.consumer else {
-            anyhow::bail!("no inbox is named; give --consumer");
-        };
-        let mut inbox = Inbox::new(consumer, pool)?;
-        if let Some(schema) = &self.schema {
-            inbox = inbox.schema(schema)?;
-        }
-        if let Some(table) = &self.table {
-            inbox = inbox.table(table)?;
-        }
-        Ok(inbox)
     }
 }
 

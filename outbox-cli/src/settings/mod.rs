@@ -1,9 +1,10 @@
 //! Settings from the environment and from a file. Each is turned into the flag that it stands for, so
 //! that all three are checked alike. A flag beats a variable, which beats the file.
 
+mod entries;
 mod file;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
@@ -11,11 +12,16 @@ use anyhow::{Context, bail, ensure};
 use clap::parser::ValueSource;
 use clap::{Arg, ArgMatches, Args as _, Command};
 
+pub use self::file::Entry;
 use self::file::{Settings, is_list, is_switch};
+use crate::connect::Place;
 use crate::target::Target;
 
 /// Besides the global flags, these are the same for all the tables of one process.
 const OF_THE_PROCESS: [&str; 2] = ["listen", "until-empty"];
+
+/// The commands that cover every table of a file, and all but the first its consumers too.
+const OF_A_FLEET: [&str; 5] = ["relay", "status", "doctor", "trace", "console"];
 
 /// What the `inbox` commands take from the settings of `forward`.
 const OF_THE_INBOX: [&str; 4] = ["consumer", "group", "schema", "table"];
@@ -39,18 +45,27 @@ fn variable(flag: &str) -> String {
     format!("OUTBOX_{}", flag.to_uppercase().replace('-', "_"))
 }
 
-/// The whole command line for each table. Only `relay` can have more than one.
-pub fn command_lines(
-    mut root: Command,
-    typed: Vec<OsString>,
-) -> anyhow::Result<Vec<Vec<OsString>>> {
+/// What the flags, the variables and the file come to.
+#[derive(Default)]
+pub struct Plan {
+    /// The whole command line for each table, and its own database. There is at least one.
+    pub lines: Vec<(Vec<OsString>, Option<Place>)>,
+    pub consumers: Vec<Entry>,
+    /// The command line or the environment names a table.
+    pub is_picked: bool,
+}
+
+pub fn plan(mut root: Command, typed: Vec<OsString>) -> anyhow::Result<Plan> {
     // What is missing may be in the file, and anything else will be reported again.
     let Ok(matches) = root
         .clone()
         .ignore_errors(true)
         .try_get_matches_from(&typed)
     else {
-        return Ok(vec![typed]);
+        return Ok(Plan {
+            lines: vec![(typed, None)],
+            ..Plan::default()
+        });
     };
     root.build();
     let family = matches.subcommand_name().unwrap_or_default();
@@ -105,23 +120,35 @@ pub fn command_lines(
         .flatten()
         .cloned();
     let path = typed_path.or_else(|| chosen("config").map(PathBuf::from));
-    let mut tables = vec![Settings::new()];
+    let (mut tables, mut plan) = (vec![Entry::default()], Plan::default());
     if let Some(path) = path {
-        let of_a_table =
-            |flag: &str| !OF_THE_PROCESS.contains(&flag) && !known[flag].is_global_set();
-        tables =
-            file::read(&path, &known, of_a_table).with_context(|| path.display().to_string())?;
-        if has_table {
-            pick(&mut tables, chosen, command.get_name() == "relay")
-                .with_context(|| path.display().to_string())?;
-        } else {
+        let mut read = || {
+            let of_a_table =
+                |flag: &str| !OF_THE_PROCESS.contains(&flag) && !known[flag].is_global_set();
+            let file = file::read(&path, &known, of_a_table)?;
+            (tables, plan.consumers) = (file.tables, file.consumers);
+            entries::name_apart(&mut plan.consumers, "consumer")?;
+            if has_table {
+                entries::name_apart(&mut tables, "table")?;
+                plan.is_picked =
+                    entries::pick_tables(&mut tables, chosen, OF_A_FLEET.contains(&family))?;
+                return anyhow::Ok(());
+            }
             ensure!(
                 family != "forward" || tables.len() == 1,
-                "{}: `forward` runs one inbox; start a process for each",
-                path.display()
+                "`forward` runs one inbox; start a process for each"
             );
             tables.truncate(1);
-        }
+            if family == "inbox" {
+                let consumer =
+                    chosen("consumer").or_else(|| tables[0].get("consumer").map(String::from));
+                entries::pick_consumer(&mut plan.consumers, consumer.as_deref())?;
+            }
+            // A table's database is not that of an inbox, or of a table that is yet to be described.
+            tables[0].place.take_if(|_| family != "forward");
+            Ok(())
+        };
+        read().with_context(|| path.display().to_string())?;
     }
 
     let end = typed
@@ -150,7 +177,11 @@ pub fn command_lines(
             .chain(typed[end..].iter().cloned())
             .collect()
     };
-    Ok(tables.into_iter().map(line).collect())
+    plan.lines = tables
+        .into_iter()
+        .map(|table| (line(table.settings), table.place))
+        .collect();
+    Ok(plan)
 }
 
 fn flags(command: &Command) -> impl Iterator<Item = (&str, &Arg)> {
@@ -189,42 +220,4 @@ fn from_environment(flag: &str, arg: &Arg) -> anyhow::Result<Option<Vec<String>>
         }
         _ => vec![value.to_owned()],
     }))
-}
-
-/// Keeps those of a file's tables that the command line or the environment names.
-fn pick(
-    tables: &mut Vec<Settings>,
-    chosen: impl Fn(&str) -> Option<String>,
-    may_be_several: bool,
-) -> anyhow::Result<()> {
-    const NAMING: [&str; 3] = ["service", "table", "schema"];
-    if tables.len() < 2 {
-        return Ok(());
-    }
-    let name = |table: &Settings| {
-        let flags = NAMING
-            .iter()
-            .filter_map(|flag| Some(format!("--{flag} {}", table.get(*flag)?.first()?)));
-        Vec::from_iter(flags).join(" ")
-    };
-    let names: BTreeSet<String> = tables.iter().map(name).collect();
-    ensure!(
-        names.len() == tables.len(),
-        "it names a table twice; keep one entry"
-    );
-    let is_meant = |table: &Settings, flag: &str| {
-        chosen(flag).is_none_or(|value| table.get(flag) == Some(&vec![value]))
-    };
-    // A schema that no entry has is one for them all.
-    let naming =
-        Vec::from_iter(NAMING.into_iter().filter(|flag| {
-            *flag != "schema" || tables.iter().any(|table| table.contains_key(*flag))
-        }));
-    tables.retain(|table| naming.iter().all(|flag| is_meant(table, flag)));
-    ensure!(
-        tables.len() == 1 || may_be_several && !tables.is_empty(),
-        "it has several tables; pick one with {}",
-        Vec::from_iter(names).join(", or ")
-    );
-    Ok(())
 }

@@ -6,9 +6,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use backon::{ConstantBuilder, Retryable};
+use chrono::{DateTime, Utc};
 
 use super::table::{AdminTable, Discard, PublishedRow};
-use super::views::{Check, Filter, Status, StoredEvent};
+use super::views::{Check, Filter, Recent, Status, StoredEvent};
 use crate::error::Error;
 use crate::kafka::config::Kafka;
 use crate::relay::sending::Sending;
@@ -43,6 +44,16 @@ impl Admin {
             service: service.to_owned(),
             max_event_bytes,
         }
+    }
+
+    /// The service whose outbox it is, or the name of another program's table.
+    pub fn service(&self) -> &str {
+        &self.service
+    }
+
+    /// Whether another program writes the table.
+    pub fn is_existing_table(&self) -> bool {
+        self.table.kind() != TableKind::Ours
     }
 
     /// What is pending, who leads, what is blocked, and whether any of that needs a person.
@@ -123,6 +134,17 @@ impl Admin {
         change.replace(self.checked().await?, &self.service).await
     }
 
+    /// The topics of the pending and the latest events.
+    pub async fn topics(&self) -> Result<BTreeSet<String>, Error> {
+        let topics = self.checked().await?.topics().await?;
+        Ok(topics.into_iter().map(|(topic, _)| topic).collect())
+    }
+
+    /// How many events were sent in the last `period`, if the table keeps count for so long.
+    pub async fn sent_within(&self, period: Duration) -> Result<Option<u64>, Error> {
+        Ok(self.checked().await?.sent_within(period).await?)
+    }
+
     /// The types of the aggregates that have this id, and an event in the table.
     pub async fn aggregate_types(&self, id: &str) -> Result<Vec<String>, Error> {
         Ok(self.checked().await?.aggregate_types(id).await?)
@@ -132,7 +154,25 @@ impl Admin {
         self.sending().await?.cluster(kafka, self.table.store())
     }
 
+    async fn listed(
+        &self,
+        mut events: Vec<StoredEvent>,
+        filter: &Filter,
+    ) -> Result<Vec<StoredEvent>, Error> {
+        // An inbox may know another program's event by an id in its payload.
+        for event in events
+            .iter_mut()
+            .filter(|event| filter.omits_payloads && event.row_id.is_none())
+        {
+            event.payload = String::new();
+        }
+        self.with_sources(events).await
+    }
+
     async fn with_sources(&self, mut events: Vec<StoredEvent>) -> Result<Vec<StoredEvent>, Error> {
+        if events.is_empty() {
+            return Ok(events);
+        }
         let sending = Sending::stored(self.table.store()).await?;
         let wire = sending.wire(&self.service);
         for event in &mut events {
@@ -153,14 +193,50 @@ impl Admin {
                 "another program's table cannot be searched by correlation id; give an aggregate"
                     .to_owned(),
             )),
-            _ => self.with_sources(table.list(filter).await?).await,
+            _ => self.listed(table.list(filter).await?, filter).await,
         }
+    }
+
+    /// The part of the table that holds about the last so many rows, and the time since which those were written.
+    /// It is `None` if that is the whole table, and for another program's table.
+    pub async fn recent(&self, rows: u64) -> Result<Option<(Recent, DateTime<Utc>)>, Error> {
+        Ok(self.checked().await?.recent(rows).await?)
+    }
+
+    /// The events that have this text as their id, their correlation id or their aggregate's id. It may also
+    /// be an aggregate's type and id, as in `order 7`. It gives the last `limit` and any that are
+    /// scheduled, without their payloads. Only the id has an index, so on a large table give `recent`.
+    pub async fn search(
+        &self,
+        text: &str,
+        recent: Option<Recent>,
+        limit: u32,
+    ) -> Result<Vec<StoredEvent>, Error> {
+        let filter = Filter {
+            recent,
+            omits_payloads: true,
+            ..Filter::default().limit(limit)
+        };
+        self.listed(self.checked().await?.search(text, &filter).await?, &filter)
+            .await
     }
 
     /// Takes back the event that is scheduled under this key, and says whether there was one.
     pub async fn cancel(&self, key: &str) -> Result<bool, Error> {
         outbox_writer::__private::check_schedule_key(key)?;
-        Ok(self.checked().await?.cancel(key).await?)
+        Ok(self.checked().await?.cancel(key, None).await?)
+    }
+
+    /// As [`cancel`](Self::cancel), by the event's id. An event that has replaced it under its key stays.
+    pub async fn cancel_event(&self, event_id: &str) -> Result<bool, Error> {
+        match self
+            .find(event_id)
+            .await?
+            .and_then(|event| Some((event.schedule_key?, event_id.parse().ok()?)))
+        {
+            Some((key, id)) => Ok(self.table.cancel(&key, Some(id)).await?),
+            None => Ok(false),
+        }
     }
 
     /// The event with this id. Text that is no id finds nothing.

@@ -14,7 +14,7 @@ pub use self::erase::Erase;
 pub use self::handle::{Admin, Purge};
 pub use self::replay::Replay;
 pub use self::views::{
-    Audit, AuditFinding, Check, Erased, EventState, Fault, Filter, Status, StoredEvent,
+    Audit, AuditFinding, Check, Erased, EventState, Fault, Filter, Recent, Status, StoredEvent,
 };
 pub use crate::relay::lease::Blocked;
 pub use crate::relay::sending::Sending;

@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use chrono::{DateTime, Utc};
 use uuid::Uuid;
 
-use super::views::{Check, Erased, Filter, StoredEvent};
+use super::views::{Check, Erased, Filter, Recent, StoredEvent};
 use crate::db::by_key::ByKey;
 use crate::error::Error;
 use crate::relay::source::Source;
@@ -103,6 +103,33 @@ pub trait AdminTable: Source {
     /// The types of the aggregates that have this id, and an event in the table.
     async fn aggregate_types(&self, id: &str) -> sqlx::Result<Vec<String>>;
 
+    /// The part that holds the last so many rows, and when it begins; `None` if that is the whole table.
+    async fn recent(&self, _rows: u64) -> sqlx::Result<Option<(Recent, DateTime<Utc>)>> {
+        Ok(None)
+    }
+
+    /// The last events that [`Admin::search`](super::handle::Admin::search) describes. The filter has no condition
+    /// but `recent`.
+    async fn search(&self, text: &str, filter: &Filter) -> sqlx::Result<Vec<StoredEvent>> {
+        let types = self.aggregate_types(text).await?;
+        let mut events = Vec::from_iter(self.find(text).await?);
+        for (kind, id) in Vec::from_iter(
+            types
+                .iter()
+                .map(|kind| (&**kind, text))
+                .chain(text.split_once(' ')),
+        ) {
+            let known = events.first().map(|event| event.id);
+            let more = self.list(&filter.clone().aggregate(kind, id)).await?;
+            events.extend(more.into_iter().filter(|event| Some(event.id) != known));
+        }
+        Ok(events)
+    }
+
+    async fn sent_within(&self, _period: Duration) -> sqlx::Result<Option<u64>> {
+        Ok(None)
+    }
+
     /// Unless `is_real`, it only counts.
     async fn erase(&self, _aggregate: (&str, &str), _is_real: bool) -> Result<Erased, Error> {
         Err(Error::Config(format!(
@@ -111,8 +138,8 @@ pub trait AdminTable: Source {
         )))
     }
 
-    /// Says whether an event was scheduled under this key.
-    async fn cancel(&self, _key: &str) -> sqlx::Result<bool> {
+    /// Says whether an event was scheduled under this key, with this id if one is given.
+    async fn cancel(&self, _key: &str, _id: Option<Uuid>) -> sqlx::Result<bool> {
         Ok(false)
     }
 

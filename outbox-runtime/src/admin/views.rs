@@ -122,6 +122,14 @@ pub struct StoredEvent {
     pub payload: String,
 }
 
+/// The latest rows of a table, from [`Admin::recent`](crate::admin::Admin::recent). A search that no index
+/// serves reads only those.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Recent {
+    /// The place in the table after which they lie.
+    pub after: i64,
+}
+
 /// Picks events. The default picks them all, of which [`Admin::list`](crate::admin::Admin::list) gives
 /// the first 100.
 #[derive(Clone, Debug, Default)]
@@ -137,8 +145,12 @@ pub struct Filter {
     pub since: Option<DateTime<Utc>>,
     /// Only those written before this time.
     pub until: Option<DateTime<Utc>>,
+    /// Only those in this part of the table.
+    pub recent: Option<Recent>,
     /// At most so many in a list.
     pub limit: Option<u32>,
+    /// Leaves [`StoredEvent::payload`] empty in our own table, so that a list of large events takes little memory.
+    pub omits_payloads: bool,
 }
 
 impl Filter {

@@ -1,6 +1,6 @@
 //! Creates and upgrades our tables, and refuses those that are not ours.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::catalog;
 use super::dialect::Dialect;
@@ -14,6 +14,7 @@ pub const FORMAT: i32 = 3;
 
 /// Building an index on a large table is slow, and so is waiting for another process that does.
 const STEP_DEADLINE: Duration = Duration::from_hours(12);
+const COLUMNS_TRUSTED_FOR: Duration = Duration::from_secs(60);
 
 /// One step of SQL, for a tool such as Flyway or sqlx to run in a transaction.
 ///
@@ -147,7 +148,15 @@ impl Line {
                 self.name
             )));
         }
-        self.check_columns(&mut session).await?;
+        // It takes a statement for each table, which a handle that is asked again and again can spare.
+        if store
+            .checked_at
+            .lock()
+            .is_none_or(|time| time.elapsed() > COLUMNS_TRUSTED_FOR)
+        {
+            self.check_columns(&mut session).await?;
+            *store.checked_at.lock() = Some(Instant::now());
+        }
         if tables.schema_name().is_none()
             && let Some(schema) = catalog::schema_of(&mut session).await?
         {

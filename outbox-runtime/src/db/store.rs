@@ -2,12 +2,14 @@
 //! connection that has failed one does not go back into the pool.
 
 use std::panic::Location;
-use std::sync::Arc;
-use std::time::Duration;
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
 
 use futures_util::future::BoxFuture;
 use futures_util::{FutureExt as _, TryStreamExt as _};
+use parking_lot::Mutex;
 use tokio::runtime::Handle;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::connection::{CommitGuard, gather};
 use super::deadline::{CallSite, Deadlines, is_timeout, no_answer};
@@ -23,6 +25,8 @@ use crate::time::Time;
 
 /// For an operator's calls. A relay and an inbox set their own.
 const DEFAULT_DEADLINE: Duration = Duration::from_secs(60);
+/// A call that has waited so long for its turn takes a further connection.
+const TURN_COMES_WITHIN: Duration = Duration::from_millis(250);
 
 /// Some tables of ours, and the pool that reaches them. Clones share their deadlines.
 #[derive(Clone, Debug)]
@@ -30,6 +34,9 @@ pub struct Store {
     pub pool: Arc<dyn AnyPool>,
     pub tables: TableNames,
     deadlines: Arc<Deadlines>,
+    turns: Arc<OnceLock<Arc<Semaphore>>>,
+    /// When the tables' columns were last found whole, unless a call has failed since.
+    pub(super) checked_at: Arc<Mutex<Option<Instant>>>,
 }
 
 impl Store {
@@ -39,6 +46,8 @@ impl Store {
             pool,
             tables: tables.unpinned(),
             deadlines: Arc::new(Deadlines::new(DEFAULT_DEADLINE)),
+            turns: Arc::default(),
+            checked_at: Arc::default(),
         }
     }
 
@@ -50,8 +59,25 @@ impl Store {
         self.deadlines.set_base(limit);
     }
 
+    /// Has quick calls take turns on so many connections. The pool would open one for each that meets another.
+    pub fn keep_to(&self, connections: usize) {
+        if !self.dialect().is_embedded() {
+            self.turns
+                .get_or_init(|| Semaphore::new(connections).into());
+        }
+    }
+
+    async fn turn(&self) -> Option<OwnedSemaphorePermit> {
+        let turn = self.turns.get()?.clone().acquire_owned();
+        tokio::time::timeout(TURN_COMES_WITHIN, turn)
+            .await
+            .ok()?
+            .ok()
+    }
+
     pub async fn acquire(&self) -> sqlx::Result<Session> {
-        Ok(self.session(self.call(None, self.pool.acquire()).await?, false))
+        let turn = self.turn().await;
+        Ok(self.session(self.call(None, self.pool.acquire()).await?, turn, false))
     }
 
     pub async fn begin(&self) -> sqlx::Result<Session> {
@@ -59,10 +85,9 @@ impl Store {
     }
 
     pub async fn begin_with(&self, statement: String) -> sqlx::Result<Session> {
-        Ok(self.session(
-            self.call_owning(None, self.pool.begin(statement)).await?,
-            true,
-        ))
+        let turn = self.turn().await;
+        let link = self.call_owning(None, self.pool.begin(statement)).await?;
+        Ok(self.session(link, turn, true))
     }
 
     /// Runs a statement that changes nothing.
@@ -100,6 +125,9 @@ impl Store {
         work: impl Future<Output = sqlx::Result<T>>,
     ) -> sqlx::Result<T> {
         let answer = self.deadlines.enforce(site, work).await;
+        if answer.is_err() {
+            *self.checked_at.lock() = None;
+        }
         // What silenced or demoted one connection has mostly done so to all, and finding that out
         // for each in turn would take a deadline each.
         if let Err(error) = &answer
@@ -125,13 +153,19 @@ impl Store {
             .await
     }
 
-    fn session(&self, link: Box<dyn Link>, is_transaction: bool) -> Session {
+    fn session(
+        &self,
+        link: Box<dyn Link>,
+        turn: Option<OwnedSemaphorePermit>,
+        is_transaction: bool,
+    ) -> Session {
         Session {
             store: self.clone(),
             link: CloseOnDrop {
                 owner: Some(link),
                 dialect: self.dialect(),
             },
+            turn,
             is_transaction,
             last_call: LastCall::Succeeded,
         }
@@ -151,6 +185,7 @@ enum LastCall {
 pub struct Session {
     store: Store,
     link: CloseOnDrop<Box<dyn Link>>,
+    turn: Option<OwnedSemaphorePermit>,
     is_transaction: bool,
     last_call: LastCall,
 }
@@ -264,6 +299,7 @@ impl Session {
     /// Takes the connection out of the pool for good.
     pub fn detach(&mut self) {
         self.link.owner = self.link.owner.take().map(Link::detach);
+        self.turn = None;
     }
 
     #[track_caller]
@@ -301,8 +337,9 @@ impl Drop for Session {
             && let Ok(runtime) = Handle::try_current()
             && let Some(link) = self.link.owner.take()
         {
-            let limit = self.store.deadlines.base();
-            runtime.spawn(tokio::time::timeout(limit, link.end(Ending::Rollback)));
+            let (limit, turn) = (self.store.deadlines.base(), self.turn.take());
+            runtime
+                .spawn(tokio::time::timeout(limit, link.end(Ending::Rollback)).map(|_| drop(turn)));
         }
     }
 }

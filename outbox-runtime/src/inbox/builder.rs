@@ -452,6 +452,11 @@ impl<DB: Database> Inbox<DB> {
         InboxAdmin::new(&self.setup)
     }
 
+    /// The name that it was given.
+    pub fn name(&self) -> &str {
+        &self.setup.name
+    }
+
     /// Checks the settings and handlers, without connecting. [`run`](Self::run) does so first.
     pub fn validate(&self) -> Result<(), Error> {
         self.setup.validate()

@@ -18,6 +18,7 @@ pub struct Filter {
     pub(crate) error: Option<String>,
     pub(crate) waits_for: Option<WaitsFor>,
     pub(crate) after: i64,
+    pub(crate) through: i64,
     pub(crate) limit: u32,
 }
 
@@ -34,6 +35,7 @@ impl Default for Filter {
             error: None,
             waits_for: None,
             after: 0,
+            through: i64::MAX,
             limit: 100,
         }
     }
@@ -116,6 +118,15 @@ impl Filter {
     #[must_use]
     pub fn after(self, id: i64) -> Self {
         Self { after: id, ..self }
+    }
+
+    /// Only those up to this [`Held::id`](crate::inbox::Held::id), to leave out what has arrived since a look.
+    #[must_use]
+    pub fn through(self, id: i64) -> Self {
+        Self {
+            through: id,
+            ..self
+        }
     }
 
     /// At most so many.

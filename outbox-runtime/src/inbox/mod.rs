@@ -46,5 +46,5 @@ pub use self::handler::registry::{BatchHandlerFn, HandlerFn};
 pub use self::handler::version_guard::{Guarded, VersionGuard};
 pub use self::health::InboxHealth;
 pub use self::run::InboxHandle;
-pub use self::views::{ErrorGroup, Held, Skip, Status, UnhandledType, Unread, UnreadCause};
+pub use self::views::{ErrorGroup, Held, Skip, Status, Tally, UnhandledType, Unread, UnreadCause};
 pub use crate::wire::record::Record;

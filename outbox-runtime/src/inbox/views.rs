@@ -176,6 +176,7 @@ pub struct Status {
     pub held: Vec<(State, u64)>,
     /// When the event arrived that has been held longest, unless that is skipped.
     pub oldest_held: Option<DateTime<Utc>>,
+    pub(crate) counts: Vec<HeldCount>,
     /// Records that were, or may have been, never read.
     pub unread: Vec<Unread>,
     /// The event types of which some events had no handler, most frequent first.
@@ -191,6 +192,28 @@ impl Status {
     pub fn needs_operator(&self) -> bool {
         !self.problems.is_empty()
     }
+
+    /// The states in which events of this topic are held.
+    pub fn states_on(&self, topic: &str) -> impl Iterator<Item = State> {
+        self.counts
+            .iter()
+            .filter(move |count| count.topic == topic)
+            .map(|count| count.state)
+    }
+}
+
+/// How many held events match a filter.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Tally {
+    /// All of them.
+    pub events: u64,
+    /// Those that can be retried.
+    pub retriable: u64,
+    /// Those that can be skipped.
+    pub skippable: u64,
+    /// The greatest [`Held::id`] among them all.
+    pub last_id: i64,
 }
 
 /// A range of one partition that was, or may have been, never read.

@@ -30,9 +30,9 @@ pub enum Retention {
 
 /// Sends one table's events to Kafka. Run as many as you like: one leads, and the others stand by.
 ///
-/// It retries through any outage of Kafka or the database. It uses up to six connections of the
-/// pool at a time, and has no transaction open while it waits for Kafka. On PostgreSQL the leader
-/// also keeps one connection for reading, which the pool does not count or retire.
+/// It retries through any outage of Kafka or the database. It takes one connection of the pool, or two for an
+/// existing table, and a few more while statements are slow. It has no transaction open while it waits for Kafka. The leader
+/// also keeps one connection for reading and, on PostgreSQL, one for listening, which the pool does not count or retire.
 ///
 /// ```
 /// # use outbox_runtime::{Kafka, Outbox, Retention, sqlx};
@@ -63,6 +63,8 @@ pub struct Relay {
     pub(super) shutdown_timeout: Duration,
     pub(super) retention: Option<Retention>,
     pub(super) until_empty: bool,
+    pub(super) waits_for_table: bool,
+    pub(super) database_label: Option<String>,
     pub(super) hook: Option<Hook>,
     pub(super) health: RelayHealth,
     /// What to say of each setting that was out of range, by its name.
@@ -90,6 +92,8 @@ impl Relay {
             shutdown_timeout: Duration::from_secs(10),
             retention: None,
             until_empty: false,
+            waits_for_table: false,
+            database_label: None,
             hook: None,
             health: RelayHealth::default(),
             clamped: BTreeMap::new(),
@@ -162,6 +166,19 @@ impl Relay {
     /// Ends once nothing sendable is left. Each blocked aggregate is tried once.
     pub fn until_empty(mut self) -> Self {
         self.until_empty = true;
+        self
+    }
+
+    /// Has it report a table that is missing or unfit through its health, and try again, where it would
+    /// end with an error. That suits a process whose other relays must go on.
+    pub fn wait_for_table(mut self) -> Self {
+        self.waits_for_table = true;
+        self
+    }
+
+    /// The label `database` of its metrics, for databases that have one name on different servers.
+    pub fn database_label(mut self, label: impl Into<String>) -> Self {
+        self.database_label = Some(label.into());
         self
     }
 

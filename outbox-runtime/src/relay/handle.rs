@@ -33,8 +33,11 @@ impl Relay {
             tracing::warn!("{problem}");
         }
         let table = self.table();
-        let span = tracing::info_span!("relay", table);
-        let database = self.source.store().pool.database_name();
+        let database = self
+            .database_label
+            .clone()
+            .unwrap_or_else(|| self.source.store().pool.database_name());
+        let span = tracing::info_span!("relay", table, database);
         let labels = [
             ("table", table),
             ("service", self.service.clone()),

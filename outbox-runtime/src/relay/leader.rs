@@ -10,14 +10,16 @@ use uuid::Uuid;
 use super::config::Relay;
 use super::maintenance;
 use super::sending::Sending;
+use super::source::TableKind;
 use super::telemetry::Telemetry;
 use super::term::{Ended, Term};
 use crate::backoff;
+use crate::db::errors::{ErrorClass, classify};
 use crate::error::Error;
 use crate::kafka::producer::check_settings;
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(100);
-/// However long the lease, a leader that resigns is replaced soon .
+/// However long the lease, a leader that resigns is replaced soon.
 const SLOWEST_STANDBY: Duration = Duration::from_secs(1);
 const SLOWEST_RENEWAL: Duration = Duration::from_millis(2500);
 
@@ -41,6 +43,14 @@ impl<'a> Leader<'a> {
     pub async fn run(&self, stop: &CancellationToken) -> Result<(), Error> {
         check_settings(&self.relay.kafka).await?;
         self.relay.source.store().set_deadline(self.relay.lease);
+        self.relay
+            .source
+            .store()
+            .keep_to(match self.relay.source.kind() {
+                TableKind::Ours => 1,
+                // Its reads have no connection of their own.
+                TableKind::Existing { .. } => 2,
+            });
         let (mut failures, mut stalls) = (0, 0);
         loop {
             let (began, published) = (Instant::now(), self.telemetry.summary().published);
@@ -60,7 +70,10 @@ impl<'a> Leader<'a> {
                 Err(Error::Database(sqlx::Error::PoolClosed)) => {
                     return Err(sqlx::Error::PoolClosed.into());
                 }
-                Err(error @ (Error::Database(_) | Error::Kafka(_))) => {
+                Err(error)
+                    if self.relay.waits_for_table
+                        || matches!(error, Error::Database(_) | Error::Kafka(_)) =>
+                {
                     self.telemetry.database_failed(&error);
                     // Taking the lease again and again would keep out a standby that could work.
                     if failures > 1 {
@@ -107,12 +120,15 @@ impl<'a> Leader<'a> {
         let send = async {
             // Again, since a change ends only the term that is running.
             let sending = self.agree().await?;
-            if self.relay.until_empty
-                && let Some(Err(error)) = stop
-                    .run_until_cancelled(self.relay.source.publish_due(&self.relay.wake))
-                    .await
-            {
-                tracing::warn!("cannot publish a scheduled event: {error}");
+            let mut unpublished = None;
+            if self.relay.until_empty {
+                let due = stop.run_until_cancelled(self.relay.source.publish_due(&self.relay.wake));
+                unpublished = match due.await.and_then(Result::err) {
+                    Some(error) if classify(&error) != ErrorClass::Other => {
+                        return Err(error.into());
+                    }
+                    lasting => lasting,
+                };
             }
             let blocks = self.relay.source.begin(term).await?;
             // The newest rows are checked before any is sent, and all of them if there will be no later.
@@ -129,9 +145,15 @@ impl<'a> Leader<'a> {
                 quiet_at,
                 stalls,
             )?;
-            tokio::select! {
-                ended = running.run(stop) => ended,
+            let ended = tokio::select! {
+                ended = running.run(stop) => ended?,
                 never = maintenance::recount(self.relay, term) => match never {},
+            };
+            match (ended, unpublished) {
+                (Ended::Done, Some(error)) => Err(Error::Config(format!(
+                    "all else is sent, but a scheduled event cannot be published: {error}; mend that, or cancel the event that `outbox list --state overdue` shows"
+                ))),
+                (ended, _) => Ok(ended),
             }
         };
         tokio::select! {

@@ -82,10 +82,14 @@ pub async fn measure(relay: &Relay, telemetry: &Telemetry) -> Infallible {
             Ok(backlog) => telemetry.backlog(&backlog),
             Err(error) => tracing::warn!("cannot count the pending events: {error}"),
         }
-        // Counting a large backlog must not slow its draining.
         took = began.elapsed().max(took / 2);
-        sleep(MEASURE_EVERY.max(took * 50).min(Duration::from_secs(60))).await;
+        sleep(pause_after_count(took)).await;
     }
+}
+
+/// Counting a large backlog must not slow its draining.
+fn pause_after_count(took: Duration) -> Duration {
+    (took * 50).clamp(MEASURE_EVERY, Duration::from_secs(60))
 }
 
 pub async fn publish_due(relay: &Relay) -> Infallible {
@@ -114,9 +118,7 @@ pub async fn measure_scheduled(relay: &Relay, telemetry: &Telemetry) -> Infallib
         if let Ok(overdue) = relay.source.overdue().await {
             telemetry.overdue(overdue);
         }
-        let pause = MEASURE_EVERY
-            .max(began.elapsed() * 50)
-            .min(Duration::from_secs(60));
+        let pause = pause_after_count(began.elapsed());
         // With a million waiting, counting them must still cost an idle database next to nothing.
         if began >= count_at
             && let Ok(scheduled) = relay.source.scheduled().await

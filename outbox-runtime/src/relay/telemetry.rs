@@ -237,9 +237,11 @@ impl Telemetry {
     }
 
     pub fn database_failed(&self, error: &Error) {
-        tracing::warn!("the relay failed and will try again: {error}");
+        let problem = Some(error.to_string());
+        if std::mem::replace(&mut self.health.state().database, problem.clone()) != problem {
+            tracing::warn!("the relay failed and will try again: {error}");
+        }
         self.failures.increment(1);
-        self.health.state().database = Some(error.to_string());
     }
 
     pub fn kafka_answered(&self) {

@@ -6,4 +6,4 @@ mod java_client;
 mod node_consumer;
 mod node_endpoint;
 mod node_producer;
-mod tools;
+pub mod tools;

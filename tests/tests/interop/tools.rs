@@ -27,7 +27,8 @@ pub async fn node(program: &str, arguments: &[&str]) -> String {
     output(node, "nodejs").await
 }
 
-async fn fetch(library: &str, call: &str) -> String {
+/// What a function of the scripts prints.
+pub async fn fetch(library: &str, call: &str) -> String {
     let script = format!(r#"source "$0/common.sh" && source "$0/{library}" && {call}"#);
     let mut bash = Command::new("bash");
     bash.args(["-c", &script, SCRIPTS]);

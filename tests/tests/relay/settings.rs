@@ -169,7 +169,7 @@ async fn one_process_relays_several_tables_and_logs_json() {
     signal(&relay, "TERM").await;
     assert!(relay.wait().await.unwrap().success());
 
-    let unpicked = with_file(&mut bare(&rig, "status"), &settings)
+    let unpicked = with_file(&mut bare(&rig, "list"), &settings)
         .await
         .exits(2)
         .stderr;
@@ -181,9 +181,9 @@ async fn one_process_relays_several_tables_and_logs_json() {
         .await
         .exits(0);
 
-    // A table that cannot be relayed stops them all, rather than lie still beside the others.
+    // The error names the table that could not be relayed.
     rig.db.execute("DROP TABLE legacy").await;
-    let log = with_file(&mut bare(&rig, "relay"), &settings)
+    let log = with_file(&mut bare(&rig, "relay --until-empty"), &settings)
         .await
         .exits(2)
         .stderr;

@@ -1,5 +1,6 @@
 //! An operator's handle on an inbox, and what it shows.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::errors::ErrorGroups;
@@ -11,6 +12,7 @@ use crate::inbox::filter::Filter;
 use crate::inbox::setup::{Setup, check_tables};
 use crate::inbox::sql::admin::{count_held, list_held, list_skips, read_status, summarize_held};
 use crate::inbox::sql::held::held_entries;
+use crate::inbox::sql::offsets::read_topics;
 use crate::inbox::sql::reports::{acknowledge_types, remove_unread};
 use crate::inbox::sql::rows::Values;
 use crate::inbox::views::{ErrorGroup, Held, HeldCount, HeldSummary, Skip, Status, UnreadCause};
@@ -38,18 +40,21 @@ impl InboxAdmin {
 
     /// What is held, which records were never read, and which event types no handler took.
     pub async fn status(&self) -> Result<Status, Error> {
-        let by_outage = Filter {
-            waits_for: Some(WaitsFor::Dependency),
-            ..Filter::default()
-        };
-        let outages = self.errors(&by_outage).await?;
-        let mut session = self.connect().await?;
-        let mut status = Status {
-            outages,
-            ..read_status(&mut session).await?
-        };
-        status.problems = problems(&mut session, &status).await?;
+        let mut status = read_status(&mut self.connect().await?).await?;
+        if !status.held.is_empty() {
+            let by_outage = Filter {
+                waits_for: Some(WaitsFor::Dependency),
+                ..Filter::default()
+            };
+            status.outages = self.errors(&by_outage).await?;
+        }
+        status.problems = problems(&mut self.store.acquire().await?, &status).await?;
         Ok(status)
+    }
+
+    /// The topics that the consumer reads, each with the sum of its offsets, which rises by one for each record.
+    pub async fn topics(&self) -> Result<BTreeMap<String, u64>, Error> {
+        Ok(read_topics(&mut self.connect().await?).await?)
     }
 
     /// Ends the reports of unread records and of handlers that never matched, for those in `status`.

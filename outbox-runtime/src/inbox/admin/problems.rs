@@ -4,7 +4,6 @@ use chrono::TimeDelta;
 
 use crate::db::store::Session;
 use crate::inbox::entry::State;
-use crate::inbox::sql::admin::count_held;
 use crate::inbox::sql::held::held_entries;
 use crate::inbox::sql::offsets::last_stored_at;
 use crate::inbox::sql::rows::Values;
@@ -29,14 +28,14 @@ pub async fn problems(session: &mut Session, status: &Status) -> sqlx::Result<Ve
         events,
         first_id,
         ..
-    } in count_held(session).await?
+    } in &status.counts
     {
         let remedy = match state {
             State::Stalled => "get the missing event sent, or run `outbox inbox skip-gap`",
             State::Dead | State::Late => "then run `outbox inbox retry`, or `outbox inbox skip`",
             _ => continue,
         };
-        let first = held_entries(session, &[first_id], Values::None)
+        let first = held_entries(session, &[*first_id], Values::None)
             .await?
             .pop();
         let reason = first

@@ -9,11 +9,12 @@ use crate::inbox::entry::{Entry, SkipReason, State, StreamId, WaitsFor};
 use crate::inbox::filter::Filter;
 use crate::inbox::ordering::reorder_buffer;
 use crate::inbox::ordering::write_set::{Skipped, WriteSet};
+use crate::inbox::sql::admin::count_picked;
 use crate::inbox::sql::cursors::lock_streams;
 use crate::inbox::sql::held::{first_unskipped, held_entries};
 use crate::inbox::sql::rows::Values;
 use crate::inbox::sql::write::write_changes;
-use crate::inbox::views::ErrorGroup;
+use crate::inbox::views::{ErrorGroup, Tally};
 
 /// Events to a transaction.
 const CHUNK: usize = 200;
@@ -143,6 +144,19 @@ impl InboxAdmin {
             return Err(Error::Refused(format!("held event {id} {NO_GAP}")));
         }
         self.update_one(id, Action::SkipGap).await
+    }
+
+    /// Counts the events that match, without reading them. The filter's limit is not used.
+    pub async fn tally(&self, filter: &Filter) -> Result<Tally, Error> {
+        let mut tally = Tally::default();
+        for (state, events, last_id) in count_picked(&mut self.connect().await?, filter).await? {
+            let if_open_to = |action: Action| action.refusal(state).map_or(events, |_| 0);
+            tally.events += events;
+            tally.retriable += if_open_to(Action::Retry);
+            tally.skippable += if_open_to(Action::Skip);
+            tally.last_id = tally.last_id.max(last_id);
+        }
+        Ok(tally)
     }
 
     /// Finds all the events that match and can be [retried](Self::retry). The filter's limit is not

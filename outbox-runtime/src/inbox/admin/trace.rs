@@ -9,10 +9,10 @@ use crate::inbox::entry::{EventMeta, State, StreamId};
 use crate::inbox::filter::Filter;
 use crate::inbox::ordering::write_set::SeenIds;
 use crate::inbox::sanitize;
-use crate::inbox::sql::admin::list_skips;
+use crate::inbox::sql::admin::{list_held, list_skips};
 use crate::inbox::sql::consumer::consumer_row;
 use crate::inbox::sql::cursors::read_cursor;
-use crate::inbox::sql::offsets::{groups, stored_offsets};
+use crate::inbox::sql::offsets::read_topics;
 use crate::inbox::sql::reports::unhandled_types;
 use crate::inbox::sql::seen::learn_seen;
 use crate::inbox::views::{Held, Skip};
@@ -105,17 +105,15 @@ impl InboxAdmin {
             ..EventMeta::default()
         };
         // The table first: an event leaves it in the transaction that moves the cursor.
-        let mut held = Vec::new();
+        let (mut session, mut held) = (self.connect().await?, Vec::new());
         for topic in meta.topics() {
             held.extend(
-                self.list(&Filter::default().topic(topic).event_id(&id))
-                    .await?,
+                list_held(&mut session, &Filter::default().topic(topic).event_id(&id)).await?,
             );
         }
         if let Some(held) = held.into_iter().find(|held| held.state != State::Skipped) {
             return Ok(Trace::Held(held.into()));
         }
-        let mut session = self.store.acquire().await?;
         let skips = list_skips(&mut session, Some(&id), u32::MAX).await?;
         let (is_passed, is_missed) = match event.sequence.map(u64::cast_signed) {
             Some(sequence) => {
@@ -158,17 +156,9 @@ impl InboxAdmin {
                 Trace::Handled
             });
         }
-        let mut topics = Vec::new();
-        for group in groups(&mut session).await? {
-            let offsets = stored_offsets(&mut session, &group).await?;
-            topics.extend(offsets.into_keys().map(|partition| partition.topic));
-        }
+        let topics = read_topics(&mut session).await?;
         Ok(match is_missed {
-            _ if !topics.is_empty()
-                && !meta
-                    .topics()
-                    .any(|own| topics.iter().any(|read| read == own)) =>
-            {
+            _ if !topics.is_empty() && !meta.topics().any(|own| topics.contains_key(own)) => {
                 Trace::NotSubscribed
             }
             true => Trace::Missed,

@@ -17,6 +17,7 @@ pub async fn read_status(session: &mut Session) -> sqlx::Result<Status> {
     Ok(Status {
         held: HeldCount::by_state(&counts),
         oldest_held: unskipped.map(|count| count.oldest).min(),
+        counts,
         unread: list_unread(session).await?,
         unhandled: unhandled_types(session).await?,
         outages: Vec::new(),
@@ -34,7 +35,7 @@ pub async fn count_held(session: &mut Session) -> sqlx::Result<Vec<HeldCount>> {
 
 pub async fn list_held(session: &mut Session, filter: &Filter) -> sqlx::Result<Vec<Held>> {
     session
-        .run(picked(&entry_columns(Values::None), filter))
+        .run(picked(&entry_columns(Values::None), "ORDER BY id", filter))
         .await?
         .map(held_view)
 }
@@ -46,21 +47,34 @@ pub async fn summarize_held(
 ) -> sqlx::Result<Vec<HeldSummary>> {
     let columns = "id, stream, position, state, reason, topic, received_at";
     session
-        .run(picked(columns, filter))
+        .run(picked(columns, "ORDER BY id", filter))
         .await?
         .map(held_summary)
 }
 
-fn picked<'f>(columns: &str, filter: &'f Filter) -> Statement<'f> {
+/// For each state, how many events match and the last of their ids.
+pub async fn count_picked(
+    session: &mut Session,
+    filter: &Filter,
+) -> sqlx::Result<Vec<(State, u64, i64)>> {
+    let all = filter.clone().limit(u32::MAX);
+    let counts = session
+        .run(picked("state, count(*), max(id)", "GROUP BY state", &all))
+        .await?;
+    counts.map(|row| Ok((row.parse("state")?, row.at(1)?, row.at(2)?)))
+}
+
+fn picked<'f>(columns: &str, order: &str, filter: &'f Filter) -> Statement<'f> {
     sql("SELECT {columns} FROM {table}
-         WHERE id > $1 AND ($2 IS NULL OR state = $2)
+         WHERE id > $1 AND id <= $12 AND ($2 IS NULL OR state = $2)
            AND ($3 IS NULL OR aggregate_id = $3 OR stream = concat('key:', $3))
            AND ($4 IS NULL OR topic = $4) AND ($5 IS NULL OR event_type = $5)
            AND ($6 IS NULL OR received_at >= $6) AND ($7 IS NULL OR received_at < $7)
            AND ($8 IS NULL OR {find}(reason, $8) > 0) AND ($9 IS NULL OR event_id = $9)
            AND ($11 IS NULL OR waits_for = $11)
-         ORDER BY id LIMIT $10")
+         {order} LIMIT $10")
     .with("{columns}", columns)
+    .with("{order}", order)
     .bind(filter.after)
     .bind(filter.state.map(State::as_str))
     .bind(&filter.aggregate_id)
@@ -72,6 +86,7 @@ fn picked<'f>(columns: &str, filter: &'f Filter) -> Statement<'f> {
     .bind(&filter.event_id)
     .bind(filter.limit)
     .bind(filter.waits_for.map(<&str>::from))
+    .bind(filter.through)
     .planned_each_time()
 }
 

@@ -1,7 +1,8 @@
 //! How far each partition has been read.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
+use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
 use crate::db::by_key::ByKey;
@@ -148,4 +149,21 @@ pub async fn last_stored_at(session: &mut Session) -> sqlx::Result<Option<Time>>
         .run(sql("SELECT max(stored_at) FROM {table_offsets}"))
         .await?
         .value()
+}
+
+/// The sum of each topic's offsets. A topic whose rows are no longer renewed with the others has been left.
+pub async fn read_topics(session: &mut Session) -> sqlx::Result<BTreeMap<String, u64>> {
+    let rows = session
+        .run(sql(
+            "SELECT topic, next_offset, stored_at FROM {table_offsets}",
+        ))
+        .await?;
+    let rows: Vec<(String, i64, Time)> =
+        rows.map(|row| Ok((row.at(0)?, row.at(1)?, row.at(2)?)))?;
+    let long_ago = rows.iter().map(|row| row.2 - TimeDelta::hours(1)).max();
+    let mut topics = BTreeMap::new();
+    for (topic, next, _) in rows.into_iter().filter(|row| Some(row.2) > long_ago) {
+        *topics.entry(topic).or_default() += next.max(0).unsigned_abs();
+    }
+    Ok(topics)
 }

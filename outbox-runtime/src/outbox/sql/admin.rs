@@ -12,11 +12,11 @@ use super::progress::{
     make_pending, open_positions, select_cursor, standings, stored_cursor, unsent_positions,
     write_checkpoint,
 };
-use super::rows::{published_row, stored_event};
+use super::rows::published_row;
 use super::table::OutboxTable;
-use super::{erase, purge, schedule};
+use super::{erase, purge, schedule, search};
 use crate::admin::table::{AdminTable, Discard, EVENTS, PublishedRow};
-use crate::admin::views::{Check, Erased, EventState, Filter, StoredEvent};
+use crate::admin::views::{Check, Erased, EventState, Filter, Recent, StoredEvent};
 use crate::db::catalog::mysql_indexes;
 use crate::db::dialect::Dialect::{MySql, Postgres, Sqlite};
 use crate::db::statement::{script, sql};
@@ -62,12 +62,8 @@ impl AdminTable for OutboxTable {
             filter.listed() as usize,
         );
         while events.len() < limit && !listing.left.is_empty() {
-            for (row, state, sent_at) in listing.next("e.*", limit.clamp(100, PAGE)).await? {
-                events.extend(
-                    Some(stored_event(&row, state, sent_at)?)
-                        .filter(|event| filter.correlates(event)),
-                );
-            }
+            let more = listing.next_events(limit.clamp(100, PAGE)).await?;
+            events.extend(more.into_iter().filter(|event| filter.correlates(event)));
         }
         if events.len() < limit
             && matches!(
@@ -86,12 +82,43 @@ impl AdminTable for OutboxTable {
         Ok(events)
     }
 
+    async fn recent(&self, rows: u64) -> sqlx::Result<Option<(Recent, Time)>> {
+        search::recent(&self.store, rows).await
+    }
+
+    async fn search(&self, text: &str, filter: &Filter) -> sqlx::Result<Vec<StoredEvent>> {
+        search::search(&self.store, text, filter).await
+    }
+
+    async fn sent_within(&self, period: Duration) -> sqlx::Result<Option<u64>> {
+        let sent = sql(
+            "SELECT CAST(coalesce((SELECT sum(row_count) FROM {table_checkpoints} {index by_time} WHERE sent_at > {now + -$1}), 0) AS {integer})
+                 + (SELECT count(*) FROM {table_exceptions} {index by_state} WHERE sent_at > {now + -$1})
+             FROM {table_relay} WHERE keep_seconds IS NULL OR keep_seconds >= $1",
+        );
+        let integer = if self.store.dialect() == MySql {
+            "SIGNED"
+        } else {
+            "bigint"
+        };
+        let sent = sent
+            .with("{integer}", integer)
+            .bind(period)
+            .planned_each_time();
+        self.store.read(sent).await?.optional(|row| row.at(0))
+    }
+
     async fn erase(&self, aggregate: (&str, &str), is_real: bool) -> Result<Erased, Error> {
         Ok(erase::erase(&self.store, aggregate, is_real).await?)
     }
 
-    async fn cancel(&self, key: &str) -> sqlx::Result<bool> {
-        let cancel = sql("DELETE FROM {table_scheduled} WHERE schedule_key = $1").bind(key);
+    async fn cancel(&self, key: &str, id: Option<Uuid>) -> sqlx::Result<bool> {
+        let cancel =
+            sql("DELETE FROM {table_scheduled} WHERE schedule_key = $1 AND ($2 OR id = $3)");
+        let cancel = cancel
+            .bind(key)
+            .bind(id.is_none())
+            .bind(id.unwrap_or_default());
         Ok(self.store.change(cancel).await?.affected > 0)
     }
 
@@ -107,12 +134,7 @@ impl AdminTable for OutboxTable {
         };
         let mut listing = Listing::new(&self.store, &all).await?;
         listing.left = between(position, position);
-        listing
-            .next("e.*", 1)
-            .await?
-            .pop()
-            .map(|(row, state, sent_at)| stored_event(&row, state, sent_at))
-            .transpose()
+        Ok(listing.next_events(1).await?.pop())
     }
 
     async fn published(

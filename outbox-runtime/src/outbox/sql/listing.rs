@@ -2,12 +2,13 @@
 
 use super::by_position::{RANGES_AT_ONCE, ROWS};
 use super::progress::{standings, stored_cursor, unsent_positions};
-use crate::admin::views::{EventState, Filter};
+use super::rows::stored_event;
+use crate::admin::views::{EventState, Filter, StoredEvent};
 use crate::db::dialect::Dialect::MySql;
 use crate::db::row::Row;
 use crate::db::statement::sql;
 use crate::db::store::Store;
-use crate::outbox::cursor::Positions;
+use crate::outbox::cursor::{Positions, between};
 use crate::time::Time;
 
 pub struct Listing<'a> {
@@ -28,19 +29,23 @@ impl<'a> Listing<'a> {
             Some(EventState::Published | EventState::Discarded | EventState::Erased) => !&open,
             Some(EventState::Scheduled | EventState::Overdue) => Positions::new(),
         };
+        let first = filter
+            .recent
+            .map_or(i64::MIN, |recent| recent.after.saturating_add(1));
+        left = left & between(first, i64::MAX);
         if let Some((kind, id)) = &filter.aggregate {
             // The history's index has those with a sequence, and another has the rest.
             let own = sql(
-                "SELECT position FROM {table} WHERE aggregate_type = $1 AND aggregate_id = $2 AND sequence IS NOT NULL
-                 UNION ALL SELECT position FROM {table} WHERE aggregate_type = $1 AND aggregate_id = $2 AND sequence IS NULL",
+                "SELECT position FROM {table} WHERE aggregate_type = $1 AND aggregate_id = $2 AND position >= $3 AND sequence IS NOT NULL
+                 UNION ALL SELECT position FROM {table} WHERE aggregate_type = $1 AND aggregate_id = $2 AND position >= $3 AND sequence IS NULL",
             );
             let own = own.on(
                 MySql,
-                "SELECT position FROM {table} WHERE aggregate_type = $1 AND aggregate_id = $2",
+                "SELECT position FROM {table} WHERE aggregate_type = $1 AND aggregate_id = $2 AND position >= $3",
             );
             left = left
                 & store
-                    .read(own.bind(kind).bind(id).planned_each_time())
+                    .read(own.bind(kind).bind(id).bind(first).planned_each_time())
                     .await?
                     .map::<_, Positions>(|row| row.at::<i64>(0))?;
         }
@@ -50,6 +55,19 @@ impl<'a> Listing<'a> {
             open,
             left,
         })
+    }
+
+    /// As [`Self::next`], for whole events.
+    pub async fn next_events(&mut self, limit: usize) -> sqlx::Result<Vec<StoredEvent>> {
+        let columns = match self.filter.omits_payloads {
+            true => "position, id, topic, partition_key, aggregate_type, aggregate_id, sequence, event_type, event_version,
+                created_at, previous, actor_id, traceparent, headers, extra, discarded, erased, '' AS payload",
+            false => "e.*",
+        };
+        let rows = self.next(columns, limit).await?;
+        rows.iter()
+            .map(|(row, state, sent_at)| stored_event(row, *state, *sent_at))
+            .collect()
     }
 
     /// Looks at up to so many rows more, and gives those that match, in order, each with the time when it was

@@ -17,6 +17,7 @@ mod purge;
 mod reader;
 mod rows;
 pub mod schedule;
+mod search;
 mod source;
 mod sqlite;
 pub mod table;

@@ -1,5 +1,7 @@
 //! The table of scheduled events, as a writer and an operator use it.
 
+use std::collections::BTreeSet;
+
 use chrono::{TimeDelta, Utc};
 use outbox_writer::__private::{NewEvent, NewSchedule};
 use outbox_writer::Due;
@@ -152,6 +154,27 @@ pub async fn list(
         .bind(correlation.unwrap_or_default())
         .bind(correlated.map(|quoted| quoted.replace('\\', "\\\\").replace('"', "\\\"")))
         .bind(filter.listed());
+    let rows: Vec<Vec<StoredEvent>> = store
+        .read(list.planned_each_time())
+        .await?
+        .map(scheduled_events)?;
+    Ok(rows.into_iter().flatten().collect())
+}
+
+/// The first to fall due, of the aggregates that have these ids.
+pub async fn of_aggregates(
+    store: &Store,
+    ids: BTreeSet<&str>,
+    limit: u32,
+) -> sqlx::Result<Vec<StoredEvent>> {
+    let places = Vec::from_iter((0..ids.len()).map(|index| format!("${}", index + 2))).join(", ");
+    let list = sql(
+        "SELECT s.*, due_at <= {now} AS is_due FROM {table_scheduled} s {index by_aggregate}
+         WHERE aggregate_id IN ({places}) ORDER BY due_at LIMIT $1",
+    );
+    let list = ids
+        .into_iter()
+        .fold(list.with("{places}", places).bind(limit), Statement::bind);
     let rows: Vec<Vec<StoredEvent>> = store
         .read(list.planned_each_time())
         .await?
