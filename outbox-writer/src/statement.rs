@@ -1,5 +1,4 @@
-//! The call of the table's own functions, in a form that any driver can make: it takes one text and
-//! gives one text, both JSON.
+//! The call of the table's own functions, in a form that any driver can make: it takes texts, and gives one.
 
 use chrono::{DateTime, Utc};
 use serde_json::{Map, Value, json};
@@ -37,41 +36,82 @@ fn to_micros(time: DateTime<Utc>) -> Option<DateTime<Utc>> {
     DateTime::from_timestamp_micros(time.timestamp_micros())
 }
 
-/// The SQL and its parameter. `function` gives the quoted name for an ending such as `_append`.
-pub fn statement(rows: &[NewEvent], function: impl Fn(&str) -> String) -> (String, String) {
+/// SQL, and the texts that are bound to it.
+#[derive(Debug)]
+pub struct Call {
+    pub sql: String,
+    pub parameters: Vec<Option<String>>,
+}
+
+impl Call {
+    /// With no `FROM`, it is quick to plan, which some drivers have the server do each time.
+    pub(crate) fn of(
+        function: &str,
+        arguments: impl IntoIterator<Item = (&'static str, Value)>,
+    ) -> Self {
+        let argument = |(number, (sql_type, value)): (usize, (&str, Value))| {
+            let text = match value {
+                Value::Null => None,
+                Value::String(text) => Some(text),
+                other => Some(other.to_string()),
+            };
+            (format!("${number}::text::{sql_type}"), text)
+        };
+        let (places, parameters): (Vec<_>, _) = (1..).zip(arguments).map(argument).unzip();
+        Self {
+            sql: format!("SELECT to_json({function}({}))::text", places.join(", ")),
+            parameters,
+        }
+    }
+}
+
+/// What `_append` gives for one row, and `_append_twins` for several.
+#[derive(serde::Deserialize)]
+pub struct Appended {
+    outcome: String,
+    number: Option<i64>,
+    numbers: Option<Vec<Option<i64>>>,
+}
+
+impl Appended {
+    pub fn outcome(self) -> AppendOutcome {
+        outcome(&self.outcome, self.numbers.unwrap_or(vec![self.number]))
+    }
+}
+
+/// `function` gives the quoted name for an ending such as `_append`.
+pub fn append(rows: &[NewEvent], function: impl Fn(&str) -> String) -> Call {
+    if let [row] = rows {
+        let arguments = EVENT.into_iter().chain([SEQUENCED, EXPECTED]);
+        return Call::of(
+            &function("_append"),
+            arguments.map(|(_, sql_type, value)| (sql_type, value(row))),
+        );
+    }
+    // The arrays go as one JSON object, since each driver binds an array in its own way.
     let (mut names, mut columns, mut values) = (Vec::new(), Vec::new(), Map::new());
     let mut pass = |name: &'static str, sql_type: &str, value: Value| {
         names.push(name);
-        columns.push(format!("{name} {sql_type}"));
+        columns.push(format!("{name} {sql_type}[]"));
         values.insert(name.to_owned(), value);
     };
-    let (ending, numbers) = if let [row] = rows {
-        for (name, sql_type, value) in EVENT.into_iter().chain([SEQUENCED, EXPECTED]) {
-            pass(name, sql_type, value(row));
-        }
-        ("_append", "ARRAY[number]")
-    } else {
-        let Counters { types, ids, slots } = counters(rows);
-        pass("counter_type", "text[]", json!(types));
-        pass("counter_id", "text[]", json!(ids));
-        pass("slot", "integer[]", json!(slots));
-
-        for (name, sql_type, value) in EVENT.into_iter().chain([EXPECTED, TWIN]) {
-            pass(
-                name,
-                &format!("{sql_type}[]"),
-                rows.iter().map(value).collect(),
-            );
-        }
-        ("_append_twins", "numbers")
-    };
+    let Counters { types, ids, slots } = counters(rows);
+    pass("counter_type", "text", json!(types));
+    pass("counter_id", "text", json!(ids));
+    pass("slot", "integer", json!(slots));
+    for (name, sql_type, value) in EVENT.into_iter().chain([EXPECTED, TWIN]) {
+        pass(name, sql_type, rows.iter().map(value).collect());
+    }
     let sql = format!(
-        "SELECT json_build_array(outcome, {numbers})::text AS answer FROM json_to_record($1::json) AS given ({}), {}({})",
-        columns.join(", "),
-        function(ending),
-        names.join(", ")
+        "SELECT to_json({}({}))::text FROM json_to_record($1::json) AS given ({})",
+        function("_append_twins"),
+        names.join(", "),
+        columns.join(", ")
     );
-    (sql, Value::Object(values).to_string())
+    Call {
+        sql,
+        parameters: vec![Some(Value::Object(values).to_string())],
+    }
 }
 
 /// The aggregates that a batch locks. They are sorted, so that two batches cannot deadlock.

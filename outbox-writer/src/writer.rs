@@ -15,7 +15,7 @@ use crate::drivers::driver::Driver;
 use crate::error::Error;
 use crate::names::{check_identifier, check_table, service_table};
 use crate::schedule::{Due, NewSchedule, check_schedule_key};
-use crate::statement::{outcome, statement};
+use crate::statement::{Appended, Call, append};
 
 /// Writes events to one service's outbox, in transactions of the driver `D`.
 ///
@@ -131,13 +131,12 @@ impl<D: Driver> Writer<D> {
             nothing => return ready(nothing.map(|_| Vec::new())).boxed(),
         };
         let spans = open_spans(&mut rows);
-        let (sql, parameter) = statement(&rows, |ending| self.function(ending));
-        let answer = D::query(tx, sql, parameter);
+        let answer = D::query(tx, append(&rows, |ending| self.function(ending)));
         Box::pin(async move {
             let answer = answer.instrument(spans[0].clone()).await?;
-            let (answer, numbers) =
+            let appended: Appended =
                 serde_json::from_str(&answer).map_err(|_| not_our_function())?;
-            published(&rows, outcome(answer, numbers))
+            published(&rows, appended.outcome())
         })
     }
 
@@ -161,7 +160,7 @@ impl<D: Driver> Writer<D> {
             Err(error) => return ready(Err(error)).boxed(),
         };
         let sql = format!(
-            "SELECT {}(key, coalesce(time, clock_timestamp() + make_interval(secs => delay)), id, kind, aggregate, events)::text AS answer
+            "SELECT {}(key, coalesce(time, clock_timestamp() + make_interval(secs => delay)), id, kind, aggregate, events)::text
              FROM json_to_record($1::json) AS given (key text, time timestamptz, delay float8, id uuid, kind text, aggregate text, events text)",
             self.function("_append_later")
         );
@@ -170,7 +169,8 @@ impl<D: Driver> Writer<D> {
             Due::At(time) => given["time"] = json!(time),
             Due::After(delay) => given["delay"] = json!(delay.as_secs_f64()),
         }
-        let (answer, id) = (D::query(tx, sql, given.to_string()), new.id);
+        let parameters = vec![Some(given.to_string())];
+        let (answer, id) = (D::query(tx, Call { sql, parameters }), new.id);
         Box::pin(async move {
             (answer.await? == "true")
                 .then_some(id)
@@ -188,11 +188,10 @@ impl<D: Driver> Writer<D> {
         if let Err(error) = check_schedule_key(key) {
             return ready(Err(error)).boxed();
         }
-        let sql = format!(
-            "SELECT {}($1::text)::text AS answer",
-            self.function("_cancel")
+        let answer = D::query(
+            tx,
+            Call::of(&self.function("_cancel"), [("text", json!(key))]),
         );
-        let answer = D::query(tx, sql, key.to_owned());
         Box::pin(async move { Ok(answer.await? == "true") })
     }
 

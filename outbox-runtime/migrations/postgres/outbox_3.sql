@@ -430,7 +430,7 @@ BEGIN
     -- Few payloads have a surrogate, a huge number or many brackets, and only those are parsed again.
     FOREACH v_json IN ARRAY ARRAY[payload, coalesce(extra::text, '')] LOOP
         CONTINUE WHEN v_json !~ '\\u[dD]|[0-9][eE]\+?[0-9]{3,}\s*([],}]|$)'
-            AND (octet_length(v_json) < 250 OR (octet_length(v_json) - octet_length(translate(v_json, '[{', '')) < 127
+            AND (octet_length(v_json) < 250 OR (octet_length(v_json) - octet_length(replace(replace(v_json, '[', ''), '{', '')) < 127
                 AND v_json !~ '[0-9]{200}'));
         -- Without its valid escapes, some of which jsonb refuses. What is left fails on a lone surrogate.
         v_value := regexp_replace(

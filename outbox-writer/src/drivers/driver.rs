@@ -1,6 +1,7 @@
 use futures_util::future::BoxFuture;
 
 use crate::error::Error;
+use crate::statement::Call;
 
 pub type Answer<'a, E> = BoxFuture<'a, Result<String, Error<E>>>;
 
@@ -11,9 +12,9 @@ pub trait Driver: Sealed {
     /// What `publish` takes.
     type Transaction<'a>;
 
-    /// Runs a statement with one text parameter, and gives the text in its column `answer`.
+    /// Gives the text in the only column.
     #[doc(hidden)]
-    fn query(tx: Self::Transaction<'_>, sql: String, parameter: String) -> Answer<'_, Self::Error>;
+    fn query(tx: Self::Transaction<'_>, call: Call) -> Answer<'_, Self::Error>;
 }
 
 pub trait Sealed {}
