@@ -8,7 +8,7 @@ use tokio::sync::watch;
 use tokio::time::{Instant, timeout};
 
 /// How long a page waits for a new answer before it shows the old one, or none.
-const PATIENCE: Duration = Duration::from_millis(150);
+const PATIENCE: Duration = Duration::from_millis(100);
 const LONGEST_REST: Duration = Duration::from_secs(120);
 
 pub struct Cached<T> {

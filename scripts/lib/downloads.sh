@@ -62,7 +62,9 @@ chromium() { type -P chromium || echo "$(cached chromium unpack_chromium)/start"
 unpack_chromium() {
   unpack_debian "$1" 'chromium-headless-shell fonts-liberation' chromium-common
   local libraries=("$1"/{usr/,}lib/*-linux-gnu*{,/pulseaudio})
-  echo "<fontconfig><dir>$1/usr/share/fonts</dir><cachedir>$1/fonts</cachedir></fontconfig>" >"$1/fonts.conf"
+  echo "<fontconfig><dir>$1/usr/share/fonts</dir><cachedir>$1/fonts</cachedir>
+    <alias><family>monospace</family><prefer><family>Liberation Mono</family></prefer></alias>
+    <match><edit name='family' mode='append_last'><string>Liberation Sans</string></edit></match></fontconfig>" >"$1/fonts.conf"
   printf '#!/bin/sh\nLD_LIBRARY_PATH=%q FONTCONFIG_FILE=%q exec %q "$@"\n' "$(IFS=: && echo "${libraries[*]}")" \
     "$1/fonts.conf" "$1/usr/lib/chromium/chromium-headless-shell" >"$1/start"
   chmod +x "$1/start"

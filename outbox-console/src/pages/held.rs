@@ -29,7 +29,8 @@ pub async fn page(visit: Visit) -> Page {
             empty("This console has no consumer", help),
         );
     }
-    if query.get("consumer").is_none() {
+    // To pick the one that is doing worst.
+    if query.get("consumer").is_none() && fleet.consumers.len() > 1 {
         fleet.sample().await;
     }
     let consumer = pick(&fleet.consumers, "consumer", query.get("consumer"))?;

@@ -86,12 +86,10 @@ impl Admin {
             )),
             _ => None,
         };
-        let blocks = blocked.first().map(|first| {
-            format!(
-                "{blocked_count} are blocked, and `outbox status` lists them; the first: {}",
-                first.error
-            )
-        });
+        let blocks = blocked.first().map(|first| match blocked_count {
+1 => format!("1 aggregate is blocked: {}", first.error),
+_ => format!("{blocked_count} aggregates are blocked, and `outbox status` lists them; the first: {}", first.error),
+});
         let overdue = self.table.overdue().await?;
         let schedule = (overdue.oldest > Some(WITHOUT_RELAY)).then(|| match leader {
             None => format!("{} scheduled events are overdue, and no relay is running; start one", overdue.events),

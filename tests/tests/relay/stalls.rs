@@ -158,7 +158,7 @@ async fn a_row_that_is_not_utf8_blocks_only_its_aggregate<DB: Backend>() {
             .await
             .exits(1)
             .stdout
-            .contains("1 are blocked")
+            .contains("1 aggregate is blocked")
     );
     assert!(
         rig.outbox

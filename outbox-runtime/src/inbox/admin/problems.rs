@@ -32,7 +32,9 @@ pub async fn problems(session: &mut Session, status: &Status) -> sqlx::Result<Ve
     {
         let remedy = match state {
             State::Stalled => "get the missing event sent, or run `outbox inbox skip-gap`",
-            State::Dead | State::Late => "then run `outbox inbox retry`, or `outbox inbox skip`",
+            State::Dead | State::Late => {
+                "fix the cause and run `outbox inbox retry`, or `outbox inbox skip`"
+            }
             _ => continue,
         };
         let first = held_entries(session, &[*first_id], Values::None)
@@ -41,7 +43,11 @@ pub async fn problems(session: &mut Session, status: &Status) -> sqlx::Result<Ve
         let reason = first
             .and_then(|entry| entry.status.reason)
             .unwrap_or_default();
-        problems.push(format!("{events} events of topic {topic} are {state}, the first under id {first_id}: {reason}; {remedy}"));
+        let which = match events {
+            1 => format!("1 event of topic {topic} is {state},"),
+            _ => format!("{events} events of topic {topic} are {state}, the first"),
+        };
+        problems.push(format!("{which} under id {first_id}: {reason}; {remedy}"));
     }
     let long_ago = session.now().await? - PATIENCE;
     if let Some(time) = status
