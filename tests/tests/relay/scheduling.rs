@@ -246,7 +246,11 @@ async fn a_repeat_or_a_damaged_row_keeps_back_no_other<DB: Backend>() {
     rig.db
         .execute("UPDATE order_outbox_scheduled SET events = '[{' WHERE schedule_key = 'damaged'")
         .await;
-    let left = rig.run("relay --until-empty").await.exits(2).stderr;
+    let relay = format!(
+        "relay --until-empty --topic-prefix {}",
+        rig.broker.full_name("")
+    );
+    let left = rig.run(&relay).await.exits(2).stderr;
     assert!(
         left.contains("a scheduled event cannot be published"),
         "{left}"

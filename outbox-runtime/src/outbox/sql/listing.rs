@@ -29,23 +29,25 @@ impl<'a> Listing<'a> {
             Some(EventState::Published | EventState::Discarded | EventState::Erased) => !&open,
             Some(EventState::Scheduled | EventState::Overdue) => Positions::new(),
         };
-        let first = filter
-            .recent
-            .map_or(i64::MIN, |recent| recent.after.saturating_add(1));
-        left = left & between(first, i64::MAX);
+        let after = filter.recent.map(|recent| recent.after);
+        left = left
+            & between(
+                after.map_or(i64::MIN, |after| after.saturating_add(1)),
+                i64::MAX,
+            );
         if let Some((kind, id)) = &filter.aggregate {
             // The history's index has those with a sequence, and another has the rest.
             let own = sql(
-                "SELECT position FROM {table} WHERE aggregate_type = $1 AND aggregate_id = $2 AND position >= $3 AND sequence IS NOT NULL
-                 UNION ALL SELECT position FROM {table} WHERE aggregate_type = $1 AND aggregate_id = $2 AND position >= $3 AND sequence IS NULL",
+                "SELECT position FROM {table} WHERE aggregate_type = $1 AND aggregate_id = $2 AND ($3 IS NULL OR position > $3) AND sequence IS NOT NULL
+                 UNION ALL SELECT position FROM {table} WHERE aggregate_type = $1 AND aggregate_id = $2 AND ($3 IS NULL OR position > $3) AND sequence IS NULL",
             );
             let own = own.on(
                 MySql,
-                "SELECT position FROM {table} WHERE aggregate_type = $1 AND aggregate_id = $2 AND position >= $3",
+                "SELECT position FROM {table} WHERE aggregate_type = $1 AND aggregate_id = $2 AND ($3 IS NULL OR position > $3)",
             );
             left = left
                 & store
-                    .read(own.bind(kind).bind(id).bind(first).planned_each_time())
+                    .read(own.bind(kind).bind(id).bind(after).planned_each_time())
                     .await?
                     .map::<_, Positions>(|row| row.at::<i64>(0))?;
         }
