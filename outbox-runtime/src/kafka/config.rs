@@ -199,7 +199,6 @@ impl Kafka {
             .unwrap_or_else(|_| Err("the token hook panicked".to_owned()))
     }
 
-    #[cfg(feature = "existing")]
     pub(crate) fn or_set(mut self, name: &str, value: &str) -> Self {
         self.properties
             .entry(name.to_owned())
@@ -346,6 +345,7 @@ fn is_from_kubernetes(name: &str) -> bool {
 fn preferred_name(name: &str) -> &str {
     match name {
         "queue.buffering.max.ms" => "linger.ms",
+        "max.in.flight.requests.per.connection" => "max.in.flight",
         "compression.codec" => "compression.type",
         "sasl.mechanisms" => "sasl.mechanism",
         "metadata.broker.list" => "bootstrap.servers",

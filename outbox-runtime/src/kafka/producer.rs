@@ -66,9 +66,12 @@ impl Producers {
             sender,
             diagnostics,
         };
+        // A broker works on one request of a connection at a time. With more than one waiting behind
+        // it, batches only get smaller, and librdkafka's thread spins.
+        let config = kafka.clone().or_set("max.in.flight", "2").producer_config();
         Ok(Self {
             kafka: kafka.clone(),
-            pipelined: Producer::new(kafka, &kafka.producer_config(), reporter.clone())?,
+            pipelined: Producer::new(kafka, &config, reporter.clone())?,
             isolated: None,
             reporter,
             has_looked_up: false,

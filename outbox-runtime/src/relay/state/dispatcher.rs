@@ -27,6 +27,7 @@ struct InFlight {
     partition: usize,
     mode: SendMode,
     record: OutgoingRecord,
+    sent_at: Instant,
 }
 
 pub struct Dispatcher {
@@ -311,6 +312,7 @@ impl Dispatcher {
                     partition,
                     mode,
                     record,
+                    sent_at: now,
                 });
             }
             Err(DeliveryError::Refused { error, .. }) if mode == SendMode::Isolated => {
@@ -342,6 +344,7 @@ impl Dispatcher {
             partition,
             mode,
             mut record,
+            ..
         }) = self.in_flight.try_remove(delivery_id)
         else {
             return;
@@ -366,6 +369,10 @@ impl Dispatcher {
         };
         self.failed.push(record);
         self.broken.get_or_insert(why);
+    }
+
+    pub fn sent_at(&self, delivery_id: usize) -> Option<Instant> {
+        Some(self.in_flight.get(delivery_id)?.sent_at)
     }
 
     /// Why the producer must be replaced. Nothing is sent until it has been.
