@@ -14,6 +14,10 @@ pub trait Engine: outbox_runtime::Database {
     const PUBLISH_FROM_SQL: Option<&str>;
     /// The upkeep that a table gets as it grows over time.
     const SETTLE: &str;
+    /// Gives a row for each connection to this database.
+    const CONNECTIONS: &str;
+    /// Of all its tables and indexes.
+    const BYTES: &str;
 
     /// The URL of an empty database, which replaces the last.
     async fn empty_database(folder: &Path) -> Result<String>;
@@ -24,6 +28,7 @@ pub trait Engine: outbox_runtime::Database {
     ) -> impl Future<Output = sqlx::Result<()>> + Send;
     /// Reads every row that it gives.
     async fn count_rows(connection: &mut Self::Connection, query: &str) -> Result<usize>;
+    async fn number(connection: &mut Self::Connection, query: &'static str) -> Result<i64>;
 }
 
 macro_rules! through_sqlx {
@@ -52,6 +57,10 @@ macro_rules! through_sqlx {
                 .fetch_all(connection)
                 .await?
                 .len())
+        }
+
+        async fn number(connection: &mut Self::Connection, query: &'static str) -> Result<i64> {
+            Ok(sqlx::query_scalar(query).fetch_one(connection).await?)
         }
     };
 }
@@ -96,6 +105,9 @@ impl Engine for Postgres {
     const PUBLISH_FROM_SQL: Option<&str> =
         Some("SELECT shop_outbox_publish('shop.order.noted', 'order', $1, 'Noted', $2)");
     const SETTLE: &str = "VACUUM ANALYZE";
+    const CONNECTIONS: &str = "SELECT 1 FROM pg_stat_activity WHERE datname = 'timings' AND backend_type = 'client backend'";
+    const BYTES: &str =
+        "SELECT sum(pg_total_relation_size(relid))::bigint FROM pg_stat_user_tables";
 
     async fn empty_database(_: &Path) -> Result<String> {
         on_server::<Self>("WITH (FORCE)").await
@@ -109,6 +121,8 @@ impl Engine for MySql {
     const PUBLISH_FROM_SQL: Option<&str> =
         Some("CALL shop_outbox_publish('shop.order.noted', 'order', ?, 'Noted', ?, NULL, @id)");
     const SETTLE: &str = "ANALYZE TABLE shop_outbox";
+    const CONNECTIONS: &str = "SELECT 1 FROM information_schema.processlist WHERE db = 'timings'";
+    const BYTES: &str = "SELECT CAST(sum(file_size) AS SIGNED) FROM information_schema.innodb_tablespaces WHERE name LIKE 'timings/%'";
 
     async fn empty_database(_: &Path) -> Result<String> {
         on_server::<Self>("").await
@@ -121,6 +135,8 @@ impl Engine for Sqlite {
     const PLAIN_INSERT: &str = MySql::PLAIN_INSERT;
     const PUBLISH_FROM_SQL: Option<&str> = None;
     const SETTLE: &str = "PRAGMA wal_checkpoint(TRUNCATE)";
+    const CONNECTIONS: &str = "SELECT 1 WHERE false";
+    const BYTES: &str = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size";
 
     async fn empty_database(folder: &Path) -> Result<String> {
         let url = format!(

@@ -9,6 +9,9 @@ mod lab;
 mod operating;
 mod publishing;
 mod sheet;
+mod steady;
+
+use std::time::Duration;
 
 use anyhow::Result;
 use clap::{Parser, ValueEnum};
@@ -25,6 +28,9 @@ struct Arguments {
     /// The database of every part
     #[arg(long, value_enum, default_value = "postgres")]
     database: DatabaseKind,
+    /// Instead, watches a relay and `forward` under a steady load for so long, such as `1h`
+    #[arg(long, value_name = "TIME", conflicts_with = "parts")]
+    steady: Option<humantime::Duration>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -50,22 +56,31 @@ enum DatabaseKind {
 
 #[tokio::main]
 async fn main() -> Result<()> {
-    let Arguments { parts, database } = Arguments::parse();
+    let Arguments {
+        parts,
+        database,
+        steady,
+    } = Arguments::parse();
+    let steady = steady.map(Into::into);
     let parts = if parts.is_empty() {
         Part::value_variants()
     } else {
         &parts
     };
     match database {
-        DatabaseKind::Postgres => time::<sqlx::Postgres>(parts).await,
-        DatabaseKind::Mysql => time::<sqlx::MySql>(parts).await,
-        DatabaseKind::Sqlite => time::<sqlx::Sqlite>(parts).await,
+        DatabaseKind::Postgres => time::<sqlx::Postgres>(parts, steady).await,
+        DatabaseKind::Mysql => time::<sqlx::MySql>(parts, steady).await,
+        DatabaseKind::Sqlite => time::<sqlx::Sqlite>(parts, steady).await,
     }
 }
 
-async fn time<DB: Engine>(parts: &[Part]) -> Result<()> {
+async fn time<DB: Engine>(parts: &[Part], steady: Option<Duration>) -> Result<()> {
     let folder = tempfile::tempdir()?;
     let lab = async || Lab::<DB>::new(folder.path()).await;
+    if let Some(length) = steady {
+        println!("{}", steady::watch(lab().await?, length).await?);
+        return Ok(());
+    }
     for part in parts {
         let sheet = match part {
             Part::Publishing => publishing::time(lab).await,
