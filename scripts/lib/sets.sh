@@ -17,7 +17,8 @@ create_pair() {
   variable KAFKA_BROKERS "127.0.0.1:$broker"
 }
 
-create_main() { create_pair; }
+# A connection that a test silences while it logs in holds up every `DROP DATABASE` until it is closed.
+create_main() { create_pair 'authentication_timeout = 15s'; }
 
 create_oldest() {
   local broker controller kafka_version=$oldest_kafka_version
