@@ -1,6 +1,6 @@
 //! The flags that pick events.
 
-use chrono::{DateTime, NaiveDate, NaiveTime, TimeDelta, Utc};
+use chrono::{DateTime, Utc};
 use outbox_runtime::admin::Filter;
 
 #[derive(clap::Args)]
@@ -18,24 +18,7 @@ pub struct Picks {
 }
 
 pub fn time(text: &str) -> Result<DateTime<Utc>, &'static str> {
-    let date = || {
-        Some(
-            text.parse::<NaiveDate>()
-                .ok()?
-                .and_time(NaiveTime::MIN)
-                .and_utc(),
-        )
-    };
-    let ago = || {
-        let age = TimeDelta::from_std(humantime::parse_duration(text).ok()?).ok()?;
-        Some(
-            Utc::now()
-                .checked_sub_signed(age)?
-                .max(DateTime::UNIX_EPOCH),
-        )
-    };
-    let time = text.parse().ok().or_else(date).or_else(ago);
-    time.ok_or("write it like 2026-01-02T03:04:05Z, 2026-01-02 or 2h")
+    outbox_console::parse_time(text).ok_or("write it like 2026-01-02T03:04:05Z, 2026-01-02 or 2h")
 }
 
 impl Picks {

@@ -16,4 +16,5 @@ mod view;
 mod visit;
 
 pub use crate::console::Console;
+pub use crate::query::parse_time;
 pub use crate::visit::Operator;

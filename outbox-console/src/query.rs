@@ -84,30 +84,9 @@ impl Query {
         self.number(name)?.ok_or_else(|| missing(name))
     }
 
-    /// As the command takes it.
     pub fn time(&self, name: &str) -> Result<Option<DateTime<Utc>>, Problem> {
-        self.read(
-            name,
-            "a time such as 2026-01-02T03:04:05Z, a date, or an age such as 2h",
-            |text| {
-                let date = || {
-                    Some(
-                        text.parse::<NaiveDate>()
-                            .ok()?
-                            .and_time(NaiveTime::MIN)
-                            .and_utc(),
-                    )
-                };
-                let ago = || {
-                    Utc::now().checked_sub_signed(
-                        TimeDelta::from_std(humantime::parse_duration(text).ok()?).ok()?,
-                    )
-                };
-                let time = text.parse().ok().or_else(date).or_else(ago)?;
-                // Each database can store the times between these.
-                Some(time.clamp(DateTime::UNIX_EPOCH, Utc::now() + TimeDelta::days(365_000)))
-            },
-        )
+        let kind = "a time such as 2026-01-02T03:04:05Z, a date, or an age such as 2h";
+        self.read(name, kind, parse_time)
     }
 
     /// `kind` says what the value must be.
@@ -153,4 +132,20 @@ pub fn link(base: &str, page: &str, query: &Query) -> String {
     let path = [base, page].concat();
     // Two slashes at its start would lead to another host, and a nested router has no slash at its end.
     format!("/{}{query}", path.trim_matches(['/', '\\']))
+}
+
+/// Reads an RFC 3339 time, a date in UTC or an age such as `2h`, for the pages and the `outbox` command.
+#[doc(hidden)]
+pub fn parse_time(text: &str) -> Option<DateTime<Utc>> {
+    let date = || {
+        let date = text.parse::<NaiveDate>().ok()?;
+        Some(date.and_time(NaiveTime::MIN).and_utc())
+    };
+    let ago = || {
+        let age = TimeDelta::from_std(humantime::parse_duration(text).ok()?).ok()?;
+        Utc::now().checked_sub_signed(age)
+    };
+    let time = text.parse().ok().or_else(date).or_else(ago)?;
+    // Each database can store the times between these.
+    Some(time.clamp(DateTime::UNIX_EPOCH, Utc::now() + TimeDelta::days(365_000)))
 }
