@@ -263,7 +263,7 @@ impl<'a> Term<'a> {
         }
         let last = reports.last().filter(|(_, outcome)| outcome.is_ok());
         if let Some(sent_at) = last.and_then(|(id, _)| self.dispatcher.sent_at(*id)) {
-            self.schedule.acknowledged(now - sent_at);
+            self.schedule.acknowledged(sent_at, now);
         }
         for (delivery_id, outcome) in reports.drain(..) {
             self.dispatcher.delivered(delivery_id, outcome, now);

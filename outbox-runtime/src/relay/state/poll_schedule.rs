@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 const QUICKEST: Duration = Duration::from_millis(1);
 /// A busy database or broker is slow to answer. Rows then gather for up to this long, so that it gets fewer requests.
 const LONGEST_GATHERING: Duration = Duration::from_millis(50);
+const LONGEST_ACK_DELAY: Duration = Duration::from_millis(20);
 const QUICKEST_WHEN_TOLD: Duration = Duration::from_millis(10);
 const TOLD_FOR: Duration = Duration::from_secs(1);
 const QUIET: Duration = Duration::from_millis(10);
@@ -44,6 +45,7 @@ pub struct PollSchedule {
     least_ack_time: Duration,
     /// How much longer than that they have taken of late, other than those of a backlog.
     ack_delay: Duration,
+    acknowledged_at: Instant,
     /// No writer has the next read begin before then.
     gather_until: Instant,
     /// When a read last left rows behind.
@@ -70,6 +72,7 @@ impl PollSchedule {
             read_time: Duration::ZERO,
             least_ack_time: Duration::MAX,
             ack_delay: Duration::ZERO,
+            acknowledged_at: now,
             gather_until: now,
             behind_at: None,
             backlog: true,
@@ -124,13 +127,16 @@ impl PollSchedule {
         self.full_scan_at + FULL_SCAN_PUT_OFF * u32::from(was_behind) <= now
     }
 
-    /// Kafka has acknowledged a record, this long after it was sent.
-    pub fn acknowledged(&mut self, took: Duration) {
+    /// Kafka has acknowledged a record that was sent at that time.
+    pub fn acknowledged(&mut self, sent_at: Instant, now: Instant) {
+        let took = now - sent_at;
         self.least_ack_time = self.least_ack_time.min(took);
+        let since = now - std::mem::replace(&mut self.acknowledged_at, now);
         if !self.backlog {
-            // One that waited out an outage says nothing of the load.
-            let delay = (took - self.least_ack_time).min(LONGEST_GATHERING);
-            self.ack_delay = (self.ack_delay * 15 + delay) / 16;
+            // An average over about a second, so that neither a pause nor an outage passes for load.
+            let weight = since.as_secs_f32().min(1.0 / 16.0);
+            let delay = (took - self.least_ack_time).min(LONGEST_ACK_DELAY);
+            self.ack_delay = self.ack_delay.mul_f32(1.0 - weight) + delay.mul_f32(weight);
         }
     }
 
