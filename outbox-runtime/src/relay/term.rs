@@ -261,10 +261,6 @@ impl<'a> Term<'a> {
             self.got_on();
             self.telemetry.kafka_answered();
         }
-        let last = reports.last().filter(|(_, outcome)| outcome.is_ok());
-        if let Some(sent_at) = last.and_then(|(id, _)| self.dispatcher.sent_at(*id)) {
-            self.schedule.acknowledged(sent_at, now);
-        }
         for (delivery_id, outcome) in reports.drain(..) {
             self.dispatcher.delivered(delivery_id, outcome, now);
         }

@@ -27,7 +27,6 @@ struct InFlight {
     partition: usize,
     mode: SendMode,
     record: OutgoingRecord,
-    sent_at: Instant,
 }
 
 pub struct Dispatcher {
@@ -312,7 +311,6 @@ impl Dispatcher {
                     partition,
                     mode,
                     record,
-                    sent_at: now,
                 });
             }
             Err(DeliveryError::Refused { error, .. }) if mode == SendMode::Isolated => {
@@ -344,7 +342,6 @@ impl Dispatcher {
             partition,
             mode,
             mut record,
-            ..
         }) = self.in_flight.try_remove(delivery_id)
         else {
             return;
@@ -369,10 +366,6 @@ impl Dispatcher {
         };
         self.failed.push(record);
         self.broken.get_or_insert(why);
-    }
-
-    pub fn sent_at(&self, delivery_id: usize) -> Option<Instant> {
-        Some(self.in_flight.get(delivery_id)?.sent_at)
     }
 
     /// Why the producer must be replaced. Nothing is sent until it has been.

@@ -3,9 +3,8 @@
 use std::time::{Duration, Instant};
 
 const QUICKEST: Duration = Duration::from_millis(1);
-/// A busy database or broker is slow to answer. Rows then gather for up to this long, so that it gets fewer requests.
-const LONGEST_GATHERING: Duration = Duration::from_millis(50);
-const LONGEST_ACK_DELAY: Duration = Duration::from_millis(20);
+/// A busy database is slow to answer. Rows then gather for up to this long, so that reads leave it to the writers.
+const LONGEST_GATHERING: Duration = Duration::from_millis(20);
 const QUICKEST_WHEN_TOLD: Duration = Duration::from_millis(10);
 const TOLD_FOR: Duration = Duration::from_secs(1);
 const QUIET: Duration = Duration::from_millis(10);
@@ -41,11 +40,6 @@ pub struct PollSchedule {
     began_at: Instant,
     /// How long the reads have taken of late, other than those of a backlog.
     read_time: Duration,
-    /// The quickest acknowledgement so far, which is what the distance to Kafka costs.
-    least_ack_time: Duration,
-    /// How much longer than that they have taken of late, other than those of a backlog.
-    ack_delay: Duration,
-    acknowledged_at: Instant,
     /// No writer has the next read begin before then.
     gather_until: Instant,
     /// When a read last left rows behind.
@@ -70,9 +64,6 @@ impl PollSchedule {
             from_head: false,
             began_at: now,
             read_time: Duration::ZERO,
-            least_ack_time: Duration::MAX,
-            ack_delay: Duration::ZERO,
-            acknowledged_at: now,
             gather_until: now,
             behind_at: None,
             backlog: true,
@@ -127,19 +118,6 @@ impl PollSchedule {
         self.full_scan_at + FULL_SCAN_PUT_OFF * u32::from(was_behind) <= now
     }
 
-    /// Kafka has acknowledged a record that was sent at that time.
-    pub fn acknowledged(&mut self, sent_at: Instant, now: Instant) {
-        let took = now - sent_at;
-        self.least_ack_time = self.least_ack_time.min(took);
-        let since = now - std::mem::replace(&mut self.acknowledged_at, now);
-        if !self.backlog {
-            // An average over about a second, so that neither a pause nor an outage passes for load.
-            let weight = since.as_secs_f32().min(1.0 / 16.0);
-            let delay = (took - self.least_ack_time).min(LONGEST_ACK_DELAY);
-            self.ack_delay = self.ack_delay.mul_f32(1.0 - weight) + delay.mul_f32(weight);
-        }
-    }
-
     pub fn begin_read(&mut self, from_head: bool, now: Instant) -> ReadPlan {
         self.read_at = None;
         (self.from_head, self.began_at) = (from_head, now);
@@ -159,11 +137,9 @@ impl PollSchedule {
         if complete && !was_behind {
             self.read_time = (self.read_time * 7 + took) / 8;
         }
-        // A database that answers within a quarter of a millisecond is read at once, unless Kafka
-        // takes two more than it can.
-        let for_database = (self.read_time * 8).saturating_sub(QUICKEST * 2);
-        let for_kafka = self.ack_delay.saturating_sub(QUICKEST * 2) * 8;
-        let gathering = (for_database + for_kafka)
+        // A database that answers within a quarter of a millisecond is read at once.
+        let gathering = (self.read_time * 8)
+            .saturating_sub(QUICKEST * 2)
             .min(LONGEST_GATHERING)
             .min(self.slowest);
         if complete && rows > 0 {

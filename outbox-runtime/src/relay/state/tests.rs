@@ -439,32 +439,18 @@ fn an_empty_read_between_commits_that_are_told_is_no_quiet_spell() {
     assert!(is_quiet_after(0, 120) && !is_quiet_after(1, 200));
 }
 
-/// The pause in milliseconds after 2,000 reads and acknowledgements, whose times are in microseconds.
-fn pause_after(read: u64, acknowledgement: impl Fn(u64) -> u64) -> u128 {
-    let mut now = Instant::now();
-    let mut schedule = PollSchedule::new(Duration::from_millis(100), 2000, now);
-    for round in 0..2000 {
-        let sent_at = now;
-        now += Duration::from_micros(acknowledgement(round));
-        schedule.acknowledged(sent_at, now);
-        schedule.begin_read(false, now);
-        now += Duration::from_micros(read);
-        schedule.end_read(5, 2500, true, now);
-    }
-    schedule.committed(now);
-    (schedule.read_at.unwrap() - now).as_millis()
-}
-
 #[test]
 fn rows_gather_for_longer_as_the_database_gets_slower() {
-    let pauses = [100, 50_000].map(|read| pause_after(read, |_| 500));
-    assert_eq!(pauses, [0, 50]);
-}
-
-#[test]
-fn rows_gather_while_kafka_is_busy_but_not_because_it_is_far_or_has_paused() {
-    let busy = pause_after(100, |round| if round < 10 { 500 } else { 20_000 });
-    let far = pause_after(100, |_| 80_000);
-    let paused = pause_after(100, |round| if round == 1999 { 60_000_000 } else { 500 });
-    assert_eq!([busy, far, paused], [50, 0, 0]);
+    let pause_after_reads_of = |micros| {
+        let (mut now, took) = (Instant::now(), Duration::from_micros(micros));
+        let mut schedule = PollSchedule::new(Duration::from_millis(100), 2000, now);
+        for _ in 0..100 {
+            schedule.begin_read(false, now);
+            now += took;
+            schedule.end_read(5, 2500, true, now);
+        }
+        schedule.committed(now);
+        (schedule.read_at.unwrap() - now).as_millis()
+    };
+    assert_eq!([100, 50_000].map(pause_after_reads_of), [0, 20]);
 }
