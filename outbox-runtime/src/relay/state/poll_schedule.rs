@@ -40,6 +40,8 @@ pub struct PollSchedule {
     began_at: Instant,
     /// How long the reads have taken of late, other than those of a backlog.
     read_time: Duration,
+    /// The quickest read so far, which is what the distance to the database costs.
+    least_read_time: Duration,
     /// No writer has the next read begin before then.
     gather_until: Instant,
     /// When a read last left rows behind.
@@ -64,6 +66,7 @@ impl PollSchedule {
             from_head: false,
             began_at: now,
             read_time: Duration::ZERO,
+            least_read_time: Duration::MAX,
             gather_until: now,
             behind_at: None,
             backlog: true,
@@ -134,11 +137,12 @@ impl PollSchedule {
             self.behind_at = Some(now);
         }
         let took = now - self.began_at;
+        self.least_read_time = self.least_read_time.min(took);
         if complete && !was_behind {
             self.read_time = (self.read_time * 7 + took) / 8;
         }
-        // A database that answers within a quarter of a millisecond is read at once.
-        let gathering = (self.read_time * 8)
+        // A database that answers within a quarter of a millisecond of its best is read at once.
+        let gathering = (self.read_time.saturating_sub(self.least_read_time) * 8)
             .saturating_sub(QUICKEST * 2)
             .min(LONGEST_GATHERING)
             .min(self.slowest);

@@ -440,17 +440,19 @@ fn an_empty_read_between_commits_that_are_told_is_no_quiet_spell() {
 }
 
 #[test]
-fn rows_gather_for_longer_as_the_database_gets_slower() {
-    let pause_after_reads_of = |micros| {
-        let (mut now, took) = (Instant::now(), Duration::from_micros(micros));
+fn rows_gather_while_the_database_is_busy_but_not_because_it_is_far() {
+    // The first read's time and that of the others, in microseconds.
+    let pause_after_reads_of = |(first, later)| {
+        let mut now = Instant::now();
         let mut schedule = PollSchedule::new(Duration::from_millis(100), 2000, now);
-        for _ in 0..100 {
+        for took in [first].into_iter().chain([later; 100]) {
             schedule.begin_read(false, now);
-            now += took;
+            now += Duration::from_micros(took);
             schedule.end_read(5, 2500, true, now);
         }
         schedule.committed(now);
         (schedule.read_at.unwrap() - now).as_millis()
     };
-    assert_eq!([100, 50_000].map(pause_after_reads_of), [0, 20]);
+    let (near, far, busy) = ((100, 200), (5000, 5100), (100, 5000));
+    assert_eq!([near, far, busy].map(pause_after_reads_of), [0, 0, 20]);
 }
