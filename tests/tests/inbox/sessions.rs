@@ -120,9 +120,13 @@ async fn silent_connections_leave_the_pool<DB: Server>() {
     noted_on!("silent.order.noted");
     let rig = OneTopic::<DB>::of::<Noted>().await;
     let proxy = Proxy::postgres(&rig.db.url).await;
+    // The proxy looks for a statement's text, which a connection that has cached it does not send.
+    let mut url = url::Url::parse(&proxy.address).unwrap();
+    url.query_pairs_mut()
+        .append_pair("statement-cache-capacity", "0");
     let pool = PoolOptions::<DB>::new()
         .max_connections(3)
-        .connect(&proxy.address)
+        .connect(url.as_str())
         .await
         .unwrap();
     let inbox = rig
