@@ -286,22 +286,24 @@ BEGIN
                 '|[eE][+]?0*(309|3[1-9][0-9]|[4-9][0-9]{2}|[1-9][0-9]{3})'), '~', CHAR(92 USING utf8mb4));
         END IF;
 
-        SELECT MIN(problem) INTO v_problem FROM (
-            SELECT CONCAT('option ', QUOTE(LEFT(name, 40)), ' is unknown; check its spelling') AS problem
-            FROM JSON_TABLE(JSON_KEYS(v_options), '$[*]' COLUMNS (name TEXT CHARACTER SET utf8mb4 PATH '$')) AS names
-            WHERE CAST(name AS BINARY) NOT IN ('partition_key', 'event_version', 'event_id', 'occurred_at', 'actor_id',
-                'traceparent', 'tracestate', 'headers', 'extra', 'expected_sequence', 'sequenced', 'max_bytes')
-            UNION ALL
-            SELECT CONCAT('header ', QUOTE(LEFT(name, 40)), ' is reserved, unnamed or not a string; rename it or give text')
-            FROM JSON_TABLE(JSON_KEYS(v_headers), '$[*]' COLUMNS (name TEXT CHARACTER SET utf8mb4 PATH '$')) AS names
-            WHERE name COLLATE utf8mb4_bin REGEXP '^(|eventId|eventType|traceparent|tracestate|content-type|ce_.*)$'
-                OR JSON_TYPE(JSON_EXTRACT(v_headers, CONCAT('$.', JSON_QUOTE(name)))) <> 'STRING'
-            UNION ALL
-            SELECT CONCAT('field ', QUOTE(name), ' belongs to the envelope; rename it')
-            FROM JSON_TABLE(JSON_KEYS(v_extra), '$[*]' COLUMNS (name TEXT CHARACTER SET utf8mb4 PATH '$')) AS names
-            WHERE name COLLATE utf8mb4_bin REGEXP
-                '^(event(Id|_id|Type|_type|Version|_version)|occurred(At|_at)|source|aggregate(Type|_type|Id|_id)|(trace|actor)(Id|_id)|sequence|previous|payload)$'
-        ) AS problems;
+        IF p_options IS NOT NULL THEN
+            SELECT MIN(problem) INTO v_problem FROM (
+                SELECT CONCAT('option ', QUOTE(LEFT(name, 40)), ' is unknown; check its spelling') AS problem
+                FROM JSON_TABLE(JSON_KEYS(v_options), '$[*]' COLUMNS (name TEXT CHARACTER SET utf8mb4 PATH '$')) AS names
+                WHERE CAST(name AS BINARY) NOT IN ('partition_key', 'event_version', 'event_id', 'occurred_at', 'actor_id',
+                    'traceparent', 'tracestate', 'headers', 'extra', 'expected_sequence', 'sequenced', 'max_bytes')
+                UNION ALL
+                SELECT CONCAT('header ', QUOTE(LEFT(name, 40)), ' is reserved, unnamed or not a string; rename it or give text')
+                FROM JSON_TABLE(JSON_KEYS(v_headers), '$[*]' COLUMNS (name TEXT CHARACTER SET utf8mb4 PATH '$')) AS names
+                WHERE name COLLATE utf8mb4_bin REGEXP '^(|eventId|eventType|traceparent|tracestate|content-type|ce_.*)$'
+                    OR JSON_TYPE(JSON_EXTRACT(v_headers, CONCAT('$.', JSON_QUOTE(name)))) <> 'STRING'
+                UNION ALL
+                SELECT CONCAT('field ', QUOTE(name), ' belongs to the envelope; rename it')
+                FROM JSON_TABLE(JSON_KEYS(v_extra), '$[*]' COLUMNS (name TEXT CHARACTER SET utf8mb4 PATH '$')) AS names
+                WHERE name COLLATE utf8mb4_bin REGEXP
+                    '^(event(Id|_id|Type|_type|Version|_version)|occurred(At|_at)|source|aggregate(Type|_type|Id|_id)|(trace|actor)(Id|_id)|sequence|previous|payload)$'
+            ) AS problems;
+        END IF;
         SET v_problem = CASE
             WHEN COALESCE(LENGTH(p_topic), 0) NOT BETWEEN 1 AND 245 OR p_topic REGEXP '[^a-zA-Z0-9._-]|^__|^[.][.]?$' THEN
                 'topic is not a Kafka topic; use up to 245 letters, digits, ".", "_" and "-", with no leading "__"'

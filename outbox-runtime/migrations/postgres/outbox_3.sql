@@ -375,14 +375,14 @@ CREATE FUNCTION {table_check_event}(
     expected_sequence bigint, sequenced boolean, max_bytes integer
 ) RETURNS void LANGUAGE plpgsql SET standard_conforming_strings = on AS $$
 DECLARE
-    v_bytes bigint := octet_length(
-        concat(payload, headers::text, extra::text, actor_id, traceparent, tracestate));
+    v_bytes bigint := octet_length(payload) + octet_length(concat(headers::text, extra::text, actor_id, traceparent, tracestate));
     v_problem text;
+    v_parsed json;
     v_json text;
     v_value jsonb;
 BEGIN
     v_problem := CASE
-        WHEN topic IS NULL OR topic !~ '^[a-zA-Z0-9._-]{1,245}$' OR topic ~ '^(__|\.\.?$)' THEN
+        WHEN coalesce(octet_length(topic), 0) NOT BETWEEN 1 AND 245 OR topic ~ '[^a-zA-Z0-9._-]|^__|^\.\.?$' THEN
             format('topic %L is not a Kafka topic; use up to 245 letters, digits, ".", "_" and "-", with no leading "__"', topic)
         WHEN coalesce(octet_length(aggregate_type), 0) NOT BETWEEN 1 AND 255 THEN
             'aggregate_type is empty or too long; give 1 to 255 bytes'
@@ -420,18 +420,17 @@ BEGIN
         RAISE invalid_parameter_value USING MESSAGE = v_problem;
     END IF;
     -- The relay copies the payload into the envelope unread.
-    PERFORM payload::json;
+    v_parsed := payload::json;
     -- A database in SQL_ASCII takes any bytes, and could not give these back to the relay.
     IF getdatabaseencoding() <> 'UTF8' THEN
         PERFORM convert_to(concat(
             aggregate_type, aggregate_id, v_key, event_type, payload, actor_id, traceparent, tracestate,
             headers::text, extra::text), 'UTF8');
     END IF;
-    -- Few payloads have a surrogate, a huge number or many brackets, and only those are parsed again.
-    FOREACH v_json IN ARRAY ARRAY[payload, coalesce(extra::text, '')] LOOP
-        CONTINUE WHEN v_json !~ '\\u[dD]|[0-9][eE]\+?[0-9]{3,}\s*([],}]|$)'
-            AND (octet_length(v_json) < 250 OR (octet_length(v_json) - octet_length(replace(replace(v_json, '[', ''), '{', '')) < 127
-                AND v_json !~ '[0-9]{200}'));
+    -- Few payloads have a surrogate, a huge number or more than nine levels, and only those are parsed again.
+    FOREACH v_json IN ARRAY ARRAY[payload, extra::text] LOOP
+        CONTINUE WHEN v_json IS NULL OR v_json !~ '\\u[dD]|[0-9][eE]\+?[0-9]{3,}\s*([],}]|$)|[0-9]{40}'
+            AND v_json ~ ('^' || repeat('(?:[^][{}"]|"(?:[^"\\]|\\.)*"|[[{]', 9) || repeat('[]}])*', 9) || '$');
         -- Without its valid escapes, some of which jsonb refuses. What is left fails on a lone surrogate.
         v_value := regexp_replace(
             v_json, '\\\\|\\u[dD][89abAB]..\\u[dD][c-fC-F]..|\\u(?![dD][89a-fA-F])....', 'x', 'g')::jsonb;

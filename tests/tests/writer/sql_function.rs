@@ -172,8 +172,19 @@ async fn it_accepts_the_json_that_an_inbox_can_read_and_no_other() {
         format!("[{}[]]", "[],".repeat(200)),
     );
     let (long, too_long) = ("9".repeat(300), "9".repeat(310));
+    // Brackets in strings neither open nor close a level.
+    let hidden = |levels| {
+        format!(
+            "{}0{}",
+            r#"["]\"]","#.repeat(levels),
+            r#","["]"#.repeat(levels)
+        )
+    };
     for json in [
         &*deepest,
+        &hidden(127),
+        &hidden(128),
+        &format!("{}e99", "9".repeat(250)),
         &too_deep,
         &wide,
         &long,
