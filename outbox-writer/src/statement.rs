@@ -40,24 +40,29 @@ fn to_micros(time: DateTime<Utc>) -> Option<DateTime<Utc>> {
 #[derive(Debug)]
 pub struct Call {
     pub sql: String,
-    pub parameters: Vec<Option<String>>,
+    pub parameters: Vec<String>,
 }
 
 impl Call {
-    /// With no `FROM`, it is quick to plan, which some drivers have the server do each time.
+    /// With no `FROM`, and no parameter for a null, it is quick to plan, which some drivers have the server
+    /// do each time.
     pub(crate) fn of(
         function: &str,
         arguments: impl IntoIterator<Item = (&'static str, Value)>,
     ) -> Self {
-        let argument = |(number, (sql_type, value)): (usize, (&str, Value))| {
-            let text = match value {
-                Value::Null => None,
-                Value::String(text) => Some(text),
-                other => Some(other.to_string()),
-            };
-            (format!("${number}::text::{sql_type}"), text)
+        let mut parameters = Vec::new();
+        let place = |(sql_type, value): (&str, Value)| {
+            parameters.push(match value {
+                Value::Null => return "NULL".to_owned(),
+                Value::String(text) => text,
+                other => other.to_string(),
+            });
+            match sql_type {
+                "text" => format!("${}::text", parameters.len()),
+                _ => format!("${}::text::{sql_type}", parameters.len()),
+            }
         };
-        let (places, parameters): (Vec<_>, _) = (1..).zip(arguments).map(argument).unzip();
+        let places = Vec::from_iter(arguments.into_iter().map(place));
         Self {
             sql: format!("SELECT to_json({function}({}))::text", places.join(", ")),
             parameters,
@@ -110,7 +115,7 @@ pub fn append(rows: &[NewEvent], function: impl Fn(&str) -> String) -> Call {
     );
     Call {
         sql,
-        parameters: vec![Some(Value::Object(values).to_string())],
+        parameters: vec![Value::Object(values).to_string()],
     }
 }
 

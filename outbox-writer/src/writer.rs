@@ -169,7 +169,7 @@ impl<D: Driver> Writer<D> {
             Due::At(time) => given["time"] = json!(time),
             Due::After(delay) => given["delay"] = json!(delay.as_secs_f64()),
         }
-        let parameters = vec![Some(given.to_string())];
+        let parameters = vec![given.to_string()];
         let (answer, id) = (D::query(tx, Call { sql, parameters }), new.id);
         Box::pin(async move {
             (answer.await? == "true")

@@ -2,7 +2,7 @@ use diesel::QueryResult;
 use diesel::pg::Pg;
 use diesel::query_builder::{AstPass, Query, QueryFragment, QueryId};
 use diesel::query_dsl::RunQueryDslSupport;
-use diesel::sql_types::{Nullable, Text};
+use diesel::sql_types::Text;
 use diesel_async::{
     AnsiTransactionManager, AsyncPgConnection, RunQueryDsl as _, TransactionManager as _,
 };
@@ -36,7 +36,7 @@ impl QueryFragment<Pg> for Prepared {
         self.0
             .parameters
             .iter()
-            .try_for_each(|text| pass.push_bind_param_value_only::<Nullable<Text>, _>(text))
+            .try_for_each(|text| pass.push_bind_param_value_only::<Text, _>(text))
     }
 }
 
