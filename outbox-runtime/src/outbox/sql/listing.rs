@@ -38,16 +38,19 @@ impl<'a> Listing<'a> {
         if let Some((kind, id)) = &filter.aggregate {
             // The history's index has those with a sequence, and another has the rest.
             let own = sql(
-                "SELECT position FROM {table} WHERE aggregate_type = $1 AND aggregate_id = $2 AND ($3 IS NULL OR position > $3) AND sequence IS NOT NULL
-                 UNION ALL SELECT position FROM {table} WHERE aggregate_type = $1 AND aggregate_id = $2 AND ($3 IS NULL OR position > $3) AND sequence IS NULL",
+                "SELECT position FROM {table} WHERE aggregate_type = $1 AND aggregate_id = $2 {recent} AND sequence IS NOT NULL
+                 UNION ALL SELECT position FROM {table} WHERE aggregate_type = $1 AND aggregate_id = $2 {recent} AND sequence IS NULL",
             );
             let own = own.on(
                 MySql,
-                "SELECT position FROM {table} WHERE aggregate_type = $1 AND aggregate_id = $2 AND ($3 IS NULL OR position > $3)",
+                "SELECT position FROM {table} WHERE aggregate_type = $1 AND aggregate_id = $2 {recent}",
             );
+            // SQLite takes no range from a condition with `OR`.
+            let recent = after.map(|after| format!("AND position > {after}"));
+            let own = own.with("{recent}", recent.unwrap_or_default());
             left = left
                 & store
-                    .read(own.bind(kind).bind(id).bind(after).planned_each_time())
+                    .read(own.bind(kind).bind(id).planned_each_time())
                     .await?
                     .map::<_, Positions>(|row| row.at::<i64>(0))?;
         }
