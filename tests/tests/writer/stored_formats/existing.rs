@@ -18,7 +18,7 @@ async fn format_2_goes_on_with_an_existing_table<DB: Dumped>() {
 }
 
 /// Each table is sent to a topic of its own name.
-async fn unblock_and_drain<DB: Dumped>(dump: &Dump<DB>, table: &str, layout: &str) {
+pub async fn unblock_and_drain<DB: Dumped>(dump: &Dump<DB>, table: &str, layout: &str) {
     let run = async |command: &str| {
         let flags = format!("--table {table} {layout} --route Placed={table}");
         dump.run(&format!("{command} {flags}")).await

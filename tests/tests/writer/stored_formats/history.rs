@@ -37,8 +37,8 @@ enum Entry {
     CreditedV2(CreditedV2),
 }
 
-const CREDITED: &str = Credited::TOPIC.as_str();
-const TOPICS: [&str; 2] = [CREDITED, CreditedV2::TOPIC.as_str()];
+pub const CREDITED: &str = Credited::TOPIC.as_str();
+pub const TOPICS: [&str; 2] = [CREDITED, CreditedV2::TOPIC.as_str()];
 
 struct Statement(Vec<String>);
 
@@ -56,7 +56,7 @@ impl Aggregate for Statement {
     }
 }
 
-async fn load<DB: Dumped>(dump: &Dump<DB>, ledger: &Outbox<DB>, account: &str) -> Vec<String> {
+pub async fn load<DB: Dumped>(dump: &Dump<DB>, ledger: &Outbox<DB>, account: &str) -> Vec<String> {
     let (ledger, mut tx) = (ledger.clone().keep_history(), dump.db.begin().await);
     let loaded = ledger.load::<Statement>(&mut tx, account).await.unwrap();
     let lines = loaded.state.unwrap().0;
@@ -65,7 +65,7 @@ async fn load<DB: Dumped>(dump: &Dump<DB>, ledger: &Outbox<DB>, account: &str) -
 }
 
 /// Drains the outbox, and gives the sequences that were sent for this account.
-async fn drain<DB: Dumped>(dump: &Dump<DB>, account: &str) -> Vec<u64> {
+pub async fn drain<DB: Dumped>(dump: &Dump<DB>, account: &str) -> Vec<u64> {
     let relay = dump.run("relay --service ledger --until-empty").await;
     relay.exits(0);
     let records = dump.read(CREDITED).await.into_iter();

@@ -7,6 +7,7 @@ mod dump;
 mod events;
 mod existing;
 mod format_1;
+mod format_3;
 mod history;
 mod inbox;
 mod log;
