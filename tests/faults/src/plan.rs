@@ -87,35 +87,34 @@ pub async fn carry_out(world: &World<impl Engine>, seed: u64, goal: &Goal) -> Re
         Duration::from_secs(120 + 20 * goal.faults + 20 * goal.events / u64::from(goal.pace));
     let outcome = RefCell::new(Outcome::default());
     let is_broken = || !outcome.borrow().broken.is_empty();
-    let due = stream::try_unfold((0..).zip(faults(seed, goal)), async |mut faults| {
-        let (earlier, (gap, fault)) = faults.next().expect("the plan has no end");
-        if is_broken() {
-            return Ok(None);
-        }
-        if earlier >= goal.faults {
-            // The database may be down just now.
-            if world
+    // The database may be down just now.
+    let is_spare = async |earlier: u64| {
+        earlier >= goal.faults
+            && world
                 .committed()
                 .await
                 .is_ok_and(|events| events >= goal.events)
-            {
-                return Ok(None);
-            }
-            ensure!(
-                start.elapsed() < limit,
-                "the writers are stuck or too slow; see their logs"
-            );
+    };
+    let due = stream::try_unfold((0..).zip(faults(seed, goal)), async |mut faults| {
+        let (earlier, (gap, fault)) = faults.next().expect("the plan has no end");
+        if is_broken() || is_spare(earlier).await {
+            return Ok(None);
         }
+        ensure!(
+            earlier < goal.faults || start.elapsed() < limit,
+            "the writers are stuck or too slow; see their logs"
+        );
         tokio::time::sleep(gap).await;
-        Ok(Some((fault, faults)))
+        Ok(Some(((earlier, fault), faults)))
     });
 
     let sides = [RwLock::new(()), RwLock::new(())];
-    let strike = async |fault: Fault| {
+    let strike = async |(earlier, fault): (u64, Fault)| {
         let [producer, consumers] = fault.kind.claims();
         let _producer = hold(&sides[0], producer).await;
         let _consumers = hold(&sides[1], consumers).await;
-        if is_broken() {
+        // The goal may have been reached while it waited for its turn.
+        if is_broken() || is_spare(earlier).await {
             return Ok(());
         }
         let (kind, began) = (fault.kind, start.elapsed());

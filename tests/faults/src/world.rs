@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use outbox_rig::{PATIENCE, Proxy, wait_until};
+use outbox_runtime::Outbox;
 use tempfile::{NamedTempFile, TempDir};
 use tokio::process::Command;
 use tokio::sync::Mutex;
@@ -46,6 +47,8 @@ pub struct World<DB: Engine> {
     pub is_intact: Cell<bool>,
     /// Those of other outboxes than the writers'.
     pub other_events: RefCell<Vec<Committed>>,
+    /// The other outboxes that have the writers' source, and whose events consumers may still hold.
+    pub namesakes: RefCell<Vec<Outbox<DB>>>,
     slow_requests: TempDir,
     actors: Vec<(Part, Mutex<Actor>)>,
 }
@@ -103,6 +106,7 @@ impl<DB: Engine> World<DB> {
             deadlocking: Mutex::default(),
             is_intact: Cell::new(true),
             other_events: RefCell::default(),
+            namesakes: RefCell::default(),
             slow_requests,
             actors,
         };

@@ -9,6 +9,7 @@ use outbox_runtime::chrono::Utc;
 use tokio::time::sleep;
 
 use super::cut_for;
+use super::producer::replay_namesakes;
 use crate::actor::Part;
 use crate::engine::{Engine, Sql};
 use crate::events::{CONSUMERS, PARTITIONS, TOPICS};
@@ -73,6 +74,7 @@ pub async fn recreate_topic<DB: Engine>(
     // that goes on from its old offset misses them.
     send_more(world).await?;
     admin.replay(&unread).await?.run(drop).await?;
+    replay_namesakes(world).await?;
     // The old offset is then a valid one, except in the last partition.
     topics.refill(topic, &old_ends[..old_ends.len() - 1])?;
     drop(frozen);

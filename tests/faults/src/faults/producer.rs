@@ -5,9 +5,9 @@ use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-
+use futures_util::future::try_join_all;
 use outbox_runtime::inbox::{Filter, State};
-use outbox_runtime::{Kafka, Outbox};
+use outbox_runtime::{Kafka, Outbox, admin};
 use uuid::Uuid;
 
 use crate::checker::Committed;
@@ -35,7 +35,7 @@ pub async fn second<DB: Engine>(world: &World<DB>) -> Result<()> {
     // Or a consumer might hold the writers' events instead, as the later of the two.
     expect_handled(world, WRITERS_ORDERS).await?;
 
-    let (mut events, mut relays) = (Vec::new(), Vec::new());
+    let (mut events, mut outboxes) = (Vec::new(), Vec::new());
     for shares_source in [false, true] {
         let producer = fastrand::u32(1..);
         let name = format!("other_{producer}");
@@ -63,19 +63,13 @@ pub async fn second<DB: Engine>(world: &World<DB>) -> Result<()> {
             }
         }
         outbox.commit(tx).await?;
-        relays.push((
-            outbox.admin(),
-            outbox.relay(Kafka::new(variable("KAFKA_BROKERS")?)).spawn(),
-        ));
+        if shares_source {
+            world.namesakes.borrow_mut().push(outbox.clone());
+        }
+        outboxes.push(outbox);
     }
     world.other_events.borrow_mut().extend(events.clone());
-    for (admin, relay) in relays {
-        expect(world, "the other outbox is sent", async || {
-            Ok((admin.status().await?.pending == 0).then_some(()))
-        })
-        .await?;
-        relay.shutdown().await?;
-    }
+    try_join_all(outboxes.iter().map(|outbox| send_all(world, outbox))).await?;
     expect_applied_or_held(world, &events).await?;
     expect_flow(world).await
 }
@@ -165,8 +159,30 @@ pub async fn fail_over_lagging<DB: Engine>(world: &World<DB>, lasts: Duration) -
         )
         .await?;
     }
+    world.namesakes.take();
     world.restart_writers().await?;
     expect_flow(world).await
+}
+
+/// A consumer that holds an event in one version, and later changes to the other, needs that twin from Kafka.
+pub async fn replay_namesakes(world: &World<impl Engine>) -> Result<()> {
+    let namesakes = world.namesakes.borrow().clone();
+    for outbox in namesakes {
+        let replay = outbox.admin().replay(&admin::Filter::default()).await?;
+        replay.run(drop).await?;
+        send_all(world, &outbox).await?;
+    }
+    Ok(())
+}
+
+async fn send_all<DB: Engine>(world: &World<DB>, outbox: &Outbox<DB>) -> Result<()> {
+    let relay = outbox.relay(Kafka::new(variable("KAFKA_BROKERS")?)).spawn();
+    expect(world, "the other outbox is sent", async || {
+        Ok((outbox.admin().status().await?.pending == 0).then_some(()))
+    })
+    .await?;
+    relay.shutdown().await?;
+    Ok(())
 }
 
 /// Stops the writers after they have committed more, and gives at least the events that the replica lacks.
