@@ -166,30 +166,32 @@ ALTER TABLE {table} DROP COLUMN published_at, DROP COLUMN held, ALTER position S
 ALTER INDEX IF EXISTS {table_pkey} RESET (fillfactor);
 
 CREATE VIEW {table_events} WITH (security_invoker) AS
-SELECT position, id, topic, aggregate_type, aggregate_id, sequence, event_type, event_version, payload, partition_key,
-    created_at, published_at
-FROM (
-    SELECT e.position, e.id, e.topic, e.aggregate_type, e.aggregate_id, e.sequence, e.event_type, e.event_version,
-        e.payload, e.partition_key, e.created_at, NULL::timestamptz AS published_at, false AS is_counted
-    FROM {table_cursor} c, LATERAL (
-        SELECT position, id, topic, aggregate_type, aggregate_id, sequence, event_type, event_version, payload, partition_key, created_at
-        FROM {table} WHERE position BETWEEN c.first_position AND c.last_position ORDER BY position) e
-    UNION ALL
-    SELECT e.position, e.id, e.topic, e.aggregate_type, e.aggregate_id, e.sequence, e.event_type, e.event_version,
-        e.payload, e.partition_key, e.created_at, x.sent_at, false
+SELECT e.*, NULL::timestamptz AS published_at
+FROM {table_cursor} c, LATERAL (
+    SELECT position, id, topic, aggregate_type, aggregate_id, sequence, event_type, event_version, payload, partition_key, created_at
+    FROM {table} WHERE position BETWEEN c.first_position AND c.last_position ORDER BY position) e
+UNION ALL
+SELECT e.*, x.sent_at
+FROM {table_exceptions} x, LATERAL (
+    SELECT position, id, topic, aggregate_type, aggregate_id, sequence, event_type, event_version, payload, partition_key, created_at
+    FROM {table} WHERE position = x.position ORDER BY position) e
+WHERE x.sent_at IS NULL
+UNION ALL
+SELECT * FROM (
+    SELECT e.*, x.sent_at
     FROM {table_exceptions} x, LATERAL (
         SELECT position, id, topic, aggregate_type, aggregate_id, sequence, event_type, event_version, payload, partition_key, created_at
         FROM {table} WHERE position = x.position ORDER BY position) e
     UNION ALL
     SELECT e.position, e.id, e.topic, e.aggregate_type, e.aggregate_id, e.sequence, e.event_type, e.event_version,
-        e.payload, e.partition_key, e.created_at, s.sent_at, true
+        e.payload, e.partition_key, e.created_at, s.sent_at
     FROM {table_checkpoints} s JOIN {table} e ON e.position BETWEEN s.first_position AND s.last_position
         AND s.last_position BETWEEN e.position AND e.position + 1023
     WHERE NOT EXISTS (SELECT 1 FROM {table_exceptions} x WHERE x.position = e.position)
         AND NOT EXISTS (SELECT 1 FROM {table_cursor} c WHERE e.position BETWEEN c.first_position AND c.last_position)
-) events
--- This is always true, and lets the planner leave out the last part when it is asked for pending rows.
-WHERE published_at IS NOT NULL OR NOT is_counted;
+) sent
+-- Asked for pending rows, the planner leaves all this out. It looks for such a contradiction only directly above a UNION ALL.
+WHERE sent_at IS NOT NULL;
 
 -- Whoever may use the blocks may use the new tables, and whoever may read the events may read them too.
 DO $$

@@ -1217,18 +1217,75 @@ CREATE TABLE public.ledger_outbox_exceptions (
 );
 
 CREATE VIEW public.ledger_outbox_events WITH (security_invoker='true') AS
- SELECT events."position",
-    events.id,
-    events.topic,
-    events.aggregate_type,
-    events.aggregate_id,
-    events.sequence,
-    events.event_type,
-    events.event_version,
-    events.payload,
-    events.partition_key,
-    events.created_at,
-    events.published_at
+ SELECT e."position",
+    e.id,
+    e.topic,
+    e.aggregate_type,
+    e.aggregate_id,
+    e.sequence,
+    e.event_type,
+    e.event_version,
+    e.payload,
+    e.partition_key,
+    e.created_at,
+    NULL::timestamp with time zone AS published_at
+   FROM public.ledger_outbox_cursor c,
+    LATERAL ( SELECT ledger_outbox."position",
+            ledger_outbox.id,
+            ledger_outbox.topic,
+            ledger_outbox.aggregate_type,
+            ledger_outbox.aggregate_id,
+            ledger_outbox.sequence,
+            ledger_outbox.event_type,
+            ledger_outbox.event_version,
+            ledger_outbox.payload,
+            ledger_outbox.partition_key,
+            ledger_outbox.created_at
+           FROM public.ledger_outbox
+          WHERE ((ledger_outbox."position" >= c.first_position) AND (ledger_outbox."position" <= c.last_position))
+          ORDER BY ledger_outbox."position") e
+UNION ALL
+ SELECT e."position",
+    e.id,
+    e.topic,
+    e.aggregate_type,
+    e.aggregate_id,
+    e.sequence,
+    e.event_type,
+    e.event_version,
+    e.payload,
+    e.partition_key,
+    e.created_at,
+    x.sent_at AS published_at
+   FROM public.ledger_outbox_exceptions x,
+    LATERAL ( SELECT ledger_outbox."position",
+            ledger_outbox.id,
+            ledger_outbox.topic,
+            ledger_outbox.aggregate_type,
+            ledger_outbox.aggregate_id,
+            ledger_outbox.sequence,
+            ledger_outbox.event_type,
+            ledger_outbox.event_version,
+            ledger_outbox.payload,
+            ledger_outbox.partition_key,
+            ledger_outbox.created_at
+           FROM public.ledger_outbox
+          WHERE (ledger_outbox."position" = x."position")
+          ORDER BY ledger_outbox."position") e
+  WHERE (x.sent_at IS NULL)
+UNION ALL
+ SELECT sent."position",
+    sent.id,
+    sent.topic,
+    sent.aggregate_type,
+    sent.aggregate_id,
+    sent.sequence,
+    sent.event_type,
+    sent.event_version,
+    sent.payload,
+    sent.partition_key,
+    sent.created_at,
+    sent.sent_at AS published_at
    FROM ( SELECT e."position",
             e.id,
             e.topic,
@@ -1240,37 +1297,7 @@ CREATE VIEW public.ledger_outbox_events WITH (security_invoker='true') AS
             e.payload,
             e.partition_key,
             e.created_at,
-            NULL::timestamp with time zone AS published_at,
-            false AS is_counted
-           FROM public.ledger_outbox_cursor c,
-            LATERAL ( SELECT ledger_outbox."position",
-                    ledger_outbox.id,
-                    ledger_outbox.topic,
-                    ledger_outbox.aggregate_type,
-                    ledger_outbox.aggregate_id,
-                    ledger_outbox.sequence,
-                    ledger_outbox.event_type,
-                    ledger_outbox.event_version,
-                    ledger_outbox.payload,
-                    ledger_outbox.partition_key,
-                    ledger_outbox.created_at
-                   FROM public.ledger_outbox
-                  WHERE ((ledger_outbox."position" >= c.first_position) AND (ledger_outbox."position" <= c.last_position))
-                  ORDER BY ledger_outbox."position") e
-        UNION ALL
-         SELECT e."position",
-            e.id,
-            e.topic,
-            e.aggregate_type,
-            e.aggregate_id,
-            e.sequence,
-            e.event_type,
-            e.event_version,
-            e.payload,
-            e.partition_key,
-            e.created_at,
-            x.sent_at,
-            false
+            x.sent_at
            FROM public.ledger_outbox_exceptions x,
             LATERAL ( SELECT ledger_outbox."position",
                     ledger_outbox.id,
@@ -1298,16 +1325,15 @@ CREATE VIEW public.ledger_outbox_events WITH (security_invoker='true') AS
             e.payload,
             e.partition_key,
             e.created_at,
-            s.sent_at,
-            true
+            s.sent_at
            FROM (public.ledger_outbox_checkpoints s
              JOIN public.ledger_outbox e ON ((((e."position" >= s.first_position) AND (e."position" <= s.last_position)) AND ((s.last_position >= e."position") AND (s.last_position <= (e."position" + 1023))))))
           WHERE ((NOT (EXISTS ( SELECT 1
                    FROM public.ledger_outbox_exceptions x
                   WHERE (x."position" = e."position")))) AND (NOT (EXISTS ( SELECT 1
                    FROM public.ledger_outbox_cursor c
-                  WHERE ((e."position" >= c.first_position) AND (e."position" <= c.last_position))))))) events
-  WHERE ((events.published_at IS NOT NULL) OR (NOT events.is_counted));
+                  WHERE ((e."position" >= c.first_position) AND (e."position" <= c.last_position))))))) sent
+  WHERE (sent.sent_at IS NOT NULL);
 
 CREATE SEQUENCE public.ledger_outbox_floor
     START WITH -9223372036854775808
@@ -1402,18 +1428,75 @@ CREATE TABLE public.order_outbox_exceptions (
 );
 
 CREATE VIEW public.order_outbox_events WITH (security_invoker='true') AS
- SELECT events."position",
-    events.id,
-    events.topic,
-    events.aggregate_type,
-    events.aggregate_id,
-    events.sequence,
-    events.event_type,
-    events.event_version,
-    events.payload,
-    events.partition_key,
-    events.created_at,
-    events.published_at
+ SELECT e."position",
+    e.id,
+    e.topic,
+    e.aggregate_type,
+    e.aggregate_id,
+    e.sequence,
+    e.event_type,
+    e.event_version,
+    e.payload,
+    e.partition_key,
+    e.created_at,
+    NULL::timestamp with time zone AS published_at
+   FROM public.order_outbox_cursor c,
+    LATERAL ( SELECT order_outbox."position",
+            order_outbox.id,
+            order_outbox.topic,
+            order_outbox.aggregate_type,
+            order_outbox.aggregate_id,
+            order_outbox.sequence,
+            order_outbox.event_type,
+            order_outbox.event_version,
+            order_outbox.payload,
+            order_outbox.partition_key,
+            order_outbox.created_at
+           FROM public.order_outbox
+          WHERE ((order_outbox."position" >= c.first_position) AND (order_outbox."position" <= c.last_position))
+          ORDER BY order_outbox."position") e
+UNION ALL
+ SELECT e."position",
+    e.id,
+    e.topic,
+    e.aggregate_type,
+    e.aggregate_id,
+    e.sequence,
+    e.event_type,
+    e.event_version,
+    e.payload,
+    e.partition_key,
+    e.created_at,
+    x.sent_at AS published_at
+   FROM public.order_outbox_exceptions x,
+    LATERAL ( SELECT order_outbox."position",
+            order_outbox.id,
+            order_outbox.topic,
+            order_outbox.aggregate_type,
+            order_outbox.aggregate_id,
+            order_outbox.sequence,
+            order_outbox.event_type,
+            order_outbox.event_version,
+            order_outbox.payload,
+            order_outbox.partition_key,
+            order_outbox.created_at
+           FROM public.order_outbox
+          WHERE (order_outbox."position" = x."position")
+          ORDER BY order_outbox."position") e
+  WHERE (x.sent_at IS NULL)
+UNION ALL
+ SELECT sent."position",
+    sent.id,
+    sent.topic,
+    sent.aggregate_type,
+    sent.aggregate_id,
+    sent.sequence,
+    sent.event_type,
+    sent.event_version,
+    sent.payload,
+    sent.partition_key,
+    sent.created_at,
+    sent.sent_at AS published_at
    FROM ( SELECT e."position",
             e.id,
             e.topic,
@@ -1425,37 +1508,7 @@ CREATE VIEW public.order_outbox_events WITH (security_invoker='true') AS
             e.payload,
             e.partition_key,
             e.created_at,
-            NULL::timestamp with time zone AS published_at,
-            false AS is_counted
-           FROM public.order_outbox_cursor c,
-            LATERAL ( SELECT order_outbox."position",
-                    order_outbox.id,
-                    order_outbox.topic,
-                    order_outbox.aggregate_type,
-                    order_outbox.aggregate_id,
-                    order_outbox.sequence,
-                    order_outbox.event_type,
-                    order_outbox.event_version,
-                    order_outbox.payload,
-                    order_outbox.partition_key,
-                    order_outbox.created_at
-                   FROM public.order_outbox
-                  WHERE ((order_outbox."position" >= c.first_position) AND (order_outbox."position" <= c.last_position))
-                  ORDER BY order_outbox."position") e
-        UNION ALL
-         SELECT e."position",
-            e.id,
-            e.topic,
-            e.aggregate_type,
-            e.aggregate_id,
-            e.sequence,
-            e.event_type,
-            e.event_version,
-            e.payload,
-            e.partition_key,
-            e.created_at,
-            x.sent_at,
-            false
+            x.sent_at
            FROM public.order_outbox_exceptions x,
             LATERAL ( SELECT order_outbox."position",
                     order_outbox.id,
@@ -1483,16 +1536,15 @@ CREATE VIEW public.order_outbox_events WITH (security_invoker='true') AS
             e.payload,
             e.partition_key,
             e.created_at,
-            s.sent_at,
-            true
+            s.sent_at
            FROM (public.order_outbox_checkpoints s
              JOIN public.order_outbox e ON ((((e."position" >= s.first_position) AND (e."position" <= s.last_position)) AND ((s.last_position >= e."position") AND (s.last_position <= (e."position" + 1023))))))
           WHERE ((NOT (EXISTS ( SELECT 1
                    FROM public.order_outbox_exceptions x
                   WHERE (x."position" = e."position")))) AND (NOT (EXISTS ( SELECT 1
                    FROM public.order_outbox_cursor c
-                  WHERE ((e."position" >= c.first_position) AND (e."position" <= c.last_position))))))) events
-  WHERE ((events.published_at IS NOT NULL) OR (NOT events.is_counted));
+                  WHERE ((e."position" >= c.first_position) AND (e."position" <= c.last_position))))))) sent
+  WHERE (sent.sent_at IS NOT NULL);
 
 CREATE SEQUENCE public.order_outbox_floor
     START WITH -9223372036854775808

@@ -133,6 +133,10 @@ async fn neither_an_aggregates_history_nor_the_pending_rows_take_a_scan() {
         });
         let read = read.await;
         assert!((1..100).contains(&read), "{upkeep}: {read}");
+        // With the sent rows in the plan, their cost would depend on the order of its joins.
+        let plan = "EXPLAIN SELECT payload FROM order_outbox_events WHERE published_at IS NULL";
+        let plan = rig.db.texts(plan).await.join("\n");
+        assert!(!plan.contains("order_outbox_checkpoints"), "{plan}");
     }
 }
 
