@@ -90,7 +90,7 @@ fn of_sqlite(error: &sqlx::Error) -> Option<ErrorClass> {
 
 /// MySQL's own number for the error.
 #[cfg(feature = "mysql")]
-pub fn mysql_number(error: &sqlx::Error) -> Option<u16> {
+fn mysql_number(error: &sqlx::Error) -> Option<u16> {
     let error: &sqlx::mysql::MySqlDatabaseError = error.as_database_error()?.try_downcast_ref()?;
     Some(error.number())
 }

@@ -3,8 +3,11 @@
 
 use outbox_runtime::{Draft, Error, Outbox};
 use sqlx::{MySql, Transaction};
+use uuid::Uuid;
 
-use crate::mysql::rig::{Db, TABLES, heavy_rival, lock, lose_a_deadlock, number, placed, sql};
+use crate::mysql::rig::{
+    Db, TABLES, heavy_rival, lock, lose_a_deadlock, number, placed, publish_unhindered, sql,
+};
 
 on_both_servers!(
     nothing_is_published_after_a_swallowed_deadlock,
@@ -13,6 +16,9 @@ on_both_servers!(
     the_callers_last_insert_id_is_left_alone,
     keys_that_a_collation_would_merge_are_kept_apart,
     an_old_snapshot_hides_neither_a_sequence_nor_a_duplicate,
+    a_batch_with_given_ids_is_one_insert,
+    a_taken_id_is_named_wherever_it_is_in_a_batch,
+    a_row_that_a_users_constraint_refuses_is_an_error,
     a_payload_is_stored_byte_for_byte,
 );
 
@@ -121,7 +127,7 @@ async fn keys_that_a_collation_would_merge_are_kept_apart(db: Db) {
 async fn an_old_snapshot_hides_neither_a_sequence_nor_a_duplicate(db: Db) {
     let outbox = db.outbox("order").await;
     for count in SIZES {
-        let (order, id) = (count.to_string(), uuid::Uuid::now_v7());
+        let (order, id) = (count.to_string(), Uuid::now_v7());
         let last_of = |last: Draft| (1..count).map(|_| placed("other")).chain([last]);
         let command = || placed(&order).id(id).expected_sequence(0);
         let (mut old, mut tx) = (db.begin().await, db.begin().await);
@@ -138,6 +144,62 @@ async fn an_old_snapshot_hides_neither_a_sequence_nor_a_duplicate(db: Db) {
         assert_eq!(next.unwrap().pop().unwrap().sequence, Some(2));
         old.commit().await.unwrap();
     }
+}
+
+fn with_ids(ids: &[Uuid]) -> Vec<Draft> {
+    Vec::from_iter(ids.iter().map(|id| placed("7").id(*id)))
+}
+
+async fn a_batch_with_given_ids_is_one_insert(db: Db) {
+    let (outbox, mut tx) = (db.outbox("order").await, db.begin().await);
+    let questions = async |tx: &mut Transaction<'_, MySql>| {
+        let status = sqlx::query_as("SHOW SESSION STATUS LIKE 'Questions'");
+        let (_, count): (String, String) = status.fetch_one(&mut **tx).await.unwrap();
+        count.parse::<u64>().unwrap()
+    };
+    let (before, ids) = (questions(&mut tx).await, [(); 200].map(|()| Uuid::new_v4()));
+    outbox.publish_all(&mut tx, with_ids(&ids)).await.unwrap();
+    let statements = questions(&mut tx).await - before;
+    assert!((1..20).contains(&statements), "{statements}");
+    tx.commit().await.unwrap();
+    assert_eq!(db.count("order_outbox").await, 200);
+}
+
+async fn a_taken_id_is_named_wherever_it_is_in_a_batch(db: Db) {
+    let outbox = db.outbox("order").await;
+    let [committed, own, a, b] = [(); 4].map(|()| Uuid::new_v4());
+    publish_unhindered(&db, &outbox, placed("7").id(committed)).await;
+    let mut tx = db.begin().await;
+    outbox.publish(&mut tx, placed("7").id(own)).await.unwrap();
+    for (ids, taken) in [
+        ([committed, a, b], committed),
+        ([a, own, b], own),
+        ([a, own, committed], own),
+        ([a, b, a], a),
+        ([committed, own, committed], committed),
+    ] {
+        let refused = outbox.publish_all(&mut tx, with_ids(&ids)).await;
+        assert!(
+            matches!(refused, Err(Error::Duplicate { id, .. }) if id == taken),
+            "{ids:?}: {refused:?}"
+        );
+        publish_unhindered(&db, &outbox, placed("other")).await;
+    }
+    let written = outbox.publish_all(&mut tx, with_ids(&[a, b])).await;
+    assert_eq!(written.unwrap().pop().unwrap().sequence, Some(4));
+    tx.commit().await.unwrap();
+    assert_eq!(db.count("order_outbox WHERE aggregate_id = '7'").await, 4);
+}
+
+async fn a_row_that_a_users_constraint_refuses_is_an_error(db: Db) {
+    let outbox = db.outbox("order").await;
+    db.execute(TABLES).await;
+    db.execute("ALTER TABLE order_outbox ADD CHECK (sequence <> 2)")
+        .await;
+    let (mut tx, ids) = (db.begin().await, [(); 3].map(|()| Uuid::new_v4()));
+    let refused = outbox.publish_all(&mut tx, with_ids(&ids)).await;
+    assert!(matches!(refused, Err(Error::Database(_))), "{refused:?}");
+    commit_regardless(&db, tx).await;
 }
 
 async fn a_payload_is_stored_byte_for_byte(db: Db) {

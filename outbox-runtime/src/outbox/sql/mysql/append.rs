@@ -5,23 +5,21 @@
 //! So any failure here rolls the transaction back, and leaves one in its place that refuses writes.
 //! A handler's transaction refuses the rollback, and its inbox looks at `@outbox_failed` instead.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use outbox_writer::__private::{AppendOutcome, NewEvent, Refusal};
 use sqlx::{AssertSqlSafe, Connection as _, Executor as _, MySqlConnection, Row as _};
 use uuid::Uuid;
 
 use crate::admin::table::{COUNTERS, EVENTS};
+use crate::db::by_key::insert_new;
 use crate::db::connection::Connection;
-use crate::db::errors::mysql_number;
 use crate::db::names::TableNames;
 use crate::db::statement::{Statement, sql};
 use crate::db::value::{row, to_json};
 use crate::outbox::sql::new_row::new_row;
 use crate::time::Time;
 use crate::wire::lineage::{HISTORY, digest, new_history};
-
-const DUPLICATE_KEY: u16 = 1062;
 
 pub async fn append(
     tx: &mut MySqlConnection,
@@ -95,7 +93,7 @@ async fn append_all(
     let mut connection = Connection::MySql(&mut savepoint);
     let (mut counters, now, gate) = lock_counters(&mut connection, tables, rows).await?;
     let mut numbered: Vec<Numbered<'_>> = Vec::with_capacity(rows.len());
-    let (mut refusal, mut event_id) = (None, Uuid::nil());
+    let (mut conflict, mut event_id) = (None, Uuid::nil());
     for (index, row) in rows.iter().enumerate() {
         let (mut sequence, mut previous) = (None, None);
         event_id = if row.is_twin { event_id } else { row.id };
@@ -127,7 +125,7 @@ async fn append_all(
         });
         let actual = sequence.map_or(0, |sequence| sequence - 1);
         if row.expected.is_some_and(|expected| expected != actual) {
-            refusal = Some((index, Refusal::Conflict { actual }));
+            conflict = Some((index, Refusal::Conflict { actual }));
             break;
         }
     }
@@ -135,14 +133,16 @@ async fn append_all(
     // Also before a conflict: a repeated command is behind its own first event, and only an insert
     // finds that event without locking a gap.
     let written = insert_events(&mut connection, tables, &numbered, now, gate).await?;
-    if written < numbered.len() {
-        refusal = Some((written, Refusal::Duplicate));
-    }
+    let mut unclaimed = written.clone();
+    let taken = numbered
+        .iter()
+        .position(|event| !unclaimed.remove(&event.row.id));
+    let refusal = taken.map(|index| (index, Refusal::Duplicate)).or(conflict);
     let finish = match refusal {
         // Rolling back over an inserted row would lock a gap too.
         Some(_) => EVENTS
             .delete("true")
-            .rows(rows[..written].iter().map(|row| row! { id: row.id })),
+            .rows(written.iter().map(|id| row! { id: *id })),
         None => upsert_counters(
             &counters,
             "sequence = {new sequence}, latest = {new latest}",
@@ -231,33 +231,39 @@ async fn lock_counters(
     Ok((counters, last.at(0)?, last.at(1)?))
 }
 
-/// Says how many were written before the first duplicate.
+/// Gives the ids of those that it wrote. It leaves out an event whose id is taken, since undoing a failed
+/// insert would lock a gap.
 async fn insert_events(
     connection: &mut Connection<'_>,
     tables: &TableNames,
     events: &[Numbered<'_>],
     now: Time,
     gate: i64,
-) -> sqlx::Result<usize> {
-    let mut written = 0;
-    // An event that may be a duplicate has a statement of its own, which shows which one was.
-    for alike in events.chunk_by(|one, next| !one.row.id_given && !next.row.id_given) {
-        let rows = alike.iter().map(|event| {
-            let mut row = new_row(event.row, event.sequence, event.previous.clone(), now);
-            row.push(("gate", gate.into()));
-            row
-        });
-        match connection
-            .run(
-                tables,
-                sql("INSERT INTO {table} {values}").rows(rows).private(),
-            )
-            .await
-        {
-            Ok(_) => written += alike.len(),
-            Err(error) if alike.len() == 1 && mysql_number(&error) == Some(DUPLICATE_KEY) => break,
-            Err(error) => return Err(error),
-        }
+) -> sqlx::Result<HashSet<Uuid>> {
+    let insert = match events.iter().any(|event| event.row.id_given) {
+        true => insert_new("{table}"),
+        false => sql("INSERT INTO {table} {values}"),
+    };
+    let rows = events.iter().map(|event| {
+        let mut row = new_row(event.row, event.sequence, event.previous.clone(), now);
+        row.push(("gate", gate.into()));
+        row
+    });
+    let inserted = connection.run(tables, insert.rows(rows).private()).await?;
+    let ids = events.iter().map(|event| event.row.id);
+    if inserted.affected == events.len() as u64 {
+        return Ok(ids.collect());
+    }
+
+    // Each id has a row by now, and ours are those with our time. The counts show that both are so.
+    let find = EVENTS.select("id, created_at", "LOCK IN SHARE MODE");
+    let found = connection.run(tables, find.rows(ids.map(|id| row! { id: id })));
+    let found: Vec<(Uuid, Time)> = found.await?.map(|row| Ok((row.at(0)?, row.at(1)?)))?;
+    let ours = found.iter().filter(|(_, time)| *time == now);
+    let written = HashSet::from_iter(ours.map(|(id, _)| *id));
+    if found.len() != events.len() || written.len() as u64 != inserted.affected {
+        let problem = "an event was not inserted; look for a constraint or trigger that was added to the outbox's table";
+        return Err(sqlx::Error::InvalidArgument(problem.to_owned()));
     }
     Ok(written)
 }
