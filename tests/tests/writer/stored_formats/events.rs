@@ -5,7 +5,7 @@ use std::time::Duration;
 use outbox_runtime::{HandlerError, Inbox, OutboxEvent, Received};
 use outbox_tests::{Backend, Record, TestDb};
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde_json::{Value, json};
 use sqlx::Transaction;
 
 macro_rules! event {
@@ -98,4 +98,15 @@ async fn note<DB: Backend, T: Serialize>(
     };
     let insert = format!("INSERT INTO effects (event) VALUES ('{order}{place}{version}')");
     Ok(DB::run(tx, &insert).await?)
+}
+
+/// The envelope of the one event in each dump that has every option.
+pub fn with_every_option(order: &str) -> Value {
+    json!({
+        "eventId": "00000000-0000-0000-0000-0000000000a2", "eventType": "Paid", "eventVersion": 1,
+        "occurredAt": "2026-01-02T03:04:05.678Z", "source": "order", "aggregateType": "order",
+        "aggregateId": order, "traceId": "4bf92f3577b34da6a3ce929d0e0e4736", "actorId": "till 3",
+        "sequence": 2, "previous": {"stored.order.placed": 1}, "tenantId": "t7",
+        "payload": {"order": order, "note": "café \u{0}"},
+    })
 }

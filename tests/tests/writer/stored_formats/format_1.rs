@@ -1,10 +1,9 @@
 //! Format 1, from its outbox to its inbox's handlers. It had no MySQL.
 
 use outbox_tests::{eventually, on_database, unique};
-use serde_json::json;
 
 use super::dump::{Dump, Dumped, states, words};
-use super::events::{PAID, PLACED, TOPICS, billing, paid};
+use super::events::{PAID, PLACED, TOPICS, billing, paid, with_every_option};
 
 on_database!(postgres, Postgres: opens_whole_and_drains);
 on_database!(sqlite, Sqlite: opens_whole_and_drains);
@@ -39,14 +38,5 @@ async fn opens_whole_and_drains<DB: Dumped>() {
 
     let with_options = dump.first(PAID, "a").await;
     assert_eq!(with_options.headers["region"], "eu");
-    assert_eq!(
-        with_options.json(),
-        json!({
-            "eventId": "00000000-0000-0000-0000-0000000000a2", "eventType": "Paid", "eventVersion": 1,
-            "occurredAt": "2026-01-02T03:04:05.678Z", "source": "order", "aggregateType": "order",
-            "aggregateId": "a", "traceId": "4bf92f3577b34da6a3ce929d0e0e4736", "actorId": "till 3",
-            "sequence": 2, "previous": {"stored.order.placed": 1}, "tenantId": "t7",
-            "payload": {"order": "a", "note": "café \u{0}"},
-        })
-    );
+    assert_eq!(with_options.json(), with_every_option("a"));
 }

@@ -1,10 +1,12 @@
 //! Format 3, from its outboxes to its inbox's handlers.
 
 use outbox_tests::{eventually, on_each_database, on_each_server};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::dump::{Dump, Dumped, by_order, states, words};
-use super::events::{PAID, PLACED, PLACED_V2, TOPICS, VIEWED, billing, cloud_event, paid};
+use super::events::{
+    PAID, PLACED, PLACED_V2, TOPICS, VIEWED, billing, cloud_event, paid, with_every_option,
+};
 use super::existing::unblock_and_drain;
 use super::history::{self, CREDITED};
 use super::log::log;
@@ -52,16 +54,7 @@ async fn sends_what_is_pending_or_due_and_nothing_else<DB: Dumped>() {
     assert_eq!(dump.first(PLACED_V2, "due").await.headers["region"], "eu");
     let with_options = dump.first(PAID, "applied").await;
     assert_eq!(with_options.headers["correlationId"], "basket 9");
-    assert_eq!(
-        with_options.json(),
-        json!({
-            "eventId": "00000000-0000-0000-0000-0000000000a2", "eventType": "Paid", "eventVersion": 1,
-            "occurredAt": "2026-01-02T03:04:05.678Z", "source": "order", "aggregateType": "order",
-            "aggregateId": "applied", "traceId": "4bf92f3577b34da6a3ce929d0e0e4736", "actorId": "till 3",
-            "sequence": 2, "previous": {"stored.order.placed": 1}, "tenantId": "t7",
-            "payload": {"order": "applied", "note": "café \u{0}"},
-        })
-    );
+    assert_eq!(with_options.json(), with_every_option("applied"));
 
     let mut tx = dump.db.begin().await;
     assert!(outbox.cancel(&mut tx, "later").await.unwrap());

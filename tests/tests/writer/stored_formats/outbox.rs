@@ -4,7 +4,7 @@ use outbox_tests::on_each_database;
 use serde_json::{Value, json};
 
 use super::dump::{Dump, Dumped, by_order, text, words};
-use super::events::{PAID, PLACED, PLACED_V2, TOPICS, VIEWED, VIEWED_V2, paid};
+use super::events::{PAID, PLACED, PLACED_V2, TOPICS, VIEWED, VIEWED_V2, paid, with_every_option};
 
 on_each_database!(format_2_sends_what_is_pending_and_nothing_else);
 
@@ -69,14 +69,5 @@ async fn format_2_sends_what_is_pending_and_nothing_else<DB: Dumped>() {
     let with_options = dump.first(PAID, "applied").await;
     assert_eq!(with_options.headers["region"], "eu");
     assert_eq!(with_options.headers["tracestate"], "shop=7");
-    assert_eq!(
-        with_options.json(),
-        json!({
-            "eventId": "00000000-0000-0000-0000-0000000000a2", "eventType": "Paid", "eventVersion": 1,
-            "occurredAt": "2026-01-02T03:04:05.678Z", "source": "order", "aggregateType": "order",
-            "aggregateId": "applied", "traceId": "4bf92f3577b34da6a3ce929d0e0e4736", "actorId": "till 3",
-            "sequence": 2, "previous": {"stored.order.placed": 1}, "tenantId": "t7",
-            "payload": {"order": "applied", "note": "café \u{0}"},
-        })
-    );
+    assert_eq!(with_options.json(), with_every_option("applied"));
 }
