@@ -57,10 +57,7 @@ impl Call {
                 Value::String(text) => text,
                 other => other.to_string(),
             });
-            match sql_type {
-                "text" => format!("${}::text", parameters.len()),
-                _ => format!("${}::text::{sql_type}", parameters.len()),
-            }
+            format!("${}::text::{sql_type}", parameters.len())
         };
         let places = Vec::from_iter(arguments.into_iter().map(place));
         Self {
