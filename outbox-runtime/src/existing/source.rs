@@ -317,3 +317,15 @@ fn with_its_row(mut block: StoredBlock) -> StoredBlock {
     block.position = position(block.position.number, &block.event_id);
     block
 }
+
+#[test]
+fn released_steps_are_unchanged() {
+    assert_eq!(
+        crate::db::tests::fixture::digests_of_released_steps(|_| line()),
+        [
+            "966882020a6b567f8cd526ae5b79918b34f05609f49f25ed103ed2093b6aedf3",
+            "0647becd91f2a81d5b606b30fd9eaafe90fdec90fd8723ac5caec8c961454a7a",
+            "6b83357f214cbd3f786b2164aab86b967b2588c6a32e3981db40bec312276c37"
+        ]
+    );
+}

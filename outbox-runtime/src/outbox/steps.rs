@@ -107,9 +107,9 @@ fn released_steps_are_unchanged() {
     assert_eq!(
         crate::db::tests::fixture::digests_of_released_steps(|dialect| line(dialect, true)),
         [
-            "fb5473c94f1de1ba78c059d97e80178d393eed8acf2467696b8e8d80c208f3c4",
-            "880f27709f0c76c527236e4cdaff09a8f95c092348623d9acdc94184ab6986a7",
-            "4bc7783b965177318f69676ed382d6f82e928a65f04dc83fe96c1b68a5385030"
+            "1c7ee7c15f5c9d565d406641c3cd3994f0bf18732b832ccb73b1d00cb682d7e0",
+            "94faa5c1ee49b88c55905fae3ed0b0c47f34c51b4ab31b8c14748e0b36aa38f2",
+            "481ea9da0e36891441398be9a0d3fae345cd9363bb526b918ecdf4de6eea6847"
         ]
     );
 }

@@ -106,11 +106,10 @@ impl Fixture {
     }
 }
 
-/// The SHA-256 of what `--print` gives for the line's steps of formats 1 and 2, on each database.
+/// The SHA-256 of what `--print` gives for the line's steps, on each database.
 pub fn digests_of_released_steps(line: impl Fn(Dialect) -> Line) -> [String; 3] {
     [Dialect::Postgres, Dialect::MySql, Dialect::Sqlite].map(|dialect| {
-        let mut steps = line(dialect).migrations(&TableNames::named(dialect, "t").unwrap());
-        steps.retain(|step| !step.name.ends_with("_3"));
+        let steps = line(dialect).migrations(&TableNames::named(dialect, "t").unwrap());
         let printed = steps
             .iter()
             .map(|step| format!("-- {}\n{}\n", step.name, step.sql));

@@ -42,9 +42,9 @@ fn released_steps_are_unchanged() {
     assert_eq!(
         crate::db::tests::fixture::digests_of_released_steps(|_| line()),
         [
-            "95bd2609547ce060ffc42542416a900418a1f9f96e5c20a76014298ebb57788f",
-            "52b9ad85c68b6465bd83066d9353926a754290b35f9946c90013ceb6ff1f6e02",
-            "5cbb949372c9a06dfe9d3f3b48c043b1ec4587f7616566c652f3b8613ae42d3b"
+            "0de21a641d177fc11c76d83c8cbd276da4cdce201c6109c34ed0e923adf84410",
+            "4e133329c1cbab36c5f22fef6a3ce806553702ebfe67573ed5bce3fd0cac61ed",
+            "0adcdb78454fe46b2601073a17749ac013ad0ec6fd92d04708247aa1f936faa6"
         ]
     );
 }
