@@ -286,7 +286,7 @@ BEGIN
 END
 $$;
 
--- Writes all events or none. A row with `p_twin` has the sequence and the `previous` of the row before it.
+-- Writes all events or none. A row with `p_twin` has the sequence, the `previous` and the time of the row before it.
 CREATE OR REPLACE FUNCTION {table_append_twins}(
     p_counter_type text[], p_counter_id text[], p_slot integer[],
     p_id uuid[], p_topic text[], p_aggregate_type text[], p_aggregate_id text[],
@@ -301,6 +301,7 @@ DECLARE
     v_number bigint;
     v_before jsonb;
     v_digest bigint;
+    v_time timestamptz;
     e record;
 BEGIN
     outcome := 'written';
@@ -328,6 +329,7 @@ BEGIN
             v_number := v_sequence[e.slot] + 1;
             v_before := v_latest[e.slot];
             v_digest := {table_digest}(e.id);
+            v_time := clock_timestamp();
         END IF;
         IF e.expected <> v_number - 1 THEN
             outcome := CASE WHEN EXISTS (SELECT FROM {table} WHERE id = e.id)
@@ -335,10 +337,10 @@ BEGIN
         ELSE
             INSERT INTO {table} (
                 id, topic, aggregate_type, aggregate_id, partition_key, event_type, event_version,
-                payload, occurred_at, actor_id, traceparent, tracestate, headers, extra, sequence, previous)
+                payload, created_at, occurred_at, actor_id, traceparent, tracestate, headers, extra, sequence, previous)
             VALUES (
                 e.id, e.topic, e.aggregate_type, e.aggregate_id, e.partition_key, e.event_type,
-                e.event_version, e.payload, coalesce(e.occurred_at, clock_timestamp()), e.actor_id,
+                e.event_version, e.payload, v_time, coalesce(e.occurred_at, v_time), e.actor_id,
                 e.traceparent, e.tracestate, e.headers, e.extra, v_number, v_before::text)
             ON CONFLICT DO NOTHING;
             IF NOT FOUND THEN

@@ -107,7 +107,7 @@ fn released_steps_are_unchanged() {
     assert_eq!(
         crate::db::tests::fixture::digests_of_released_steps(|dialect| line(dialect, true)),
         [
-            "1c7ee7c15f5c9d565d406641c3cd3994f0bf18732b832ccb73b1d00cb682d7e0",
+            "d3fb3c73a50c6aff409389e8dde120c4f04629b16831953575d8b239e6899871",
             "94faa5c1ee49b88c55905fae3ed0b0c47f34c51b4ab31b8c14748e0b36aa38f2",
             "481ea9da0e36891441398be9a0d3fae345cd9363bb526b918ecdf4de6eea6847"
         ]

@@ -153,6 +153,7 @@ DECLARE
     v_number bigint;
     v_before jsonb;
     v_digest bigint;
+    v_time timestamptz;
     e record;
 BEGIN
     outcome := 'written';
@@ -180,6 +181,7 @@ BEGIN
             v_number := v_sequence[e.slot] + 1;
             v_before := v_latest[e.slot];
             v_digest := "ledger_outbox_digest"(e.id);
+            v_time := clock_timestamp();
         END IF;
         IF e.expected <> v_number - 1 THEN
             outcome := CASE WHEN EXISTS (SELECT FROM "ledger_outbox" WHERE id = e.id)
@@ -187,10 +189,10 @@ BEGIN
         ELSE
             INSERT INTO "ledger_outbox" (
                 id, topic, aggregate_type, aggregate_id, partition_key, event_type, event_version,
-                payload, occurred_at, actor_id, traceparent, tracestate, headers, extra, sequence, previous)
+                payload, created_at, occurred_at, actor_id, traceparent, tracestate, headers, extra, sequence, previous)
             VALUES (
                 e.id, e.topic, e.aggregate_type, e.aggregate_id, e.partition_key, e.event_type,
-                e.event_version, e.payload, coalesce(e.occurred_at, clock_timestamp()), e.actor_id,
+                e.event_version, e.payload, v_time, coalesce(e.occurred_at, v_time), e.actor_id,
                 e.traceparent, e.tracestate, e.headers, e.extra, v_number, v_before::text)
             ON CONFLICT DO NOTHING;
             IF NOT FOUND THEN
@@ -650,6 +652,7 @@ DECLARE
     v_number bigint;
     v_before jsonb;
     v_digest bigint;
+    v_time timestamptz;
     e record;
 BEGIN
     outcome := 'written';
@@ -677,6 +680,7 @@ BEGIN
             v_number := v_sequence[e.slot] + 1;
             v_before := v_latest[e.slot];
             v_digest := "order_outbox_digest"(e.id);
+            v_time := clock_timestamp();
         END IF;
         IF e.expected <> v_number - 1 THEN
             outcome := CASE WHEN EXISTS (SELECT FROM "order_outbox" WHERE id = e.id)
@@ -684,10 +688,10 @@ BEGIN
         ELSE
             INSERT INTO "order_outbox" (
                 id, topic, aggregate_type, aggregate_id, partition_key, event_type, event_version,
-                payload, occurred_at, actor_id, traceparent, tracestate, headers, extra, sequence, previous)
+                payload, created_at, occurred_at, actor_id, traceparent, tracestate, headers, extra, sequence, previous)
             VALUES (
                 e.id, e.topic, e.aggregate_type, e.aggregate_id, e.partition_key, e.event_type,
-                e.event_version, e.payload, coalesce(e.occurred_at, clock_timestamp()), e.actor_id,
+                e.event_version, e.payload, v_time, coalesce(e.occurred_at, v_time), e.actor_id,
                 e.traceparent, e.tracestate, e.headers, e.extra, v_number, v_before::text)
             ON CONFLICT DO NOTHING;
             IF NOT FOUND THEN

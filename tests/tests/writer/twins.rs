@@ -13,6 +13,7 @@ use crate::writer::events::{Order, Paid, Placed, rows};
 
 on_each_database!(
     twins_share_a_sequence_that_later_events_carry_under_both_topics,
+    twins_are_written_at_one_time,
     a_refused_twin_leaves_nothing_of_either,
     an_aggregate_is_loaded_from_the_highest_version_in_its_family,
 );
@@ -80,6 +81,18 @@ async fn twins_share_a_sequence_that_later_events_carry_under_both_topics<DB: Ba
         last,
     ];
     assert_eq!(rows(&db).await, expected);
+}
+
+/// After a restore at the producer, an inbox would take a twin with a later time for an event of the new history.
+async fn twins_are_written_at_one_time<DB: Backend>() {
+    let db = TestDb::<DB>::new().await;
+    let (outbox, mut tx) = (db.outbox("order").await, db.begin().await);
+    outbox.publish(&mut tx, both(0)).await.unwrap();
+    let batch = (1..=20).map(|order| both(order).also(&PlacedV3 { order }));
+    outbox.publish_all(&mut tx, batch).await.unwrap();
+    tx.commit().await.unwrap();
+    let times = "(SELECT DISTINCT aggregate_id, created_at FROM order_outbox) times";
+    assert_eq!(db.count(times).await, 21);
 }
 
 async fn a_refused_twin_leaves_nothing_of_either<DB: Backend>() {

@@ -150,5 +150,14 @@ fn the_new_history_waits_for_an_operator_and_is_then_applied_once_and_in_order()
         // As after the consumer has lost its offsets.
         deliver(&mut world, &sent, &mut rng);
         assert_eq!(applied(&world), due(&sent), "seed {seed}");
+        // It changes to the other version, whose topic still has the twins of every history.
+        if topics.len() == 2 {
+            let (topic, version) = if topics == "ac" { ("A", 2) } else { ("a", 1) };
+            world.subscribe(&format!("{topic}c"));
+            world.rules.handled = vec![info(topic, "T", &[], version, "t", true)];
+            deliver(&mut world, &sent, &mut rng);
+        }
+        assert_eq!(world.states(), [], "seed {seed}");
+        assert_eq!(applied(&world), due(&sent), "seed {seed}");
     }
 }

@@ -10,6 +10,7 @@ use crate::db::names::TableNames;
 use crate::db::statement::sql;
 use crate::outbox::sql::commit::check_open;
 use crate::outbox::sql::new_row::new_row;
+use crate::time::Time;
 use crate::wire::lineage::{digest, new_history};
 
 const COUNT: &str =
@@ -23,6 +24,14 @@ const COUNT_TWIN: &str =
     "UPDATE {table_counters} SET latest = json_patch(latest, json_object($3, sequence || ':' || $4))
     WHERE aggregate_type = $1 AND aggregate_id = $2 RETURNING sequence, previous";
 
+/// What twins share.
+#[derive(Default)]
+struct Event {
+    id: Uuid,
+    /// Taken once the counter is locked.
+    time: Option<Time>,
+}
+
 pub async fn append(
     tx: &mut SqliteConnection,
     tables: &TableNames,
@@ -32,10 +41,12 @@ pub async fn append(
     check_open(&mut Connection::Sqlite(tx), tables).await?;
     // Also undoes a counter whose event was not written because the future was dropped.
     let mut savepoint = tx.begin().await?;
-    let (mut numbers, mut event_id) = (Vec::with_capacity(rows.len()), Uuid::nil());
+    let (mut numbers, mut event) = (Vec::with_capacity(rows.len()), Event::default());
     for (index, row) in rows.iter().enumerate() {
-        event_id = if row.is_twin { event_id } else { row.id };
-        match append_one(Connection::Sqlite(&mut savepoint), tables, row, event_id).await? {
+        if !row.is_twin {
+            (event.id, event.time) = (row.id, None);
+        }
+        match append_one(Connection::Sqlite(&mut savepoint), tables, row, &mut event).await? {
             Ok(number) => numbers.push(number),
             Err(refusal) => {
                 savepoint.rollback().await?;
@@ -51,7 +62,7 @@ async fn append_one(
     mut connection: Connection<'_>,
     tables: &TableNames,
     row: &NewEvent,
-    event_id: Uuid,
+    event: &mut Event,
 ) -> sqlx::Result<Result<Option<i64>, Refusal>> {
     let mut counter: Option<(i64, String)> = None;
     if row.is_sequenced {
@@ -59,7 +70,7 @@ async fn append_one(
             .bind(&*row.aggregate_type)
             .bind(&row.aggregate_id)
             .bind(&*row.topic)
-            .bind(digest(event_id))
+            .bind(digest(event.id))
             .bind(new_history(Utc::now().timestamp_millis()));
         counter = connection
             .run(tables, count)
@@ -72,7 +83,7 @@ async fn append_one(
         row,
         number,
         previous,
-        Utc::now(),
+        *event.time.get_or_insert_with(Utc::now),
     )]);
     let inserted = connection.run(tables, insert).await?;
 
