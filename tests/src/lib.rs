@@ -3,6 +3,7 @@
 mod binary;
 mod broker;
 mod database;
+mod log;
 mod macros;
 mod metadata;
 mod recorder;
@@ -12,6 +13,7 @@ mod wait;
 pub use binary::{Output, outbox, program, run};
 pub use broker::{Broker, Record, Topics};
 pub use database::{Backend, Server, TestDb};
+pub use log::{Log, assert_unseen};
 pub use outbox_rig::Proxy;
 pub use recorder::recorder;
 pub use services::{service_variable, unique};

@@ -148,7 +148,7 @@ fn sqlite_arguments(
 ) -> Bound<sqlx::Sqlite> {
     // As text, since sqlx would store a `Uuid` as a blob that nobody can read.
     values.iter().fold(query, |query, value| {
-        bind!(query, value, uuid::Uuid::hyphenated)
+        bind!(query, &**value, uuid::Uuid::hyphenated)
     })
 }
 
@@ -157,9 +157,9 @@ fn postgres_arguments(
     query: Bound<sqlx::Postgres>,
     Message { values, rows, .. }: &Message<'_>,
 ) -> Bound<sqlx::Postgres> {
-    let mut query = values
-        .iter()
-        .fold(query, |query, value| bind!(query, value, uuid::Uuid::from));
+    let mut query = values.iter().fold(query, |query, value| {
+        bind!(query, &**value, uuid::Uuid::from)
+    });
     for (index, (_, first)) in rows.iter().take(1).flatten().enumerate() {
         // A column has one type, since one expression has made all its values.
         macro_rules! array {
@@ -188,10 +188,9 @@ fn postgres_arguments(
 #[cfg(feature = "mysql")]
 fn mysql_arguments(
     query: Bound<sqlx::MySql>,
-    Message { values, json, .. }: &Message<'_>,
+    Message { values, .. }: &Message<'_>,
 ) -> Bound<sqlx::MySql> {
-    let query = json.iter().fold(query, Query::bind);
-    values.iter().fold(query, |query, value| match value {
+    values.iter().fold(query, |query, value| match &**value {
         Value::Bool(value) => query.bind(value),
         Value::Integer(number) => query.bind(number),
         Value::Real(number) => query.bind(number),

@@ -1,6 +1,11 @@
-//! Writes values into MySQL's statements, since only text can hold several statements and any number
-//! of rows. Text and bytes go as hexadecimal, which means the same in every `sql_mode` and character
-//! set, and in which nothing can end the literal.
+//! Gets values into MySQL's scripts, which can hold several statements but take no parameters.
+//!
+//! Numbers, times and UUIDs are written into the script. Text and bytes may come from a payload, and
+//! sqlx logs a script, so they are first bound to session variables, which the script names. They
+//! go as bytes, which mean the same in every `sql_mode` and character set.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
 
 use super::value::{GivenRow, Value};
 use crate::time::Time;
@@ -39,6 +44,7 @@ fn write(value: &Value<'_>) -> Written {
     }
 }
 
+/// For values that a log may show.
 pub fn literal(value: &Value<'_>) -> String {
     match write(value) {
         Written::Null => "NULL".to_owned(),
@@ -48,9 +54,57 @@ pub fn literal(value: &Value<'_>) -> String {
     }
 }
 
-/// The rows as the table `given`, and the JSON that its `?` stands for.
-/// MySQL and MariaDB have no other way to write one in common.
-pub(super) fn given(rows: &[GivenRow<'_>]) -> (String, String) {
+/// The session variables that one script reads.
+#[derive(Default)]
+pub(super) struct Variables<'s> {
+    pub values: Vec<Cow<'s, Value<'s>>>,
+    /// The size of all the values.
+    pub bytes: usize,
+    names: HashMap<&'s [u8], String>,
+}
+
+impl<'s> Variables<'s> {
+    /// What stands for the value in the script.
+    pub fn place(&mut self, value: &'s Value<'s>) -> String {
+        let Some(bytes) = value.as_bytes() else {
+            return literal(value);
+        };
+        if let Some(name) = self.names.get(bytes) {
+            return name.clone();
+        }
+        let name = self.add(Cow::Borrowed(value));
+        self.names.insert(bytes, name.clone());
+        name
+    }
+
+    /// The rows as the table `given`.
+    pub fn given(&mut self, rows: &[GivenRow<'_>]) -> String {
+        let mut values = rows.iter().flatten();
+        let has_text = values.any(|(_, value)| value.as_bytes().is_some());
+        json_table(rows, |json| match has_text {
+            true => format!(
+                "CONVERT({} USING utf8mb4)",
+                self.add(Cow::Owned(json.into()))
+            ),
+            false => format!("'{json}'"),
+        })
+    }
+
+    /// The statement that takes the values.
+    pub fn assignment(&self) -> String {
+        let each = (0..self.values.len()).map(|n| format!("@outbox_{n} = CAST(? AS BINARY)"));
+        format!("SET {}", Vec::from_iter(each).join(", "))
+    }
+
+    fn add(&mut self, value: Cow<'s, Value<'s>>) -> String {
+        self.bytes += value.size();
+        self.values.push(value);
+        format!("@outbox_{}", self.values.len() - 1)
+    }
+}
+
+/// MySQL and MariaDB have no other way to write a table of rows in common.
+fn json_table(rows: &[GivenRow<'_>], place: impl FnOnce(String) -> String) -> String {
     let in_json = |(_, value): &(_, Value<'_>)| match write(value) {
         Written::Null => "null".to_owned(),
         Written::Number(number) => number,
@@ -75,12 +129,12 @@ pub(super) fn given(rows: &[GivenRow<'_>]) -> (String, String) {
         columns.push(format!("value_{index} {kind} PATH '$[{index}]'"));
         selected.push(format!("{read}(value_{index}) AS given_{name}"));
     }
-    let table = format!(
-        "(SELECT {} FROM JSON_TABLE(?, '$[*]' COLUMNS ({})) AS listed) AS given",
+    format!(
+        "(SELECT {} FROM JSON_TABLE({}, '$[*]' COLUMNS ({})) AS listed) AS given",
         selected.join(", "),
+        place(format!("[[{}]]", Vec::from_iter(json).join("],["))),
         columns.join(", ")
-    );
-    (table, format!("[[{}]]", Vec::from_iter(json).join("],[")))
+    )
 }
 
 /// Within the years 1 to 9999, which are all that `DATETIME` holds.

@@ -1,10 +1,13 @@
 //! Turns a statement into the messages that one database takes.
 //!
-//! PostgreSQL gets rows as an array for each column, SQLite as parameters, and MySQL as literals.
+//! PostgreSQL gets rows as an array for each column, SQLite as parameters, and MySQL as literals and variables.
+
+use std::borrow::Cow;
+use std::panic::Location;
 
 use super::deadline::CallSite;
 use super::dialect::Dialect;
-use super::mysql;
+use super::mysql::Variables;
 use super::names::TableNames;
 use super::statement::{Planning, Statement};
 use super::value::{GivenRow, Value};
@@ -13,42 +16,64 @@ use super::value::{GivenRow, Value};
 const VALUES_AT_ONCE: usize = 10_000;
 
 /// Well below MySQL's `max_allowed_packet`, which is 16 MiB on MariaDB unless it is changed.
-pub const MESSAGE_BYTES: usize = 1 << 20;
+const MESSAGE_BYTES: usize = 1 << 20;
+
+/// A script of this size takes no further statement, which also keeps it below MySQL's limit on parameters.
+const SHARED_BYTES: usize = MESSAGE_BYTES / 4;
+
+/// Each number of variables takes a place in the connection's cache of statements.
+const CACHED_VARIABLES: usize = 8;
 
 pub struct Message<'s> {
     pub sql: String,
-    pub values: Vec<&'s Value<'s>>,
+    pub values: Vec<Cow<'s, Value<'s>>>,
     /// Only for PostgreSQL, which binds their columns after the values.
     #[cfg_attr(not(feature = "postgres"), allow(dead_code))]
     pub rows: &'s [GivenRow<'s>],
-    /// The rows of a private statement's `{given}` on MySQL, which stands before its values.
-    #[cfg_attr(not(feature = "mysql"), allow(dead_code))]
-    pub json: Option<String>,
     pub planning: Planning,
     pub site: CallSite,
 }
 
-/// On MySQL, statements share a message as far as they fit.
+/// They must all go over one connection. On MySQL, statements share a message as far as they fit.
 pub fn messages<'s>(tables: &TableNames, statements: &'s [Statement<'s>]) -> Vec<Message<'s>> {
-    let mut messages: Vec<Message<'s>> = Vec::new();
+    let mut messages: Vec<(Message<'s>, Variables<'s>)> = Vec::new();
     for statement in statements {
+        let shares = tables.dialect() == Dialect::MySql && !statement.is_prepared;
         for rows in parts(tables.dialect(), statement) {
-            let message = render(tables, statement, rows);
-            match messages
-                .last_mut()
-                .filter(|_| tables.dialect() == Dialect::MySql)
-            {
-                Some(last)
-                    if [last.planning, message.planning] == [Planning::Script; 2]
-                        && last.sql.len() + message.sql.len() < MESSAGE_BYTES =>
+            match messages.last_mut() {
+                Some((last, variables))
+                    if shares
+                        && last.planning == Planning::Script
+                        && last.sql.len() + variables.bytes < SHARED_BYTES =>
                 {
+                    let message = render(tables, statement, rows, variables);
                     last.sql.extend([";\n", &message.sql]);
                 }
-                _ => messages.push(message),
+                _ => {
+                    let mut variables = Variables::default();
+                    messages.push((render(tables, statement, rows, &mut variables), variables));
+                }
             }
         }
     }
-    messages
+    let in_order = |(message, variables)| assign(variables).into_iter().chain([message]);
+    messages.into_iter().flat_map(in_order).collect()
+}
+
+fn assign(variables: Variables<'_>) -> Option<Message<'_>> {
+    let planning = match variables.values.len() {
+        0 => return None,
+        1..=CACHED_VARIABLES => Planning::Cached,
+        _ => Planning::EachTime,
+    };
+    Some(Message {
+        sql: variables.assignment(),
+        values: variables.values,
+        rows: &[],
+        planning,
+        // Not the script's, whose deadline a quick answer would shorten.
+        site: Location::caller(),
+    })
 }
 
 /// The rows for each run of the statement.
@@ -76,13 +101,14 @@ fn render<'s>(
     tables: &TableNames,
     statement: &'s Statement<'s>,
     rows: &'s [GivenRow<'s>],
+    variables: &mut Variables<'s>,
 ) -> Message<'s> {
     let mut writer = Writer {
         tables,
         statement,
         rows,
         bound: Vec::new(),
-        json: None,
+        variables,
     };
     let template = statement.template(tables.dialect());
     let sql = match statement.planning {
@@ -95,7 +121,7 @@ fn render<'s>(
             statement.values.iter().chain(writer.bound).collect(),
             statement.planning,
         ),
-        Dialect::MySql if statement.is_private => (writer.bound, Planning::EachTime),
+        Dialect::MySql if statement.is_prepared => (writer.bound, Planning::EachTime),
         Dialect::MySql => (Vec::new(), Planning::Script),
         // Each number of rows would be a statement of its own in the cache.
         Dialect::Sqlite if rows.len() > 1 => (writer.bound, Planning::EachTime),
@@ -103,9 +129,8 @@ fn render<'s>(
     };
     Message {
         sql,
-        values,
+        values: values.into_iter().map(Cow::Borrowed).collect(),
         rows: arrays,
-        json: writer.json,
         planning,
         site: statement.site,
     }
@@ -117,7 +142,7 @@ struct Writer<'t, 's> {
     rows: &'s [GivenRow<'s>],
     /// For SQLite and MySQL, in the order of their places. For PostgreSQL, those of a single row.
     bound: Vec<&'s Value<'s>>,
-    json: Option<String>,
+    variables: &'t mut Variables<'s>,
 }
 
 impl<'s> Writer<'_, 's> {
@@ -148,8 +173,8 @@ impl<'s> Writer<'_, 's> {
     }
 
     fn place(&mut self, value: &'s Value<'s>) -> String {
-        if self.tables.dialect() == Dialect::MySql && !self.statement.is_private {
-            return mysql::literal(value);
+        if self.tables.dialect() == Dialect::MySql && !self.statement.is_prepared {
+            return self.variables.place(value);
         }
         self.bound.push(value);
         "?".to_owned()
@@ -201,24 +226,15 @@ impl<'s> Writer<'_, 's> {
             ("given", Postgres, _) => {
                 format!("{} AS given ({})", self.arrays(), self.columns("given_"))
             }
-            ("given", MySql, _) if self.statement.is_private => {
-                let (table, json) = mysql::given(self.rows);
-                self.json = Some(json);
-                table
-            }
-            ("given", MySql, _) => {
-                let (table, json) = mysql::given(self.rows);
-                table.replacen('?', &format!("'{json}'"), 1)
-            }
+            ("given", MySql, _) => self.variables.given(self.rows),
             ("given", Sqlite, _) => format!(
                 "(WITH given ({}) AS ({}) SELECT * FROM given) AS given",
                 self.columns("given_"),
                 self.values()
             ),
-
             ("first_array", MySql, _) => {
                 let firsts = self.rows.iter().filter_map(|row| row.first());
-                Vec::from_iter(firsts.map(|(_, value)| mysql::literal(value))).join(", ")
+                Vec::from_iter(firsts.map(|(_, value)| self.place(value))).join(", ")
             }
             _ => self.tables.word(word)?,
         };

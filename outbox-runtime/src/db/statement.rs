@@ -41,7 +41,7 @@ pub struct Statement<'a> {
     pub(super) values: Vec<Value<'a>>,
     pub(super) rows: Option<Vec<GivenRow<'a>>>,
     pub(super) planning: Planning,
-    pub(super) is_private: bool,
+    pub(super) is_prepared: bool,
     /// Deadlines are kept for each place that makes a statement.
     pub(super) site: CallSite,
 }
@@ -56,7 +56,7 @@ pub fn sql<'a>(template: impl Into<Cow<'static, str>>) -> Statement<'a> {
         values: Vec::new(),
         rows: None,
         planning: Planning::Cached,
-        is_private: false,
+        is_prepared: false,
         site: Location::caller(),
     }
 }
@@ -118,11 +118,11 @@ impl<'a> Statement<'a> {
         }
     }
 
-    /// Its values may hold a payload. sqlx logs the text of a statement, so on MySQL they are bound
-    /// too, which takes another round trip. It must be a single statement.
-    pub fn private(self) -> Self {
+    /// On MySQL, binds its values to it rather than to variables, which suits whole payloads. It must be
+    /// a single statement.
+    pub fn prepared(self) -> Self {
         Self {
-            is_private: true,
+            is_prepared: true,
             ..self
         }
     }

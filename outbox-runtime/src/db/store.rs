@@ -20,7 +20,7 @@ use super::names::TableNames;
 use super::pool::{AnyPool, CloseOnDrop, Ending, Link};
 use super::render::{Message, messages};
 use super::row::{Answer, Row};
-use super::statement::{Statement, sql, verbatim};
+use super::statement::{Planning, Statement, sql, verbatim};
 use crate::time::Time;
 
 /// For an operator's calls. A relay and an inbox set their own.
@@ -99,11 +99,16 @@ impl Store {
     /// that freezes holds no lock. On MySQL it locks no gaps, and so keeps no writer waiting.
     pub async fn change(&self, statement: Statement<'_>) -> sqlx::Result<Answer> {
         let (statements, mut answer) = ([statement], Answer::default());
-        for mut message in messages(&self.tables, &statements) {
-            if self.dialect() == Dialect::MySql && !statements[0].is_private {
+        let messages = messages(&self.tables, &statements);
+        if messages.is_empty() {
+            return Ok(answer);
+        }
+        let mut session = self.acquire().await?;
+        for mut message in messages {
+            if self.dialect() == Dialect::MySql && message.planning == Planning::Script {
                 message.sql = format!("{}; {}; COMMIT", self.dialect().begin(), message.sql);
             }
-            self.acquire().await?.send(message, &mut answer).await?;
+            session.send(message, &mut answer).await?;
         }
         Ok(answer)
     }

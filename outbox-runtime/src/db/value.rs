@@ -22,13 +22,18 @@ pub enum Value<'a> {
 }
 
 impl Value<'_> {
+    /// Those of text or bytes.
+    pub fn as_bytes(&self) -> Option<&[u8]> {
+        match self {
+            Self::Text(text) => text.as_deref().map(str::as_bytes),
+            Self::Bytes(bytes) => *bytes,
+            _ => None,
+        }
+    }
+
     /// About how many bytes it has.
     pub fn size(&self) -> usize {
-        match self {
-            Self::Text(Some(text)) => text.len(),
-            Self::Bytes(Some(bytes)) => bytes.len(),
-            _ => 16,
-        }
+        self.as_bytes().map_or(16, <[u8]>::len)
     }
 }
 

@@ -1,15 +1,11 @@
 //! No part of a payload reaches a log, a span, a metric or a probe, whichever library writes it.
 
-use std::fmt::Write;
-use std::io::Read;
 use std::time::Duration;
 
-use outbox_runtime::inbox::{Retry, State};
+use outbox_runtime::inbox::{Filter, Retry, State};
 use outbox_runtime::{Draft, HandlerError, OutboxEvent, Received};
-use outbox_tests::{Backend, eventually, on_each_database, recorder};
+use outbox_tests::{Backend, Log, assert_unseen, eventually, on_each_database, recorder};
 use serde_json::json;
-use tracing::Level;
-use tracing_subscriber::fmt::format::FmtSpan;
 
 use crate::inbox::events::{PLACED, history, plain, raw};
 use crate::inbox::rig::{Rig, Running};
@@ -29,38 +25,42 @@ struct Charge {
     cents: u32,
 }
 
+/// A key is a part of the payload too.
+fn key(name: &str) -> String {
+    [name, MARK].concat()
+}
+
 async fn a_marked_payload_goes_through_every_failure_unseen<DB: Backend>() {
-    let mut log = tempfile::NamedTempFile::new().unwrap();
-    let subscriber = tracing_subscriber::fmt()
-        .with_max_level(Level::TRACE)
-        .with_span_events(FmtSpan::CLOSE);
-    let _logging =
-        tracing::subscriber::set_default(subscriber.with_writer(log.reopen().unwrap()).finish());
-    let (metrics, rig) = (recorder(), Rig::<DB>::new().await);
+    let (log, metrics, rig) = (Log::start(), recorder(), Rig::<DB>::new().await);
 
     let inbox = rig
         .bare()
         .retry(Retry::default().times(1).first(Duration::from_millis(10)));
-    let inbox = inbox.on(async |_, event: Received<Charge>| match &*event.order {
-        "refused" => Err(HandlerError::permanent(event.card.clone())),
-        "lost" => Err(sqlx::Error::Io(std::io::Error::other(event.card.clone())).into()),
-        "published" => Ok(()),
-        _ => Err(HandlerError::unavailable(event.card.clone())),
-    });
+    let inbox =
+        inbox.on(
+            async |_, event: Received<Charge>| match event.order.trim_end_matches(MARK) {
+                "refused" => Err(HandlerError::permanent(event.card.clone())),
+                "lost" => Err(sqlx::Error::Io(std::io::Error::other(event.card.clone())).into()),
+                "published" | "handled" => Ok(()),
+                _ => Err(HandlerError::unavailable(event.card.clone())),
+            },
+        );
     let health = inbox.health();
     let running = Running::start(inbox, rig.broker.kafka().set("debug", "all").unwrap());
-    let charge = |order: &str| {
-        plain(PLACED, order, order).with(json!({"payload": {"order": order, "card": MARK}}))
+    let charge = |id: &str| {
+        let order = key(id);
+        plain(PLACED, &order, id).with(json!({"payload": {"order": order, "card": MARK}}))
     };
     let unfit = json!({"payload": {"order": "unfit", "card": "", "cents": MARK}});
-    let parked = history("parked", [PLACED; 2])
+    let parked = history(&key("parked"), [PLACED; 2])
         .remove(1)
-        .with(json!({"payload": MARK}));
+        .with(json!({"eventId": "parked", "payload": MARK}));
     let events = [
+        charge("handled"),
         charge("refused"),
         charge("lost"),
         charge("unfit").with(unfit),
-        raw(PLACED, "raw", MARK),
+        raw(PLACED, &key("raw"), MARK),
         parked,
     ];
     rig.send(&events).await;
@@ -90,7 +90,7 @@ async fn a_marked_payload_goes_through_every_failure_unseen<DB: Backend>() {
     .await;
     let drafts = [0, 1].map(|cents| {
         Draft::new(&Charge {
-            order: "published".into(),
+            order: key("published"),
             card: MARK.into(),
             cents,
         })
@@ -109,19 +109,12 @@ async fn a_marked_payload_goes_through_every_failure_unseen<DB: Backend>() {
         .await
         .unwrap();
     running.stop().await;
+    let parked = Filter::default().aggregate(&key("parked"));
+    assert_eq!(admin.list(&parked).await.unwrap().len(), 1);
+    let erase = admin.erase("order", &key("parked")).await.unwrap();
+    erase.run().await.unwrap();
 
-    let mut seen = probes + &metrics.render();
-    log.read_to_string(&mut seen).unwrap();
-    assert!(seen.contains("an event is dead"), "nothing was logged");
-    let hex = MARK.bytes().fold(String::new(), |mut hex, byte| {
-        write!(hex, "{byte:02x}").unwrap();
-        hex
-    });
-    let leak = seen
-        .lines()
-        .find(|line| line.contains(MARK) || line.contains(&hex));
-    assert_eq!(
-        leak.map(|line| &line[..line.floor_char_boundary(400)]),
-        None
-    );
+    let seen = probes + &metrics.render() + &log.text();
+    assert!(seen.contains("an event is dead") && seen.contains("sqlx::query"));
+    assert_unseen(MARK, &seen);
 }

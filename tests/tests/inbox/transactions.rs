@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 on_each_database!(a_handler_cannot_commit_without_its_event);
 
 on_each_server!(
-    the_usual_event_takes_four_round_trips,
+    the_usual_event_takes_four_round_trips_or_five_on_mysql,
     what_a_handler_writes_after_a_deadlock_is_not_committed,
     a_handler_that_ignores_a_failed_publish_has_failed,
 );
@@ -43,7 +43,7 @@ async fn no_event_of_a_backlog_begins_with_anything_of_anothers() {
     );
 }
 
-async fn the_usual_event_takes_four_round_trips<DB: Server>() {
+async fn the_usual_event_takes_four_round_trips_or_five_on_mysql<DB: Server>() {
     let billing = Billing::<DB>::new().await;
     let proxy = Proxy::postgres(&billing.db.url).await;
     let inbox = billing.bare_on(Pool::<DB>::connect(&proxy.address).await.unwrap());
@@ -54,9 +54,10 @@ async fn the_usual_event_takes_four_round_trips<DB: Server>() {
         .await
         .unwrap();
     assert_eq!(billing.effects().await.len(), 500);
+    let least = 500 * if DB::NAME == "MySQL" { 5 } else { 4 };
     // The rest are for starting, and for giving the connection back now and then.
     assert!(
-        (2000..2500).contains(&proxy.requests()),
+        (least..least + 500).contains(&proxy.requests()),
         "{} round trips",
         proxy.requests()
     );

@@ -26,7 +26,7 @@ struct NotedV2 {
 }
 
 #[derive(Debug)]
-struct Notes;
+pub struct Notes;
 
 impl Aggregate for Notes {
     type Event = Noted;

@@ -13,6 +13,7 @@ mod existing;
 mod flow;
 mod formats;
 mod leadership;
+mod leaks;
 mod lost_commits;
 mod oauth;
 mod observing;

@@ -32,7 +32,7 @@ pub async fn replace_verdict(
                 .bind(new)
         }
     };
-    Ok(store.change(replace.private()).await?.affected > 0)
+    Ok(store.change(replace).await?.affected > 0)
 }
 
 /// By topic, the events that an outage holds: those that wait for a dependency, and those that have

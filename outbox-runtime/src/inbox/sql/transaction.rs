@@ -247,7 +247,7 @@ pub async fn end_transaction(
     // connection can end another's.
     let find = sql("SELECT coalesce(state = 'active', false), pg_terminate_backend(pid) FROM pg_stat_activity
          WHERE pid = $1 AND backend_xid::text = $2")
-        .on(MySql, "SELECT command <> 'Sleep', id FROM information_schema.processlist WHERE id = IS_USED_LOCK(_utf8mb4 $2)")
+        .on(MySql, "SELECT command <> 'Sleep', id FROM information_schema.processlist WHERE id = IS_USED_LOCK(CONVERT($2 USING utf8mb4))")
         .on(Sqlite, "SELECT false");
     let Some(found) = session
         .run(find.bind(transaction.process).bind(&transaction.id))

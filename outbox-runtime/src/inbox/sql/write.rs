@@ -57,8 +57,8 @@ pub async fn write_changes(
         CURSORS.delete("true").rows(stream_rows(&changes.idle_keys)),
         sql("INSERT INTO {table_cursors} {values} {upsert stream} holds = true, wake_at = {new wake_at}").rows(woken),
         HELD.delete("true").rows(changes.deleted.iter().map(|id| row! { id: *id })),
-        HELD.update(SET_STATUS, "true").rows(updated).private(),
-        sql("INSERT INTO {table_skips} {values}").rows(changes.skips.iter().map(|skip| skip_row(skip, now))).private(),
+        HELD.update(SET_STATUS, "true").rows(updated),
+        sql("INSERT INTO {table_skips} {values}").rows(changes.skips.iter().map(|skip| skip_row(skip, now))),
     ];
     tx.run_all(&statements).await?;
     let hold = insert_new("{table}").rows(
@@ -67,7 +67,7 @@ pub async fn write_changes(
             .iter()
             .map(|(stream, entry)| held_row(stream, entry)),
     );
-    let newly_held = tx.run(hold.private()).await?.affected;
+    let newly_held = tx.run(hold.prepared()).await?.affected;
     Ok(match add_seen(tx, &changes.seen.added, now).await? {
         true => WriteOutcome::Written {
             already_held: changes.inserted.len() - newly_held as usize,

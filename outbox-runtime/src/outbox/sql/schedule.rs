@@ -55,7 +55,7 @@ pub async fn store(
         .bind(&new.events);
     if tables.dialect() == MySql {
         // The place of its result.
-        store = store.bind(None::<i64>).private();
+        store = store.bind(None::<i64>).prepared();
     }
     is_true(run(tx, tables, store).await?)
 }
@@ -63,7 +63,7 @@ pub async fn store(
 pub async fn cancel(tx: Connection<'_>, tables: &TableNames, key: &str) -> sqlx::Result<bool> {
     let cancel = sql("DELETE FROM {table_scheduled} WHERE schedule_key = $1 RETURNING true").on(
         MySql,
-        "CALL {table_cancel}(_utf8mb4 $1, @outbox_in_time); SELECT @outbox_in_time",
+        "CALL {table_cancel}(CONVERT($1 USING utf8mb4), @outbox_in_time); SELECT @outbox_in_time",
     );
     is_true(run(tx, tables, cancel.bind(key)).await?)
 }

@@ -5,7 +5,7 @@
 //! So any failure here rolls the transaction back, and leaves one in its place that refuses writes.
 //! A handler's transaction refuses the rollback, and its inbox looks at `@outbox_failed` instead.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use outbox_writer::__private::{AppendOutcome, NewEvent, Refusal};
 use sqlx::{AssertSqlSafe, Connection as _, Executor as _, MySqlConnection, Row as _};
@@ -132,17 +132,16 @@ async fn append_all(
 
     // Also before a conflict: a repeated command is behind its own first event, and only an insert
     // finds that event without locking a gap.
-    let written = insert_events(&mut connection, tables, &numbered, now, gate).await?;
-    let mut unclaimed = written.clone();
-    let taken = numbered
-        .iter()
-        .position(|event| !unclaimed.remove(&event.row.id));
+    let unwritten = insert_events(&mut connection, tables, &numbered, now, gate).await?;
+    let taken = unwritten.first().copied();
     let refusal = taken.map(|index| (index, Refusal::Duplicate)).or(conflict);
     let finish = match refusal {
         // Rolling back over an inserted row would lock a gap too.
-        Some(_) => EVENTS
-            .delete("true")
-            .rows(written.iter().map(|id| row! { id: *id })),
+        Some(_) => {
+            let written = (0..numbered.len()).filter(|index| !unwritten.contains(index));
+            let ids = written.map(|index| row! { id: rows[index].id });
+            EVENTS.delete("true").rows(ids)
+        }
         None => upsert_counters(
             &counters,
             "sequence = {new sequence}, latest = {new latest}",
@@ -231,15 +230,15 @@ async fn lock_counters(
     Ok((counters, last.at(0)?, last.at(1)?))
 }
 
-/// Gives the ids of those that it wrote. It leaves out an event whose id is taken, since undoing a failed
-/// insert would lock a gap.
+/// Leaves out each event whose id is taken, since undoing a failed insert would lock a gap, and gives
+/// their indexes.
 async fn insert_events(
     connection: &mut Connection<'_>,
     tables: &TableNames,
     events: &[Numbered<'_>],
     now: Time,
     gate: i64,
-) -> sqlx::Result<HashSet<Uuid>> {
+) -> sqlx::Result<BTreeSet<usize>> {
     let insert = match events.iter().any(|event| event.row.id_given) {
         true => insert_new("{table}"),
         false => sql("INSERT INTO {table} {values}"),
@@ -249,21 +248,22 @@ async fn insert_events(
         row.push(("gate", gate.into()));
         row
     });
-    let inserted = connection.run(tables, insert.rows(rows).private()).await?;
-    let ids = events.iter().map(|event| event.row.id);
+    let inserted = connection.run(tables, insert.rows(rows).prepared()).await?;
     if inserted.affected == events.len() as u64 {
-        return Ok(ids.collect());
+        return Ok(BTreeSet::new());
     }
 
     // Each id has a row by now, and ours are those with our time. The counts show that both are so.
     let find = EVENTS.select("id, created_at", "LOCK IN SHARE MODE");
-    let found = connection.run(tables, find.rows(ids.map(|id| row! { id: id })));
+    let ids = events.iter().map(|event| row! { id: event.row.id });
+    let found = connection.run(tables, find.rows(ids));
     let found: Vec<(Uuid, Time)> = found.await?.map(|row| Ok((row.at(0)?, row.at(1)?)))?;
     let ours = found.iter().filter(|(_, time)| *time == now);
-    let written = HashSet::from_iter(ours.map(|(id, _)| *id));
+    let mut written: HashSet<Uuid> = HashSet::from_iter(ours.map(|(id, _)| *id));
     if found.len() != events.len() || written.len() as u64 != inserted.affected {
         let problem = "an event was not inserted; look for a constraint or trigger that was added to the outbox's table";
         return Err(sqlx::Error::InvalidArgument(problem.to_owned()));
     }
-    Ok(written)
+    let is_unwritten = |index: &usize| !written.remove(&events[*index].row.id);
+    Ok((0..events.len()).filter(is_unwritten).collect())
 }
