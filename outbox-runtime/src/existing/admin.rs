@@ -10,7 +10,7 @@ use uuid::Uuid;
 use super::checks;
 use super::layout::Column::{AggregateType, CreatedAt, EventId};
 use super::source::{Table, line};
-use super::sql::rows::{ListedRow, as_database_error};
+use super::sql::rows::{Condition, ListedRow, as_database_error};
 use super::sql::shape::Shape;
 use crate::admin::table::{AdminTable, Discard, ExistingIdentity, PublishedRow};
 use crate::admin::views::{Check, EventState, Filter, StoredEvent};
@@ -29,7 +29,7 @@ impl AdminTable for Table {
 
     async fn list(&self, filter: &Filter) -> sqlx::Result<Vec<StoredEvent>> {
         let shape = self.shape().await?;
-        events(shape, &matching(shape, filter)?, filter.listed()).await
+        events(shape, matching(shape, filter, "true")?, filter.listed()).await
     }
 
     /// By the row's id, by the UUID that stands for it, or else by the id that consumers see.
@@ -50,7 +50,7 @@ impl AdminTable for Table {
             .map(|id| shape.has_id(id));
         let by_event = self.spec.has(EventId).then(|| shape.equals(EventId, id));
         for condition in Vec::from_iter(by_row.chain(by_event)) {
-            if let Some(event) = events(shape, &condition, 1).await?.pop() {
+            if let Some(event) = events(shape, condition.into(), 1).await?.pop() {
                 return Ok(Some(event));
             }
         }
@@ -90,8 +90,8 @@ impl AdminTable for Table {
                 })),
             });
         };
-        let sent = format!("{} AND {}", shape.done(), matching(shape, filter)?);
-        shape.list(&sent, usize::MAX, keep).await
+        let sent = matching(shape, filter, &shape.done())?;
+        shape.list(sent, usize::MAX, keep).await
     }
 
     async fn unpublish(&self, rows: &[Uuid]) -> sqlx::Result<u64> {
@@ -128,7 +128,7 @@ impl AdminTable for Table {
     async fn topics(&self) -> sqlx::Result<Vec<(String, u64)>> {
         let shape = self.shape().await?;
         let routed = shape
-            .groups(&shape.pending())
+            .groups(shape.pending())
             .await?
             .into_iter()
             .filter_map(|group| {
@@ -148,9 +148,7 @@ impl AdminTable for Table {
 
     async fn aggregate_types(&self, id: &str) -> sqlx::Result<Vec<String>> {
         let shape = self.shape().await?;
-        let groups = shape
-            .groups(&shape.equals(shape.aggregate()[1], id))
-            .await?;
+        let groups = shape.groups(shape.of_aggregate(id, "true")).await?;
         Ok(Vec::from_iter(BTreeSet::from_iter(
             groups.into_iter().map(|group| group.aggregate_type),
         )))
@@ -161,13 +159,13 @@ impl AdminTable for Table {
     }
 }
 
-fn matching(shape: &Shape, filter: &Filter) -> sqlx::Result<String> {
+fn matching(shape: &Shape, filter: &Filter, among: &str) -> sqlx::Result<Condition> {
     if filter.since.or(filter.until).is_some() && !shape.spec.has(CreatedAt) {
         let problem = "does not say when its rows were written; name a column with --column created_at=…, or pick them otherwise";
         return Err(as_database_error(shape.spec.refusal(problem)));
     }
     let is_before = |time| shape.is_before(CreatedAt, time);
-    let mut all = vec![shape.is_for_us()];
+    let mut all = vec![among.to_owned(), shape.is_for_us()];
     all.extend(
         filter
             .state
@@ -179,19 +177,19 @@ fn matching(shape: &Shape, filter: &Filter) -> sqlx::Result<String> {
             .map(|since| format!("NOT ({})", is_before(since))),
     );
     all.extend(filter.until.map(is_before));
-    if let Some((kind, id)) = &filter.aggregate {
-        all.extend(
-            shape
-                .spec
-                .has(AggregateType)
-                .then(|| shape.equals(AggregateType, kind)),
-        );
-        all.push(shape.equals(shape.aggregate()[1], id));
-    }
-    Ok(all.join(" AND "))
+    let Some((kind, id)) = &filter.aggregate else {
+        return Ok(all.join(" AND ").into());
+    };
+    all.extend(
+        shape
+            .spec
+            .has(AggregateType)
+            .then(|| shape.equals(AggregateType, kind)),
+    );
+    Ok(shape.of_aggregate(id, &all.join(" AND ")))
 }
 
-async fn events(shape: &Shape, condition: &str, limit: u32) -> sqlx::Result<Vec<StoredEvent>> {
+async fn events(shape: &Shape, condition: Condition, limit: u32) -> sqlx::Result<Vec<StoredEvent>> {
     let mut events = Vec::new();
     shape
         .list(condition, limit as usize, |row| events.push(event(row)))

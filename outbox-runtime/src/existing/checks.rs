@@ -248,7 +248,7 @@ pub async fn run(shape: &Shape) -> sqlx::Result<Vec<Check>> {
         Ok(false) => nothing_pending(shape, ROWS_AT_START).await,
         outcome => outcome.map(drop),
     };
-    let pending = shape.groups(&shape.pending()).await?;
+    let pending = shape.groups(shape.pending()).await?;
     let unrouted = pending.iter().filter(|group| {
         shape
             .spec

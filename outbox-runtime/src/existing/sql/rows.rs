@@ -7,7 +7,7 @@ use super::shape::Shape;
 use crate::admin::views::EventState;
 use crate::db::dialect::Dialect::{MySql, Postgres};
 use crate::db::row::{Answer, Row};
-use crate::db::statement::{Statement, script};
+use crate::db::statement::{Statement, script, sql};
 use crate::error::Error;
 use crate::existing::ids::position;
 use crate::existing::layout::Column::{
@@ -45,7 +45,46 @@ pub struct RowGroup {
     pub largest: u64,
 }
 
+/// A condition on the rows.
+pub struct Condition {
+    sql: String,
+    /// The id of the one aggregate that it picks. As a part of payloads, it stays out of the text.
+    aggregate_id: Option<String>,
+}
+
+impl<S: Into<String>> From<S> for Condition {
+    fn from(sql: S) -> Self {
+        Self {
+            sql: sql.into(),
+            aggregate_id: None,
+        }
+    }
+}
+
 impl Shape {
+    /// Those of the rows that meet the condition which have this aggregate's id.
+    pub fn of_aggregate(&self, id: &str, condition: &str) -> Condition {
+        let wanted = match self.dialect() {
+            Postgres => "($1 COLLATE \"default\")",
+            _ => "$1",
+        };
+        let stored = self.text(self.aggregate()[1]);
+        Condition {
+            sql: format!("{condition} AND COALESCE({stored}, '') = {wanted}"),
+            aggregate_id: Some(id.replace('\0', "\u{fffd}")),
+        }
+    }
+
+    /// A query whose text has the condition. On PostgreSQL the `settings` go before it, unless it takes a value.
+    #[track_caller]
+    fn query_on(&self, text: String, condition: Condition, settings: &str) -> Statement<'static> {
+        match (condition.aggregate_id, self.dialect()) {
+            (Some(id), _) => sql(text).bind(id).planned_each_time(),
+            (None, Postgres) => self.query(text).after(settings),
+            (None, _) => self.query(text),
+        }
+    }
+
     /// A query whose values are written in, so that it is planned each time.
     #[track_caller]
     pub fn query(&self, text: String) -> Statement<'static> {
@@ -140,11 +179,12 @@ impl Shape {
     /// With `is_checked`, it fails if they show that the table gives no order.
     pub async fn sorted(
         &self,
-        condition: &str,
+        condition: impl Into<Condition>,
         limit: usize,
         taken: &[Position],
         is_checked: bool,
     ) -> sqlx::Result<(Vec<Position>, bool)> {
+        let condition = condition.into();
         let is_checked = is_checked && self.needs_evidence();
         let [kind, aggregate] = self.aggregate().map(|part| self.valid_text(part));
         let evidence = format!(
@@ -160,15 +200,16 @@ impl Shape {
             _ => self.number() + " + 0",
         };
         let limit = limit.saturating_add(taken.len()).min(i64::MAX as usize);
-        let first = self.query(format!(
-            "{} SELECT {} AS outbox_number, {} AS outbox_id{} FROM {} WHERE {condition} ORDER BY {order} LIMIT {limit}",
-            // Its statistics may tell of a backlog that has gone.
-            if self.dialect() == Postgres { "SET LOCAL enable_seqscan = off;" } else { "" },
+        let first = format!(
+            "SELECT {} AS outbox_number, {} AS outbox_id{} FROM {} WHERE {} ORDER BY {order} LIMIT {limit}",
             self.number(),
             self.text(Id),
             if is_checked { &evidence } else { "" },
             self.table(),
-        ));
+            condition.sql,
+        );
+        // Its statistics may tell of a backlog that has gone.
+        let first = self.query_on(first, condition, "SET LOCAL enable_seqscan = off;");
         let (mut rows, mut count, mut evidence) = (Vec::new(), 0, Evidence::default());
         let keep = |row: Row| {
             let position = position(row.at(0)?, row.at(1)?);
@@ -250,7 +291,7 @@ impl Shape {
     /// Rows in any state, in the order of sending.
     pub async fn list(
         &self,
-        condition: &str,
+        condition: Condition,
         limit: usize,
         mut each: impl FnMut(ListedRow),
     ) -> sqlx::Result<()> {
@@ -298,9 +339,10 @@ impl Shape {
     }
 
     /// Up to [`MAX_GROUPS`].
-    pub async fn groups(&self, condition: &str) -> sqlx::Result<Vec<RowGroup>> {
+    pub async fn groups(&self, condition: impl Into<Condition>) -> sqlx::Result<Vec<RowGroup>> {
+        let condition = condition.into();
         let names = [EventType, AggregateType, Topic, Listener].map(|part| self.valid_text(part));
-        let size = if condition == self.pending() {
+        let size = if condition.sql == self.pending() {
             self.content(Payload)
         } else {
             "''".to_owned()
@@ -323,12 +365,15 @@ impl Shape {
                 largest: row.at(7)?,
             })
         };
-        self.select(
-            &columns,
-            &format!("{condition} GROUP BY 1, 2, 3, 4, 5, 6 LIMIT {MAX_GROUPS}"),
-        )
-        .await?
-        .map(group)
+        let groups = format!(
+            "SELECT {columns} FROM {} WHERE {} GROUP BY 1, 2, 3, 4, 5, 6 LIMIT {MAX_GROUPS}",
+            self.table(),
+            condition.sql
+        );
+        self.store
+            .read(self.query_on(groups, condition, ""))
+            .await?
+            .map(group)
     }
 }
 

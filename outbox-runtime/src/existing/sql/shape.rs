@@ -153,7 +153,7 @@ impl Shape {
         }
     }
 
-    /// Exactly, whatever the collation.
+    /// Exactly, whatever the collation. The text is written into the statement, which sqlx logs.
     pub fn equals(&self, part: Column, text: &str) -> String {
         let text = self.unhex(&format!(
             "'{}'",

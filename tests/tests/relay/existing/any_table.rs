@@ -1,6 +1,7 @@
 //! A table of any shape on either server, and the commands on it.
 
 use outbox_tests::{Broker, Output, Record, Server, TestDb, outbox, run};
+use tokio::process::Command;
 
 use crate::relay::rig::file;
 
@@ -66,10 +67,15 @@ impl<DB: Server> AnyTable<DB> {
         .await;
     }
 
-    pub async fn run(&self, arguments: &str) -> Output {
+    pub fn command(&self, arguments: &str) -> Command {
         let mut command = outbox(&self.db.url);
         command.args(arguments.replace("$topic", &self.topic).split(' '));
-        run(command.env("KAFKA_BROKERS", &self.broker.address)).await
+        command.env("KAFKA_BROKERS", &self.broker.address);
+        command
+    }
+
+    pub async fn run(&self, arguments: &str) -> Output {
+        run(&mut self.command(arguments)).await
     }
 
     /// What `init` writes, with every open route filled in.

@@ -3,6 +3,7 @@
 mod any_table;
 mod commands;
 mod init;
+mod leaks;
 mod libraries;
 mod order;
 mod relaying;
