@@ -29,13 +29,13 @@ pub enum Error<E> {
     /// The aggregate is not at the expected sequence. Nothing was written, and the transaction
     /// can go on.
     #[error(
-        "{aggregate_type} {aggregate_id:?} is at sequence {actual}, not {expected}; read it again and decide anew"
+        "the {aggregate_type} is at sequence {actual}, not {expected}; read it again and decide anew"
     )]
     #[non_exhaustive]
     Conflict {
         /// The kind of aggregate.
         aggregate_type: String,
-        /// Which aggregate.
+        /// Which aggregate. The message leaves it out, since it is a part of the payload.
         aggregate_id: String,
         /// The sequence that the caller expected.
         expected: u64,

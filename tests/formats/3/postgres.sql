@@ -402,8 +402,8 @@ BEGIN
         nullif(headers, '{}')::text, nullif(extra, '{}')::text, sequenced, expected_sequence);
     IF v_result.outcome = 'conflict' THEN
         RAISE SQLSTATE 'OB409' USING MESSAGE = format(
-            '%s %L is at sequence %s, not %s; read it again and decide anew',
-            aggregate_type, aggregate_id, v_result.number, expected_sequence);
+            'the %s is at sequence %s, not %s; read it again and decide anew',
+            aggregate_type, v_result.number, expected_sequence);
     END IF;
     RETURN CASE WHEN v_result.outcome = 'written' THEN v_id END;
 END
@@ -897,8 +897,8 @@ BEGIN
         nullif(headers, '{}')::text, nullif(extra, '{}')::text, sequenced, expected_sequence);
     IF v_result.outcome = 'conflict' THEN
         RAISE SQLSTATE 'OB409' USING MESSAGE = format(
-            '%s %L is at sequence %s, not %s; read it again and decide anew',
-            aggregate_type, aggregate_id, v_result.number, expected_sequence);
+            'the %s is at sequence %s, not %s; read it again and decide anew',
+            aggregate_type, v_result.number, expected_sequence);
     END IF;
     RETURN CASE WHEN v_result.outcome = 'written' THEN v_id END;
 END

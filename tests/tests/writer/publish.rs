@@ -161,7 +161,8 @@ async fn a_batch_with_one_refused_event_writes_nothing<DB: Backend>() {
     let error = outbox
         .publish_all(&mut tx, [paid(7), paid(7).expected_sequence(1), paid(8)])
         .await;
-    let expected = "order \"7\" is at sequence 2, not 1; read it again and decide anew";
+    let expected = "the order is at sequence 2, not 1; read it again and decide anew";
+    assert!(matches!(&error, Err(Error::Conflict { aggregate_id, .. }) if aggregate_id == "7"));
     assert_eq!(error.unwrap_err().to_string(), expected);
     let error = outbox
         .publish_all(&mut tx, [paid(7), Draft::new(&note(""))])

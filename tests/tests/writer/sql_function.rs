@@ -115,7 +115,7 @@ async fn bad_arguments_are_refused_by_name() {
         ),
         (
             "'a.b.c', 'order', '7', 'T', '1', expected_sequence => 4",
-            "is at sequence 0, not 4",
+            "the order is at sequence 0, not 4",
         ),
     ] {
         let call = format!("SELECT order_outbox_publish({arguments})");
