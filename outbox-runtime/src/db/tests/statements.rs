@@ -40,8 +40,8 @@ async fn values_are_never_read_as_sql(db: &Fixture) {
     ];
     let time = Time::from_timestamp_micros(1_800_000_000_123_456);
     for (id, text) in (0_i64..).zip(texts) {
-        let note =
-            || [row! { id: id, body: text, data: text.map(str::as_bytes), at: text.and(time) }];
+        let data = text.map(|text| [b"\xff\0\xc3", text.as_bytes()].concat());
+        let note = || [row! { id: id, body: text, data: data.as_deref(), at: text.and(time) }];
         let changes = [
             sql("INSERT INTO {table} {values}").rows(note()),
             NOTES
@@ -62,7 +62,7 @@ async fn values_are_never_read_as_sql(db: &Fixture) {
                 .unwrap();
             let row = read.first().unwrap();
             assert!(row.at::<Option<&str>>(0).unwrap() == text);
-            assert!(row.at::<Option<Vec<u8>>>(1).unwrap().as_deref() == text.map(str::as_bytes));
+            assert!(row.at::<Option<Vec<u8>>>(1).unwrap() == data);
             assert_eq!(row.at::<Option<Time>>(2).unwrap(), text.and(time));
         }
     }
