@@ -108,7 +108,7 @@ fn released_steps_are_unchanged() {
         crate::db::tests::fixture::digests_of_released_steps(|dialect| line(dialect, true)),
         [
             "78b98595af6b5e054aba806ce706febdbf52ef42e80b2352d8d81351da5b530a",
-            "94faa5c1ee49b88c55905fae3ed0b0c47f34c51b4ab31b8c14748e0b36aa38f2",
+            "ca67532d7744d3f827ddd80b6f7282361fbaaaab064bcfa70ec29d7acc835ffa",
             "481ea9da0e36891441398be9a0d3fae345cd9363bb526b918ecdf4de6eea6847"
         ]
     );

@@ -959,8 +959,12 @@ CREATE PROCEDURE `ledger_outbox_append_checked`(
 )
     SQL SECURITY INVOKER
 BEGIN
-    DECLARE v_options, v_key, v_version, v_id, v_time, v_actor, v_traceparent, v_tracestate, v_headers, v_extra,
-        v_expected, v_sequenced, v_max_bytes, v_problem LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_bin;
+    DECLARE v_options, v_id, v_time, v_actor, v_traceparent, v_tracestate, v_headers, v_extra,
+        v_expected, v_problem LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_bin;
+    DECLARE v_key LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_bin DEFAULT p_aggregate_id;
+    DECLARE v_version LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_bin DEFAULT '1';
+    DECLARE v_sequenced LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_bin DEFAULT 'true';
+    DECLARE v_max_bytes LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_bin DEFAULT '900000';
     DECLARE v_unreadable BOOLEAN DEFAULT false;
     DECLARE v_outcome VARBINARY(9);
     DECLARE v_bytes, v_number BIGINT;
@@ -976,35 +980,29 @@ BEGIN
             END IF;
             RESIGNAL;
         END;
-        IF NOT JSON_VALID(COALESCE(p_options, '{}')) OR JSON_TYPE(p_options) <> 'OBJECT' THEN
-            SIGNAL SQLSTATE '22023' SET MESSAGE_TEXT = 'options is not a JSON object; give one, or NULL';
+        -- Each expression takes time even where its values are NULL, so a usual event steps around these.
+        IF LOCATE('.v', p_topic) THEN
+            SET v_version = COALESCE(NULLIF(MID(REGEXP_SUBSTR(p_topic, '[.]v[0-9]{1,9}$'), 3), ''), v_version);
         END IF;
-        -- Without the options that are null. Nulls within `headers` and `extra` must stay.
-        SET v_options = JSON_MERGE_PATCH('{}', COALESCE(p_options, '{}'));
-        SET v_key = COALESCE(JSON_UNQUOTE(JSON_EXTRACT(v_options, '$.partition_key')), p_aggregate_id),
-            v_version = COALESCE(JSON_UNQUOTE(JSON_EXTRACT(v_options, '$.event_version')),
-                NULLIF(MID(REGEXP_SUBSTR(p_topic, '[.]v[0-9]{1,9}$'), 3), ''), '1'),
-            v_id = JSON_UNQUOTE(JSON_EXTRACT(v_options, '$.event_id')),
-            v_time = JSON_UNQUOTE(JSON_EXTRACT(v_options, '$.occurred_at')),
-            v_actor = JSON_UNQUOTE(JSON_EXTRACT(v_options, '$.actor_id')),
-            v_traceparent = JSON_UNQUOTE(JSON_EXTRACT(v_options, '$.traceparent')),
-            v_tracestate = JSON_UNQUOTE(JSON_EXTRACT(v_options, '$.tracestate')),
-            v_headers = JSON_EXTRACT(p_options, '$.headers'),
-            v_extra = JSON_EXTRACT(p_options, '$.extra'),
-            v_expected = JSON_UNQUOTE(JSON_EXTRACT(v_options, '$.expected_sequence')),
-            v_sequenced = COALESCE(JSON_UNQUOTE(JSON_EXTRACT(v_options, '$.sequenced')), 'true'),
-            v_max_bytes = COALESCE(JSON_UNQUOTE(JSON_EXTRACT(v_options, '$.max_bytes')), '900000');
-        SET v_headers = NULLIF(NULLIF(v_headers, 'null'), '{}'), v_extra = NULLIF(NULLIF(v_extra, 'null'), '{}');
-        SET v_bytes = LENGTH(CONCAT_WS('', p_payload, v_headers, v_extra, v_actor, v_traceparent, v_tracestate));
-        -- MariaDB takes unknown escapes, `1.` and numbers of any size for JSON. This skips each valid
-        -- string, and looks for those in what is left. How a backslash is written depends on `sql_mode`.
-        IF CAST(VERSION() AS BINARY) LIKE '%MariaDB%' THEN
-            SET v_unreadable = CONCAT_WS(' ', p_payload, v_extra, '') REGEXP REPLACE(CONCAT(
-                '"(?:[^"~~]++|~~["/bfnrtu~~])*+"(*SKIP)(*FAIL)|~~|[.][^0-9]|(?<![0-9.])[0-9]{310}',
-                '|[eE][+]?0*(309|3[1-9][0-9]|[4-9][0-9]{2}|[1-9][0-9]{3})'), '~', CHAR(92 USING utf8mb4));
-        END IF;
-
         IF p_options IS NOT NULL THEN
+            IF NOT JSON_VALID(p_options) OR JSON_TYPE(p_options) <> 'OBJECT' THEN
+                SIGNAL SQLSTATE '22023' SET MESSAGE_TEXT = 'options is not a JSON object; give one, or NULL';
+            END IF;
+            -- Without the options that are null. Nulls within `headers` and `extra` must stay.
+            SET v_options = JSON_MERGE_PATCH('{}', p_options);
+            SET v_key = COALESCE(JSON_UNQUOTE(JSON_EXTRACT(v_options, '$.partition_key')), v_key),
+                v_version = COALESCE(JSON_UNQUOTE(JSON_EXTRACT(v_options, '$.event_version')), v_version),
+                v_id = JSON_UNQUOTE(JSON_EXTRACT(v_options, '$.event_id')),
+                v_time = JSON_UNQUOTE(JSON_EXTRACT(v_options, '$.occurred_at')),
+                v_actor = JSON_UNQUOTE(JSON_EXTRACT(v_options, '$.actor_id')),
+                v_traceparent = JSON_UNQUOTE(JSON_EXTRACT(v_options, '$.traceparent')),
+                v_tracestate = JSON_UNQUOTE(JSON_EXTRACT(v_options, '$.tracestate')),
+                v_headers = JSON_EXTRACT(p_options, '$.headers'),
+                v_extra = JSON_EXTRACT(p_options, '$.extra'),
+                v_expected = JSON_UNQUOTE(JSON_EXTRACT(v_options, '$.expected_sequence')),
+                v_sequenced = COALESCE(JSON_UNQUOTE(JSON_EXTRACT(v_options, '$.sequenced')), v_sequenced),
+                v_max_bytes = COALESCE(JSON_UNQUOTE(JSON_EXTRACT(v_options, '$.max_bytes')), v_max_bytes);
+            SET v_headers = NULLIF(NULLIF(v_headers, 'null'), '{}'), v_extra = NULLIF(NULLIF(v_extra, 'null'), '{}');
             SELECT MIN(problem) INTO v_problem FROM (
                 SELECT CONCAT('option ', QUOTE(LEFT(name, 40)), ' is unknown; check its spelling') AS problem
                 FROM JSON_TABLE(JSON_KEYS(v_options), '$[*]' COLUMNS (name TEXT CHARACTER SET utf8mb4 PATH '$')) AS names
@@ -1021,6 +1019,47 @@ BEGIN
                 WHERE name COLLATE utf8mb4_bin REGEXP
                     '^(event(Id|_id|Type|_type|Version|_version)|occurred(At|_at)|source|aggregate(Type|_type|Id|_id)|(trace|actor)(Id|_id)|sequence|previous|payload)$'
             ) AS problems;
+            SET v_problem = CASE
+                WHEN LENGTH(v_key) NOT BETWEEN 1 AND 1024 THEN
+                    'partition_key is empty or too long; give 1 to 1024 bytes'
+                WHEN v_version NOT REGEXP '^[0-9]{1,9}$' OR v_max_bytes NOT REGEXP '^[0-9]{1,10}$'
+                    OR v_expected NOT REGEXP '^[0-9]{1,18}$' THEN
+                    'event_version, expected_sequence or max_bytes is negative or not a whole number; give one'
+                WHEN v_id NOT REGEXP '^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$' THEN
+                    'event_id is not a UUID; give one with hyphens'
+                WHEN v_time NOT REGEXP '^[0-9]{4}-[0-9]{2}-[0-9]{2}[ T][0-9]{2}:[0-9]{2}:[0-9]{2}([.][0-9]{1,6})?Z?$'
+                    OR v_time REGEXP '^0000|-00' THEN
+                    'occurred_at is not a time in UTC in the years 1 to 9999; write it as 2026-01-31 12:00:00.000000'
+                WHEN v_sequenced NOT IN ('true', 'false', '1', '0') OR (v_sequenced IN ('false', '0') AND v_expected IS NOT NULL) THEN
+                    'sequenced is not true or false, or is false beside an expected_sequence; leave it out'
+                WHEN JSON_TYPE(v_headers) <> 'OBJECT' OR JSON_TYPE(v_extra) <> 'OBJECT' THEN
+                    'headers or extra is not a JSON object; give one, or leave it out'
+                ELSE v_problem
+            END;
+        END IF;
+        IF p_schedule_key IS NOT NULL THEN
+            SET v_problem = CASE
+                WHEN LENGTH(p_schedule_key) NOT BETWEEN 1 AND 1024 THEN
+                    'key is empty or too long; give 1 to 1024 bytes'
+                WHEN p_due_at IS NULL OR p_due_at REGEXP '^0000|-00'
+                    OR p_due_at NOT REGEXP '^[0-9]{4}-[0-9]{2}-[0-9]{2}[ T][0-9]{2}:[0-9]{2}:[0-9]{2}([.][0-9]{1,6})?Z?$' THEN
+                    'due_at is NULL, or not a time in the years 1 to 9999; write it as 2026-01-31 12:00:00.000000Z'
+                -- It may have come from NOW() as well as from UTC_TIMESTAMP().
+                WHEN RIGHT(p_due_at, 1) <> 'Z' AND NOW() <> UTC_TIMESTAMP() THEN
+                    'due_at names no zone, and the session is not in UTC; give CONCAT(UTC_TIMESTAMP(6) + INTERVAL 1 HOUR, ''Z'') or the like'
+                WHEN v_expected IS NOT NULL THEN
+                    'a scheduled event takes its number when it falls due; leave out expected_sequence'
+                ELSE v_problem
+            END;
+        END IF;
+
+        SET v_bytes = LENGTH(CONCAT_WS('', p_payload, v_headers, v_extra, v_actor, v_traceparent, v_tracestate));
+        -- MariaDB takes unknown escapes, `1.` and numbers of any size for JSON. This skips each valid
+        -- string, and looks for those in what is left. How a backslash is written depends on `sql_mode`.
+        IF CAST(VERSION() AS BINARY) LIKE '%MariaDB%' THEN
+            SET v_unreadable = CONCAT_WS(' ', p_payload, v_extra, '') REGEXP REPLACE(CONCAT(
+                '"(?:[^"~~]++|~~["/bfnrtu~~])*+"(*SKIP)(*FAIL)|~~|[.][^0-9]|(?<![0-9.])[0-9]{310}',
+                '|[eE][+]?0*(309|3[1-9][0-9]|[4-9][0-9]{2}|[1-9][0-9]{3})'), '~', CHAR(92 USING utf8mb4));
         END IF;
         SET v_problem = CASE
             WHEN COALESCE(LENGTH(p_topic), 0) NOT BETWEEN 1 AND 245 OR p_topic REGEXP '[^a-zA-Z0-9._-]|^__|^[.][.]?$' THEN
@@ -1031,11 +1070,7 @@ BEGIN
                 'event_type is empty or too long; give 1 to 255 bytes'
             WHEN COALESCE(LENGTH(p_aggregate_id), 0) NOT BETWEEN 1 AND 1024 THEN
                 'aggregate_id is empty or too long; give 1 to 1024 bytes'
-            WHEN LENGTH(v_key) NOT BETWEEN 1 AND 1024 THEN
-                'partition_key is empty or too long; give 1 to 1024 bytes'
-            WHEN v_version NOT REGEXP '^[0-9]{1,9}$' OR v_max_bytes NOT REGEXP '^[0-9]{1,10}$'
-                OR v_expected NOT REGEXP '^[0-9]{1,18}$' THEN
-                'event_version, expected_sequence or max_bytes is negative or not a whole number; give one'
+            WHEN v_problem IS NOT NULL THEN v_problem
             WHEN v_bytes > CAST(v_max_bytes AS SIGNED) THEN
                 CONCAT('the event has ', v_bytes, ' bytes, over the limit of ', v_max_bytes,
                     '; send a reference to the data, or raise max_bytes')
@@ -1044,27 +1079,6 @@ BEGIN
                 'payload is NULL, not JSON, or nested too deeply for this server; give JSON text'
             WHEN v_unreadable THEN
                 'payload or extra holds an escape or a number that no inbox can read; correct it, or send it as a string'
-            WHEN v_id NOT REGEXP '^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$' THEN
-                'event_id is not a UUID; give one with hyphens'
-            WHEN v_time NOT REGEXP '^[0-9]{4}-[0-9]{2}-[0-9]{2}[ T][0-9]{2}:[0-9]{2}:[0-9]{2}([.][0-9]{1,6})?Z?$'
-                OR v_time REGEXP '^0000|-00' THEN
-                'occurred_at is not a time in UTC in the years 1 to 9999; write it as 2026-01-31 12:00:00.000000'
-            WHEN v_sequenced NOT IN ('true', 'false', '1', '0') OR (v_sequenced IN ('false', '0') AND v_expected IS NOT NULL) THEN
-                'sequenced is not true or false, or is false beside an expected_sequence; leave it out'
-            WHEN JSON_TYPE(v_headers) <> 'OBJECT' OR JSON_TYPE(v_extra) <> 'OBJECT' THEN
-                'headers or extra is not a JSON object; give one, or leave it out'
-            WHEN p_schedule_key IS NULL THEN v_problem
-            WHEN LENGTH(p_schedule_key) NOT BETWEEN 1 AND 1024 THEN
-                'key is empty or too long; give 1 to 1024 bytes'
-            WHEN p_due_at IS NULL OR p_due_at REGEXP '^0000|-00'
-                OR p_due_at NOT REGEXP '^[0-9]{4}-[0-9]{2}-[0-9]{2}[ T][0-9]{2}:[0-9]{2}:[0-9]{2}([.][0-9]{1,6})?Z?$' THEN
-                'due_at is NULL, or not a time in the years 1 to 9999; write it as 2026-01-31 12:00:00.000000Z'
-            -- It may have come from NOW() as well as from UTC_TIMESTAMP().
-            WHEN RIGHT(p_due_at, 1) <> 'Z' AND NOW() <> UTC_TIMESTAMP() THEN
-                'due_at names no zone, and the session is not in UTC; give CONCAT(UTC_TIMESTAMP(6) + INTERVAL 1 HOUR, ''Z'') or the like'
-            WHEN v_expected IS NOT NULL THEN
-                'a scheduled event takes its number when it falls due; leave out expected_sequence'
-            ELSE v_problem
         END;
         IF v_problem IS NOT NULL THEN
             SIGNAL SQLSTATE '22023' SET MESSAGE_TEXT = v_problem;
@@ -1499,8 +1513,12 @@ CREATE PROCEDURE `order_outbox_append_checked`(
 )
     SQL SECURITY INVOKER
 BEGIN
-    DECLARE v_options, v_key, v_version, v_id, v_time, v_actor, v_traceparent, v_tracestate, v_headers, v_extra,
-        v_expected, v_sequenced, v_max_bytes, v_problem LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_bin;
+    DECLARE v_options, v_id, v_time, v_actor, v_traceparent, v_tracestate, v_headers, v_extra,
+        v_expected, v_problem LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_bin;
+    DECLARE v_key LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_bin DEFAULT p_aggregate_id;
+    DECLARE v_version LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_bin DEFAULT '1';
+    DECLARE v_sequenced LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_bin DEFAULT 'true';
+    DECLARE v_max_bytes LONGTEXT CHARACTER SET utf8mb4 COLLATE utf8mb4_bin DEFAULT '900000';
     DECLARE v_unreadable BOOLEAN DEFAULT false;
     DECLARE v_outcome VARBINARY(9);
     DECLARE v_bytes, v_number BIGINT;
@@ -1516,35 +1534,29 @@ BEGIN
             END IF;
             RESIGNAL;
         END;
-        IF NOT JSON_VALID(COALESCE(p_options, '{}')) OR JSON_TYPE(p_options) <> 'OBJECT' THEN
-            SIGNAL SQLSTATE '22023' SET MESSAGE_TEXT = 'options is not a JSON object; give one, or NULL';
+        -- Each expression takes time even where its values are NULL, so a usual event steps around these.
+        IF LOCATE('.v', p_topic) THEN
+            SET v_version = COALESCE(NULLIF(MID(REGEXP_SUBSTR(p_topic, '[.]v[0-9]{1,9}$'), 3), ''), v_version);
         END IF;
-        -- Without the options that are null. Nulls within `headers` and `extra` must stay.
-        SET v_options = JSON_MERGE_PATCH('{}', COALESCE(p_options, '{}'));
-        SET v_key = COALESCE(JSON_UNQUOTE(JSON_EXTRACT(v_options, '$.partition_key')), p_aggregate_id),
-            v_version = COALESCE(JSON_UNQUOTE(JSON_EXTRACT(v_options, '$.event_version')),
-                NULLIF(MID(REGEXP_SUBSTR(p_topic, '[.]v[0-9]{1,9}$'), 3), ''), '1'),
-            v_id = JSON_UNQUOTE(JSON_EXTRACT(v_options, '$.event_id')),
-            v_time = JSON_UNQUOTE(JSON_EXTRACT(v_options, '$.occurred_at')),
-            v_actor = JSON_UNQUOTE(JSON_EXTRACT(v_options, '$.actor_id')),
-            v_traceparent = JSON_UNQUOTE(JSON_EXTRACT(v_options, '$.traceparent')),
-            v_tracestate = JSON_UNQUOTE(JSON_EXTRACT(v_options, '$.tracestate')),
-            v_headers = JSON_EXTRACT(p_options, '$.headers'),
-            v_extra = JSON_EXTRACT(p_options, '$.extra'),
-            v_expected = JSON_UNQUOTE(JSON_EXTRACT(v_options, '$.expected_sequence')),
-            v_sequenced = COALESCE(JSON_UNQUOTE(JSON_EXTRACT(v_options, '$.sequenced')), 'true'),
-            v_max_bytes = COALESCE(JSON_UNQUOTE(JSON_EXTRACT(v_options, '$.max_bytes')), '900000');
-        SET v_headers = NULLIF(NULLIF(v_headers, 'null'), '{}'), v_extra = NULLIF(NULLIF(v_extra, 'null'), '{}');
-        SET v_bytes = LENGTH(CONCAT_WS('', p_payload, v_headers, v_extra, v_actor, v_traceparent, v_tracestate));
-        -- MariaDB takes unknown escapes, `1.` and numbers of any size for JSON. This skips each valid
-        -- string, and looks for those in what is left. How a backslash is written depends on `sql_mode`.
-        IF CAST(VERSION() AS BINARY) LIKE '%MariaDB%' THEN
-            SET v_unreadable = CONCAT_WS(' ', p_payload, v_extra, '') REGEXP REPLACE(CONCAT(
-                '"(?:[^"~~]++|~~["/bfnrtu~~])*+"(*SKIP)(*FAIL)|~~|[.][^0-9]|(?<![0-9.])[0-9]{310}',
-                '|[eE][+]?0*(309|3[1-9][0-9]|[4-9][0-9]{2}|[1-9][0-9]{3})'), '~', CHAR(92 USING utf8mb4));
-        END IF;
-
         IF p_options IS NOT NULL THEN
+            IF NOT JSON_VALID(p_options) OR JSON_TYPE(p_options) <> 'OBJECT' THEN
+                SIGNAL SQLSTATE '22023' SET MESSAGE_TEXT = 'options is not a JSON object; give one, or NULL';
+            END IF;
+            -- Without the options that are null. Nulls within `headers` and `extra` must stay.
+            SET v_options = JSON_MERGE_PATCH('{}', p_options);
+            SET v_key = COALESCE(JSON_UNQUOTE(JSON_EXTRACT(v_options, '$.partition_key')), v_key),
+                v_version = COALESCE(JSON_UNQUOTE(JSON_EXTRACT(v_options, '$.event_version')), v_version),
+                v_id = JSON_UNQUOTE(JSON_EXTRACT(v_options, '$.event_id')),
+                v_time = JSON_UNQUOTE(JSON_EXTRACT(v_options, '$.occurred_at')),
+                v_actor = JSON_UNQUOTE(JSON_EXTRACT(v_options, '$.actor_id')),
+                v_traceparent = JSON_UNQUOTE(JSON_EXTRACT(v_options, '$.traceparent')),
+                v_tracestate = JSON_UNQUOTE(JSON_EXTRACT(v_options, '$.tracestate')),
+                v_headers = JSON_EXTRACT(p_options, '$.headers'),
+                v_extra = JSON_EXTRACT(p_options, '$.extra'),
+                v_expected = JSON_UNQUOTE(JSON_EXTRACT(v_options, '$.expected_sequence')),
+                v_sequenced = COALESCE(JSON_UNQUOTE(JSON_EXTRACT(v_options, '$.sequenced')), v_sequenced),
+                v_max_bytes = COALESCE(JSON_UNQUOTE(JSON_EXTRACT(v_options, '$.max_bytes')), v_max_bytes);
+            SET v_headers = NULLIF(NULLIF(v_headers, 'null'), '{}'), v_extra = NULLIF(NULLIF(v_extra, 'null'), '{}');
             SELECT MIN(problem) INTO v_problem FROM (
                 SELECT CONCAT('option ', QUOTE(LEFT(name, 40)), ' is unknown; check its spelling') AS problem
                 FROM JSON_TABLE(JSON_KEYS(v_options), '$[*]' COLUMNS (name TEXT CHARACTER SET utf8mb4 PATH '$')) AS names
@@ -1561,6 +1573,47 @@ BEGIN
                 WHERE name COLLATE utf8mb4_bin REGEXP
                     '^(event(Id|_id|Type|_type|Version|_version)|occurred(At|_at)|source|aggregate(Type|_type|Id|_id)|(trace|actor)(Id|_id)|sequence|previous|payload)$'
             ) AS problems;
+            SET v_problem = CASE
+                WHEN LENGTH(v_key) NOT BETWEEN 1 AND 1024 THEN
+                    'partition_key is empty or too long; give 1 to 1024 bytes'
+                WHEN v_version NOT REGEXP '^[0-9]{1,9}$' OR v_max_bytes NOT REGEXP '^[0-9]{1,10}$'
+                    OR v_expected NOT REGEXP '^[0-9]{1,18}$' THEN
+                    'event_version, expected_sequence or max_bytes is negative or not a whole number; give one'
+                WHEN v_id NOT REGEXP '^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$' THEN
+                    'event_id is not a UUID; give one with hyphens'
+                WHEN v_time NOT REGEXP '^[0-9]{4}-[0-9]{2}-[0-9]{2}[ T][0-9]{2}:[0-9]{2}:[0-9]{2}([.][0-9]{1,6})?Z?$'
+                    OR v_time REGEXP '^0000|-00' THEN
+                    'occurred_at is not a time in UTC in the years 1 to 9999; write it as 2026-01-31 12:00:00.000000'
+                WHEN v_sequenced NOT IN ('true', 'false', '1', '0') OR (v_sequenced IN ('false', '0') AND v_expected IS NOT NULL) THEN
+                    'sequenced is not true or false, or is false beside an expected_sequence; leave it out'
+                WHEN JSON_TYPE(v_headers) <> 'OBJECT' OR JSON_TYPE(v_extra) <> 'OBJECT' THEN
+                    'headers or extra is not a JSON object; give one, or leave it out'
+                ELSE v_problem
+            END;
+        END IF;
+        IF p_schedule_key IS NOT NULL THEN
+            SET v_problem = CASE
+                WHEN LENGTH(p_schedule_key) NOT BETWEEN 1 AND 1024 THEN
+                    'key is empty or too long; give 1 to 1024 bytes'
+                WHEN p_due_at IS NULL OR p_due_at REGEXP '^0000|-00'
+                    OR p_due_at NOT REGEXP '^[0-9]{4}-[0-9]{2}-[0-9]{2}[ T][0-9]{2}:[0-9]{2}:[0-9]{2}([.][0-9]{1,6})?Z?$' THEN
+                    'due_at is NULL, or not a time in the years 1 to 9999; write it as 2026-01-31 12:00:00.000000Z'
+                -- It may have come from NOW() as well as from UTC_TIMESTAMP().
+                WHEN RIGHT(p_due_at, 1) <> 'Z' AND NOW() <> UTC_TIMESTAMP() THEN
+                    'due_at names no zone, and the session is not in UTC; give CONCAT(UTC_TIMESTAMP(6) + INTERVAL 1 HOUR, ''Z'') or the like'
+                WHEN v_expected IS NOT NULL THEN
+                    'a scheduled event takes its number when it falls due; leave out expected_sequence'
+                ELSE v_problem
+            END;
+        END IF;
+
+        SET v_bytes = LENGTH(CONCAT_WS('', p_payload, v_headers, v_extra, v_actor, v_traceparent, v_tracestate));
+        -- MariaDB takes unknown escapes, `1.` and numbers of any size for JSON. This skips each valid
+        -- string, and looks for those in what is left. How a backslash is written depends on `sql_mode`.
+        IF CAST(VERSION() AS BINARY) LIKE '%MariaDB%' THEN
+            SET v_unreadable = CONCAT_WS(' ', p_payload, v_extra, '') REGEXP REPLACE(CONCAT(
+                '"(?:[^"~~]++|~~["/bfnrtu~~])*+"(*SKIP)(*FAIL)|~~|[.][^0-9]|(?<![0-9.])[0-9]{310}',
+                '|[eE][+]?0*(309|3[1-9][0-9]|[4-9][0-9]{2}|[1-9][0-9]{3})'), '~', CHAR(92 USING utf8mb4));
         END IF;
         SET v_problem = CASE
             WHEN COALESCE(LENGTH(p_topic), 0) NOT BETWEEN 1 AND 245 OR p_topic REGEXP '[^a-zA-Z0-9._-]|^__|^[.][.]?$' THEN
@@ -1571,11 +1624,7 @@ BEGIN
                 'event_type is empty or too long; give 1 to 255 bytes'
             WHEN COALESCE(LENGTH(p_aggregate_id), 0) NOT BETWEEN 1 AND 1024 THEN
                 'aggregate_id is empty or too long; give 1 to 1024 bytes'
-            WHEN LENGTH(v_key) NOT BETWEEN 1 AND 1024 THEN
-                'partition_key is empty or too long; give 1 to 1024 bytes'
-            WHEN v_version NOT REGEXP '^[0-9]{1,9}$' OR v_max_bytes NOT REGEXP '^[0-9]{1,10}$'
-                OR v_expected NOT REGEXP '^[0-9]{1,18}$' THEN
-                'event_version, expected_sequence or max_bytes is negative or not a whole number; give one'
+            WHEN v_problem IS NOT NULL THEN v_problem
             WHEN v_bytes > CAST(v_max_bytes AS SIGNED) THEN
                 CONCAT('the event has ', v_bytes, ' bytes, over the limit of ', v_max_bytes,
                     '; send a reference to the data, or raise max_bytes')
@@ -1584,27 +1633,6 @@ BEGIN
                 'payload is NULL, not JSON, or nested too deeply for this server; give JSON text'
             WHEN v_unreadable THEN
                 'payload or extra holds an escape or a number that no inbox can read; correct it, or send it as a string'
-            WHEN v_id NOT REGEXP '^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$' THEN
-                'event_id is not a UUID; give one with hyphens'
-            WHEN v_time NOT REGEXP '^[0-9]{4}-[0-9]{2}-[0-9]{2}[ T][0-9]{2}:[0-9]{2}:[0-9]{2}([.][0-9]{1,6})?Z?$'
-                OR v_time REGEXP '^0000|-00' THEN
-                'occurred_at is not a time in UTC in the years 1 to 9999; write it as 2026-01-31 12:00:00.000000'
-            WHEN v_sequenced NOT IN ('true', 'false', '1', '0') OR (v_sequenced IN ('false', '0') AND v_expected IS NOT NULL) THEN
-                'sequenced is not true or false, or is false beside an expected_sequence; leave it out'
-            WHEN JSON_TYPE(v_headers) <> 'OBJECT' OR JSON_TYPE(v_extra) <> 'OBJECT' THEN
-                'headers or extra is not a JSON object; give one, or leave it out'
-            WHEN p_schedule_key IS NULL THEN v_problem
-            WHEN LENGTH(p_schedule_key) NOT BETWEEN 1 AND 1024 THEN
-                'key is empty or too long; give 1 to 1024 bytes'
-            WHEN p_due_at IS NULL OR p_due_at REGEXP '^0000|-00'
-                OR p_due_at NOT REGEXP '^[0-9]{4}-[0-9]{2}-[0-9]{2}[ T][0-9]{2}:[0-9]{2}:[0-9]{2}([.][0-9]{1,6})?Z?$' THEN
-                'due_at is NULL, or not a time in the years 1 to 9999; write it as 2026-01-31 12:00:00.000000Z'
-            -- It may have come from NOW() as well as from UTC_TIMESTAMP().
-            WHEN RIGHT(p_due_at, 1) <> 'Z' AND NOW() <> UTC_TIMESTAMP() THEN
-                'due_at names no zone, and the session is not in UTC; give CONCAT(UTC_TIMESTAMP(6) + INTERVAL 1 HOUR, ''Z'') or the like'
-            WHEN v_expected IS NOT NULL THEN
-                'a scheduled event takes its number when it falls due; leave out expected_sequence'
-            ELSE v_problem
         END;
         IF v_problem IS NOT NULL THEN
             SIGNAL SQLSTATE '22023' SET MESSAGE_TEXT = v_problem;
