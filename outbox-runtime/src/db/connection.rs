@@ -195,8 +195,7 @@ fn mysql_arguments(
         Value::Integer(number) => query.bind(number),
         Value::Real(number) => query.bind(number),
         // As bytes, which mean the same in every character set.
-        Value::Text(text) => query.bind(text.as_deref().map(str::as_bytes)),
-        Value::Bytes(bytes) => query.bind(bytes),
+        Value::Text(_) | Value::Bytes(_) => query.bind(value.as_bytes()),
         Value::Time(time) => query.bind(time.map(super::mysql::datetime)),
         Value::Uuid(id) => query.bind(id),
     })
